@@ -1,0 +1,35 @@
+# Driven by reactor-rdma/pom.xml, which passes JAVA_HOME and OUTPUT_ROOT.
+cmake_minimum_required(VERSION 3.18)
+project(reactor_rdma C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${OUTPUT_ROOT}/linux-${CMAKE_SYSTEM_PROCESSOR}")
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-O2 -Wall -Wextra -Wshadow -Werror)
+# nodelete: a poller's thread is still in this code when its class loader can be collected.
+add_link_options(LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,noexecstack)
+include_directories(include)
+
+find_package(Threads REQUIRED)
+
+file(GLOB jni_sources CONFIGURE_DEPENDS jni/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS memory/*.c poller/*.c transport/shm/*.c)
+add_library(reactor_rdma SHARED ${jni_sources} ${core_sources})
+target_link_libraries(reactor_rdma PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# Every native method takes an environment and a class, used or not.
+set_source_files_properties(${jni_sources} PROPERTIES COMPILE_OPTIONS
+  "-Wno-unused-parameter;-isystem;${JAVA_HOME}/include;-isystem;${JAVA_HOME}/include/linux")
+
+# A shared object of its own, so that the rest loads where these libraries are absent.
+find_library(IBVERBS ibverbs)
+find_library(RDMACM rdmacm)
+if(NOT IBVERBS OR NOT RDMACM)
+  message(FATAL_ERROR "The build needs libibverbs and librdmacm: install libibverbs-dev and librdmacm-dev")
+endif()
+file(GLOB verbs_sources CONFIGURE_DEPENDS transport/verbs/*.c)
+add_library(reactor_rdma_verbs SHARED ${verbs_sources})
+target_link_libraries(reactor_rdma_verbs PRIVATE ibverbs rdmacm)

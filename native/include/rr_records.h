@@ -1,0 +1,155 @@
+/*
+ * The fixed-size records that Java and C exchange through shared buffers. Their Java twins are in
+ * io.reactorrdma.internal.jni; the offsets asserted here are the ones that those classes use.
+ */
+#ifndef RR_RECORDS_H
+#define RR_RECORDS_H
+
+#include <assert.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Changes with any record, native method or transport function. Natives.ABI must equal it. */
+#define RR_ABI 1
+
+#define RR_MAX_SEGMENTS 4
+#define RR_MAX_PRIVATE_DATA 256
+#define RR_MAX_HOST 126
+#define RR_MAX_DEVICE_NAME 64
+
+struct rr_endpoint;
+struct rr_registration;
+struct rr_window;
+
+enum rr_opcode {
+    RR_SEND,
+    RR_RECEIVE,
+    RR_WRITE,
+    RR_READ,
+    RR_FETCH_ADD,
+    RR_COMPARE_SWAP,
+    RR_ATOMIC_WRITE,
+    RR_FLUSH,
+    RR_BIND,
+    RR_INVALIDATE,
+};
+
+enum rr_flag {
+    RR_IMMEDIATE = 1 << 0, /* work and completion: `immediate` is set */
+    RR_WAS_WRITE = 1 << 1, /* completion: a peer's write with immediate took this receive */
+};
+
+enum rr_access {
+    RR_ACCESS_READ = 1 << 0,
+    RR_ACCESS_WRITE = 1 << 1,
+    RR_ACCESS_ATOMIC = 1 << 2,
+    RR_ACCESS_FLUSH = 1 << 3,
+};
+
+enum rr_ability {
+    RR_CAN_WRITE = 1 << 0,
+    RR_CAN_WRITE_IMMEDIATE = 1 << 1,
+    RR_CAN_READ = 1 << 2,
+    RR_CAN_ATOMIC = 1 << 3,
+    RR_CAN_ATOMIC_WRITE = 1 << 4,
+    RR_CAN_FLUSH = 1 << 5,
+    RR_CAN_WINDOW = 1 << 6,
+
+    /* A write here includes atomics; a read includes flush. */
+    RR_ORDERS_WRITE_AFTER_WRITE = 1 << 8,
+    RR_ORDERS_READ_AFTER_WRITE = 1 << 9,
+    RR_ORDERS_WRITE_AFTER_READ = 1 << 10,
+    RR_ORDERS_SEND_AFTER_WRITE = 1 << 11,
+
+    RR_ATOMICS_BY_CPU = 1 << 16, /* native atomics are atomic against the owner's CPUs */
+    RR_NEEDS_FD = 1 << 17,       /* only memory that has a descriptor can be put in a window */
+    RR_PINS_MEMORY = 1 << 18,    /* registering takes time and counts against the memlock limit */
+    RR_BATCH_API = 1 << 19,      /* posts through the device's faster, optional interface */
+};
+
+struct rr_segment {
+    uint8_t *address;
+    uint64_t length;
+    const struct rr_registration *registration;
+};
+
+/* One operation. Only the fields that its opcode uses are set. */
+struct rr_work {
+    struct rr_endpoint *endpoint;
+    uint32_t context; /* returned in the completion */
+    uint8_t opcode;
+    uint8_t flags;
+    uint8_t segment_count;
+    uint64_t remote_address;
+    uint64_t remote_key;
+    union {
+        uint64_t operand; /* the delta, the new value, or the length to flush */
+        struct rr_window *window;
+    };
+    uint64_t compare;
+    uint32_t immediate;
+    uint64_t peer; /* the destination, on a connectionless endpoint */
+    struct rr_segment segments[RR_MAX_SEGMENTS];
+};
+
+struct rr_completion {
+    uint64_t endpoint_id; /* an index and a generation, so that a stale entry finds nobody */
+    uint32_t context;
+    int32_t status; /* 0 or a negative errno */
+    uint32_t length;
+    uint32_t immediate;
+    uint32_t flags;
+    uint32_t payload_offset; /* where the payload starts in the receive buffer */
+    uint64_t source;         /* the sender, on a connectionless endpoint */
+};
+
+/* A numeric host and a port, or just a name. */
+struct rr_address {
+    uint16_t port;
+    char host[RR_MAX_HOST];
+};
+
+enum rr_event_kind {
+    RR_EVENT_REQUEST,   /* on a listener: `endpoint` is new, and is ours to adopt or close */
+    RR_EVENT_RESOLVED,  /* the route to the peer is known, and so is `device` */
+    RR_EVENT_CONNECTED, /* `data` is the acceptor's, on the connecting side */
+    RR_EVENT_REJECTED,  /* the listener refused, with `data` */
+    RR_EVENT_ENDED,     /* the connection is gone, or could not be made: see `status` */
+};
+
+struct rr_event {
+    uint64_t id;
+    struct rr_endpoint *endpoint;
+    int32_t kind;
+    int32_t status;
+    uint64_t data_length;
+    char device[RR_MAX_DEVICE_NAME];
+    struct rr_address peer;
+    uint8_t data[RR_MAX_PRIVATE_DATA];
+};
+
+static_assert(offsetof(struct rr_work, context) == 8, "WorkRecords");
+static_assert(offsetof(struct rr_work, opcode) == 12, "WorkRecords");
+static_assert(offsetof(struct rr_work, segment_count) == 14, "WorkRecords");
+static_assert(offsetof(struct rr_work, remote_address) == 16, "WorkRecords");
+static_assert(offsetof(struct rr_work, operand) == 32, "WorkRecords");
+static_assert(offsetof(struct rr_work, immediate) == 48, "WorkRecords");
+static_assert(offsetof(struct rr_work, segments) == 64, "WorkRecords");
+static_assert(sizeof(struct rr_work) == 160, "WorkRecords");
+static_assert(offsetof(struct rr_completion, status) == 12, "CompletionRecords");
+static_assert(offsetof(struct rr_completion, flags) == 24, "CompletionRecords");
+static_assert(sizeof(struct rr_completion) == 40, "CompletionRecords");
+static_assert(offsetof(struct rr_event, data_length) == 24, "Event");
+static_assert(offsetof(struct rr_event, peer) == 96, "Event");
+static_assert(offsetof(struct rr_event, data) == 224, "Event");
+static_assert(sizeof(struct rr_event) == 480, "Event");
+
+static inline uint64_t rr_work_length(const struct rr_work *work) {
+    uint64_t length = 0;
+    for (unsigned i = 0; i < work->segment_count; i++) {
+        length += work->segments[i].length;
+    }
+    return length;
+}
+
+#endif

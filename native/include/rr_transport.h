@@ -1,0 +1,153 @@
+/*
+ * The table of functions that every transport fills in.
+ *
+ * Functions return 0 or a negative errno unless they say otherwise, and none waits for a peer.
+ * `probe` and the domain and memory functions may be called from any thread. Every other handle
+ * belongs to one poller, but for an endpoint between its RR_EVENT_REQUEST and `endpoint_adopt`.
+ */
+#ifndef RR_TRANSPORT_H
+#define RR_TRANSPORT_H
+
+#include "rr_records.h"
+
+#include <stdbool.h>
+
+struct rr_transport;
+
+/* A transport embeds these at the start of its own structures. */
+
+/* A device and its protection domain. */
+struct rr_domain {
+    const struct rr_transport *transport;
+    uint32_t abilities; /* those that do not depend on the endpoint */
+    uint32_t max_cq_depth;
+    uint32_t max_queue_depth;
+};
+
+/* One poller's source of connection events; `fd` is readable while there may be some. */
+struct rr_channel {
+    const struct rr_transport *transport;
+    int fd;
+};
+
+/* `fd` becomes readable when an armed queue gets an entry; -1 if the channel's does instead. */
+struct rr_cq {
+    const struct rr_transport *transport;
+    int fd;
+};
+
+struct rr_listener {
+    const struct rr_transport *transport;
+    uint16_t port;
+};
+
+/* Receives that several endpoints draw on. */
+struct rr_receive_queue;
+
+struct rr_endpoint {
+    const struct rr_transport *transport;
+    uint64_t id;
+    /* Known once it is open. */
+    uint32_t abilities;
+    uint64_t max_transfer;
+    uint64_t max_window;
+};
+
+struct rr_registration {
+    const struct rr_transport *transport;
+};
+
+/* A key that lets one endpoint's peer reach a range, from its RR_BIND to its RR_INVALIDATE. */
+struct rr_window {
+    uint64_t address;
+    uint64_t key;
+};
+
+struct rr_memory {
+    uint8_t *address;
+    uint64_t length;
+    int fd; /* a sealed memfd that holds exactly this memory, or -1 */
+    bool writable;
+};
+
+struct rr_endpoint_config {
+    struct rr_domain *domain;
+    struct rr_cq *cq;
+    struct rr_receive_queue *receive_queue; /* NULL: the endpoint has its own */
+    uint32_t send_depth;
+    uint32_t receive_depth;
+    uint32_t masked; /* abilities to do without */
+};
+
+#define RR_SLEEP_FOREVER (-1)
+
+struct rr_transport {
+    uint32_t abi;
+
+    /* Whether the transport can work on this machine. May be slow. */
+    int (*probe)(void);
+
+    int (*domain_open)(const char *device, struct rr_domain **out);
+    void (*domain_close)(struct rr_domain *domain);
+
+    /* Registration gives no peer any access: only windows do. */
+    int (*memory_register)(struct rr_domain *domain, const struct rr_memory *memory,
+                           struct rr_registration **out);
+    void (*memory_deregister)(struct rr_registration *registration);
+
+    int (*channel_open)(struct rr_channel **out);
+    /* Returns 1 if it filled in `event`, else 0. */
+    int (*channel_poll)(struct rr_channel *channel, struct rr_event *event);
+    void (*channel_close)(struct rr_channel *channel);
+
+    int (*cq_open)(struct rr_domain *domain, uint32_t depth, struct rr_cq **out);
+    /* Does bounded work, and returns the number of entries written. */
+    int (*cq_poll)(struct rr_cq *cq, struct rr_completion *out, int max);
+    /*
+     * Asks to be woken, and returns the milliseconds for which the poller may sleep, or
+     * RR_SLEEP_FOREVER. The poller polls once more before it does, and calls `cq_disarm` after.
+     */
+    int (*cq_arm)(struct rr_cq *cq);
+    void (*cq_disarm)(struct rr_cq *cq);
+    void (*cq_close)(struct rr_cq *cq);
+
+    int (*listen)(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+                  struct rr_listener **out);
+    void (*listener_close)(struct rr_listener *listener);
+
+    /* Starts towards a peer; RR_EVENT_RESOLVED or RR_EVENT_ENDED follows. */
+    int (*endpoint_resolve)(struct rr_channel *channel, const struct rr_address *address,
+                            uint64_t id, int timeout_ms, struct rr_endpoint **out);
+    /* Gives the endpoint of an RR_EVENT_REQUEST to a poller. */
+    int (*endpoint_adopt)(struct rr_endpoint *endpoint, struct rr_channel *channel, uint64_t id);
+    /* Creates the queues. Receives may be posted from here on. */
+    int (*endpoint_open)(struct rr_endpoint *endpoint, const struct rr_endpoint_config *config);
+    int (*endpoint_connect)(struct rr_endpoint *endpoint, const uint8_t *data, size_t length);
+    int (*endpoint_accept)(struct rr_endpoint *endpoint, const uint8_t *data, size_t length);
+    int (*endpoint_reject)(struct rr_endpoint *endpoint, const uint8_t *data, size_t length);
+    /*
+     * Disconnects. Returns -EBUSY while the peer may still touch memory through a window; call it
+     * again later.
+     */
+    int (*endpoint_stop)(struct rr_endpoint *endpoint);
+    /* Frees the endpoint and its windows. Its work is dropped, and no longer uses any memory. */
+    void (*endpoint_close)(struct rr_endpoint *endpoint);
+
+    /* The caller posts RR_BIND for the window next. */
+    int (*window_open)(struct rr_endpoint *endpoint, const struct rr_segment *range,
+                       uint32_t access, struct rr_window **out);
+    /* For a window that was never bound, or whose RR_INVALIDATE has completed. */
+    void (*window_close)(struct rr_endpoint *endpoint, struct rr_window *window);
+
+    /*
+     * Posts records of one endpoint, never more than its queues hold. Each yields one completion,
+     * until one fails: after that the endpoint is only good for closing. So it is after an error
+     * returned here.
+     */
+    int (*post)(struct rr_endpoint *endpoint, const struct rr_work *work, int count);
+};
+
+/* A transport in a shared object of its own exports its table under this name. */
+#define RR_TRANSPORT_SYMBOL "rr_transport_table"
+
+#endif

@@ -1,0 +1,135 @@
+#include "natives.h"
+#include "rr_transport.h"
+
+#include <errno.h>
+
+typedef int (*handshake_step)(struct rr_endpoint *, const uint8_t *, size_t);
+
+static struct rr_address address_of(JNIEnv *env, jbyteArray host, jint port) {
+    struct rr_address address = {.port = port};
+    rr_copy_text(env, host, address.host, sizeof address.host);
+    return address;
+}
+
+static jlong listenerOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
+                          jlong id) {
+    struct rr_channel *channel = rr_pointer(handle);
+    struct rr_address address = address_of(env, host, port);
+    struct rr_listener *listener = NULL;
+    int error = channel->transport->listen(channel, &address, id, &listener);
+    return rr_handle(error, listener);
+}
+
+static jint listenerPort(JNIEnv *env, jclass type, jlong handle) {
+    return ((const struct rr_listener *)rr_pointer(handle))->port;
+}
+
+static void listenerClose(JNIEnv *env, jclass type, jlong handle) {
+    struct rr_listener *listener = rr_pointer(handle);
+    listener->transport->listener_close(listener);
+}
+
+static jlong endpointResolve(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
+                             jlong id, jint timeout_ms) {
+    struct rr_channel *channel = rr_pointer(handle);
+    struct rr_address address = address_of(env, host, port);
+    struct rr_endpoint *endpoint = NULL;
+    int error = channel->transport->endpoint_resolve(channel, &address, id, timeout_ms, &endpoint);
+    return rr_handle(error, endpoint);
+}
+
+static jint endpointAdopt(JNIEnv *env, jclass type, jlong handle, jlong channel, jlong id) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    return endpoint->transport->endpoint_adopt(endpoint, rr_pointer(channel), id);
+}
+
+static jint endpointOpen(JNIEnv *env, jclass type, jlong handle, jlong domain, jlong cq,
+                         jint send_depth, jint receive_depth, jint masked) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    struct rr_endpoint_config config = {.domain = rr_pointer(domain),
+                                        .cq = rr_pointer(cq),
+                                        .send_depth = send_depth,
+                                        .receive_depth = receive_depth,
+                                        .masked = masked};
+    return endpoint->transport->endpoint_open(endpoint, &config);
+}
+
+static void endpointLimits(JNIEnv *env, jclass type, jlong handle, jlongArray limits) {
+    const struct rr_endpoint *endpoint = rr_pointer(handle);
+    jlong values[] = {endpoint->abilities, (jlong)endpoint->max_transfer,
+                      (jlong)endpoint->max_window};
+    (*env)->SetLongArrayRegion(env, limits, 0, RR_COUNT(values), values);
+}
+
+static jint with_private_data(JNIEnv *env, handshake_step step, struct rr_endpoint *endpoint,
+                              jbyteArray array) {
+    uint8_t data[UINT8_MAX];
+    jsize length = (*env)->GetArrayLength(env, array);
+    if ((size_t)length > sizeof data) {
+        return -EMSGSIZE;
+    }
+    (*env)->GetByteArrayRegion(env, array, 0, length, (jbyte *)data);
+    return step(endpoint, data, length);
+}
+
+static jint endpointConnect(JNIEnv *env, jclass type, jlong handle, jbyteArray data) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    return with_private_data(env, endpoint->transport->endpoint_connect, endpoint, data);
+}
+
+static jint endpointAccept(JNIEnv *env, jclass type, jlong handle, jbyteArray data) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    return with_private_data(env, endpoint->transport->endpoint_accept, endpoint, data);
+}
+
+static jint endpointReject(JNIEnv *env, jclass type, jlong handle, jbyteArray data) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    return with_private_data(env, endpoint->transport->endpoint_reject, endpoint, data);
+}
+
+static jint endpointStop(JNIEnv *env, jclass type, jlong handle) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    return endpoint->transport->endpoint_stop(endpoint);
+}
+
+static void endpointClose(JNIEnv *env, jclass type, jlong handle) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    endpoint->transport->endpoint_close(endpoint);
+}
+
+static jlong windowOpen(JNIEnv *env, jclass type, jlong handle, jlong registration, jlong address,
+                        jlong length, jint access) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    struct rr_segment range = {
+        .address = rr_pointer(address), .length = length, .registration = rr_pointer(registration)};
+    struct rr_window *window = NULL;
+    int error = endpoint->transport->window_open(endpoint, &range, access, &window);
+    return rr_handle(error, window);
+}
+
+static jlong windowAddress(JNIEnv *env, jclass type, jlong window) {
+    return (jlong)((const struct rr_window *)rr_pointer(window))->address;
+}
+
+static jlong windowKey(JNIEnv *env, jclass type, jlong window) {
+    return (jlong)((const struct rr_window *)rr_pointer(window))->key;
+}
+
+static void windowClose(JNIEnv *env, jclass type, jlong handle, jlong window) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    endpoint->transport->window_close(endpoint, rr_pointer(window));
+}
+
+jint rr_register_endpoint(JNIEnv *env, jclass natives) {
+    static const JNINativeMethod methods[] = {
+        RR_NATIVE(listenerOpen, "(J[BIJ)J"),   RR_NATIVE(listenerPort, "(J)I"),
+        RR_NATIVE(listenerClose, "(J)V"),      RR_NATIVE(endpointResolve, "(J[BIJI)J"),
+        RR_NATIVE(endpointAdopt, "(JJJ)I"),    RR_NATIVE(endpointOpen, "(JJJIII)I"),
+        RR_NATIVE(endpointLimits, "(J[J)V"),   RR_NATIVE(endpointConnect, "(J[B)I"),
+        RR_NATIVE(endpointAccept, "(J[B)I"),   RR_NATIVE(endpointReject, "(J[B)I"),
+        RR_NATIVE(endpointStop, "(J)I"),       RR_NATIVE(endpointClose, "(J)V"),
+        RR_NATIVE(windowOpen, "(JJJJI)J"),     RR_NATIVE(windowAddress, "(J)J"),
+        RR_NATIVE(windowKey, "(J)J"),          RR_NATIVE(windowClose, "(JJ)V"),
+    };
+    return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));
+}

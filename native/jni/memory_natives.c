@@ -1,0 +1,65 @@
+#include "../memory/memory.h"
+#include "natives.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+static jlong memoryAllocate(JNIEnv *env, jclass type, jlong length, jboolean shareable,
+                            jintArray fd) {
+    struct rr_memory memory = {.fd = -1};
+    int error = rr_memory_allocate(length, shareable, &memory);
+    (*env)->SetIntArrayRegion(env, fd, 0, 1, &memory.fd);
+    return rr_handle(error, memory.address);
+}
+
+static void memoryRelease(JNIEnv *env, jclass type, jlong address, jlong length, jint fd) {
+    rr_memory_release(&(struct rr_memory){.address = rr_pointer(address), .length = length, .fd = fd});
+}
+
+static void memoryUnmap(JNIEnv *env, jclass type, jlong address, jlong length) {
+    (void)munmap(rr_pointer(address), length);
+}
+
+static jobject bufferAt(JNIEnv *env, jclass type, jlong address, jint length) {
+    return (*env)->NewDirectByteBuffer(env, rr_pointer(address), length);
+}
+
+static jlong bufferAddress(JNIEnv *env, jclass type, jobject buffer) {
+    return rr_handle(0, (*env)->GetDirectBufferAddress(env, buffer));
+}
+
+static jlong memlockLimit(JNIEnv *env, jclass type) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur > INT64_MAX
+               ? INT64_MAX
+               : (jlong)limit.rlim_cur;
+}
+
+static jlong memoryRegister(JNIEnv *env, jclass type, jlong handle, jlong address, jlong length,
+                            jint fd, jboolean writable) {
+    struct rr_domain *domain = rr_pointer(handle);
+    struct rr_memory memory = {
+        .address = rr_pointer(address), .length = length, .fd = fd, .writable = writable};
+    struct rr_registration *registration = NULL;
+    int error = domain->transport->memory_register(domain, &memory, &registration);
+    return rr_handle(error, registration);
+}
+
+static void memoryDeregister(JNIEnv *env, jclass type, jlong handle) {
+    struct rr_registration *registration = rr_pointer(handle);
+    registration->transport->memory_deregister(registration);
+}
+
+jint rr_register_memory(JNIEnv *env, jclass natives) {
+    static const JNINativeMethod methods[] = {
+        RR_NATIVE(memoryAllocate, "(JZ[I)J"),
+        RR_NATIVE(memoryRelease, "(JJI)V"),
+        RR_NATIVE(memoryUnmap, "(JJ)V"),
+        RR_NATIVE(bufferAt, "(JI)Ljava/nio/ByteBuffer;"),
+        RR_NATIVE(bufferAddress, "(Ljava/nio/ByteBuffer;)J"),
+        RR_NATIVE(memlockLimit, "()J"),
+        RR_NATIVE(memoryRegister, "(JJJIZ)J"),
+        RR_NATIVE(memoryDeregister, "(J)V"),
+    };
+    return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));
+}

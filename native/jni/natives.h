@@ -1,0 +1,31 @@
+/*
+ * The native methods of io.reactorrdma.internal.jni.Natives. Handles cross as longs, and a call
+ * that makes one returns it, or a negative errno.
+ */
+#ifndef RR_NATIVES_H
+#define RR_NATIVES_H
+
+#include <jni.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define RR_NATIVE(name, signature) {#name, signature, (void *)(name)}
+#define RR_COUNT(array) (sizeof(array) / sizeof *(array))
+
+static inline void *rr_pointer(jlong handle) {
+    return (void *)(intptr_t)handle; // NOLINT(performance-no-int-to-ptr)
+}
+
+static inline jlong rr_handle(int error, const void *pointer) {
+    return error ? error : (jlong)(intptr_t)pointer;
+}
+
+jint rr_register_memory(JNIEnv *env, jclass natives);
+jint rr_register_poller(JNIEnv *env, jclass natives);
+jint rr_register_transport(JNIEnv *env, jclass natives);
+jint rr_register_endpoint(JNIEnv *env, jclass natives);
+
+/* Copies a byte array into `out` as a C string, cut to fit. */
+void rr_copy_text(JNIEnv *env, jbyteArray text, char *out, size_t capacity);
+
+#endif

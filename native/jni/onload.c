@@ -1,0 +1,45 @@
+#include "natives.h"
+#include "rr_records.h"
+
+#include <string.h>
+
+void rr_copy_text(JNIEnv *env, jbyteArray text, char *out, size_t capacity) {
+    size_t length = (*env)->GetArrayLength(env, text);
+    if (length >= capacity) {
+        length = capacity - 1;
+    }
+    (*env)->GetByteArrayRegion(env, text, 0, (jsize)length, (jbyte *)out);
+    out[length] = '\0';
+}
+
+static jint abi(JNIEnv *env, jclass type) { return RR_ABI; }
+
+static jstring errorName(JNIEnv *env, jclass type, jint error) {
+    char buffer[128];
+    /* In some locales the text is not UTF-8, which NewStringUTF requires. */
+    char ascii[sizeof buffer] = {0};
+    const char *text = strerror_r(-error, buffer, sizeof buffer);
+    for (size_t i = 0; i < sizeof ascii - 1 && text[i]; i++) {
+        ascii[i] = (char)((unsigned char)text[i] < 0x80 ? text[i] : '?');
+    }
+    return (*env)->NewStringUTF(env, ascii);
+}
+
+JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
+    static const JNINativeMethod methods[] = {
+        RR_NATIVE(abi, "()I"),
+        RR_NATIVE(errorName, "(I)Ljava/lang/String;"),
+    };
+    JNIEnv *env = NULL;
+    if ((*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_1_8) != JNI_OK) {
+        return JNI_ERR;
+    }
+    jclass natives = (*env)->FindClass(env, "io/reactorrdma/internal/jni/Natives");
+    if (!natives || (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods)) != JNI_OK ||
+        rr_register_memory(env, natives) != JNI_OK || rr_register_poller(env, natives) != JNI_OK ||
+        rr_register_transport(env, natives) != JNI_OK ||
+        rr_register_endpoint(env, natives) != JNI_OK) {
+        return JNI_ERR;
+    }
+    return JNI_VERSION_1_8;
+}

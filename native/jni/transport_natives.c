@@ -1,0 +1,59 @@
+#include "../transport/shm/table.h"
+#include "natives.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+static jlong transportShm(JNIEnv *env, jclass type) { return rr_handle(0, &rr_shm_transport); }
+
+/* A transport is never unloaded: its system libraries may have threads and handlers of their own. */
+static jlong transportLoad(JNIEnv *env, jclass type, jbyteArray path, jbyteArray reason) {
+    char file[PATH_MAX];
+    rr_copy_text(env, path, file, sizeof file);
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    const struct rr_transport *transport = library ? dlsym(library, RR_TRANSPORT_SYMBOL) : NULL;
+    if (transport) {
+        return transport->abi == RR_ABI ? rr_handle(0, transport) : -ENOEXEC;
+    }
+    const char *text = dlerror();
+    if (text) {
+        jsize length = (jsize)strnlen(text, (*env)->GetArrayLength(env, reason));
+        (*env)->SetByteArrayRegion(env, reason, 0, length, (const jbyte *)text);
+    }
+    return -ENOENT;
+}
+
+static jint transportProbe(JNIEnv *env, jclass type, jlong handle) {
+    const struct rr_transport *transport = rr_pointer(handle);
+    return transport->probe();
+}
+
+static jlong domainOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray device, jintArray limits) {
+    const struct rr_transport *transport = rr_pointer(handle);
+    char name[RR_MAX_DEVICE_NAME];
+    rr_copy_text(env, device, name, sizeof name);
+    struct rr_domain *domain = NULL;
+    int error = transport->domain_open(name, &domain);
+    if (!error) {
+        jint values[] = {(jint)domain->abilities, (jint)domain->max_cq_depth,
+                         (jint)domain->max_queue_depth};
+        (*env)->SetIntArrayRegion(env, limits, 0, RR_COUNT(values), values);
+    }
+    return rr_handle(error, domain);
+}
+
+static void domainClose(JNIEnv *env, jclass type, jlong handle) {
+    struct rr_domain *domain = rr_pointer(handle);
+    domain->transport->domain_close(domain);
+}
+
+jint rr_register_transport(JNIEnv *env, jclass natives) {
+    static const JNINativeMethod methods[] = {
+        RR_NATIVE(transportShm, "()J"),   RR_NATIVE(transportLoad, "([B[B)J"),
+        RR_NATIVE(transportProbe, "(J)I"), RR_NATIVE(domainOpen, "(J[B[I)J"),
+        RR_NATIVE(domainClose, "(J)V"),
+    };
+    return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));
+}

@@ -1,0 +1,56 @@
+/* The mechanism of one poller: posting, polling and sleeping, over any transport. */
+#ifndef RR_POLLER_H
+#define RR_POLLER_H
+
+#include "rr_transport.h"
+
+#define RR_BATCH 256
+
+/* Shared with Java. */
+struct rr_poller_records {
+    struct rr_work work[RR_BATCH];
+    struct rr_completion completions[RR_BATCH];
+    struct rr_event event;
+};
+
+struct rr_poller;
+
+/* The `wait` of a turn is one of these, or milliseconds to sleep when there is nothing to do. */
+enum rr_wait {
+    RR_WAIT_CHECK_EVENTS = 0, /* ask the kernel about connection events, without sleeping */
+    RR_WAIT_NONE = -1,        /* make no system call */
+    RR_WAIT_YIELD = -2,       /* let another thread have the CPU if there is nothing to do */
+};
+
+/* Set in the result of a turn when `rr_poller_next_event` may have something. */
+#define RR_EVENTS_READY (1 << 16)
+
+int rr_poller_open(struct rr_poller **out);
+void rr_poller_close(struct rr_poller *poller);
+struct rr_poller_records *rr_poller_records(struct rr_poller *poller);
+
+/* The poller closes these with itself. */
+int rr_poller_open_channel(struct rr_poller *poller, const struct rr_transport *transport,
+                           struct rr_channel **out);
+int rr_poller_open_cq(struct rr_poller *poller, struct rr_domain *domain, uint32_t depth,
+                      struct rr_cq **out);
+
+/* Posts the first `count` work records. A failure is reported as a completion, in the next turn. */
+void rr_poller_post(struct rr_poller *poller, int count);
+
+/* Posts, then polls. Returns the number of completion records, with RR_EVENTS_READY. */
+int rr_poller_turn(struct rr_poller *poller, int work_count, int wait);
+
+/* Fills in the event record, if there is an event. */
+bool rr_poller_next_event(struct rr_poller *poller);
+
+/* Ends the current or the next sleep. From any thread. */
+void rr_poller_wake(struct rr_poller *poller);
+
+/* Runs `body` on a new, detached thread, pinned to `cpu` unless that is negative. */
+int rr_thread_start(int cpu, void *(*body)(void *), void *argument);
+
+/* Names the calling thread, as far as the kernel has room. */
+void rr_thread_name(const char *name);
+
+#endif

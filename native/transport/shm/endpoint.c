@@ -1,0 +1,241 @@
+/* The life of an endpoint, from connecting to closing. */
+#include "../../memory/memory.h"
+#include "shm.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* More than the socket's buffer holds, so that one call finds every note sent before it. */
+#define MAX_NOTES_PER_READ 4096
+#define MAX_TRANSFER (1UL << 30)
+
+/* Takes over `fd`, also when it fails. */
+struct shm_endpoint *shm_endpoint_new(int fd, enum shm_state state) {
+    struct shm_endpoint *endpoint = calloc(1, sizeof *endpoint);
+    if (!endpoint) {
+        if (fd >= 0) {
+            close(fd);
+        }
+        return NULL;
+    }
+    endpoint->base.transport = &rr_shm_transport;
+    endpoint->socket = (struct shm_socket){.fd = fd, .state = state};
+    rr_list_init(&endpoint->waiting);
+    rr_list_init(&endpoint->hot);
+    rr_list_init(&endpoint->our_mappings);
+    rr_list_init(&endpoint->peer_mappings);
+    rr_list_init(&endpoint->open_windows);
+    rr_list_init(&endpoint->free_windows);
+    return endpoint;
+}
+
+int shm_endpoint_map(struct shm_endpoint *endpoint, int fd, int side) {
+    void *address = NULL;
+    int error = rr_memfd_map(fd, sizeof *endpoint->shared, &address);
+    if (!error) {
+        endpoint->shared = address;
+        endpoint->ours = &endpoint->shared->sides[side];
+        endpoint->theirs = &endpoint->shared->sides[1 - side];
+    }
+    return error;
+}
+
+int shm_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+                         int timeout_ms, struct rr_endpoint **out) {
+    (void)timeout_ms;
+    struct shm_endpoint *endpoint = shm_endpoint_new(-1, SHM_RESOLVED);
+    if (!endpoint) {
+        return -ENOMEM;
+    }
+    endpoint->base.id = id;
+    endpoint->address = *address;
+    endpoint->home = (struct shm_channel *)channel;
+    shm_channel_announce(endpoint->home, endpoint);
+    *out = &endpoint->base;
+    return 0;
+}
+
+int shm_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id) {
+    struct shm_endpoint *endpoint = shm_endpoint_of(base);
+    base->id = id;
+    endpoint->home = (struct shm_channel *)channel;
+    return shm_socket_watch(&endpoint->socket, endpoint->home);
+}
+
+int shm_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_config *config) {
+    struct shm_endpoint *endpoint = shm_endpoint_of(base);
+    if (config->receive_queue) {
+        return -EOPNOTSUPP;
+    }
+    endpoint->cq = (struct shm_cq *)config->cq;
+    base->abilities = SHM_ABILITIES & ~config->masked;
+    base->max_transfer = MAX_TRANSFER;
+    base->max_window = INT64_MAX;
+    int error = shm_queue_init(&endpoint->sends, config->send_depth);
+    return error ? error : shm_queue_init(&endpoint->receives, config->receive_depth);
+}
+
+static int send_private_data(struct shm_endpoint *endpoint, enum shm_note_kind kind,
+                             const uint8_t *data, size_t length, int passed_fd) {
+    struct shm_note note = {.kind = kind};
+    if (length > sizeof note.data) {
+        return -EMSGSIZE;
+    }
+    memcpy(note.data, data, length);
+    return shm_note_send(endpoint->socket.fd, &note, length, passed_fd);
+}
+
+int shm_endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t length) {
+    struct shm_endpoint *endpoint = shm_endpoint_of(base);
+    endpoint->socket.fd = shm_socket_connect(endpoint->address.host);
+    if (endpoint->socket.fd < 0) {
+        return endpoint->socket.fd;
+    }
+    int fd = rr_memfd_create("reactor-rdma-ring", sizeof *endpoint->shared);
+    if (fd < 0) {
+        return fd;
+    }
+    int error = shm_endpoint_map(endpoint, fd, 0);
+    if (!error) {
+        error = send_private_data(endpoint, SHM_HELLO, data, length, fd);
+    }
+    close(fd);
+    endpoint->socket.state = SHM_CONNECTING;
+    return error ? error : shm_socket_watch(&endpoint->socket, endpoint->home);
+}
+
+int shm_endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t length) {
+    struct shm_endpoint *endpoint = shm_endpoint_of(base);
+    int error = send_private_data(endpoint, SHM_ACCEPT, data, length, -1);
+    if (!error) {
+        endpoint->socket.state = SHM_CONNECTED;
+        shm_channel_announce(endpoint->home, endpoint);
+        shm_cq_heat(endpoint);
+    }
+    return error;
+}
+
+int shm_endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t length) {
+    return send_private_data(shm_endpoint_of(base), SHM_REJECT, data, length, -1);
+}
+
+static int act_on_note(struct shm_endpoint *endpoint, const struct shm_note *note, int fd) {
+    shm_cq_heat(endpoint);
+    switch (note->kind) {
+    case SHM_DOORBELL:
+        return 0;
+    case SHM_SHARE:
+        return shm_remote_map(endpoint, note, fd);
+    case SHM_FORGET:
+        return shm_remote_unmap(endpoint, note->memory_id);
+    default:
+        return -EPROTO;
+    }
+}
+
+int shm_endpoint_read_notes(struct shm_endpoint *endpoint) {
+    for (int i = 0; i < MAX_NOTES_PER_READ; i++) {
+        struct shm_note note;
+        int fd = -1;
+        int result = shm_note_receive(endpoint->socket.fd, &note, &fd);
+        if (result == -EAGAIN) {
+            break;
+        }
+        if (result >= 0) {
+            result = act_on_note(endpoint, &note, fd);
+        }
+        if (fd >= 0) {
+            close(fd);
+        }
+        if (result < 0) {
+            return result;
+        }
+    }
+    return 0;
+}
+
+/* Returns 0 when `event` holds the listener's answer. */
+static int read_answer(struct shm_endpoint *endpoint, struct rr_event *event) {
+    struct shm_note note;
+    int fd = -1;
+    int length = shm_note_receive(endpoint->socket.fd, &note, &fd);
+    if (fd >= 0) {
+        close(fd);
+    }
+    if (length < 0) {
+        return length;
+    }
+    if (endpoint->socket.state != SHM_CONNECTING ||
+        (note.kind != SHM_ACCEPT && note.kind != SHM_REJECT)) {
+        return -EPROTO;
+    }
+    event->kind = note.kind == SHM_ACCEPT ? RR_EVENT_CONNECTED : RR_EVENT_REJECTED;
+    event->data_length = length;
+    memcpy(event->data, note.data, length);
+    if (note.kind == SHM_ACCEPT) {
+        endpoint->socket.state = SHM_CONNECTED;
+        shm_cq_heat(endpoint);
+    }
+    return 0;
+}
+
+bool shm_endpoint_event(struct shm_endpoint *endpoint, struct rr_event *event) {
+    bool connected = endpoint->socket.state == SHM_CONNECTED;
+    int error = connected ? shm_endpoint_read_notes(endpoint) : read_answer(endpoint, event);
+    if (error == -EAGAIN || (connected && !error)) {
+        return false;
+    }
+    event->id = endpoint->base.id;
+    if (error) {
+        event->kind = RR_EVENT_ENDED;
+        event->status = error;
+        endpoint->peer_gone = true;
+        shm_socket_unwatch(&endpoint->socket);
+        shm_cq_heat(endpoint); /* for what it sent before it went */
+    }
+    return true;
+}
+
+/* Whether the peer has closed its socket, as it does only when done with our memory, or dead. */
+static bool hung_up(const struct shm_endpoint *endpoint) {
+    struct pollfd socket = {.fd = endpoint->socket.fd, .events = POLLRDHUP};
+    return poll(&socket, 1, 0) == 1 && (socket.revents & POLLRDHUP);
+}
+
+int shm_endpoint_stop(struct rr_endpoint *base) {
+    struct shm_endpoint *endpoint = shm_endpoint_of(base);
+    if (endpoint->socket.state != SHM_STOPPED) {
+        endpoint->socket.state = SHM_STOPPED;
+        rr_list_remove(&endpoint->waiting);
+        shm_cq_cool(endpoint);
+        shm_socket_unwatch(&endpoint->socket);
+        if (endpoint->socket.fd >= 0) {
+            (void)shutdown(endpoint->socket.fd, SHUT_WR);
+        }
+    }
+    if (!endpoint->shared) {
+        return 0;
+    }
+    /* Pairs with shm_remote_execute: it sees `closed`, or we see `touching`. */
+    atomic_store(&endpoint->ours->closed, 1);
+    return atomic_load(&endpoint->theirs->touching) != 0 && !hung_up(endpoint) ? -EBUSY : 0;
+}
+
+void shm_endpoint_close(struct rr_endpoint *base) {
+    struct shm_endpoint *endpoint = shm_endpoint_of(base);
+    (void)shm_endpoint_stop(base);
+    shm_socket_close(&endpoint->socket);
+    shm_windows_free(endpoint);
+    shm_remote_free(endpoint);
+    if (endpoint->shared) {
+        (void)munmap(endpoint->shared, sizeof *endpoint->shared);
+    }
+    free(endpoint->sends.work);
+    free(endpoint->receives.work);
+    free(endpoint);
+}

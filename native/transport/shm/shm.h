@@ -1,0 +1,212 @@
+/* The private state of the shm transport, and what its files call in each other. */
+#ifndef RR_SHM_H
+#define RR_SHM_H
+
+#include "layout.h"
+#include "rr_list.h"
+#include "table.h"
+
+#define SHM_ABILITIES                                                                              \
+    (RR_CAN_WRITE | RR_CAN_WRITE_IMMEDIATE | RR_CAN_READ | RR_CAN_ATOMIC | RR_CAN_ATOMIC_WRITE |   \
+     RR_CAN_FLUSH | RR_CAN_WINDOW | RR_ORDERS_WRITE_AFTER_WRITE | RR_ORDERS_READ_AFTER_WRITE |     \
+     RR_ORDERS_WRITE_AFTER_READ | RR_ORDERS_SEND_AFTER_WRITE | RR_ATOMICS_BY_CPU | RR_NEEDS_FD)
+
+/* How far a step of a queue got; a negative errno is the fifth possibility. */
+enum shm_step {
+    SHM_DONE,
+    SHM_AGAIN,      /* there is more to copy than one poll may */
+    SHM_NEEDS_ROOM, /* the peer must consume slots, and rings when it has */
+    SHM_NEEDS_TIME, /* the peer must do something that it does not ring for */
+};
+
+struct shm_registration {
+    struct rr_registration base;
+    struct rr_memory memory;
+    uint64_t id;
+};
+
+struct shm_channel {
+    struct rr_channel base; /* `fd` is an epoll set of `shm_socket`s */
+    struct rr_list announcements; /* endpoints with an event that no packet brings */
+    int announce_fd;
+};
+
+enum shm_state {
+    SHM_LISTENING,
+    SHM_AWAITING_HELLO,
+    SHM_REQUESTED,
+    SHM_RESOLVED,
+    SHM_CONNECTING,
+    SHM_CONNECTED,
+    SHM_STOPPED,
+};
+
+struct shm_socket {
+    int fd;
+    enum shm_state state;
+    struct shm_channel *channel; /* NULL while not watched */
+};
+
+struct shm_listener {
+    struct rr_listener base;
+    struct shm_socket socket;
+    uint64_t id;
+    struct rr_list greeting; /* endpoints that have not said hello yet, oldest first */
+    int greeting_count;
+    int spare_fd;
+};
+
+struct shm_cq {
+    struct rr_cq base;
+    struct rr_list hot; /* the endpoints to poll; the others ring first */
+    int hot_count;
+};
+
+/* Work from `reported` to `done` awaits its completion; from there to `posted`, its turn. */
+struct shm_queue {
+    struct rr_work *work;
+    uint32_t mask;
+    uint32_t reported;
+    uint32_t done;
+    uint32_t posted;
+    uint64_t progress; /* bytes of the work at `done` */
+    int error;         /* of the work at `done` */
+    bool error_reported;
+};
+
+/* Memory that we have passed to the peer, or that the peer has passed to us. */
+struct shm_mapping {
+    struct rr_list node;
+    uint64_t memory_id;
+    uint64_t length;
+    uint8_t *address; /* only for the peer's */
+    uint32_t windows; /* only for ours */
+};
+
+struct shm_endpoint {
+    struct rr_endpoint base;
+    struct shm_socket socket;
+    struct rr_address address;
+    struct shm_channel *home;
+    struct shm_listener *listener; /* until its hello */
+    struct rr_list waiting;        /* in `greeting` or `announcements` */
+    bool peer_gone;
+
+    struct shm_shared *shared;
+    struct shm_side *ours;
+    struct shm_side *theirs;
+
+    struct shm_cq *cq;
+    struct rr_list hot;
+    uint32_t idle_polls;
+    struct shm_queue sends;
+    struct shm_queue receives;
+    enum shm_step send_step;
+
+    uint32_t produced;
+    uint32_t peer_consumed; /* as last read */
+    uint64_t bulk_position;
+    uint64_t bulk_ends[SHM_SLOTS]; /* `bulk_position` after each slot */
+    uint64_t bulk_free;            /* everything before this has been consumed */
+    uint32_t consumed;
+    uint32_t consumed_published;
+
+    struct rr_list our_mappings; /* least recently used first */
+    struct rr_list peer_mappings;
+    uint32_t unused_mappings;
+    uint32_t peer_mapping_count;
+    struct rr_list open_windows;
+    struct rr_list free_windows;
+    uint32_t window_count;
+};
+
+static inline struct shm_endpoint *shm_endpoint_of(struct rr_endpoint *endpoint) {
+    return (struct shm_endpoint *)endpoint;
+}
+
+static inline uint64_t shm_min(uint64_t a, uint64_t b) { return a < b ? a : b; }
+
+/* socket.c */
+int shm_socket_listen(const char *name);
+int shm_socket_connect(const char *name);
+int shm_socket_accept(int listener_fd);
+int shm_socket_watch(struct shm_socket *socket, struct shm_channel *channel);
+void shm_socket_unwatch(struct shm_socket *socket);
+void shm_socket_close(struct shm_socket *socket);
+int shm_note_send(int socket_fd, struct shm_note *note, size_t data_length, int passed_fd);
+/* Returns the length of the data; -EAGAIN if there is no note, -ECONNRESET if none will come. */
+int shm_note_receive(int socket_fd, struct shm_note *note, int *passed_fd);
+
+/* channel.c */
+int shm_channel_open(struct rr_channel **out);
+int shm_channel_poll(struct rr_channel *base, struct rr_event *event);
+void shm_channel_close(struct rr_channel *base);
+void shm_channel_announce(struct shm_channel *channel, struct shm_endpoint *endpoint);
+
+/* listener.c */
+int shm_listen(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+               struct rr_listener **out);
+void shm_listener_accept(struct shm_listener *listener);
+bool shm_listener_greet(struct shm_endpoint *endpoint, struct rr_event *event);
+void shm_listener_close(struct rr_listener *base);
+
+/* endpoint.c */
+struct shm_endpoint *shm_endpoint_new(int fd, enum shm_state state);
+int shm_endpoint_map(struct shm_endpoint *endpoint, int fd, int side);
+/* Acts on the notes of a connected endpoint. Returns 0, or why the socket is no good. */
+int shm_endpoint_read_notes(struct shm_endpoint *endpoint);
+bool shm_endpoint_event(struct shm_endpoint *endpoint, struct rr_event *event);
+int shm_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+                         int timeout_ms, struct rr_endpoint **out);
+int shm_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id);
+int shm_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_config *config);
+int shm_endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t length);
+int shm_endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t length);
+int shm_endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t length);
+int shm_endpoint_stop(struct rr_endpoint *base);
+void shm_endpoint_close(struct rr_endpoint *base);
+
+/* cq.c */
+int shm_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out);
+int shm_cq_poll(struct rr_cq *base, struct rr_completion *out, int max);
+int shm_cq_arm(struct rr_cq *base);
+void shm_cq_disarm(struct rr_cq *base);
+void shm_cq_close(struct rr_cq *base);
+void shm_cq_heat(struct shm_endpoint *endpoint);
+void shm_cq_cool(struct shm_endpoint *endpoint);
+
+/* queues.c */
+int shm_queue_init(struct shm_queue *queue, uint32_t depth);
+int shm_post(struct rr_endpoint *base, const struct rr_work *work, int count);
+int shm_queues_poll(struct shm_endpoint *endpoint, struct rr_completion *out, int max);
+bool shm_queues_ready(struct shm_endpoint *endpoint);
+void shm_gather(uint8_t *target, const struct rr_work *work, uint64_t offset, uint64_t length);
+void shm_scatter(const struct rr_work *work, uint64_t offset, const uint8_t *source,
+                 uint64_t length);
+
+/* ring.c */
+int shm_ring_send(struct shm_endpoint *endpoint, const struct rr_work *work);
+int shm_ring_notify(struct shm_endpoint *endpoint, const struct rr_work *work);
+bool shm_ring_has_slot(const struct shm_endpoint *endpoint);
+/* Returns 1 when `receive` is complete and `out` says how, 0 when more must come. */
+int shm_ring_receive(struct shm_endpoint *endpoint, const struct rr_work *receive,
+                     struct rr_completion *out);
+void shm_ring_publish_consumed(struct shm_endpoint *endpoint);
+void shm_ring_wake_peer(struct shm_endpoint *endpoint, enum shm_wake reason);
+
+/* windows.c: our memory, as the peer sees it */
+int shm_window_open(struct rr_endpoint *base, const struct rr_segment *range, uint32_t access,
+                    struct rr_window **out);
+void shm_window_close(struct rr_endpoint *base, struct rr_window *window);
+int shm_window_bind(struct shm_endpoint *endpoint, struct rr_window *base);
+int shm_window_invalidate(struct shm_endpoint *endpoint, const struct rr_window *window);
+struct shm_mapping *shm_mapping_find(struct rr_list *mappings, uint64_t memory_id);
+void shm_windows_free(struct shm_endpoint *endpoint);
+
+/* remote.c: the peer's memory, as we see it */
+int shm_remote_map(struct shm_endpoint *endpoint, const struct shm_note *note, int fd);
+int shm_remote_unmap(struct shm_endpoint *endpoint, uint64_t memory_id);
+int shm_remote_execute(struct shm_endpoint *endpoint, const struct rr_work *work, uint64_t *budget);
+void shm_remote_free(struct shm_endpoint *endpoint);
+
+#endif

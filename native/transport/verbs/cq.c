@@ -1,0 +1,178 @@
+/* A completion queue that many endpoints share. */
+#include "verbs.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FIRST_SEATS 16U
+#define MAX_SEATS (1U << 16)
+
+int verbs_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out) {
+    struct ibv_context *context = ((struct verbs_domain *)domain)->context;
+    struct verbs_cq *cq = calloc(1, sizeof *cq);
+    if (!cq) {
+        return -ENOMEM;
+    }
+    cq->channel = ibv_create_comp_channel(context);
+    if (cq->channel && verbs_set_nonblocking(cq->channel->fd) == 0) {
+        cq->base = (struct rr_cq){.transport = domain->transport, .fd = cq->channel->fd};
+        cq->cq = ibv_create_cq(context, (int)depth, NULL, cq->channel, 0);
+    }
+    if (!cq->cq) {
+        int error = verbs_errno();
+        verbs_cq_close(&cq->base);
+        return error;
+    }
+    *out = &cq->base;
+    return 0;
+}
+
+void verbs_cq_close(struct rr_cq *base) {
+    struct verbs_cq *cq = (struct verbs_cq *)base;
+    if (cq->cq) {
+        (void)ibv_destroy_cq(cq->cq);
+    }
+    if (cq->channel) {
+        (void)ibv_destroy_comp_channel(cq->channel);
+    }
+    free(cq->seats);
+    free(cq);
+}
+
+int verbs_cq_join(struct verbs_cq *cq, struct verbs_endpoint *endpoint) {
+    uint64_t seat = 0;
+    while (seat < cq->seat_count && cq->seats[seat].endpoint) {
+        seat++;
+    }
+    if (seat == cq->seat_count) {
+        uint32_t count = seat == 0 ? FIRST_SEATS : 2 * cq->seat_count;
+        struct verbs_seat *seats =
+            count > MAX_SEATS ? NULL : realloc(cq->seats, count * sizeof *seats);
+        if (!seats) {
+            return -ENOMEM;
+        }
+        memset(&seats[seat], 0, (count - seat) * sizeof *seats);
+        cq->seats = seats;
+        cq->seat_count = count;
+    }
+    cq->seats[seat].endpoint = endpoint;
+    endpoint->cq = cq;
+    endpoint->seat_tag = seat << VERBS_SEAT_SHIFT |
+                         (uint64_t)cq->seats[seat].generation << VERBS_GENERATION_SHIFT;
+    return 0;
+}
+
+void verbs_cq_leave(struct verbs_endpoint *endpoint) {
+    if (endpoint->cq) {
+        struct verbs_seat *seat = &endpoint->cq->seats[endpoint->seat_tag >> VERBS_SEAT_SHIFT];
+        seat->endpoint = NULL;
+        seat->generation = (seat->generation + 1) & VERBS_GENERATION_MASK;
+    }
+}
+
+static struct verbs_endpoint *endpoint_of(const struct verbs_cq *cq, uint64_t request_id) {
+    const struct verbs_seat *seat = &cq->seats[request_id >> VERBS_SEAT_SHIFT];
+    return seat->generation == (request_id >> VERBS_GENERATION_SHIFT & VERBS_GENERATION_MASK)
+               ? seat->endpoint
+               : NULL;
+}
+
+static int status_of(const struct ibv_wc *entry) {
+    switch (entry->status) {
+    case IBV_WC_SUCCESS:
+        return 0;
+    case IBV_WC_WR_FLUSH_ERR:
+        return -ECANCELED;
+    case IBV_WC_REM_ACCESS_ERR:
+        return -EACCES;
+    case IBV_WC_REM_INV_REQ_ERR:
+        return -EINVAL;
+    case IBV_WC_LOC_LEN_ERR:
+        return -EMSGSIZE;
+    case IBV_WC_LOC_PROT_ERR:
+    case IBV_WC_MW_BIND_ERR:
+        return -EFAULT;
+    case IBV_WC_RETRY_EXC_ERR:
+    case IBV_WC_RNR_RETRY_EXC_ERR:
+        return -ETIMEDOUT;
+    default:
+        return -EIO;
+    }
+}
+
+static void report_receive(const struct ibv_wc *entry, struct rr_completion *out) {
+    out->context = (uint32_t)entry->wr_id;
+    out->status = status_of(entry);
+    /* The other fields of a failed entry are undefined. */
+    if (out->status == 0) {
+        out->length = entry->byte_len;
+        if (entry->wc_flags & IBV_WC_WITH_IMM) {
+            out->immediate = ntohl(entry->imm_data);
+            out->flags = RR_IMMEDIATE | (entry->opcode == IBV_WC_RECV_RDMA_WITH_IMM ? RR_WAS_WRITE : 0);
+        }
+    }
+}
+
+/* Reports the oldest send that `entry` stands for. Returns whether that was the entry's own. */
+static bool report_send(struct verbs_endpoint *endpoint, const struct ibv_wc *entry,
+                        struct rr_completion *out) {
+    uint32_t number = endpoint->sends_reported++;
+    bool own = number == (uint32_t)entry->wr_id;
+    out->context = endpoint->contexts[number & endpoint->context_mask];
+    /* The unsignalled sends before a failed one succeeded, unless the queue was being flushed. */
+    out->status = own || entry->status == IBV_WC_WR_FLUSH_ERR ? status_of(entry) : 0;
+    return own;
+}
+
+static bool send_in_flight(const struct verbs_endpoint *endpoint, uint32_t number) {
+    return number - endpoint->sends_reported < endpoint->sends_posted - endpoint->sends_reported;
+}
+
+int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
+    struct verbs_cq *cq = (struct verbs_cq *)base;
+    int count = 0;
+    bool drained = false;
+    while (count < max) {
+        if (cq->reported == cq->polled) {
+            int polled = drained ? 0 : ibv_poll_cq(cq->cq, VERBS_POLL_BATCH, cq->entries);
+            if (polled <= 0) {
+                break;
+            }
+            drained = polled < VERBS_POLL_BATCH;
+            cq->polled = polled;
+            cq->reported = 0;
+        }
+        const struct ibv_wc *entry = &cq->entries[cq->reported];
+        struct verbs_endpoint *endpoint = endpoint_of(cq, entry->wr_id);
+        bool receive = entry->wr_id & VERBS_RECEIVE_BIT;
+        if (!endpoint || (!receive && !send_in_flight(endpoint, (uint32_t)entry->wr_id))) {
+            cq->reported++;
+            continue;
+        }
+        out[count] = (struct rr_completion){.endpoint_id = endpoint->base.id};
+        if (receive) {
+            report_receive(entry, &out[count]);
+        }
+        if (receive || report_send(endpoint, entry, &out[count])) {
+            cq->reported++;
+        }
+        count++;
+    }
+    return count;
+}
+
+int verbs_cq_arm(struct rr_cq *base) {
+    struct verbs_cq *cq = (struct verbs_cq *)base;
+    /* Should arming fail, short sleeps stand in for it. */
+    return ibv_req_notify_cq(cq->cq, 0) == 0 ? RR_SLEEP_FOREVER : 1;
+}
+
+void verbs_cq_disarm(struct rr_cq *base) {
+    struct verbs_cq *cq = (struct verbs_cq *)base;
+    struct ibv_cq *source = NULL;
+    void *context = NULL;
+    if (ibv_get_cq_event(cq->channel, &source, &context) == 0) {
+        ibv_ack_cq_events(source, 1);
+    }
+}

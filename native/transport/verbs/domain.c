@@ -1,0 +1,124 @@
+/* Devices, what they can do, and memory registration. */
+#include "verbs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough to keep a link full; a device sets resources aside for each. */
+#define MAX_READS_IN_FLIGHT 16
+
+int verbs_probe(void) {
+    int count = 0;
+    /* The first call opens every device, which is slow; librdmacm then keeps them open. */
+    struct ibv_context **devices = rdma_get_devices(&count);
+    if (devices) {
+        rdma_free_devices(devices);
+    }
+    return count > 0 ? 0 : -ENODEV;
+}
+
+static uint32_t abilities_of(const struct ibv_context *context,
+                             const struct ibv_device_attr_ex *device) {
+    /* A write may pass an earlier read, so that is the one order missing. */
+    uint32_t abilities = RR_CAN_WRITE | RR_CAN_READ | RR_PINS_MEMORY | RR_BATCH_API |
+                         RR_ORDERS_WRITE_AFTER_WRITE | RR_ORDERS_READ_AFTER_WRITE |
+                         RR_ORDERS_SEND_AFTER_WRITE;
+    if (context->device->transport_type != IBV_TRANSPORT_IWARP) {
+        abilities |= RR_CAN_WRITE_IMMEDIATE;
+    }
+    if (device->orig_attr.atomic_cap != IBV_ATOMIC_NONE) {
+        abilities |= RR_CAN_ATOMIC;
+    }
+    /* A type 1 window's key would work from every connection in the protection domain. */
+    if (device->orig_attr.device_cap_flags &
+        (IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B)) {
+        abilities |= RR_CAN_WINDOW;
+    }
+    if (device->device_cap_flags_ex & VERBS_DEVICE_ATOMIC_WRITE) {
+        abilities |= RR_CAN_ATOMIC_WRITE;
+    }
+    if (device->device_cap_flags_ex & VERBS_DEVICE_FLUSH_GLOBAL) {
+        abilities |= RR_CAN_FLUSH;
+    }
+    return abilities;
+}
+
+static int attach(struct verbs_domain *domain, const char *name) {
+    int count = 0;
+    domain->devices = rdma_get_devices(&count);
+    for (int i = 0; domain->devices && i < count; i++) {
+        if (strcmp(ibv_get_device_name(domain->devices[i]->device), name) == 0) {
+            domain->context = domain->devices[i];
+        }
+    }
+    if (!domain->context) {
+        return -ENODEV;
+    }
+    struct ibv_device_attr_ex device = {0};
+    int error = ibv_query_device_ex(domain->context, NULL, &device);
+    if (error) {
+        return -error;
+    }
+    domain->base.abilities = abilities_of(domain->context, &device);
+    domain->base.max_cq_depth = device.orig_attr.max_cqe;
+    domain->base.max_queue_depth = device.orig_attr.max_qp_wr - 1;
+    domain->max_segments = verbs_min(device.orig_attr.max_sge, RR_MAX_SEGMENTS);
+    domain->max_reads_out = verbs_min(device.orig_attr.max_qp_init_rd_atom, MAX_READS_IN_FLIGHT);
+    domain->max_reads_in = verbs_min(device.orig_attr.max_qp_rd_atom, MAX_READS_IN_FLIGHT);
+    domain->pd = ibv_alloc_pd(domain->context);
+    return domain->pd ? 0 : verbs_errno();
+}
+
+int verbs_domain_open(const char *device, struct rr_domain **out) {
+    struct verbs_domain *domain = calloc(1, sizeof *domain);
+    if (!domain) {
+        return -ENOMEM;
+    }
+    domain->base.transport = &rr_transport_table;
+    int error = attach(domain, device);
+    if (error) {
+        verbs_domain_close(&domain->base);
+        return error;
+    }
+    *out = &domain->base;
+    return 0;
+}
+
+void verbs_domain_close(struct rr_domain *base) {
+    struct verbs_domain *domain = (struct verbs_domain *)base;
+    if (domain->pd) {
+        (void)ibv_dealloc_pd(domain->pd);
+    }
+    if (domain->devices) {
+        rdma_free_devices(domain->devices);
+    }
+    free(domain);
+}
+
+int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory,
+                          struct rr_registration **out) {
+    struct verbs_registration *registration = malloc(sizeof *registration);
+    if (!registration) {
+        return -ENOMEM;
+    }
+    /* The kernel pins memory that may get a window for writing, which read-only pages refuse. */
+    unsigned access = 0;
+    if (memory->writable) {
+        access = IBV_ACCESS_LOCAL_WRITE | (base->abilities & RR_CAN_WINDOW ? IBV_ACCESS_MW_BIND : 0);
+    }
+    registration->base.transport = base->transport;
+    registration->mr =
+        (ibv_reg_mr)(((struct verbs_domain *)base)->pd, memory->address, memory->length, (int)access);
+    if (!registration->mr) {
+        int error = verbs_errno();
+        free(registration);
+        return error;
+    }
+    *out = &registration->base;
+    return 0;
+}
+
+void verbs_memory_deregister(struct rr_registration *base) {
+    (void)ibv_dereg_mr(((struct verbs_registration *)base)->mr);
+    free(base);
+}

@@ -1,0 +1,137 @@
+/* The life of a reliable connection, through librdmacm. */
+#include "verbs.h"
+
+#include <stdlib.h>
+
+/* The most that the fields hold; for receiver-not-ready it means "for ever". */
+#define RETRIES 7
+
+static struct verbs_endpoint *new_endpoint(void) {
+    struct verbs_endpoint *endpoint = calloc(1, sizeof *endpoint);
+    if (endpoint) {
+        endpoint->base.transport = &rr_transport_table;
+        endpoint->owner.endpoint = endpoint;
+        endpoint->peer_reads_out = UINT8_MAX;
+        endpoint->peer_reads_in = UINT8_MAX;
+        rr_list_init(&endpoint->open_windows);
+        rr_list_init(&endpoint->free_windows);
+    }
+    return endpoint;
+}
+
+struct verbs_endpoint *verbs_endpoint_requested(struct rdma_cm_id *cm,
+                                                const struct rdma_conn_param *request) {
+    struct verbs_endpoint *endpoint = new_endpoint();
+    if (!endpoint) {
+        (void)rdma_destroy_id(cm);
+        return NULL;
+    }
+    endpoint->cm = cm;
+    cm->context = &endpoint->owner;
+    endpoint->unanswered = true;
+    /* The event has these from our side: what we are asked to serve, and what we may issue. */
+    endpoint->peer_reads_out = request->responder_resources;
+    endpoint->peer_reads_in = request->initiator_depth;
+    /* Left on the listener's channel, its events would be read by one poller as another adopts it. */
+    endpoint->own_channel = rdma_create_event_channel();
+    if (!endpoint->own_channel || rdma_migrate_id(cm, endpoint->own_channel) != 0) {
+        verbs_endpoint_close(&endpoint->base);
+        return NULL;
+    }
+    return endpoint;
+}
+
+int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id) {
+    struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
+    base->id = endpoint->owner.id = id;
+    if (rdma_migrate_id(endpoint->cm, ((struct verbs_channel *)channel)->events) != 0) {
+        return verbs_errno();
+    }
+    rdma_destroy_event_channel(endpoint->own_channel);
+    endpoint->own_channel = NULL;
+    return 0;
+}
+
+int verbs_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address,
+                           uint64_t id, int timeout_ms, struct rr_endpoint **out) {
+    struct sockaddr_storage peer;
+    int error = verbs_address_parse(address, &peer);
+    if (error) {
+        return error;
+    }
+    struct verbs_endpoint *endpoint = new_endpoint();
+    if (!endpoint) {
+        return -ENOMEM;
+    }
+    endpoint->base.id = endpoint->owner.id = id;
+    endpoint->timeout_ms = timeout_ms;
+    if (rdma_create_id(((struct verbs_channel *)channel)->events, &endpoint->cm, &endpoint->owner,
+                       RDMA_PS_TCP) != 0 ||
+        rdma_resolve_addr(endpoint->cm, NULL, (struct sockaddr *)&peer, timeout_ms) != 0) {
+        error = verbs_errno();
+        verbs_endpoint_close(&endpoint->base);
+        return error;
+    }
+    *out = &endpoint->base;
+    return 0;
+}
+
+static struct rdma_conn_param parameters(const struct verbs_endpoint *endpoint, const uint8_t *data,
+                                         size_t length) {
+    return (struct rdma_conn_param){
+        .private_data = length > 0 ? data : NULL,
+        .private_data_len = length,
+        .responder_resources = verbs_min(endpoint->domain->max_reads_in, endpoint->peer_reads_out),
+        .initiator_depth = verbs_min(endpoint->domain->max_reads_out, endpoint->peer_reads_in),
+        .retry_count = RETRIES,
+        .rnr_retry_count = RETRIES,
+    };
+}
+
+int verbs_endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t length) {
+    struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
+    struct rdma_conn_param offer = parameters(endpoint, data, length);
+    return rdma_connect(endpoint->cm, &offer) == 0 ? 0 : verbs_errno();
+}
+
+int verbs_endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t length) {
+    struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
+    struct rdma_conn_param answer = parameters(endpoint, data, length);
+    if (rdma_accept(endpoint->cm, &answer) != 0) {
+        return verbs_errno();
+    }
+    endpoint->unanswered = false;
+    verbs_qp_tune(endpoint); /* the peer may send before we hear that we are connected */
+    return 0;
+}
+
+int verbs_endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t length) {
+    struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
+    endpoint->unanswered = false;
+    return rdma_reject(endpoint->cm, length > 0 ? data : NULL, length) == 0 ? 0 : verbs_errno();
+}
+
+int verbs_endpoint_stop(struct rr_endpoint *base) {
+    struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
+    if (endpoint->unanswered) {
+        (void)verbs_endpoint_reject(base, NULL, 0);
+    } else if (endpoint->cm && endpoint->cm->qp && !endpoint->stopped) {
+        /* Fails if we never connected, having put the queue pair in error all the same. */
+        (void)rdma_disconnect(endpoint->cm);
+    }
+    endpoint->stopped = true;
+    return 0;
+}
+
+void verbs_endpoint_close(struct rr_endpoint *base) {
+    struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
+    (void)verbs_endpoint_stop(base);
+    verbs_qp_close(endpoint);
+    if (endpoint->cm) {
+        (void)rdma_destroy_id(endpoint->cm);
+    }
+    if (endpoint->own_channel) {
+        rdma_destroy_event_channel(endpoint->own_channel);
+    }
+    free(endpoint);
+}

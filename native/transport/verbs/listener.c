@@ -1,0 +1,59 @@
+#include "verbs.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+
+#define BACKLOG 1024
+
+struct verbs_listener {
+    struct rr_listener base;
+    struct verbs_owner owner;
+    struct rdma_cm_id *cm;
+};
+
+static int bind_and_listen(struct verbs_listener *listener, struct rdma_event_channel *events,
+                           const struct rr_address *address) {
+    struct sockaddr_storage local;
+    int error = verbs_address_parse(address, &local);
+    if (error) {
+        return error;
+    }
+    if (rdma_create_id(events, &listener->cm, &listener->owner, RDMA_PS_TCP) != 0) {
+        return verbs_errno();
+    }
+    /* Lets a server come back on its port while connections that it accepted are still open. */
+    int reuse = address->port != 0;
+    (void)rdma_set_option(listener->cm, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &reuse,
+                          sizeof reuse);
+    if (rdma_bind_addr(listener->cm, (struct sockaddr *)&local) != 0 ||
+        rdma_listen(listener->cm, BACKLOG) != 0) {
+        return verbs_errno();
+    }
+    listener->base.port = ntohs(rdma_get_src_port(listener->cm));
+    return 0;
+}
+
+int verbs_listen(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+                 struct rr_listener **out) {
+    struct verbs_listener *listener = calloc(1, sizeof *listener);
+    if (!listener) {
+        return -ENOMEM;
+    }
+    listener->base.transport = channel->transport;
+    listener->owner.id = id;
+    int error = bind_and_listen(listener, ((struct verbs_channel *)channel)->events, address);
+    if (error) {
+        verbs_listener_close(&listener->base);
+        return error;
+    }
+    *out = &listener->base;
+    return 0;
+}
+
+void verbs_listener_close(struct rr_listener *base) {
+    struct verbs_listener *listener = (struct verbs_listener *)base;
+    if (listener->cm) {
+        (void)rdma_destroy_id(listener->cm);
+    }
+    free(listener);
+}

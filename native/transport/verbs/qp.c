@@ -1,0 +1,125 @@
+/* Creates a queue pair with as many abilities as the device and its library turn out to allow. */
+#include "verbs.h"
+
+#include <stdlib.h>
+
+#define MAX_TRANSFER (1UL << 30)
+#define MAX_WINDOW (1UL << 30) /* mlx5 refuses one over 2 GiB */
+
+/* 0.64 ms. librdmacm leaves the code at 0, which means 655 ms. */
+#define RNR_TIMER 12
+
+static uint64_t send_operations(uint32_t abilities) {
+    uint64_t operations = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ;
+    if (abilities & RR_CAN_WRITE_IMMEDIATE) {
+        operations |= IBV_QP_EX_WITH_SEND_WITH_IMM | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
+    }
+    if (abilities & RR_CAN_ATOMIC) {
+        operations |= IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
+    }
+    if (abilities & RR_CAN_WINDOW) {
+        operations |= IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV;
+    }
+    if (abilities & RR_CAN_ATOMIC_WRITE) {
+        operations |= VERBS_OP_ATOMIC_WRITE;
+    }
+    return abilities & RR_CAN_FLUSH ? operations | VERBS_OP_FLUSH : operations;
+}
+
+static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config,
+                  uint32_t abilities, uint32_t max_inline) {
+    struct ibv_qp_init_attr_ex attributes = {
+        .send_cq = endpoint->cq->cq,
+        .recv_cq = endpoint->cq->cq,
+        /* One spare: Soft-RoCE can report a send before it frees its place in the queue. */
+        .cap = {.max_send_wr = config->send_depth + 1,
+                .max_recv_wr = config->receive_depth + 1,
+                .max_send_sge = endpoint->domain->max_segments,
+                .max_recv_sge = endpoint->domain->max_segments,
+                .max_inline_data = max_inline},
+        .qp_type = IBV_QPT_RC,
+        .comp_mask = IBV_QP_INIT_ATTR_PD,
+        .pd = endpoint->domain->pd,
+    };
+    if (abilities & RR_BATCH_API) {
+        attributes.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+        attributes.send_ops_flags = send_operations(abilities);
+    }
+    if (rdma_create_qp_ex(endpoint->cm, &attributes) != 0) {
+        return verbs_errno();
+    }
+    endpoint->qp_ex = abilities & RR_BATCH_API ? ibv_qp_to_qp_ex(endpoint->cm->qp) : NULL;
+    if ((abilities & RR_BATCH_API) && !endpoint->qp_ex) {
+        rdma_destroy_qp(endpoint->cm);
+        return -EOPNOTSUPP;
+    }
+    endpoint->base.abilities = abilities;
+    endpoint->max_inline = max_inline;
+    return 0;
+}
+
+/*
+ * What the device advertises proves nothing: rdma-core 44 refuses a queue pair with flush on one
+ * that has it. Nor can the inline limit be queried. So both are found by asking for less and less.
+ */
+static int create_best(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config) {
+    static const uint32_t given_up[] = {0, RR_CAN_FLUSH, RR_CAN_FLUSH | RR_CAN_ATOMIC_WRITE,
+                                        RR_BATCH_API};
+    static const uint32_t inline_limits[] = {220, 96, 0};
+    int error = 0;
+    for (size_t i = 0; i < sizeof given_up / sizeof *given_up; i++) {
+        uint32_t abilities = config->domain->abilities & ~config->masked & ~given_up[i];
+        if (!(abilities & RR_BATCH_API)) {
+            abilities &= ~(RR_CAN_FLUSH | RR_CAN_ATOMIC_WRITE);
+        }
+        for (size_t j = 0; j < sizeof inline_limits / sizeof *inline_limits; j++) {
+            error = create(endpoint, config, abilities, inline_limits[j]);
+            if (error == 0 || error == -ENOMEM) {
+                return error;
+            }
+            if (error == -EOPNOTSUPP) {
+                break;
+            }
+        }
+    }
+    return error;
+}
+
+int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *config) {
+    struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
+    if (config->receive_queue) {
+        return -EOPNOTSUPP;
+    }
+    endpoint->domain = (struct verbs_domain *)config->domain;
+    base->max_transfer = MAX_TRANSFER;
+    base->max_window = MAX_WINDOW;
+    uint32_t capacity = 1;
+    while (capacity < config->send_depth) {
+        capacity *= 2;
+    }
+    endpoint->context_mask = capacity - 1;
+    endpoint->contexts = malloc(capacity * sizeof *endpoint->contexts);
+    if (!endpoint->contexts) {
+        return -ENOMEM;
+    }
+    int error = verbs_cq_join((struct verbs_cq *)config->cq, endpoint);
+    return error ? error : create_best(endpoint, config);
+}
+
+void verbs_qp_tune(struct verbs_endpoint *endpoint) {
+    struct ibv_qp_attr attributes = {.min_rnr_timer = RNR_TIMER};
+    /* iWARP has no such timer, and refuses. */
+    if (endpoint->cm->qp) {
+        (void)ibv_modify_qp(endpoint->cm->qp, &attributes, IBV_QP_MIN_RNR_TIMER);
+    }
+}
+
+void verbs_qp_close(struct verbs_endpoint *endpoint) {
+    /* Windows first: a queue pair cannot be destroyed while a type 2A window is bound to it. */
+    verbs_windows_free(endpoint);
+    if (endpoint->cm && endpoint->cm->qp) {
+        rdma_destroy_qp(endpoint->cm);
+    }
+    verbs_cq_leave(endpoint);
+    free(endpoint->contexts);
+}

@@ -1,0 +1,180 @@
+/* The private state of the verbs transport, and what its files call in each other. */
+#ifndef RR_VERBS_H
+#define RR_VERBS_H
+
+#include "rr_list.h"
+#include "rr_transport.h"
+
+#include <errno.h>
+#include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
+
+/*
+ * Flush came in rdma-core 45. These are its bits, so that a build on older headers uses it wherever
+ * the library at run time has it.
+ */
+#define VERBS_OP_FLUSH (1U << 11)
+#define VERBS_OP_ATOMIC_WRITE (1U << 12)
+#define VERBS_ACCESS_FLUSH_GLOBAL (1U << 8)
+#define VERBS_DEVICE_FLUSH_GLOBAL (1ULL << 38)
+#define VERBS_DEVICE_ATOMIC_WRITE (1ULL << 40)
+#define VERBS_FLUSH_GLOBAL 1
+#define VERBS_FLUSH_RANGE 0
+
+struct verbs_domain {
+    struct rr_domain base;
+    struct ibv_context **devices; /* holds `context` open */
+    struct ibv_context *context;
+    struct ibv_pd *pd;
+    uint32_t max_segments;
+    uint8_t max_reads_out;
+    uint8_t max_reads_in;
+};
+
+struct verbs_registration {
+    struct rr_registration base;
+    struct ibv_mr *mr;
+};
+
+struct verbs_channel {
+    struct rr_channel base;
+    struct rdma_event_channel *events;
+};
+
+/* An entry can outlive its endpoint, so it names a seat and a generation and not an address. */
+struct verbs_seat {
+    struct verbs_endpoint *endpoint;
+    uint16_t generation;
+};
+
+#define VERBS_POLL_BATCH 64
+
+struct verbs_cq {
+    struct rr_cq base;
+    struct ibv_comp_channel *channel;
+    struct ibv_cq *cq;
+    struct verbs_seat *seats;
+    uint32_t seat_count;
+    int polled; /* entries in `entries`, of which those from `reported` on are still to report */
+    int reported;
+    struct ibv_wc entries[VERBS_POLL_BATCH];
+};
+
+/* What `rdma_cm_id.context` points to. */
+struct verbs_owner {
+    uint64_t id;
+    struct verbs_endpoint *endpoint; /* NULL for a listener */
+};
+
+struct verbs_window {
+    struct rr_window base;
+    struct rr_list node;
+    struct ibv_mw *mw;
+    struct ibv_mw_bind_info binding;
+};
+
+struct verbs_endpoint {
+    struct rr_endpoint base;
+    struct verbs_owner owner;
+    struct rdma_cm_id *cm;
+    struct rdma_event_channel *own_channel; /* keeps its events until a poller adopts it */
+    int timeout_ms;
+    bool unanswered; /* a request that we have neither accepted nor rejected */
+    bool stopped;
+    uint8_t peer_reads_out;
+    uint8_t peer_reads_in;
+
+    struct verbs_domain *domain;
+    struct verbs_cq *cq;
+    uint64_t seat_tag;      /* the upper bits of each work request's id */
+    struct ibv_qp_ex *qp_ex; /* NULL where the provider has only ibv_post_send */
+    uint32_t max_inline;
+    int post_error; /* nothing may follow work that was refused */
+
+    /* The contexts of the sends in flight. Only the last of a batch is signalled. */
+    uint32_t *contexts;
+    uint32_t context_mask;
+    uint32_t sends_posted;
+    uint32_t sends_reported;
+
+    struct rr_list open_windows;
+    struct rr_list free_windows;
+};
+
+/* A work request's id: the seat, its generation, this bit, then a context or a send's number. */
+#define VERBS_RECEIVE_BIT (1ULL << 32)
+#define VERBS_GENERATION_SHIFT 33
+#define VERBS_GENERATION_MASK 0x7fffU
+#define VERBS_SEAT_SHIFT 48
+
+extern const struct rr_transport rr_transport_table;
+
+static inline struct verbs_endpoint *verbs_endpoint_of(struct rr_endpoint *endpoint) {
+    return (struct verbs_endpoint *)endpoint;
+}
+
+/* For a call that has failed; not every provider sets errno. */
+static inline int verbs_errno(void) { return errno ? -errno : -EIO; }
+
+static inline uint32_t verbs_min(uint32_t a, uint32_t b) { return a < b ? a : b; }
+
+/* domain.c */
+int verbs_probe(void);
+int verbs_domain_open(const char *device, struct rr_domain **out);
+void verbs_domain_close(struct rr_domain *base);
+int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory,
+                          struct rr_registration **out);
+void verbs_memory_deregister(struct rr_registration *base);
+
+/* channel.c */
+int verbs_set_nonblocking(int fd);
+int verbs_channel_open(struct rr_channel **out);
+int verbs_channel_poll(struct rr_channel *base, struct rr_event *event);
+void verbs_channel_close(struct rr_channel *base);
+
+/* address.c */
+int verbs_address_parse(const struct rr_address *address, struct sockaddr_storage *out);
+void verbs_address_print(const struct sockaddr *address, struct rr_address *out);
+
+/* listener.c */
+int verbs_listen(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+                 struct rr_listener **out);
+void verbs_listener_close(struct rr_listener *base);
+
+/* endpoint.c */
+/* Takes over the id of an acknowledged connect request, also when it fails. */
+struct verbs_endpoint *verbs_endpoint_requested(struct rdma_cm_id *cm,
+                                                const struct rdma_conn_param *request);
+int verbs_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address,
+                           uint64_t id, int timeout_ms, struct rr_endpoint **out);
+int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id);
+int verbs_endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t length);
+int verbs_endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t length);
+int verbs_endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t length);
+int verbs_endpoint_stop(struct rr_endpoint *base);
+void verbs_endpoint_close(struct rr_endpoint *base);
+
+/* qp.c */
+int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *config);
+void verbs_qp_tune(struct verbs_endpoint *endpoint);
+void verbs_qp_close(struct verbs_endpoint *endpoint);
+
+/* cq.c */
+int verbs_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out);
+int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max);
+int verbs_cq_arm(struct rr_cq *base);
+void verbs_cq_disarm(struct rr_cq *base);
+void verbs_cq_close(struct rr_cq *base);
+int verbs_cq_join(struct verbs_cq *cq, struct verbs_endpoint *endpoint);
+void verbs_cq_leave(struct verbs_endpoint *endpoint);
+
+/* windows.c */
+int verbs_window_open(struct rr_endpoint *base, const struct rr_segment *range, uint32_t access,
+                      struct rr_window **out);
+void verbs_window_close(struct rr_endpoint *base, struct rr_window *window);
+void verbs_windows_free(struct verbs_endpoint *endpoint);
+
+/* post.c */
+int verbs_post(struct rr_endpoint *base, const struct rr_work *work, int count);
+
+#endif

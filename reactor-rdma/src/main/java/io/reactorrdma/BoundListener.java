@@ -1,0 +1,201 @@
+package io.reactorrdma;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.link.Acceptor;
+import io.reactorrdma.internal.link.Station;
+import io.reactorrdma.internal.link.Stations;
+import io.reactorrdma.internal.memory.Memories;
+import io.reactorrdma.internal.poller.Guard;
+import io.reactorrdma.internal.poller.Latch;
+import io.reactorrdma.internal.poller.Poller;
+import io.reactorrdma.internal.poller.Timers;
+import io.reactorrdma.internal.reactive.Call;
+import io.reactorrdma.internal.reactive.Served;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import reactor.core.CoreSubscriber;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.util.Logger;
+import reactor.util.Loggers;
+
+/** A subscription to {@code bind}, and then the listener: it runs a handler for each peer, and ends them all. */
+final class BoundListener extends Call<Listener> implements Listener, Acceptor.Owner {
+    private static final Logger LOG = Loggers.getLogger(Listener.class);
+
+    private final Stations stations;
+    private final Station home;
+    private final Address wanted;
+    private final BiConsumer<Acceptor.Request, BoundListener> accept;
+    private final Latch ended = new Latch();
+    private volatile @Nullable Acceptor acceptor;
+    private volatile boolean stopping;
+
+    // Guarded by this.
+    private final Set<Served> served = new HashSet<>();
+    private boolean unbound;
+
+    BoundListener(
+            CoreSubscriber<? super Listener> subscriber,
+            Stations stations,
+            Address wanted,
+            BiConsumer<Acceptor.Request, BoundListener> accept) {
+        super(subscriber);
+        this.stations = stations;
+        this.wanted = wanted;
+        this.accept = accept;
+        home = stations.all().get(0);
+    }
+
+    @Override
+    protected Poller poller() {
+        return home.poller();
+    }
+
+    @Override
+    protected RdmaException endedError() {
+        return Memories.disposed();
+    }
+
+    @Override
+    protected void start() {
+        Acceptor.bind(stations, home, wanted, this);
+    }
+
+    @Override
+    public void onBound(Acceptor bound) {
+        acceptor = bound;
+        stop(null);
+    }
+
+    @Override
+    public void onFailed(RdmaException error) {
+        stop(error);
+    }
+
+    @Override
+    protected Listener result() {
+        return this;
+    }
+
+    /** The bind runs its course, and its listener is then dropped. */
+    @Override
+    protected void onCancel() {}
+
+    @Override
+    protected void onDropped(Listener dropped) {
+        dropped.dispose();
+    }
+
+    @Override
+    public void onRequest(Acceptor.Request request) {
+        accept.accept(request, this);
+    }
+
+    /** Runs the handler of a new peer, on the peer's poller. */
+    void serve(Served peer, Supplier<? extends Publisher<Void>> handler) {
+        if (!enlist(peer)) {
+            peer.dispose();
+            return;
+        }
+        Disposable running = Flux.defer(handler)
+                .subscribe(
+                        null,
+                        error -> {
+                            log(peer, error);
+                            peer.onHandlerEnd(error);
+                        },
+                        () -> peer.onHandlerEnd(null));
+        peer.onDispose().subscribe(null, Guard::report, () -> {
+            if (!peer.endedWhole()) {
+                running.dispose();
+            }
+            endIf(() -> served.remove(peer));
+        });
+    }
+
+    private static void log(Served peer, Throwable error) {
+        if (error instanceof ConnectionClosedException) {
+            LOG.debug("The handler for {} ended with its connection: {}", peer.remoteAddress(), error.getMessage());
+        } else {
+            LOG.warn("The handler for " + peer.remoteAddress() + " failed", error);
+        }
+    }
+
+    private synchronized boolean enlist(Served peer) {
+        return !stopping && !unbound && served.add(peer);
+    }
+
+    @Override
+    public void onClosed() {
+        endIf(() -> unbound = true);
+    }
+
+    /** Makes a change, and ends the listener if nothing is left of it then. */
+    private void endIf(Runnable change) {
+        boolean nothingLeft;
+        synchronized (this) {
+            change.run();
+            nothingLeft = unbound && served.isEmpty();
+        }
+        if (nothingLeft) {
+            ended.open(null);
+        }
+    }
+
+    private List<Served> stopAccepting() {
+        requireNonNull(acceptor).close();
+        synchronized (this) {
+            stopping = true;
+            return List.copyOf(served);
+        }
+    }
+
+    @Override
+    public Address address() {
+        return requireNonNull(acceptor).address();
+    }
+
+    @Override
+    public Mono<Void> close(Duration timeout) {
+        requireNonNull(timeout, "timeout");
+        return ended.after(() -> {
+            stopAccepting().forEach(Served::beginClose);
+            poller().execute(() -> {
+                Timers.Timer timer = poller().timers().after(timeout, this::dispose);
+                ended.asMono().subscribe(null, Guard::report, () -> poller().execute(timer::cancel));
+            });
+        });
+    }
+
+    @Override
+    public void dispose() {
+        stopAccepting().forEach(Served::dispose);
+    }
+
+    @Override
+    public boolean isDisposed() {
+        return stopping || ended.isOpen();
+    }
+
+    @Override
+    public Mono<Void> onDispose() {
+        return ended.asMono();
+    }
+
+    @Override
+    public String toString() {
+        return "Listener[" + (acceptor == null ? wanted : address()) + "]";
+    }
+}

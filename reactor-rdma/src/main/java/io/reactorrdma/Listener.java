@@ -1,0 +1,25 @@
+package io.reactorrdma;
+
+import io.reactorrdma.endpoint.Address;
+import java.time.Duration;
+import reactor.core.Disposable;
+import reactor.core.publisher.Mono;
+
+/** A bound address, and the connections or endpoints that were accepted on it. */
+public interface Listener extends Disposable {
+    /** Returns the address that clients connect to, with the port that was picked if 0 was asked for. */
+    Address address();
+
+    /**
+     * Stops accepting, closes the connections gracefully, and aborts what is left after {@code timeout}. Completes when
+     * all have ended and the address is free. Cancelling does not stop it. Signals on a poller.
+     */
+    Mono<Void> close(Duration timeout);
+
+    /** Stops accepting, and aborts the connections. */
+    @Override
+    void dispose();
+
+    /** Completes when it has stopped accepting, in whatever way, and its connections have ended. */
+    Mono<Void> onDispose();
+}

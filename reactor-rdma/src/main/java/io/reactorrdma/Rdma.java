@@ -1,0 +1,227 @@
+package io.reactorrdma;
+
+import static java.util.Objects.requireNonNull;
+
+import io.micrometer.core.instrument.MeterRegistry;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.InvalidArgumentException;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.internal.link.Mask;
+import io.reactorrdma.internal.link.Settings;
+import io.reactorrdma.internal.link.Stations;
+import io.reactorrdma.internal.memory.Allocation;
+import io.reactorrdma.internal.memory.Memories;
+import io.reactorrdma.internal.metrics.Meters;
+import io.reactorrdma.memory.Region;
+import io.reactorrdma.memory.SlicePool;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import reactor.core.Disposable;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+
+/**
+ * The pollers, devices and memory that connections share. Most programs need one.
+ *
+ * <p>Its threads are daemons, and an idle one uses no CPU.
+ */
+public final class Rdma implements Disposable {
+    private static final Duration DISPOSE_WAIT = Duration.ofSeconds(5);
+    private static final AtomicInteger UNNAMED = new AtomicInteger();
+
+    private static @Nullable Rdma shared;
+
+    private final Stations stations;
+    private final @Nullable Meters meters;
+
+    private Rdma(Builder builder) {
+        String name = builder.name != null ? builder.name : "rdma-" + UNNAMED.incrementAndGet();
+        stations = new Stations(name, builder.cpus, builder.spin, Mask.of(builder.disabled));
+        try {
+            meters = builder.registry == null ? null : new Meters(builder.registry, name, stations);
+        } catch (RuntimeException e) {
+            stations.shutdown(() -> {});
+            throw e;
+        }
+    }
+
+    public static Builder builder() {
+        return Builder.DEFAULTS;
+    }
+
+    /** Returns an instance with default settings that the whole program shares; a new one if that was disposed. */
+    public static synchronized Rdma shared() {
+        if (shared == null || shared.isDisposed()) {
+            shared = builder().build();
+        }
+        return shared;
+    }
+
+    Stations stations() {
+        return stations;
+    }
+
+    /**
+     * Returns a region of zeros. Its pages are committed now, which takes time in proportion to its length; on a poller,
+     * use {@link #allocateAsync} for a large one.
+     *
+     * @throws LimitException if the machine does not have that much
+     */
+    public Region allocate(long length) {
+        return allocate(length, Region.Atomics.CPU);
+    }
+
+    /** Like {@link #allocate(long)}, and says who performs the region's atomics. */
+    public Region allocate(long length, Region.Atomics atomics) {
+        return memories().allocate(length, requireNonNull(atomics, "atomics"));
+    }
+
+    /** Allocates a region for each subscriber, on a thread of the library's that may block, and signals there. */
+    public Mono<Region> allocateAsync(long length) {
+        return allocateAsync(length, Region.Atomics.CPU);
+    }
+
+    /** Like {@link #allocateAsync(long)}, and says who performs the region's atomics. */
+    public Mono<Region> allocateAsync(long length, Region.Atomics atomics) {
+        return Allocation.of(stations.memories().worker(), () -> allocate(length, atomics));
+    }
+
+    /**
+     * Returns a region over what remains of a direct buffer, which it keeps reachable until it is closed. Do not free
+     * the buffer yourself before then. A shm peer cannot map such memory, so there the owner's poller does the copying.
+     */
+    public Region wrap(ByteBuffer buffer) {
+        return memories().wrap(buffer);
+    }
+
+    /** Returns a pool that lends out slices of {@code capacity} bytes of memory, allocated now. */
+    public SlicePool pool(long capacity) {
+        return memories().pool(capacity);
+    }
+
+    private Memories memories() {
+        if (isDisposed()) {
+            throw Memories.disposed();
+        }
+        return stations.memories();
+    }
+
+    /**
+     * Aborts every connection, stops every listener, closes every region and ends the pollers. On a thread that may
+     * block, it waits up to five seconds for all that; {@link #onDispose()} tells in any case.
+     */
+    @Override
+    public void dispose() {
+        stations.shutdown(() -> {
+            if (meters != null) {
+                meters.remove();
+            }
+        });
+        if (!Schedulers.isInNonBlockingThread()) {
+            stations.ended().await(DISPOSE_WAIT);
+        }
+    }
+
+    @Override
+    public boolean isDisposed() {
+        return stations.isStopping();
+    }
+
+    /** Completes when a dispose has finished. */
+    public Mono<Void> onDispose() {
+        return stations.ended().asMono();
+    }
+
+    /** The settings of an {@link Rdma}. Immutable: each method returns a new builder. */
+    public static final class Builder {
+        private static final int MAX_POLLERS = 256;
+        private static final int UNPINNED = -1;
+        private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._-]{1,40}");
+        private static final Builder DEFAULTS =
+                new Builder(null, null, new int[] {UNPINNED}, Duration.ofNanos(100_000), 0);
+
+        private final @Nullable String name;
+        private final @Nullable MeterRegistry registry;
+        private final int[] cpus;
+        private final Duration spin;
+        private final int disabled;
+
+        private Builder(@Nullable String name, @Nullable MeterRegistry registry, int[] cpus, Duration spin, int disabled) {
+            this.name = name;
+            this.registry = registry;
+            this.cpus = cpus;
+            this.spin = spin;
+            this.disabled = disabled;
+        }
+
+        /** Sets the name that its threads and the {@code name} tag of its meters carry. The default is numbered. */
+        public Builder name(String value) {
+            if (!NAME.matcher(value).matches()) {
+                throw new InvalidArgumentException("A name is 1 to 40 letters, digits, dots, hyphens or underscores.");
+            }
+            return new Builder(value, registry, cpus, spin, disabled);
+        }
+
+        /** Publishes meters there until the {@code Rdma} is disposed. The default is none. */
+        public Builder meterRegistry(MeterRegistry value) {
+            return new Builder(name, requireNonNull(value, "registry"), cpus, spin, disabled);
+        }
+
+        /** Sets how many pollers, none of them pinned, connections are spread over. The default is one. */
+        public Builder pollers(int count) {
+            int[] unpinned = new int[Settings.within("pollers", count, 1, MAX_POLLERS)];
+            Arrays.fill(unpinned, UNPINNED);
+            return new Builder(name, registry, unpinned, spin, disabled);
+        }
+
+        /** Starts one poller for each CPU given, pinned to it, in place of {@link #pollers}. */
+        public Builder pinnedPollers(int... cpuNumbers) {
+            Settings.within("The number of pollers", cpuNumbers.length, 1, MAX_POLLERS);
+            Arrays.stream(cpuNumbers).forEach(cpu -> Settings.within("A CPU number", cpu, 0, Short.MAX_VALUE));
+            return new Builder(name, registry, cpuNumbers.clone(), spin, disabled);
+        }
+
+        /** Sets how long a poller spins with nothing to do before it sleeps. Zero never spins. The default is 100 µs. */
+        public Builder spinTime(Duration value) {
+            if (value.isNegative()) {
+                throw new InvalidArgumentException("spinTime cannot be " + value + ". Give zero or more.");
+            }
+            return new Builder(name, registry, cpus, value, disabled);
+        }
+
+        /** Never sleeps, which saves waking up and costs a whole CPU for each poller. */
+        public Builder busySpin() {
+            return spinTime(Duration.ofSeconds(Long.MAX_VALUE));
+        }
+
+        /**
+         * Does without the native form of these operations, as if the transport lacked it: connections supply them, and
+         * endpoints refuse them. For a device on which one misbehaves.
+         */
+        public Builder disableNative(Verb... verbs) {
+            int bits = disabled;
+            for (Verb verb : verbs) {
+                if (Abilities.of(verb) == 0) {
+                    throw new InvalidArgumentException(verb + " cannot be disabled: everything else is built on it.");
+                }
+                bits |= Abilities.of(verb);
+            }
+            return new Builder(name, registry, cpus, spin, bits);
+        }
+
+        /**
+         * Starts the pollers.
+         *
+         * @throws UnsupportedException if the native library cannot be loaded
+         */
+        public Rdma build() {
+            return new Rdma(this);
+        }
+    }
+}

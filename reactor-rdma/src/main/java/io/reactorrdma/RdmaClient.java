@@ -1,0 +1,138 @@
+package io.reactorrdma;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.internal.endpoint.LinkedEndpoint;
+import io.reactorrdma.internal.link.Settings;
+import io.reactorrdma.internal.protocol.Connections;
+import io.reactorrdma.internal.wire.Metadata;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+import reactor.core.publisher.Mono;
+
+/** Makes connections or endpoints. Immutable: each method returns a new client. */
+public final class RdmaClient {
+    private final Rdma rdma;
+    private final Settings settings;
+    private final Map<String, String> metadata;
+    private final Consumer<Connection> hook;
+
+    private RdmaClient(Rdma rdma, Settings settings, Map<String, String> metadata, Consumer<Connection> hook) {
+        this.rdma = rdma;
+        this.settings = settings;
+        this.metadata = metadata;
+        this.hook = hook;
+    }
+
+    public static RdmaClient create(Rdma rdma) {
+        return new RdmaClient(requireNonNull(rdma, "rdma"), new Settings(), Map.of(), connection -> {});
+    }
+
+    /** Adds an entry to what the server finds in {@link Connection#metadata()}: at most 16 KiB in all. */
+    public RdmaClient metadata(String key, String value) {
+        Map<String, String> more = new LinkedHashMap<>(metadata);
+        more.put(requireNonNull(key, "key"), requireNonNull(value, "value"));
+        Metadata.encode(more);
+        return new RdmaClient(rdma, settings, Collections.unmodifiableMap(more), hook);
+    }
+
+    /** Adds a hook that runs for each connection, on its poller. If it throws, the connect fails. */
+    public RdmaClient doOnConnection(Consumer<? super Connection> next) {
+        return new RdmaClient(rdma, settings, metadata, hook.andThen(next));
+    }
+
+    private RdmaClient with(Settings changed) {
+        return new RdmaClient(rdma, changed, metadata, hook);
+    }
+
+    /**
+     * Sets how many bytes of messages this end holds for want of demand before the peer must wait; each counts 64 more
+     * than its length. From 4 KiB to 1 GiB; the default is 1 MiB.
+     */
+    public RdmaClient receiveWindow(int bytes) {
+        return with(settings.receiveWindow(bytes));
+    }
+
+    /** Sets the longest message; the lower of the two ends' settings holds. Up to 1 GiB; the default is 64 MiB. */
+    public RdmaClient maxMessageSize(int bytes) {
+        return with(settings.maxMessageSize(bytes));
+    }
+
+    /**
+     * Sets how many operations are on the device at once, and how many receives an endpoint may post. From 1 to 16,384;
+     * the default is 128.
+     */
+    public RdmaClient queueDepth(int depth) {
+        return with(settings.queueDepth(depth));
+    }
+
+    /** Sets how many operations may be subscribed and not ended; more fail at once. The default is 65,536. */
+    public RdmaClient maxPendingOperations(int count) {
+        return with(settings.maxPendingOperations(count));
+    }
+
+    /** Sets how long connecting may take, from the look-up to the server's answer. The default is 10 seconds. */
+    public RdmaClient connectTimeout(Duration timeout) {
+        return with(settings.connectTimeout(timeout));
+    }
+
+    /** Sets how long a graceful close may take before it aborts. The default is 10 seconds. */
+    public RdmaClient closeTimeout(Duration timeout) {
+        return with(settings.closeTimeout(timeout));
+    }
+
+    /** Sets how long the peer has to answer a revoke before it is disconnected. The default is 10 seconds. */
+    public RdmaClient revokeTimeout(Duration timeout) {
+        return with(settings.revokeTimeout(timeout));
+    }
+
+    /** Makes a new connection for each subscriber, and emits it on its poller. A cancelled subscription disconnects. */
+    public Mono<Connection> connect(Address address) {
+        return Connections.connect(rdma.stations(), requireNonNull(address, "address"), settings, metadata)
+                .map(this::runHook);
+    }
+
+    private Connection runHook(Connection connection) {
+        try {
+            hook.accept(connection);
+            return connection;
+        } catch (RuntimeException | Error e) {
+            connection.dispose();
+            throw e;
+        }
+    }
+
+    /** Like {@link #connect(Address)}; a bad address fails the {@code Mono}. */
+    public Mono<Connection> connect(String address) {
+        return Mono.defer(() -> connect(Address.parse(address)));
+    }
+
+    /** Connects, and blocks until that is done. Not for a poller. */
+    public Connection connectNow(Address address) {
+        return requireNonNull(connect(address).block());
+    }
+
+    /** Connects, and blocks until that is done. Not for a poller. */
+    public Connection connectNow(String address) {
+        return connectNow(Address.parse(address));
+    }
+
+    /**
+     * Makes a new endpoint for each subscriber, and emits it on its poller. It has not connected: post receives, and
+     * then {@link Endpoint#connect}.
+     */
+    public Mono<Endpoint> endpoint(Address address) {
+        return LinkedEndpoint.dial(rdma.stations(), requireNonNull(address, "address"), settings);
+    }
+
+    /** Like {@link #endpoint(Address)}; a bad address fails the {@code Mono}. */
+    public Mono<Endpoint> endpoint(String address) {
+        return Mono.defer(() -> endpoint(Address.parse(address)));
+    }
+}

@@ -1,0 +1,144 @@
+package io.reactorrdma;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.internal.endpoint.LinkedEndpoint;
+import io.reactorrdma.internal.link.Acceptor;
+import io.reactorrdma.internal.link.Settings;
+import io.reactorrdma.internal.protocol.Connections;
+import io.reactorrdma.internal.reactive.Call;
+import java.time.Duration;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import reactor.core.publisher.Mono;
+
+/** Listens for connections or endpoints. Immutable: each method returns a new server, and nothing is bound until asked. */
+public final class RdmaServer {
+    private final Rdma rdma;
+    private final Settings settings;
+    private final Consumer<? super Connection> hook;
+    private final Function<? super Connection, ? extends Publisher<Void>> handler;
+    private final @Nullable Function<? super Endpoint, ? extends Publisher<Void>> endpointHandler;
+
+    private RdmaServer(
+            Rdma rdma,
+            Settings settings,
+            Consumer<? super Connection> hook,
+            Function<? super Connection, ? extends Publisher<Void>> handler,
+            @Nullable Function<? super Endpoint, ? extends Publisher<Void>> endpointHandler) {
+        this.rdma = rdma;
+        this.settings = settings;
+        this.hook = hook;
+        this.handler = handler;
+        this.endpointHandler = endpointHandler;
+    }
+
+    /** Returns a server that keeps its connections open and does nothing else with them. */
+    public static RdmaServer create(Rdma rdma) {
+        return new RdmaServer(requireNonNull(rdma, "rdma"), new Settings(), connection -> {}, Connection::onDispose, null);
+    }
+
+    /**
+     * Runs {@code value} for each connection, on its poller. When the publisher completes, the connection closes
+     * gracefully; when it fails, the connection aborts; and when the peer's stream is cut, it is cancelled. Return
+     * {@link Connection#onDispose()} to stay open.
+     */
+    public RdmaServer handle(Function<? super Connection, ? extends Publisher<Void>> value) {
+        return new RdmaServer(rdma, settings, hook, requireNonNull(value, "handler"), null);
+    }
+
+    /**
+     * Serves raw endpoints instead of connections. {@code value} runs for each request, on its poller, and has until
+     * the connect timeout to accept or reject it. The endpoint is disposed when the publisher ends, and the reverse.
+     */
+    public RdmaServer handleEndpoint(Function<? super Endpoint, ? extends Publisher<Void>> value) {
+        return new RdmaServer(rdma, settings, hook, handler, requireNonNull(value, "handler"));
+    }
+
+    /** Adds a hook that runs for each connection, on its poller, before the handler. If it throws, that one aborts. */
+    public RdmaServer doOnConnection(Consumer<? super Connection> next) {
+        requireNonNull(next, "hook");
+        Consumer<Connection> first = hook::accept;
+        return new RdmaServer(rdma, settings, first.andThen(next), handler, endpointHandler);
+    }
+
+    private RdmaServer with(Settings changed) {
+        return new RdmaServer(rdma, changed, hook, handler, endpointHandler);
+    }
+
+    /** See {@link RdmaClient#receiveWindow}. */
+    public RdmaServer receiveWindow(int bytes) {
+        return with(settings.receiveWindow(bytes));
+    }
+
+    /** See {@link RdmaClient#maxMessageSize}. */
+    public RdmaServer maxMessageSize(int bytes) {
+        return with(settings.maxMessageSize(bytes));
+    }
+
+    /** See {@link RdmaClient#queueDepth}. */
+    public RdmaServer queueDepth(int depth) {
+        return with(settings.queueDepth(depth));
+    }
+
+    /** See {@link RdmaClient#maxPendingOperations}. */
+    public RdmaServer maxPendingOperations(int count) {
+        return with(settings.maxPendingOperations(count));
+    }
+
+    /** Sets how long a client has to finish connecting. The default is 10 seconds. */
+    public RdmaServer connectTimeout(Duration timeout) {
+        return with(settings.connectTimeout(timeout));
+    }
+
+    /** See {@link RdmaClient#closeTimeout}. */
+    public RdmaServer closeTimeout(Duration timeout) {
+        return with(settings.closeTimeout(timeout));
+    }
+
+    /** See {@link RdmaClient#revokeTimeout}. */
+    public RdmaServer revokeTimeout(Duration timeout) {
+        return with(settings.revokeTimeout(timeout));
+    }
+
+    /** Binds for each subscriber, and emits the listener on a poller. A cancelled subscription unbinds. */
+    public Mono<Listener> bind(Address address) {
+        requireNonNull(address, "address");
+        return Call.mono(subscriber -> new BoundListener(subscriber, rdma.stations(), address, this::accept));
+    }
+
+    /** Like {@link #bind(Address)}; a bad address fails the {@code Mono}. */
+    public Mono<Listener> bind(String address) {
+        return Mono.defer(() -> bind(Address.parse(address)));
+    }
+
+    /** Binds, and blocks until that is done. Not for a poller. */
+    public Listener bindNow(Address address) {
+        return requireNonNull(bind(address).block());
+    }
+
+    /** Binds, and blocks until that is done. Not for a poller. */
+    public Listener bindNow(String address) {
+        return bindNow(Address.parse(address));
+    }
+
+    private void accept(Acceptor.Request request, BoundListener listener) {
+        if (endpointHandler != null) {
+            LinkedEndpoint endpoint = LinkedEndpoint.adopt(request, settings);
+            listener.serve(endpoint, () -> endpointHandler.apply(endpoint));
+            return;
+        }
+        Connections.accept(
+                request,
+                settings,
+                connection -> listener.serve(connection, () -> {
+                    hook.accept(connection);
+                    return handler.apply(connection);
+                }));
+    }
+}

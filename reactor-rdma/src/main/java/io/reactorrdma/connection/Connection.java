@@ -1,0 +1,124 @@
+package io.reactorrdma.connection;
+
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Capabilities;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.AccessException;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Slice;
+import java.util.Map;
+import java.util.function.Function;
+import org.reactivestreams.Publisher;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
+
+/**
+ * Messages and one-sided access between two peers, alike on every transport. A connection never reconnects.
+ *
+ * <p>Nothing happens before subscription, and each subscription is one operation, from any thread. Messages arrive in
+ * the order of subscription, and never before the bytes of an earlier write. Signals come on the poller, which must not
+ * be blocked: move slow work off it with {@code publishOn}.
+ */
+public interface Connection extends Disposable {
+    /**
+     * Sends a message, waiting while the peer's window is full. Completion proves that the transport has taken it and
+     * that its slice, if any, is free again; only {@link #close()} proves that the peer holds it. A message cancelled
+     * while it waits never arrives; otherwise it arrives whole at most once. One over the agreed limit fails at once
+     * with {@link LimitException}.
+     */
+    Mono<Void> send(Message message);
+
+    /**
+     * Sends each message in turn, requesting more as the peer's window allows. Ends as the publisher did, once the
+     * transport has taken all that it emitted. Cancelling cancels the publisher and the messages that still wait. Other
+     * sends may come between the messages.
+     */
+    Mono<Void> send(Publisher<Message> messages);
+
+    /**
+     * Queues a message and returns true, unless about a window's worth already waits or the connection is ending. It
+     * never waits, so one slow peer delays no other. A queued message is sent unless the connection is aborted.
+     *
+     * @throws LimitException if the message is over the agreed limit
+     */
+    boolean trySend(Message message);
+
+    /** Returns the bytes of the messages that wait for the transport to take them. */
+    long pendingBytes();
+
+    /**
+     * Emits the peer's messages, which own their bytes. A subscriber that stops requesting stops the sender.
+     *
+     * <p>There is one subscriber at a time. Cancelling frees the place before it returns, and what was not emitted
+     * waits for the next. Completes only after the peer has ended its stream gracefully. If the stream is cut, emits what
+     * it holds as far as there is demand, and fails.
+     */
+    Flux<Message> receive();
+
+    /**
+     * Like {@link #receive()}, but emits what {@code decoder} makes of each message. It is lent a read-only slice,
+     * which is invalid after the call. A decoder that throws consumes that message and fails only its subscriber.
+     */
+    <T> Flux<T> receive(Function<? super Slice, ? extends T> decoder);
+
+    /**
+     * Emits the immediate of each of the peer's writes with immediate, after its bytes. None is lost. It has one
+     * subscriber at a time, and ends, as {@link #receive()} does.
+     */
+    Flux<Integer> notifications();
+
+    /**
+     * Lets the peer reach {@code memory} under a name of at most 255 bytes in UTF-8, until the grant is revoked, its
+     * region is closed or the connection ends. A cancelled subscription revokes its grant.
+     */
+    Mono<Grant> expose(String name, Slice memory, Access... rights);
+
+    /** Like {@link #expose(String, Slice, Access...)} with no name: send the peer the grant's descriptor. */
+    Mono<Grant> expose(Slice memory, Access... rights);
+
+    /** Emits the region that the peer exposes under this name, waiting until it does. */
+    Mono<RemoteRegion> remoteRegion(String name);
+
+    /** Opens a grant by its descriptor, with no round trip. Fails with {@link AccessException} if it was revoked. */
+    Mono<RemoteRegion> remoteRegion(byte[] descriptor);
+
+    Capabilities capabilities();
+
+    Transport transport();
+
+    /** Returns the peer's address; on shm, the listener's. */
+    Address remoteAddress();
+
+    /** Returns, on both ends, the metadata that the client connected with. */
+    Map<String, String> metadata();
+
+    /** Returns the longest message, in bytes: the lower of the two ends' settings. */
+    int maxMessageSize();
+
+    /** Returns a scheduler that runs tasks on this connection's poller. They must not block. */
+    Scheduler scheduler();
+
+    /**
+     * Ends our stream of messages after the sends already subscribed; later ones fail. The peer can still send, and
+     * one-sided operations go on. Completes when the transport has taken the end. Cancelling does not stop it.
+     */
+    Mono<Void> shutdownOutput();
+
+    /**
+     * Lets both ends finish what was subscribed, refuses what is new, revokes all grants and disconnects. Completion
+     * proves that the peer holds all that we sent. After the close timeout it aborts, and fails with
+     * {@link RdmaTimeoutException}. Cancelling does not stop it.
+     */
+    Mono<Void> close();
+
+    /** Aborts. Operations that have not ended fail, on both ends, and messages under way may be lost. */
+    @Override
+    void dispose();
+
+    /** Completes when the connection has ended, in whatever way, and the device is done with its memory. */
+    Mono<Void> onDispose();
+}

@@ -1,0 +1,97 @@
+package io.reactorrdma.connection;
+
+import io.reactorrdma.error.AccessException;
+import io.reactorrdma.memory.Flush;
+import io.reactorrdma.memory.Slice;
+import java.nio.ByteBuffer;
+import java.util.List;
+import reactor.core.publisher.Mono;
+
+/**
+ * Memory that the peer has exposed to this connection.
+ *
+ * <p>Each subscription is one operation, and operations take effect in the order of subscription. A mistake in bounds,
+ * rights or alignment, or a revoked grant, fails that one {@code Mono} with {@link AccessException}.
+ *
+ * <p>A {@link Slice} is not copied, and belongs to the operation until its {@code Mono} ends. A {@link ByteBuffer} is
+ * copied by the call, and its position does not move. An operation cancelled before it is posted never happens; after
+ * that it runs its course, and {@link Slice#idle()} tells when it has. All signals come on the poller.
+ */
+public interface RemoteRegion {
+    /** Returns the length in bytes. */
+    long length();
+
+    /** Writes. Completion proves that the bytes have reached the peer; only a flush proves that it can see them. */
+    Mono<Void> write(long offset, Slice data);
+
+    /** Writes a copy of what remains in {@code data}. Completion proves that the bytes have reached the peer. */
+    Mono<Void> write(long offset, ByteBuffer data);
+
+    /**
+     * Writes, and then the peer's {@link Connection#notifications()} emits the immediate. Waits, and holds up what was
+     * subscribed after it, while the peer has 1,024 notifications that nobody has taken.
+     */
+    Mono<Void> writeWithImmediate(long offset, Slice data, int immediate);
+
+    /** Like {@link #writeWithImmediate(long, Slice, int)}, with a copy of what remains in {@code data}. */
+    Mono<Void> writeWithImmediate(long offset, ByteBuffer data, int immediate);
+
+    /** Fills {@code target}. Completion proves that the bytes are there. */
+    Mono<Void> read(long offset, Slice target);
+
+    /** Reads into a new little-endian heap buffer, which is yours. */
+    Mono<ByteBuffer> read(long offset, int length);
+
+    /**
+     * Writes an aligned 8-byte word so that nobody sees half of it, once every earlier flush has succeeded. If one that
+     * it was queued behind fails, so does this. Completion proves that the word has reached the peer.
+     */
+    Mono<Void> atomicWrite(long offset, long value);
+
+    /** Adds to an aligned 8-byte word, and emits its old value. */
+    Mono<Long> fetchAndAdd(long offset, long delta);
+
+    /** Replaces an aligned 8-byte word if it holds {@code expected}, and emits its old value. */
+    Mono<Long> compareAndSwap(long offset, long expected, long update);
+
+    /** Completion proves {@code flush} of this connection's earlier writes to the range. */
+    Mono<Void> flush(long offset, long length, Flush flush);
+
+    /** Completion proves {@code flush} of this connection's earlier writes to the whole region. */
+    default Mono<Void> flush(Flush flush) {
+        return flush(0, length(), flush);
+    }
+
+    /** Returns an empty batch of operations on this region. */
+    Batch batch();
+
+    /** Operations that are posted together. Immutable: each method returns a longer batch. */
+    interface Batch {
+        Batch write(long offset, Slice data);
+
+        Batch write(long offset, ByteBuffer data);
+
+        Batch writeWithImmediate(long offset, Slice data, int immediate);
+
+        Batch writeWithImmediate(long offset, ByteBuffer data, int immediate);
+
+        Batch read(long offset, Slice target);
+
+        Batch atomicWrite(long offset, long value);
+
+        Batch fetchAndAdd(long offset, long delta);
+
+        Batch compareAndSwap(long offset, long expected, long update);
+
+        Batch flush(long offset, long length, Flush flush);
+
+        Batch flush(Flush flush);
+
+        /**
+         * Runs the operations in order, and emits the old values of the fetch-and-adds and compare-and-swaps. The batch
+         * is checked whole before any of it is posted, is cancelled whole or not at all, and stops at its first failure.
+         * It is not a transaction: other connections see it happen step by step.
+         */
+        Mono<List<Long>> execute();
+    }
+}

@@ -1,0 +1,111 @@
+package io.reactorrdma.endpoint;
+
+import io.reactorrdma.error.InvalidArgumentException;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a listener is: {@code shm://name} or {@code verbs://host:port}, with an IPv6 host in brackets. Letter case and
+ * surrounding spaces do not matter. An address prints as the string that parses to it.
+ */
+public final class Address {
+    private static final String FORMS = "shm://NAME or verbs://HOST:PORT";
+    private static final int MAX_PORT = 65_535;
+    private static final int MAX_QUOTED = 100;
+    private static final Pattern SCHEME = Pattern.compile("([A-Za-z][A-Za-z0-9+.-]*)://(.*?)/?", Pattern.DOTALL);
+    private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._:-]{1,64}");
+    private static final Pattern HOST_AND_PORT =
+            Pattern.compile("(?:\\[([0-9A-Fa-f.]*:[0-9A-Fa-f:.]{1,44})(%[\\w.-]{1,15})?]|([\\w.-]{1,253})):([0-9]{1,9})");
+
+    private final String scheme;
+    private final String host;
+    private final int port;
+
+    private Address(String scheme, String host, int port) {
+        this.scheme = scheme;
+        this.host = host;
+        this.port = port;
+    }
+
+    /**
+     * Parses an address. Host names are not looked up here.
+     *
+     * @throws InvalidArgumentException if it is not one
+     */
+    public static Address parse(String text) {
+        Matcher parts = SCHEME.matcher(text.strip());
+        if (!parts.matches()) {
+            throw invalid(text, "write " + FORMS);
+        }
+        String scheme = parts.group(1).toLowerCase(Locale.ROOT);
+        return switch (scheme) {
+            case "shm" -> named(text, scheme, parts.group(2));
+            case "verbs" -> hostAndPort(text, scheme, parts.group(2));
+            default -> throw invalid(text, "this version has no such transport; write " + FORMS);
+        };
+    }
+
+    private static Address named(String text, String scheme, String name) {
+        if (!NAME.matcher(name).matches()) {
+            throw invalid(text, "a shm name is 1 to 64 letters, digits, dots, colons, hyphens or underscores");
+        }
+        return new Address(scheme, name.toLowerCase(Locale.ROOT), 0);
+    }
+
+    private static Address hostAndPort(String text, String scheme, String authority) {
+        Matcher parts = HOST_AND_PORT.matcher(authority);
+        if (!parts.matches()) {
+            throw invalid(text, "write " + scheme + "://HOST:PORT, with an IPv6 host in brackets");
+        }
+        int port = Integer.parseInt(parts.group(4));
+        if (port > MAX_PORT) {
+            throw invalid(text, "a port is from 0 to " + MAX_PORT);
+        }
+        String host = parts.group(1) != null ? parts.group(1) : parts.group(3);
+        // An interface's name is the one part whose case counts.
+        String zone = parts.group(2) != null ? parts.group(2) : "";
+        return new Address(scheme, host.toLowerCase(Locale.ROOT) + zone, port);
+    }
+
+    private static InvalidArgumentException invalid(String text, String remedy) {
+        String shown = text.length() > MAX_QUOTED ? text.substring(0, MAX_QUOTED) + "..." : text;
+        return new InvalidArgumentException(
+                "Bad address \"" + shown.replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", "?") + "\": " + remedy + ".");
+    }
+
+    /** Returns the part before {@code ://}, in lower case. */
+    public String scheme() {
+        return scheme;
+    }
+
+    /** Returns the host without brackets, or the shm name. */
+    public String host() {
+        return host;
+    }
+
+    /** Returns the port; 0 for shm, and to have a listener pick a free one. */
+    public int port() {
+        return port;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Address that && scheme.equals(that.scheme) && host.equals(that.host) && port == that.port;
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(scheme, host, port);
+    }
+
+    @Override
+    public String toString() {
+        if (scheme.equals("shm")) {
+            return scheme + "://" + host;
+        }
+        return scheme + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+    }
+}

@@ -1,0 +1,5 @@
+/** The exceptions of the library. */
+@NullMarked
+package io.reactorrdma.error;
+
+import org.jspecify.annotations.NullMarked;

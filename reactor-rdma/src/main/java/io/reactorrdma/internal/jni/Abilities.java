@@ -1,0 +1,63 @@
+package io.reactorrdma.internal.jni;
+
+import io.reactorrdma.endpoint.Capabilities;
+import io.reactorrdma.endpoint.Verb;
+import java.util.Arrays;
+
+/** The bits of enum rr_ability. Those for operations also travel in the handshake, and so never change. */
+public final class Abilities {
+    public static final int WRITE = 1;
+    public static final int WRITE_IMMEDIATE = 1 << 1;
+    public static final int READ = 1 << 2;
+    public static final int ATOMIC = 1 << 3;
+    public static final int ATOMIC_WRITE = 1 << 4;
+    public static final int FLUSH = 1 << 5;
+    public static final int WINDOW = 1 << 6;
+    public static final int OPERATIONS = 0xff;
+
+    public static final int WRITE_AFTER_WRITE = 1 << 8;
+    public static final int READ_AFTER_WRITE = 1 << 9;
+    public static final int WRITE_AFTER_READ = 1 << 10;
+    public static final int SEND_AFTER_WRITE = 1 << 11;
+    public static final int ORDERS = 0xff << 8;
+
+    public static final int ATOMICS_BY_CPU = 1 << 16;
+    public static final int NEEDS_FD = 1 << 17;
+    public static final int PINS_MEMORY = 1 << 18;
+    public static final int BATCH_API = 1 << 19;
+
+    private Abilities() {}
+
+    /** Returns the bit that makes a verb native; 0 for those that always are. */
+    public static int of(Verb verb) {
+        return switch (verb) {
+            case SEND, RECEIVE -> 0;
+            case WRITE -> WRITE;
+            case WRITE_WITH_IMMEDIATE -> WRITE_IMMEDIATE;
+            case READ -> READ;
+            case FETCH_AND_ADD, COMPARE_AND_SWAP -> ATOMIC;
+            case ATOMIC_WRITE -> ATOMIC_WRITE;
+            case FLUSH -> FLUSH;
+            case EXPOSE, REVOKE -> WINDOW;
+        };
+    }
+
+    public static boolean has(int abilities, int wanted) {
+        return (abilities & wanted) == wanted;
+    }
+
+    /** Returns the public face of a set of abilities. */
+    public static Capabilities asCapabilities(int abilities) {
+        return new Capabilities() {
+            @Override
+            public boolean isNative(Verb verb) {
+                return has(abilities, of(verb));
+            }
+
+            @Override
+            public String toString() {
+                return "native " + Arrays.stream(Verb.values()).filter(this::isNative).toList();
+            }
+        };
+    }
+}

@@ -1,0 +1,44 @@
+package io.reactorrdma.internal.jni;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** A copy of a struct rr_event. */
+@SuppressWarnings("ArrayRecordComponent") // never compared
+public record Event(long id, long endpoint, Kind kind, int status, String device, String host, int port, byte[] data) {
+    /** In the order of enum rr_event_kind. */
+    public enum Kind {
+        REQUEST,
+        RESOLVED,
+        CONNECTED,
+        REJECTED,
+        ENDED
+    }
+
+    private static final int SIZE = 480;
+
+    public static Event read(ByteBuffer shared) {
+        ByteBuffer event = shared.slice(WorkRecords.BYTES + CompletionRecords.BYTES, SIZE).order(ByteOrder.nativeOrder());
+        byte[] data = new byte[(int) event.getLong(24)];
+        event.get(224, data);
+        return new Event(
+                event.getLong(0),
+                event.getLong(8),
+                Kind.values()[event.getInt(16)],
+                event.getInt(20),
+                text(event, 32),
+                text(event, 98),
+                Short.toUnsignedInt(event.getShort(96)),
+                data);
+    }
+
+    private static String text(ByteBuffer event, int start) {
+        int end = start;
+        while (event.get(end) != 0) {
+            end++;
+        }
+        return UTF_8.decode(event.slice(start, end - start)).toString();
+    }
+}

@@ -1,0 +1,75 @@
+package io.reactorrdma.internal.jni;
+
+import io.reactorrdma.error.UnsupportedException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.function.Function;
+
+/** Loads the native libraries from the jar. */
+public final class NativeLibrary {
+    private static final String DIRECTORY_PROPERTY = "reactorrdma.tmpdir";
+
+    private static boolean loaded;
+
+    private NativeLibrary() {}
+
+    /** Loads the core, unless it is loaded. Must precede any use of {@link Natives}. */
+    public static synchronized void load() {
+        if (loaded) {
+            return;
+        }
+        withFile("libreactor_rdma.so", file -> {
+            try {
+                System.load(file.toString());
+                return file;
+            } catch (LinkageError e) {
+                throw new UnsupportedException(
+                        "Cannot load the native library: " + e.getMessage() + ". If " + file.getParent()
+                                + " is mounted noexec, set -D" + DIRECTORY_PROPERTY + " to a directory that is not.",
+                        e);
+            }
+        });
+        if (Natives.abi() != Natives.ABI) {
+            throw new UnsupportedException(
+                    "The native library is from another version of reactor-rdma. Keep one version on the class path.");
+        }
+        loaded = true;
+    }
+
+    /** Runs {@code use} on a copy of a bundled library. Each copy has its own name, so class loaders do not collide. */
+    static <T> T withFile(String name, Function<Path, T> use) {
+        String directory = System.getProperty(DIRECTORY_PROPERTY, System.getProperty("java.io.tmpdir"));
+        String resource = "/META-INF/native/" + platform() + "/" + name;
+        try (InputStream library = NativeLibrary.class.getResourceAsStream(resource)) {
+            if (library == null) {
+                throw new UnsupportedException("This jar has no " + name + " for " + platform()
+                        + ". reactor-rdma runs on Linux; build it from source on the kind of machine that will run it.");
+            }
+            Path file = Files.createTempFile(Path.of(directory).toAbsolutePath(), "reactor-rdma-", ".so");
+            try {
+                try (OutputStream copy = Files.newOutputStream(file)) {
+                    library.transferTo(copy);
+                }
+                return use.apply(file);
+            } finally {
+                Files.deleteIfExists(file);
+            }
+        } catch (IOException | InvalidPathException e) {
+            throw new UnsupportedException(
+                    "Cannot unpack the native library into " + directory + " (" + e + "). Set -D" + DIRECTORY_PROPERTY
+                            + " to a directory that is writable and allows execution.",
+                    e);
+        }
+    }
+
+    private static String platform() {
+        String processor = System.getProperty("os.arch");
+        return System.getProperty("os.name").toLowerCase(Locale.ROOT) + "-"
+                + (processor.equals("amd64") ? "x86_64" : processor);
+    }
+}

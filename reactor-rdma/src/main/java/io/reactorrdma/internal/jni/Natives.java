@@ -1,0 +1,100 @@
+package io.reactorrdma.internal.jni;
+
+import java.nio.ByteBuffer;
+
+/**
+ * The native methods. Handles are addresses; a method that makes one returns it, or a negative errno. What the
+ * transport functions do, and on which thread, is in native/include/rr_transport.h.
+ */
+public final class Natives {
+    /** Equals RR_ABI. */
+    static final int ABI = 1;
+
+    private Natives() {}
+
+    static native int abi();
+
+    static native String errorName(int error);
+
+    public static native long memoryAllocate(long length, boolean shareable, int[] fd);
+
+    public static native void memoryRelease(long address, long length, int fd);
+
+    public static native void memoryUnmap(long address, long length);
+
+    public static native ByteBuffer bufferAt(long address, int length);
+
+    public static native long bufferAddress(ByteBuffer buffer);
+
+    /** Returns the limit in bytes, or {@link Long#MAX_VALUE}. */
+    public static native long memlockLimit();
+
+    public static native long memoryRegister(long domain, long address, long length, int fd, boolean writable);
+
+    public static native void memoryDeregister(long registration);
+
+    /** Returns once the new thread is attached to the JVM. */
+    public static native int threadStart(Runnable body, byte[] name, int cpu);
+
+    public static native long pollerOpen();
+
+    public static native ByteBuffer pollerRecords(long poller);
+
+    public static native long pollerOpenChannel(long poller, long transport);
+
+    public static native long pollerOpenCq(long poller, long domain, int depth);
+
+    public static native void pollerPost(long poller, int count);
+
+    public static native int pollerTurn(long poller, int workCount, int wait);
+
+    public static native boolean pollerNextEvent(long poller);
+
+    public static native void pollerWake(long poller);
+
+    public static native void pollerClose(long poller);
+
+    static native long transportShm();
+
+    static native long transportLoad(byte[] path, byte[] reason);
+
+    static native int transportProbe(long transport);
+
+    /** Fills in the abilities, the deepest completion queue and the deepest work queue. */
+    public static native long domainOpen(long transport, byte[] device, int[] limits);
+
+    public static native void domainClose(long domain);
+
+    public static native long listenerOpen(long channel, byte[] host, int port, long id);
+
+    public static native int listenerPort(long listener);
+
+    public static native void listenerClose(long listener);
+
+    public static native long endpointResolve(long channel, byte[] host, int port, long id, int timeoutMillis);
+
+    public static native int endpointAdopt(long endpoint, long channel, long id);
+
+    public static native int endpointOpen(long endpoint, long domain, long cq, int sendDepth, int receiveDepth, int masked);
+
+    /** Fills in the abilities, the longest transfer and the longest window. */
+    public static native void endpointLimits(long endpoint, long[] limits);
+
+    public static native int endpointConnect(long endpoint, byte[] privateData);
+
+    public static native int endpointAccept(long endpoint, byte[] privateData);
+
+    public static native int endpointReject(long endpoint, byte[] privateData);
+
+    public static native int endpointStop(long endpoint);
+
+    public static native void endpointClose(long endpoint);
+
+    public static native long windowOpen(long endpoint, long registration, long address, long length, int access);
+
+    public static native long windowAddress(long window);
+
+    public static native long windowKey(long window);
+
+    public static native void windowClose(long endpoint, long window);
+}

@@ -1,0 +1,25 @@
+package io.reactorrdma.internal.jni;
+
+import io.reactorrdma.memory.Access;
+
+/** The bits of enum rr_access. They also travel with grants, and so never change. */
+public final class Rights {
+    public static final int READ = 1;
+    public static final int WRITE = 1 << 1;
+    public static final int ATOMIC = 1 << 2;
+    public static final int FLUSH = 1 << 3;
+
+    private Rights() {}
+
+    public static int of(Access... rights) {
+        int bits = 0;
+        for (Access right : rights) {
+            bits |= switch (right) {
+                case READ -> READ;
+                case WRITE -> WRITE;
+                case ATOMIC -> ATOMIC;
+            };
+        }
+        return bits;
+    }
+}

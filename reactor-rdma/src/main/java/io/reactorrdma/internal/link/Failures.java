@@ -1,0 +1,70 @@
+package io.reactorrdma.internal.link;
+
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.error.AccessException;
+import io.reactorrdma.error.ConnectFailedException;
+import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.ProtocolViolationException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.jni.Errno;
+
+/** Builds the exceptions for what the natives report about connections. */
+final class Failures {
+    private Failures() {}
+
+    static RdmaException ofBind(Address address, long error) {
+        String remedy = switch ((int) error) {
+            case Errno.EADDRINUSE -> "Stop the other listener, or choose another address.";
+            case Errno.ENODEV, Errno.EADDRNOTAVAIL -> "Give an IP address of one of this host's RDMA devices.";
+            default -> commonRemedy(error);
+        };
+        return new ConnectFailedException("Cannot listen on " + address + ": " + Errno.describe(error) + ". " + remedy);
+    }
+
+    static RdmaException ofConnect(Address address, long error) {
+        String remedy = switch ((int) error) {
+            case Errno.ECONNREFUSED -> "Check that a server listens there (on shm, as the same user).";
+            case Errno.ECONNRESET, Errno.ECANCELED -> "The peer went away while connecting; see its log.";
+            case Errno.EPROTO -> "The peer speaks another protocol; check the address.";
+            case Errno.EPERM -> "The listener belongs to another user, and shm joins only processes of one.";
+            case Errno.EAGAIN -> "The listener has too many clients waiting; try again.";
+            case Errno.ENODEV, Errno.EADDRNOTAVAIL -> "No RDMA device of this host has a route there.";
+            default -> commonRemedy(error);
+        };
+        return new ConnectFailedException("Cannot connect to " + address + ": " + Errno.describe(error) + ". " + remedy);
+    }
+
+    private static String commonRemedy(long error) {
+        return error == Errno.EMFILE || error == Errno.ENFILE
+                ? "Raise the limit on open files (ulimit -n)."
+                : "Check the address, and that the network reaches it.";
+    }
+
+    /** For a connection that was up, and the status of the event or the completion that ended it. */
+    static RdmaException ofConnection(Address peer, int status) {
+        return switch (status) {
+            case Errno.EPROTO -> new ProtocolViolationException("the transport's own records are corrupt");
+            case Errno.EACCES, Errno.EINVAL ->
+                new AccessException(
+                        peer + " refused an operation, which ends the endpoint. Check its key, address, length, rights"
+                                + " and alignment; for a send, the length of the peer's receive.",
+                        RdmaException.Outcome.UNKNOWN);
+            case Errno.EMSGSIZE ->
+                new LimitException(
+                        "A message from " + peer + " is longer than the receive posted for it, which ends the"
+                                + " endpoint. Post longer receives.",
+                        RdmaException.Outcome.UNKNOWN);
+            case Errno.ECONNRESET, Errno.ECANCELED -> ended(peer, "was cut: the peer aborted it or is gone");
+            case Errno.ETIMEDOUT -> ended(peer, "was cut: the peer's device stopped answering");
+            default -> ended(peer, "failed: " + Errno.describe(status));
+        };
+    }
+
+    static ConnectionClosedException ended(Address peer, String how) {
+        return new ConnectionClosedException(
+                "The connection to " + peer + " " + how + ". Connect again to go on.",
+                RdmaException.Outcome.UNKNOWN,
+                null);
+    }
+}

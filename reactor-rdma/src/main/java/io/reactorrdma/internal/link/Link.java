@@ -1,0 +1,482 @@
+package io.reactorrdma.internal.link;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.internal.jni.CompletionRecords;
+import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.Event;
+import io.reactorrdma.internal.jni.Natives;
+import io.reactorrdma.internal.jni.Transports;
+import io.reactorrdma.internal.memory.Memories;
+import io.reactorrdma.internal.poller.Counters;
+import io.reactorrdma.internal.poller.Deferred;
+import io.reactorrdma.internal.poller.Guard;
+import io.reactorrdma.internal.poller.Handler;
+import io.reactorrdma.internal.poller.Poller;
+import io.reactorrdma.internal.poller.Timers;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One native endpoint, from dialling or adopting to the end of its last operation.
+ *
+ * <p>Nothing is posted, and nothing is torn down, inside the call that asks for it: both happen later in the same pass
+ * of the poller. So a subscriber can do anything from inside a signal. Poller only, unless a method says otherwise.
+ */
+public final class Link implements Handler {
+    /** How long a shm peer that was cut off is given to get out of our memory. */
+    private static final long FENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
+    private static final Duration FENCE_RETRY = Duration.ofMillis(1);
+
+    /** Enough turns to empty the deepest completion queue. */
+    private static final int MAX_DRAINING_TURNS = 4096;
+
+    private enum State {
+        RESOLVING,
+        OPEN,
+        CONNECTING,
+        CONNECTED,
+        /** The peer is gone, or an operation failed. What arrived before that is still being delivered. */
+        DRAINING,
+        STOPPING,
+        CLOSED
+    }
+
+    private final Station station;
+    private final Poller poller;
+    private final Address peer;
+    private final Settings settings;
+    private final Transport transport;
+    private final Counters counters;
+    private final Queues.Depths depths;
+    private final Deferred flush;
+    private final List<Backlog> backlogs = new ArrayList<>();
+    private final Backlog receives = newBacklog();
+    private final Backlog control = newBacklog();
+    private final Backlog ordered = newBacklog();
+    private final Set<Exposure> exposures = new LinkedHashSet<>();
+
+    private LinkHandler handler = cause -> {};
+    private State state = State.RESOLVING;
+        private long id;
+    private long endpoint;
+    private @Nullable Route route;
+    private @Nullable Queues queues;
+    private Timers.@Nullable Timer deadline;
+    private boolean wasConnected;
+    private boolean endedWell;
+    private boolean sawCompletion;
+    private int drainingTurns;
+
+    /** Why the link ends; set once, and read by any thread. */
+    private volatile @Nullable RdmaException cause;
+
+    /** Any thread. */
+    public Link(Station station, Address peer, Settings settings, Queues.Depths depths) {
+        this.station = station;
+        this.peer = peer;
+        this.settings = settings;
+        this.depths = depths;
+        poller = station.poller();
+        transport = Transports.of(peer);
+        counters = station.counters(transport);
+        flush = new Deferred(poller, this::flush);
+    }
+
+    public void setHandler(LinkHandler next) {
+        handler = next;
+    }
+
+    /** Finds the way to the peer. {@link LinkHandler#onOpen} or {@link LinkHandler#onClosed} follows. */
+    public void dial() {
+        id = station.enlist(this);
+        startDeadline();
+        // A poller cannot end before this link has, so a failure on another thread finds nothing left to do.
+        Route.find(station, peer, this::resolve, failure -> poller.execute(() -> abort(failure)));
+    }
+
+    private void resolve(Route found) {
+        if (state != State.RESOLVING) {
+            return;
+        }
+        route = found;
+        int millis = (int) Math.min(Integer.MAX_VALUE, Timers.nanos(settings.connectTimeout()) / 1_000_000 + 1);
+        long result = Natives.endpointResolve(station.channel(found), found.hostBytes(), peer.port(), id, millis);
+        if (result < 0) {
+            throw Failures.ofConnect(peer, result);
+        }
+        endpoint = result;
+    }
+
+    /** Takes over a listener's request, and creates the queues. If this throws, the link has aborted. */
+    public void adopt(Acceptor.Request request) {
+        endpoint = request.event().endpoint();
+        route = request.route();
+        try {
+            id = station.enlist(this);
+            startDeadline();
+            Errno.check(Natives.endpointAdopt(endpoint, station.channel(route), id), "accept a connection");
+            open(request.event().device());
+        } catch (RdmaException e) {
+            abort(e);
+            throw e;
+        }
+    }
+
+    private void open(String device) {
+        queues = new Queues(this, station, endpoint, station.device(requireNonNull(route), device), depths);
+        state = State.OPEN;
+    }
+
+    /** Starts the connect timeout again. */
+    public void startDeadline() {
+        cancelDeadline();
+        deadline = poller.timers()
+                .after(
+                        settings.connectTimeout(),
+                        () -> abort(new RdmaTimeoutException(
+                                "Connecting to " + peer + " took more than " + settings.connectTimeout().toMillis()
+                                        + " ms. Check that the peer runs and is what you expect, or raise connectTimeout.",
+                                RdmaException.Outcome.NOT_PERFORMED)));
+    }
+
+    public void cancelDeadline() {
+        if (deadline != null) {
+            deadline.cancel();
+            deadline = null;
+        }
+    }
+
+    public void connect(byte[] privateData) {
+        beginHandshake();
+        checkHandshake(Natives.endpointConnect(endpoint, privateData));
+    }
+
+    public void accept(byte[] privateData) {
+        beginHandshake();
+        checkHandshake(Natives.endpointAccept(endpoint, privateData));
+    }
+
+    public void reject(byte[] privateData) {
+        beginHandshake();
+        checkHandshake(Natives.endpointReject(endpoint, privateData));
+        close("was rejected");
+    }
+
+    private void beginHandshake() {
+        checkAlive();
+        if (state != State.OPEN) {
+            throw new InvalidStateException("This endpoint has connected or answered already. Do that only once.");
+        }
+        state = State.CONNECTING;
+        // The receives must be on the device before the peer can send.
+        receives.drain();
+        poller.post();
+    }
+
+    private void checkHandshake(int error) {
+        if (error < 0) {
+            abort(Failures.ofConnect(peer, error));
+        }
+    }
+
+    @Override
+    public void onEvent(Event event) {
+        if (cause != null) {
+            return;
+        }
+        try {
+            switch (event.kind()) {
+                case RESOLVED -> {
+                    open(event.device());
+                    handler.onOpen();
+                }
+                case CONNECTED -> connected(event.data());
+                case REJECTED -> abort(wasConnected ? failure(Errno.ECONNRESET) : handler.onRejected(event.data()));
+                default -> drainThenAbort(failure(event.status()));
+            }
+        } catch (Throwable e) {
+            abortOn(e);
+        }
+    }
+
+    private RdmaException failure(int status) {
+        return wasConnected ? Failures.ofConnection(peer, status) : Failures.ofConnect(peer, status);
+    }
+
+    private void connected(byte[] privateData) {
+        if (state == State.CONNECTING) {
+            state = State.CONNECTED;
+            wasConnected = true;
+            counters.opened++;
+            wake();
+            handler.onConnected(privateData);
+        }
+    }
+
+    @Override
+    public void onCompletion(CompletionRecords records) {
+        if (state == State.STOPPING) {
+            return;
+        }
+        try {
+            Piece piece = queues().piece(records.context());
+            if (records.status() == 0) {
+                succeeded(piece, records);
+            } else {
+                failed(piece, records.status());
+            }
+        } catch (Throwable e) {
+            abortOn(e);
+        }
+    }
+
+    private void succeeded(Piece piece, CompletionRecords records) {
+        if (state == State.CONNECTING) {
+            // An acceptor can get the first message before it hears that it is connected.
+            connected(new byte[0]);
+        }
+        sawCompletion = true;
+        wake();
+        if (piece.queue == Piece.Queue.RECEIVES) {
+            piece.length = records.length();
+            piece.immediate = records.immediate();
+            piece.flags = records.flags();
+            if (piece.operation == null) {
+                queues().vacate(piece);
+                handler.onReceived(piece);
+                queues().recycle(piece);
+                return;
+            }
+        }
+        queues().complete(piece);
+    }
+
+    private void failed(Piece piece, int status) {
+        // Receives that are flushed while connecting only echo the event that says why.
+        if (cause != null || (!wasConnected && status == Errno.ECANCELED)) {
+            return;
+        }
+        RdmaException error = failure(status);
+        if (piece.operation != null && piece.operation.failure == null) {
+            piece.operation.failure = error;
+        }
+        drainThenAbort(error);
+    }
+
+    private void drainThenAbort(RdmaException why) {
+        cause = why;
+        state = State.DRAINING;
+        cancelDeadline();
+        sawCompletion = true;
+        wake();
+    }
+
+    private void abortOn(Throwable thrown) {
+        if (thrown instanceof RdmaException known) {
+            abort(known);
+        } else {
+            Guard.report(thrown);
+            abort(new ConnectionClosedException(
+                    "The connection to " + peer + " failed: " + thrown, RdmaException.Outcome.UNKNOWN, thrown));
+        }
+    }
+
+    @Override
+    public void onShutdown() {
+        close("ended with its Rdma");
+    }
+
+    /** Has the backlogs drained, and the handler flushed, before the poller next posts. */
+    public void wake() {
+        flush.schedule();
+    }
+
+    private void flush() {
+        switch (state) {
+            case OPEN, CONNECTING, CONNECTED -> post();
+            case DRAINING -> {
+                boolean more = (sawCompletion || poller.batchWasFull()) && ++drainingTurns < MAX_DRAINING_TURNS;
+                sawCompletion = false;
+                state = more ? State.DRAINING : State.STOPPING;
+                wake();
+            }
+            case STOPPING -> {
+                if (deadline == null) {
+                    stop(System.nanoTime());
+                }
+            }
+            default -> {}
+        }
+    }
+
+    private void post() {
+        try {
+            receives.drain();
+            if (state == State.CONNECTED) {
+                control.drain();
+                ordered.drain();
+                handler.onFlush();
+            }
+        } catch (Throwable e) {
+            abortOn(e);
+        }
+    }
+
+    /** Ends the link as its user wished. {@code how} completes the sentence "The connection to the peer ...". */
+    public void close(String how) {
+        endedWell |= cause == null;
+        abort(Failures.ended(peer, how));
+    }
+
+    /** Disconnects, and fails every operation. Only the first cause counts. */
+    public void abort(RdmaException why) {
+        if (state == State.STOPPING || state == State.CLOSED) {
+            return;
+        }
+        if (cause == null) {
+            cause = why;
+        }
+        state = State.STOPPING;
+        cancelDeadline();
+        wake();
+    }
+
+    private void stop(long sinceNanos) {
+        boolean fenced = true;
+        if (endpoint != 0) {
+            poller.post(); // no record may name the endpoint after it is freed
+            fenced = Natives.endpointStop(endpoint) != Errno.EBUSY;
+            if (!fenced && System.nanoTime() - sinceNanos < FENCE_NANOS) {
+                deadline = poller.timers().after(FENCE_RETRY, () -> stop(sinceNanos));
+                return;
+            }
+            Natives.endpointClose(endpoint);
+        }
+        state = State.CLOSED;
+        poller.handlers().remove(id);
+        if (queues != null) {
+            queues.close();
+        }
+        for (Exposure exposure : List.copyOf(exposures)) {
+            exposure.end(fenced);
+        }
+        backlogs.forEach(Backlog::failAll);
+        counters.closed += wasConnected ? 1 : 0;
+        handler.onClosed(requireNonNull(cause));
+    }
+
+    /** Returns whether work may be posted: receives from when the queues exist, the rest once connected. */
+    public boolean isUsable() {
+        return cause == null;
+    }
+
+    public boolean isConnected() {
+        return state == State.CONNECTED;
+    }
+
+    public boolean wasConnected() {
+        return wasConnected;
+    }
+
+    /** Returns whether {@link #close} ended the link, and not a failure. */
+    public boolean wasClosedByUser() {
+        return endedWell;
+    }
+
+    /** Throws if the link has ended or is ending. Any thread. */
+    public void checkAlive() {
+        if (cause != null) {
+            throw closedError(RdmaException.Outcome.NOT_PERFORMED);
+        }
+    }
+
+    void checkAdmits() {
+        int pending = 0;
+        for (int i = 0; i < backlogs.size(); i++) {
+            pending += backlogs.get(i).size();
+        }
+        if (pending >= settings.maxPendingOperations() && cause == null) {
+            throw new LimitException(pending + " operations are pending on this connection already. Limit their"
+                    + " concurrency, or raise maxPendingOperations.");
+        }
+    }
+
+    /** Returns the failure of an operation that the end of the link has caught. Any thread. */
+    public RdmaException closedError(RdmaException.Outcome outcome) {
+        RdmaException why = requireNonNull(cause);
+        return new ConnectionClosedException(String.valueOf(why.getMessage()), outcome, why);
+    }
+
+    /** Returns a backlog that the link fails when it ends, and that the caller drains, if at all. */
+    public Backlog newBacklog() {
+        Backlog backlog = new Backlog(this);
+        backlogs.add(backlog);
+        return backlog;
+    }
+
+    /** Returns the backlog of receives. */
+    public Backlog receives() {
+        return receives;
+    }
+
+    /** Returns the backlog of binds and invalidates, which wait for nothing but a place in the send queue. */
+    public Backlog control() {
+        return control;
+    }
+
+    /** Returns the backlog of operations that are posted in order. */
+    public Backlog ordered() {
+        return ordered;
+    }
+
+    /** Returns whether a message sent now arrives after the bytes of the ordered operations up to {@code mark}. */
+    public boolean sendFollows(long mark) {
+        return queues().ordering().ordersSendAfterWrite() ? ordered.hasPosted(mark) : ordered.hasEnded(mark);
+    }
+
+    Set<Exposure> exposures() {
+        return exposures;
+    }
+
+    public Queues queues() {
+        return requireNonNull(queues);
+    }
+
+    public Poller poller() {
+        return poller;
+    }
+
+    public Memories memories() {
+        return station.memories();
+    }
+
+    public Settings settings() {
+        return settings;
+    }
+
+    public Counters counters() {
+        return counters;
+    }
+
+    public Transport transport() {
+        return transport;
+    }
+
+    public Address peer() {
+        return peer;
+    }
+}

@@ -1,0 +1,244 @@
+package io.reactorrdma.internal.link;
+
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.Natives;
+import io.reactorrdma.internal.jni.WorkRecords;
+import io.reactorrdma.internal.memory.Buffer;
+import io.reactorrdma.internal.memory.BufferPool;
+import io.reactorrdma.internal.memory.Domain;
+import io.reactorrdma.internal.memory.Memory;
+import io.reactorrdma.internal.poller.Poller;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The queues of a link whose device is known: what is in flight, whether there is room for more, and posting. A method
+ * that posts begins a work record, which the caller finishes through {@link #work()}. Poller only.
+ */
+public final class Queues {
+    /** So that control traffic is never far behind, however long the transfers are. */
+    private static final long MAX_BYTES_IN_FLIGHT = 2 << 20;
+
+    private final Poller poller;
+    private final long endpoint;
+    private final Device device;
+    private final Device.Cq cq;
+    private final WorkRecords work;
+    private final Ordering ordering;
+    private final Registrar registrar;
+    private final int abilities;
+    private final long maxTransfer;
+    private final long maxWindow;
+    private final int[] depths;
+    private final int[] used = new int[Piece.Queue.values().length];
+    private final List<Piece> pieces = new ArrayList<>();
+    private final ArrayDeque<Piece> spare = new ArrayDeque<>();
+    private long bytesInFlight;
+
+    /** The places in an endpoint's queues. */
+    public record Depths(int operations, int transfers, int receives) {
+        int total() {
+            // One spare in each of the device's two queues.
+            return operations + transfers + receives + 2;
+        }
+    }
+
+    Queues(Link link, Station station, long endpoint, Device device, Depths wanted) {
+        Domain domain = device.domain();
+        int sendDepth = wanted.operations + wanted.transfers;
+        if (Math.max(sendDepth, wanted.receives) > domain.maxQueueDepth() || wanted.total() > domain.maxCqDepth()) {
+            throw new LimitException(domain.device() + " has no queues as deep as " + sendDepth + ". Lower queueDepth.");
+        }
+        poller = station.poller();
+        work = poller.work();
+        this.endpoint = endpoint;
+        this.device = device;
+        depths = new int[] {wanted.operations, wanted.transfers, wanted.receives, wanted.total()};
+        cq = device.reserve(wanted.total());
+        int error = Natives.endpointOpen(
+                endpoint, domain.handle(), cq.handle, sendDepth, wanted.receives, station.mask().abilities());
+        if (error < 0) {
+            cq.unreserved += wanted.total();
+            Errno.check(error, "create a queue pair");
+        }
+        long[] limits = new long[3];
+        Natives.endpointLimits(endpoint, limits);
+        abilities = (int) limits[0];
+        maxTransfer = limits[1];
+        maxWindow = Math.min(limits[2], station.mask().maxWindowBytes()) & -Long.BYTES;
+        ordering = new Ordering(abilities);
+        registrar = new Registrar(link, domain, station);
+    }
+
+    public int abilities() {
+        return abilities;
+    }
+
+    public long maxTransfer() {
+        return maxTransfer;
+    }
+
+    public long maxWindow() {
+        return maxWindow;
+    }
+
+    long endpoint() {
+        return endpoint;
+    }
+
+    Ordering ordering() {
+        return ordering;
+    }
+
+    public Domain domain() {
+        return device.domain();
+    }
+
+    public BufferPool buffers() {
+        return device.buffers();
+    }
+
+    /** Returns whether a peer could reach this memory through a window. */
+    public boolean canBind(Memory memory) {
+        return Abilities.has(abilities, Abilities.WINDOW)
+                && memory.isWritable()
+                && (memory.isShareable() || !Abilities.has(abilities, Abilities.NEEDS_FD));
+    }
+
+    /** Returns the registration of pinned memory; or 0 while it is being made, and then wakes the link. */
+    public long registration(Memory memory) {
+        return registrar.registration(memory);
+    }
+
+    /** Returns whether a piece with this effect may be posted now. */
+    public boolean admits(Effect effect) {
+        return switch (effect) {
+            case NONE -> hasRoom(Piece.Queue.OPERATIONS);
+            case WRITE, READ ->
+                hasRoom(Piece.Queue.OPERATIONS) && bytesInFlight < MAX_BYTES_IN_FLIGHT && ordering.admits(effect);
+            case SUPPLIED, SUPPLIED_READ -> ordering.admits(effect);
+        };
+    }
+
+    public boolean admitsTransfer() {
+        return hasRoom(Piece.Queue.TRANSFERS);
+    }
+
+    public boolean hasTransfersInFlight() {
+        return used[Piece.Queue.TRANSFERS.ordinal()] > 0;
+    }
+
+    /** Returns how many places of the send queue operations hold. */
+    public int operationsInFlight() {
+        return used[Piece.Queue.OPERATIONS.ordinal()];
+    }
+
+    private boolean hasRoom(Piece.Queue queue) {
+        return used[queue.ordinal()] < depths[queue.ordinal()];
+    }
+
+    /** Returns the record that was begun last. */
+    public WorkRecords work() {
+        return work;
+    }
+
+    /** Posts a piece of an operation. A buffer becomes its local memory, and is released when it has completed. */
+    public Piece post(Operation operation, Verb verb, Effect effect, int length, @Nullable Buffer buffer) {
+        Piece.Queue queue = verb == Verb.RECEIVE ? Piece.Queue.RECEIVES : Piece.Queue.OPERATIONS;
+        return begin(take(queue, operation, effect, length), verb, buffer);
+    }
+
+    /** Posts the first {@code length} bytes of a buffer, for an operation if the caller adds its memory. */
+    public void postTransfer(Buffer buffer, int length, @Nullable Operation operation) {
+        begin(take(Piece.Queue.TRANSFERS, operation, Effect.NONE, length), Verb.SEND, buffer);
+    }
+
+    /** Posts a receive whose completion goes to {@link LinkHandler#onReceived}. */
+    public void postReceive(Buffer buffer) {
+        begin(take(Piece.Queue.RECEIVES, null, Effect.NONE, buffer.capacity()), Verb.RECEIVE, buffer);
+    }
+
+    /** Notes a request to the owner's poller, which is in flight until {@link #complete}. */
+    public Piece request(Operation operation, Effect effect, int length) {
+        return take(Piece.Queue.REQUESTS, operation, effect, length);
+    }
+
+    private Piece begin(Piece piece, Verb verb, @Nullable Buffer buffer) {
+        poller.work().begin(endpoint, piece.index, verb);
+        piece.buffer = buffer;
+        if (buffer != null) {
+            work.segment(buffer.address, piece.length, buffer.registration);
+        }
+        return piece;
+    }
+
+    private Piece take(Piece.Queue queue, @Nullable Operation operation, Effect effect, int length) {
+        Piece piece = spare.poll();
+        if (piece == null) {
+            piece = new Piece(pieces.size());
+            pieces.add(piece);
+        }
+        piece.inFlight = true;
+        piece.queue = queue;
+        piece.operation = operation;
+        piece.effect = effect;
+        piece.length = length;
+        used[queue.ordinal()]++;
+        if (effect != Effect.NONE) {
+            ordering.begin(effect);
+            bytesInFlight += length;
+        }
+        if (operation != null) {
+            operation.started = true;
+            operation.piecesInFlight++;
+        }
+        return piece;
+    }
+
+    Piece piece(int index) {
+        return pieces.get(index);
+    }
+
+    /** Gives up the piece's place in its queue. Its owner is told next, and may post again at once. */
+    void vacate(Piece piece) {
+        used[piece.queue.ordinal()]--;
+        if (piece.effect != Effect.NONE) {
+            ordering.end(piece.effect);
+            bytesInFlight -= piece.length;
+        }
+    }
+
+    /** Ends a piece that has succeeded. */
+    public void complete(Piece piece) {
+        vacate(piece);
+        Operation operation = piece.operation;
+        if (operation != null) {
+            operation.onPiece(piece);
+        }
+        recycle(piece);
+        if (operation != null) {
+            operation.piecesInFlight--;
+            operation.endIfDone();
+        }
+    }
+
+    void recycle(Piece piece) {
+        if (piece.buffer != null) {
+            buffers().release(piece.takeBuffer());
+        }
+        piece.operation = null;
+        piece.inFlight = false;
+        spare.push(piece);
+    }
+
+    /** Once the native endpoint is closed. */
+    void close() {
+        pieces.stream().filter(piece -> piece.inFlight).forEach(this::recycle);
+        cq.unreserved += depths[Piece.Queue.REQUESTS.ordinal()];
+    }
+}

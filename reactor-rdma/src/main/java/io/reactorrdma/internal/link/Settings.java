@@ -1,0 +1,108 @@
+package io.reactorrdma.internal.link;
+
+import io.reactorrdma.error.InvalidArgumentException;
+import io.reactorrdma.internal.poller.Poller;
+import java.time.Duration;
+import java.util.function.Consumer;
+
+/** The settings of a server or client. Never changed once {@link #with} has returned. */
+public final class Settings {
+    public static final int MIN_WINDOW = 4 << 10;
+    public static final int MAX_BYTES = 1 << 30;
+
+    private static final int MAX_QUEUE_DEPTH = 16_384;
+
+    private int receiveWindow = 1 << 20;
+    private int maxMessageSize = 64 << 20;
+    private int queueDepth = 128;
+    private int maxPendingOperations = 1 << 16;
+    private Duration connectTimeout = Duration.ofSeconds(10);
+    private Duration closeTimeout = Duration.ofSeconds(10);
+    private Duration revokeTimeout = Duration.ofSeconds(10);
+
+    private Settings with(Consumer<Settings> change) {
+        Settings copy = new Settings();
+        copy.receiveWindow = receiveWindow;
+        copy.maxMessageSize = maxMessageSize;
+        copy.queueDepth = queueDepth;
+        copy.maxPendingOperations = maxPendingOperations;
+        copy.connectTimeout = connectTimeout;
+        copy.closeTimeout = closeTimeout;
+        copy.revokeTimeout = revokeTimeout;
+        change.accept(copy);
+        return copy;
+    }
+
+    /** Returns {@code value}, or throws if it is out of range for the setting. */
+    public static int within(String setting, int value, int min, int max) {
+        if (value < min || value > max) {
+            throw new InvalidArgumentException(
+                    setting + " cannot be " + value + ". Give a value from " + min + " to " + max + ".");
+        }
+        return value;
+    }
+
+    /** Returns {@code value}, or throws if it is zero or negative. */
+    public static Duration positive(String setting, Duration value) {
+        if (value.isNegative() || value.isZero()) {
+            throw new InvalidArgumentException(setting + " cannot be " + value + ". Give a positive duration.");
+        }
+        return value;
+    }
+
+    public int receiveWindow() {
+        return receiveWindow;
+    }
+
+    public Settings receiveWindow(int bytes) {
+        return with(copy -> copy.receiveWindow = within("receiveWindow", bytes, MIN_WINDOW, MAX_BYTES));
+    }
+
+    public int maxMessageSize() {
+        return maxMessageSize;
+    }
+
+    public Settings maxMessageSize(int bytes) {
+        return with(copy -> copy.maxMessageSize = within("maxMessageSize", bytes, 0, MAX_BYTES));
+    }
+
+    public int queueDepth() {
+        return queueDepth;
+    }
+
+    public Settings queueDepth(int depth) {
+        return with(copy -> copy.queueDepth = within("queueDepth", depth, 1, MAX_QUEUE_DEPTH));
+    }
+
+    public int maxPendingOperations() {
+        return maxPendingOperations;
+    }
+
+    public Settings maxPendingOperations(int count) {
+        return with(copy -> copy.maxPendingOperations = within("maxPendingOperations", count, 1, Poller.MAX_QUEUED));
+    }
+
+    public Duration connectTimeout() {
+        return connectTimeout;
+    }
+
+    public Settings connectTimeout(Duration timeout) {
+        return with(copy -> copy.connectTimeout = positive("connectTimeout", timeout));
+    }
+
+    public Duration closeTimeout() {
+        return closeTimeout;
+    }
+
+    public Settings closeTimeout(Duration timeout) {
+        return with(copy -> copy.closeTimeout = positive("closeTimeout", timeout));
+    }
+
+    public Duration revokeTimeout() {
+        return revokeTimeout;
+    }
+
+    public Settings revokeTimeout(Duration timeout) {
+        return with(copy -> copy.revokeTimeout = positive("revokeTimeout", timeout));
+    }
+}

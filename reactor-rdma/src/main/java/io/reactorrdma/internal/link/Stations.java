@@ -1,0 +1,83 @@
+package io.reactorrdma.internal.link;
+
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.jni.NativeLibrary;
+import io.reactorrdma.internal.memory.Memories;
+import io.reactorrdma.internal.poller.Guard;
+import io.reactorrdma.internal.poller.Latch;
+import io.reactorrdma.internal.poller.Poller;
+import io.reactorrdma.internal.poller.Worker;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import reactor.core.publisher.Flux;
+
+/** The pollers of one {@code Rdma}, and the order in which it all ends. Any thread. */
+public final class Stations {
+    private final List<Station> all = new ArrayList<>();
+    private final Memories memories;
+    private final AtomicInteger turn = new AtomicInteger();
+    private final AtomicBoolean stopping = new AtomicBoolean();
+    private final Latch ended = new Latch();
+
+    /** Starts a poller for each of {@code cpus}, pinned unless that is negative. */
+    public Stations(String name, int[] cpus, Duration spin, Mask mask) {
+        NativeLibrary.load();
+        memories = new Memories(new Worker(name));
+        try {
+            for (int cpu : cpus) {
+                all.add(new Station(Poller.start(name + "-poller-" + all.size(), cpu, spin), memories, mask));
+            }
+        } catch (RdmaException e) {
+            all.forEach(station -> station.poller().shutdown());
+            throw e;
+        }
+    }
+
+    public List<Station> all() {
+        return Collections.unmodifiableList(all);
+    }
+
+    /** Returns the stations in turn. */
+    public Station next() {
+        return all.get(Math.floorMod(turn.getAndIncrement(), all.size()));
+    }
+
+    public Memories memories() {
+        return memories;
+    }
+
+    public boolean isStopping() {
+        return stopping.get();
+    }
+
+    /** Opens when the pollers have ended and all memory is freed. */
+    public Latch ended() {
+        return ended;
+    }
+
+    /** Ends the pollers, frees the memory that they used, and runs {@code last}. Only the first call counts. */
+    public void shutdown(Runnable last) {
+        if (stopping.getAndSet(true)) {
+            return;
+        }
+        all.forEach(station -> station.poller().shutdown());
+        Flux.fromIterable(all)
+                .concatMap(station -> station.poller().terminated().asMono())
+                .subscribe(null, Guard::report, () -> memories.worker().execute(() -> free(last)));
+    }
+
+    private void free(Runnable last) {
+        try {
+            all.forEach(Station::close);
+            memories.close();
+            last.run();
+        } finally {
+            memories.worker().shutdown();
+            ended.open(null);
+        }
+    }
+}

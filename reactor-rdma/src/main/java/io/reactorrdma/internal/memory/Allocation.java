@@ -1,0 +1,67 @@
+package io.reactorrdma.internal.memory;
+
+import io.reactorrdma.internal.poller.Worker;
+import io.reactorrdma.memory.Region;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import org.reactivestreams.Subscription;
+import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Operators;
+
+/** Allocates a region off the caller's thread. A region that a cancel keeps from its subscriber is closed. */
+public final class Allocation {
+    private Allocation() {}
+
+    public static Mono<Region> of(Worker worker, Supplier<Region> allocate) {
+        return new Mono<Region>() {
+            @Override
+            public void subscribe(CoreSubscriber<? super Region> subscriber) {
+                subscriber.onSubscribe(new Claim(subscriber, worker, allocate));
+            }
+        };
+    }
+
+    /** It starts at the request, so that the region never has to wait for one. */
+    private record Claim(
+            CoreSubscriber<? super Region> subscriber,
+            Worker worker,
+            Supplier<Region> allocate,
+            AtomicBoolean requested,
+            AtomicBoolean settled)
+            implements Subscription {
+        Claim(CoreSubscriber<? super Region> subscriber, Worker worker, Supplier<Region> allocate) {
+            this(subscriber, worker, allocate, new AtomicBoolean(), new AtomicBoolean());
+        }
+
+        @Override
+        public void request(long count) {
+            if (Operators.validate(count) && !requested.getAndSet(true)) {
+                worker.execute(this::run);
+            }
+        }
+
+        private void run() {
+            Region region;
+            try {
+                region = allocate.get();
+            } catch (RuntimeException e) {
+                if (!settled.getAndSet(true)) {
+                    subscriber.onError(e);
+                }
+                return;
+            }
+            if (settled.getAndSet(true)) {
+                region.close();
+            } else {
+                subscriber.onNext(region);
+                subscriber.onComplete();
+            }
+        }
+
+        @Override
+        public void cancel() {
+            settled.set(true);
+        }
+    }
+}

@@ -1,0 +1,119 @@
+package io.reactorrdma.internal.memory;
+
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.jni.Natives;
+import java.util.ArrayDeque;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The buffers of one poller on one device. Small ones are what a connection cannot do without; large ones only make it
+ * faster, and are done without when memory cannot be locked. Poller only.
+ */
+public final class BufferPool {
+    public static final int SMALL = 1 << 10;
+    public static final int LARGE = 1 << 16;
+
+    private static final int MAX_SPARE_LARGE = 64;
+    private static final long MAX_LARGE_BYTES = 256 << 20;
+    private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private final Domain domain;
+    private final long largeBudget;
+    private final ArrayDeque<Buffer> small = new ArrayDeque<>();
+    private final ArrayDeque<Buffer> large = new ArrayDeque<>();
+    private final Set<Memory> memories = new HashSet<>();
+    private int largeInUse;
+    private int inUse;
+    private long retryAtNanos = System.nanoTime();
+
+    public BufferPool(Domain domain) {
+        this.domain = domain;
+        // Most of what may be locked is left to the user's regions.
+        largeBudget = Math.min(MAX_LARGE_BYTES, domain.pinsMemory() ? Natives.memlockLimit() / 2 : Long.MAX_VALUE);
+    }
+
+    /** Returns a buffer of {@code wanted} bytes or more if it can, else a smaller one. */
+    public Buffer acquire(int wanted) {
+        Buffer buffer = wanted > SMALL ? tryLarge(largeBudget) : null;
+        if (buffer != null) {
+            return buffer;
+        }
+        if (small.isEmpty()) {
+            addBuffers(small, SMALL);
+        }
+        inUse++;
+        return small.pop();
+    }
+
+    /** Returns a large buffer to keep, unless that would leave too few for those who need one briefly. */
+    public @Nullable Buffer tryKeepLarge() {
+        return tryLarge(largeBudget / 2);
+    }
+
+    private @Nullable Buffer tryLarge(long budget) {
+        if ((largeInUse + 1L) * LARGE > budget || (large.isEmpty() && !tryAddLarge())) {
+            return null;
+        }
+        largeInUse++;
+        inUse++;
+        return large.pop();
+    }
+
+    private boolean tryAddLarge() {
+        if (System.nanoTime() - retryAtNanos < 0) {
+            return false;
+        }
+        try {
+            addBuffers(large, LARGE);
+            return true;
+        } catch (LimitException e) {
+            retryAtNanos = System.nanoTime() + RETRY_NANOS;
+            return false;
+        }
+    }
+
+    private void addBuffers(ArrayDeque<Buffer> free, int size) {
+        Memory memory = Memory.allocate(LARGE, false);
+        long registration;
+        try {
+            registration = memory.register(domain);
+        } catch (RdmaException e) {
+            memory.release();
+            throw e;
+        }
+        memories.add(memory);
+        for (int offset = 0; offset < LARGE; offset += size) {
+            free.add(new Buffer(memory, offset, size, registration));
+        }
+    }
+
+    public void release(Buffer buffer) {
+        inUse--;
+        if (buffer.capacity() == SMALL) {
+            small.push(buffer);
+            return;
+        }
+        largeInUse--;
+        if (large.size() < MAX_SPARE_LARGE) {
+            large.push(buffer);
+        } else {
+            memories.remove(buffer.memory);
+            buffer.memory.release();
+        }
+    }
+
+    /** Returns how many buffers are out. Meters call it from other threads. */
+    public int inUse() {
+        return inUse;
+    }
+
+    /** Frees all buffers, once no device uses them. */
+    public void close() {
+        memories.forEach(Memory::release);
+        memories.clear();
+    }
+}

@@ -1,0 +1,107 @@
+package io.reactorrdma.internal.memory;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.memory.Slice;
+import java.nio.ByteBuffer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/** The read-only view of a message that a decoder is lent. One object serves every message of a subscriber. */
+public final class LentSlice extends BaseSlice {
+    private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
+
+    /** The slice that was lent: this one, or the one that this was cut from. */
+    private final LentSlice root;
+
+    private ByteBuffer bytes = NOTHING;
+    private int start;
+    private int length;
+    private long loan;
+
+    /** Plain: only the borrower can find it equal to the current thread. */
+    private @Nullable Thread borrower;
+
+    public LentSlice() {
+        root = this;
+    }
+
+    private LentSlice(LentSlice parent, int offset, int length) {
+        root = parent.root;
+        bytes = parent.bytes;
+        start = parent.start + offset;
+        this.length = length;
+        loan = parent.loan;
+    }
+
+    /** Runs {@code decoder} on part of a little-endian buffer. */
+    public <T> T lend(ByteBuffer buffer, int index, int size, Function<? super Slice, ? extends T> decoder) {
+        bytes = buffer;
+        start = index;
+        length = size;
+        loan++;
+        borrower = Thread.currentThread();
+        try {
+            return decoder.apply(this);
+        } finally {
+            borrower = null;
+            bytes = NOTHING;
+        }
+    }
+
+    @Override
+    public long length() {
+        checkOpen();
+        return length;
+    }
+
+    @Override
+    public Slice slice(long offset, long size) {
+        checkRange(offset, size);
+        return new LentSlice(this, (int) offset, (int) size);
+    }
+
+    @Override
+    public ByteBuffer asByteBuffer() {
+        checkOpen();
+        return bytes.slice(start, length).asReadOnlyBuffer().order(LITTLE_ENDIAN);
+    }
+
+    @Override
+    public Mono<Void> idle() {
+        return Mono.empty();
+    }
+
+    @Override
+    void checkOpen() {
+        if (root.borrower != Thread.currentThread() || root.loan != loan) {
+            throw new InvalidStateException(
+                    "A decoder's slice is valid only during the call. Copy what you need, or use receive().");
+        }
+    }
+
+    @Override
+    void beginWrite() {
+        throw new InvalidStateException("A decoder's slice is read-only. Copy it to change it.");
+    }
+
+    @Override
+    void endWrite() {}
+
+    @Override
+    ByteBuffer buffer(long offset) {
+        return bytes;
+    }
+
+    @Override
+    int index(long offset) {
+        return start + (int) offset;
+    }
+
+    @Override
+    long address() {
+        return 0;
+    }
+}

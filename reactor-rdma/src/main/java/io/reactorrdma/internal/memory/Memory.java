@@ -1,0 +1,191 @@
+package io.reactorrdma.internal.memory;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.Natives;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A range of native memory and its registrations. It checks nothing: callers hold a pin.
+ *
+ * <p>Java reaches it through buffers that start every GiB and overlap, so that any access of up to a GiB lies within
+ * one. The addresses stay mapped until the last of them, and so the last view of any of them, has been collected.
+ */
+@SuppressWarnings("ReachabilityFenceUsage") // nothing before a fence here can throw and then use the memory
+public final class Memory {
+    /** The longest access that {@link #buffer} covers. */
+    static final int MAX_ACCESS = (1 << 30) - 1;
+
+    private static final int CHUNK_SHIFT = 30;
+    private static final Cleaner CLEANER = Cleaner.create();
+
+    private record Registration(Domain domain, long handle) {}
+
+    private final long address;
+    private final long length;
+    private final int fd;
+    private final boolean owned;
+    private final boolean writable;
+    private final ByteBuffer[] chunks;
+    private final Runnable afterLastBuffer;
+    private final AtomicInteger liveBuffers = new AtomicInteger();
+
+    /** Two locks, so that a poller that registers with shm does not wait for a device's registration. */
+    private final Object slowLock = new Object();
+
+    private final Object quickLock = new Object();
+
+    /** Replaced under the quick lock, read without it. */
+    private volatile Registration[] registrations = {};
+
+    private boolean released;
+
+    private Memory(long address, long length, int fd, @Nullable ByteBuffer wrapped) {
+        this.address = address;
+        this.length = length;
+        this.fd = fd;
+        owned = wrapped == null;
+        writable = wrapped == null || !wrapped.isReadOnly();
+        afterLastBuffer = wrapped == null ? unmapper(address, mappedLength()) : keeper(wrapped);
+        chunks = new ByteBuffer[(int) (length >>> CHUNK_SHIFT) + 1];
+        for (int i = 0; i < chunks.length; i++) {
+            long start = (long) i << CHUNK_SHIFT;
+            chunks[i] = root(start, (int) Math.min(length - start, Integer.MAX_VALUE));
+        }
+    }
+
+    /** Maps and commits zeroed memory. Shareable memory can be given to a shm peer, and costs a descriptor. */
+    static Memory allocate(long length, boolean shareable) {
+        int[] fd = new int[1];
+        long address = Natives.memoryAllocate(Math.max(1, length), shareable, fd);
+        return new Memory(Errno.check(address, "allocate " + length + " bytes"), length, fd[0], null);
+    }
+
+    /** Takes what remains of a direct buffer. */
+    static Memory wrap(ByteBuffer buffer) {
+        return new Memory(Natives.bufferAddress(buffer) + buffer.position(), buffer.remaining(), -1, buffer);
+    }
+
+    private static Runnable unmapper(long address, long length) {
+        return () -> Natives.memoryUnmap(address, length);
+    }
+
+    private static Runnable keeper(ByteBuffer wrapped) {
+        return () -> Reference.reachabilityFence(wrapped);
+    }
+
+    private long mappedLength() {
+        return Math.max(1, length);
+    }
+
+    private ByteBuffer root(long offset, int size) {
+        ByteBuffer buffer = Natives.bufferAt(address + offset, size).order(LITTLE_ENDIAN);
+        // The action must not refer to this object, which refers to the buffers.
+        AtomicInteger live = liveBuffers;
+        Runnable last = afterLastBuffer;
+        live.incrementAndGet();
+        CLEANER.register(buffer, () -> {
+            if (live.decrementAndGet() == 0) {
+                last.run();
+            }
+        });
+        Reference.reachabilityFence(this);
+        return buffer;
+    }
+
+    public long address() {
+        return address;
+    }
+
+    public long length() {
+        return length;
+    }
+
+    public boolean isWritable() {
+        return writable;
+    }
+
+    public boolean isShareable() {
+        return fd >= 0;
+    }
+
+    boolean isOwned() {
+        return owned;
+    }
+
+    /** Returns the buffer in which {@code offset} is at {@link #index}. Use only its absolute methods. */
+    public ByteBuffer buffer(long offset) {
+        return chunks[(int) (offset >>> CHUNK_SHIFT)];
+    }
+
+    public static int index(long offset) {
+        return (int) offset & MAX_ACCESS;
+    }
+
+    /** Copies up to a GiB into a buffer, whose position does not move. */
+    public void copyTo(long offset, ByteBuffer target, int index, int size) {
+        target.put(index, buffer(offset), index(offset), size);
+    }
+
+    /** Copies up to a GiB out of a buffer, whose position does not move. */
+    public void copyFrom(long offset, ByteBuffer source, int index, int size) {
+        buffer(offset).put(index(offset), source, index, size);
+    }
+
+    ByteBuffer view(long offset, int size) {
+        ByteBuffer chunk = buffer(offset);
+        return size <= chunk.capacity() - index(offset) ? chunk.slice(index(offset), size) : root(offset, size);
+    }
+
+    /** Returns the handle of the registration with a domain, or 0 if there is none yet. */
+    public long registration(Domain domain) {
+        for (Registration registration : registrations) {
+            if (registration.domain == domain) {
+                return registration.handle;
+            }
+        }
+        return 0;
+    }
+
+    /** Registers with a domain, unless that is done. On a device this takes time in proportion to the length. */
+    public long register(Domain domain) {
+        synchronized (domain.pinsMemory() ? slowLock : quickLock) {
+            long handle = registration(domain);
+            if (handle != 0) {
+                return handle;
+            }
+            if (released) {
+                throw RegionSlice.closed();
+            }
+            handle = domain.register(address, mappedLength(), fd, writable);
+            synchronized (quickLock) {
+                Registration[] more = Arrays.copyOf(registrations, registrations.length + 1);
+                more[more.length - 1] = new Registration(domain, handle);
+                registrations = more;
+            }
+            return handle;
+        }
+    }
+
+    /** Deregisters, and frees the pages if they are ours. No device may be using them. */
+    void release() {
+        synchronized (slowLock) {
+            synchronized (quickLock) {
+                released = true;
+            }
+        }
+        for (Registration registration : registrations) {
+            registration.domain.deregister(registration.handle);
+        }
+        if (owned) {
+            Natives.memoryRelease(address, mappedLength(), fd);
+        }
+        Reference.reachabilityFence(this);
+    }
+}

@@ -1,0 +1,144 @@
+package io.reactorrdma.internal.metrics;
+
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Meter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.internal.link.Station;
+import io.reactorrdma.internal.link.Stations;
+import io.reactorrdma.internal.poller.Counters;
+import io.reactorrdma.internal.poller.Poller;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.function.LongSupplier;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/** The meters of one {@code Rdma}. They only read counters, so they cost the data path nothing. */
+public final class Meters {
+    private static final Set<Verb> MOVE_NO_BYTES = EnumSet.of(Verb.FLUSH, Verb.EXPOSE, Verb.REVOKE);
+
+    private final MeterRegistry registry;
+    private final Stations stations;
+    private final List<Meter> meters = new ArrayList<>();
+
+    public Meters(MeterRegistry registry, String name, Stations stations) {
+        this.registry = registry;
+        this.stations = stations;
+        Tags tags = Tags.of("name", name);
+        gauge("rdma.memory.allocated", "bytes", "Memory in open regions", tags, stations.memories()::allocatedBytes);
+        for (Transport transport : Transport.values()) {
+            addTransport(transport, tags.and("transport", transport.toString()));
+        }
+        for (int i = 0; i < stations.all().size(); i++) {
+            addPoller(stations.all().get(i), tags.and("poller", Integer.toString(i)));
+        }
+    }
+
+    private void addTransport(Transport transport, Tags tags) {
+        for (Verb verb : Verb.values()) {
+            addVerb(transport, verb, tags.and("operation", tagOf(verb)));
+        }
+        for (Counters.Credit credit : Counters.Credit.values()) {
+            counter(
+                    "rdma.credit.stalls",
+                    null,
+                    "Times that a sender ran out of credit",
+                    tags.and("credit", tagOf(credit)),
+                    sum(transport, counters -> counters.stalls(credit)));
+        }
+        gauge(
+                "rdma.connections.active",
+                null,
+                "Connections and endpoints that are connected",
+                tags,
+                sum(transport, counters -> counters.opened - counters.closed));
+        counter(
+                "rdma.connections.opened",
+                null,
+                "Connections and endpoints that have connected",
+                tags,
+                sum(transport, counters -> counters.opened));
+        counter(
+                "rdma.connections.aborted",
+                null,
+                "Connections that ended without a graceful close, and endpoints that failed",
+                tags,
+                sum(transport, counters -> counters.aborted));
+        gauge(
+                "rdma.memory.registered",
+                "bytes",
+                "Memory registered with the transport; on a device it is locked",
+                tags,
+                () -> stations.memories().registeredBytes(transport));
+    }
+
+    private void addVerb(Transport transport, Verb verb, Tags tags) {
+        for (Counters.Method method : Counters.Method.values()) {
+            boolean possible = switch (method) {
+                case NATIVE -> true;
+                case SUPPLIED -> Abilities.of(verb) != 0;
+                case READ -> verb == Verb.FLUSH;
+            };
+            if (possible) {
+                counter(
+                        "rdma.operations",
+                        null,
+                        "Operations that succeeded",
+                        tags.and("method", tagOf(method)),
+                        sum(transport, counters -> counters.operations(verb, method)));
+            }
+        }
+        counter("rdma.errors", null, "Operations that failed", tags, sum(transport, counters -> counters.errors(verb)));
+        if (!MOVE_NO_BYTES.contains(verb)) {
+            counter("rdma.bytes", "bytes", "Payload moved", tags, sum(transport, counters -> counters.bytes(verb)));
+        }
+    }
+
+    private void addPoller(Station station, Tags tags) {
+        Poller poller = station.poller();
+        counter("rdma.poller.completions", null, "Completion entries dispatched", tags, poller::completionCount);
+        counter("rdma.poller.tasks", null, "Tasks taken from the queue", tags, poller::taskCount);
+        counter("rdma.poller.sleeps", null, "Times that the poller went to sleep", tags, poller::sleepCount);
+        gauge("rdma.poller.buffers", null, "Receive and staging buffers in use", tags, station::buffersInUse);
+    }
+
+    private static String tagOf(Enum<?> value) {
+        return value.name().toLowerCase(Locale.ROOT);
+    }
+
+    private LongSupplier sum(Transport transport, ToLongFunction<Counters> reading) {
+        return () -> stations.all().stream()
+                .map(station -> station.counters(transport))
+                .mapToLong(reading)
+                .sum();
+    }
+
+    /** A registry holds a meter's object weakly, so that is the stations, which live as long as their Rdma. */
+    private void counter(String name, @Nullable String unit, String description, Tags tags, LongSupplier reading) {
+        meters.add(FunctionCounter.builder(name, stations, ignored -> (double) reading.getAsLong())
+                .baseUnit(unit)
+                .description(description)
+                .tags(tags)
+                .register(registry));
+    }
+
+    private void gauge(String name, @Nullable String unit, String description, Tags tags, LongSupplier reading) {
+        meters.add(Gauge.builder(name, stations, ignored -> (double) reading.getAsLong())
+                .baseUnit(unit)
+                .description(description)
+                .tags(tags)
+                .register(registry));
+    }
+
+    public void remove() {
+        meters.forEach(registry::remove);
+    }
+}

@@ -1,0 +1,5 @@
+/** Meters that read the plain counters of the pollers. */
+@NullMarked
+package io.reactorrdma.internal.metrics;
+
+import org.jspecify.annotations.NullMarked;

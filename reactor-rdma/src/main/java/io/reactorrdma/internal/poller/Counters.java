@@ -1,0 +1,65 @@
+package io.reactorrdma.internal.poller;
+
+import io.reactorrdma.endpoint.Verb;
+
+/**
+ * What one poller has done on one transport. The poller writes plain fields and meters read them without
+ * synchronization, so a reading may lag a little.
+ */
+public final class Counters {
+    /** How an operation was carried out. */
+    public enum Method {
+        NATIVE,
+        /** By the owner's poller. */
+        SUPPLIED,
+        /** A flush, by a read behind the writes. */
+        READ
+    }
+
+    /** What a sender ran out of. */
+    public enum Credit {
+        WINDOW,
+        BUFFERS,
+        NOTIFICATIONS
+    }
+
+    private static final int METHODS = Method.values().length;
+
+    private final long[] operations = new long[Verb.values().length * METHODS];
+    private final long[] bytes = new long[Verb.values().length];
+    private final long[] errors = new long[Verb.values().length];
+    private final long[] stalls = new long[Credit.values().length];
+
+    public long opened;
+    public long closed;
+    public long aborted;
+
+    public void count(Verb verb, Method method, long byteCount) {
+        operations[verb.ordinal() * METHODS + method.ordinal()]++;
+        bytes[verb.ordinal()] += byteCount;
+    }
+
+    public void countError(Verb verb) {
+        errors[verb.ordinal()]++;
+    }
+
+    public void countStall(Credit credit) {
+        stalls[credit.ordinal()]++;
+    }
+
+    public long operations(Verb verb, Method method) {
+        return operations[verb.ordinal() * METHODS + method.ordinal()];
+    }
+
+    public long bytes(Verb verb) {
+        return bytes[verb.ordinal()];
+    }
+
+    public long errors(Verb verb) {
+        return errors[verb.ordinal()];
+    }
+
+    public long stalls(Credit credit) {
+        return stalls[credit.ordinal()];
+    }
+}

@@ -1,0 +1,25 @@
+package io.reactorrdma.internal.poller;
+
+/** An action that runs once before the poller next crosses to C, however often it was scheduled. Poller only. */
+public final class Deferred {
+    private final Poller poller;
+    private final Runnable action;
+    private boolean scheduled;
+
+    public Deferred(Poller poller, Runnable action) {
+        this.poller = poller;
+        this.action = action;
+    }
+
+    public void schedule() {
+        if (!scheduled) {
+            scheduled = true;
+            poller.defer(this);
+        }
+    }
+
+    void run() {
+        scheduled = false;
+        action.run();
+    }
+}

@@ -1,0 +1,27 @@
+package io.reactorrdma.internal.poller;
+
+import reactor.util.Logger;
+import reactor.util.Loggers;
+
+/** Keeps what one subscriber or task throws from hurting the others on its thread. */
+public final class Guard {
+    private static final Logger LOG = Loggers.getLogger(Guard.class);
+
+    private Guard() {}
+
+    public static void run(Runnable action) {
+        try {
+            action.run();
+        } catch (Throwable e) {
+            report(e);
+        }
+    }
+
+    public static void report(Throwable thrown) {
+        try {
+            LOG.error("A subscriber or task threw; the poller carries on", thrown);
+        } catch (Throwable ignored) {
+            // Out of memory, most likely. The poller must outlive that too.
+        }
+    }
+}

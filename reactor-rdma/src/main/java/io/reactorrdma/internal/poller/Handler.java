@@ -1,0 +1,15 @@
+package io.reactorrdma.internal.poller;
+
+import io.reactorrdma.internal.jni.CompletionRecords;
+import io.reactorrdma.internal.jni.Event;
+
+/** What a poller dispatches to, by id: a link or a listener. Called on the poller. */
+public interface Handler {
+    /** Handles the record that {@code records} is at. */
+    default void onCompletion(CompletionRecords records) {}
+
+    void onEvent(Event event);
+
+    /** The poller is stopping, and waits for this handler to remove itself. */
+    void onShutdown();
+}

@@ -1,0 +1,51 @@
+package io.reactorrdma.internal.poller;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The handlers of one poller. An id is an index and a generation, so that a stale one finds nobody. Poller only. */
+public final class Handlers {
+    private static final int FIRST_CAPACITY = 16;
+
+    private final BitSet used = new BitSet();
+    private @Nullable Handler[] handlers = new Handler[FIRST_CAPACITY];
+    private long[] ids = new long[FIRST_CAPACITY];
+    private long generation;
+
+    Handlers() {}
+
+    public long add(Handler handler) {
+        int index = used.nextClearBit(0);
+        if (index == handlers.length) {
+            handlers = Arrays.copyOf(handlers, 2 * index);
+            ids = Arrays.copyOf(ids, 2 * index);
+        }
+        used.set(index);
+        handlers[index] = handler;
+        ids[index] = (++generation << Integer.SIZE) | index;
+        return ids[index];
+    }
+
+    public void remove(long id) {
+        if (find(id) != null) {
+            handlers[(int) id] = null;
+            used.clear((int) id);
+        }
+    }
+
+    @Nullable Handler find(long id) {
+        return ids[(int) id] == id ? handlers[(int) id] : null;
+    }
+
+    boolean isEmpty() {
+        return used.isEmpty();
+    }
+
+    List<Handler> all() {
+        return used.stream().mapToObj(index -> requireNonNull(handlers[index])).toList();
+    }
+}

@@ -1,0 +1,56 @@
+package io.reactorrdma.internal.poller;
+
+/** Decides, pass by pass, whether a poller spins, yields, looks for connection events or sleeps. */
+final class Idler {
+    /** The values of enum rr_wait; a positive one is milliseconds to sleep. */
+    static final int CHECK_EVENTS = 0;
+
+    static final int NO_WAIT = -1;
+    static final int YIELD = -2;
+
+    /** Reading the clock costs as much as a pass that finds nothing. */
+    private static final int PASSES_PER_CLOCK = 16;
+
+    private static final long EVENT_CHECK_NANOS = 200_000;
+
+    /** By now a peer on another CPU would have answered, so perhaps it needs this one. */
+    private static final long YIELD_AFTER_NANOS = 5_000;
+
+    private final Timers timers;
+    private final long spinNanos;
+    private int passesToClock;
+    private boolean worked;
+    private long workedAtNanos = System.nanoTime();
+    private long checkedAtNanos = workedAtNanos;
+
+    Idler(Timers timers, long spinNanos) {
+        this.timers = timers;
+        this.spinNanos = spinNanos;
+    }
+
+    /** Runs the timers that are due, now and then, and returns the wait for the next turn. */
+    int next(boolean didWork) {
+        worked |= didWork;
+        if (--passesToClock > 0 && spinNanos > 0) {
+            return NO_WAIT;
+        }
+        long now = System.nanoTime();
+        timers.runDue(now);
+        if (worked) {
+            worked = false;
+            workedAtNanos = now;
+        }
+        long idleNanos = now - workedAtNanos;
+        if (idleNanos >= spinNanos && !didWork) {
+            passesToClock = 0;
+            checkedAtNanos = now;
+            return timers.millisToNext(now);
+        }
+        passesToClock = PASSES_PER_CLOCK;
+        if (now - checkedAtNanos >= EVENT_CHECK_NANOS) {
+            checkedAtNanos = now;
+            return CHECK_EVENTS;
+        }
+        return idleNanos > YIELD_AFTER_NANOS ? YIELD : NO_WAIT;
+    }
+}

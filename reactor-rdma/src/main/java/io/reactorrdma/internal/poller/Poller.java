@@ -1,0 +1,309 @@
+package io.reactorrdma.internal.poller;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.reactorrdma.error.InvalidArgumentException;
+import io.reactorrdma.internal.jni.CompletionRecords;
+import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.Event;
+import io.reactorrdma.internal.jni.Natives;
+import io.reactorrdma.internal.jni.WorkRecords;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import reactor.core.scheduler.Schedulers;
+
+/**
+ * One native thread that owns links and listeners. A pass runs tasks and deferred actions, crosses to C once to post
+ * their work and collect completions, and dispatches those.
+ *
+ * <p>Other threads may call only {@link #execute}, {@link #offer}, {@link #submit}, {@link #shutdown} and the queries.
+ */
+public final class Poller {
+    /** The most operations and scheduled tasks that may wait for a poller that has fallen behind. */
+    public static final int MAX_QUEUED = 1 << 20;
+
+    private static final int EVENTS_READY = 1 << 16;
+    private static final int MAX_EVENTS_PER_PASS = 16;
+    private static final int MAX_TASKS_PER_PASS = 4096;
+    private static final Set<Thread> THREADS = ConcurrentHashMap.newKeySet();
+
+    static {
+        Schedulers.registerNonBlockingThreadPredicate(THREADS::contains);
+    }
+
+    private final TaskQueue tasks = new TaskQueue();
+    private final ArrayDeque<Deferred> deferred = new ArrayDeque<>();
+    private final Timers timers = new Timers();
+    private final Handlers handlers = new Handlers();
+    private final AtomicBoolean sleeping = new AtomicBoolean();
+    private final Latch terminated = new Latch();
+    private final Idler idler;
+    private final long handle;
+    private final ByteBuffer shared;
+    private final WorkRecords work;
+    private final CompletionRecords completions;
+
+    /** Plain: only the poller itself can find it equal to the current thread. */
+    private @Nullable Thread thread;
+
+    /** Guarded by this, so that nobody wakes a freed handle. */
+    private boolean freed;
+
+    private boolean stopping;
+    private boolean batchWasFull;
+    private long completionCount;
+    private long taskCount;
+    private long sleepCount;
+
+    private Poller(Duration spin) {
+        idler = new Idler(timers, Timers.nanos(spin));
+        handle = Errno.check(Natives.pollerOpen(), "create a poller");
+        shared = Natives.pollerRecords(handle);
+        work = new WorkRecords(shared);
+        completions = new CompletionRecords(shared);
+    }
+
+    /** Starts a poller, pinned to {@code cpu} unless that is negative. */
+    public static Poller start(String name, int cpu, Duration spin) {
+        Poller poller = new Poller(spin);
+        ClassLoader loader = Thread.currentThread().getContextClassLoader();
+        int error = Natives.threadStart(() -> poller.run(loader), name.getBytes(US_ASCII), cpu);
+        if (error < 0) {
+            poller.free();
+            if (error == Errno.EINVAL && cpu >= 0) {
+                throw new InvalidArgumentException("Cannot pin a poller to CPU " + cpu
+                        + ". Choose one that this process may use: see Cpus_allowed_list in /proc/self/status.");
+            }
+            Errno.check(error, "start a poller thread");
+        }
+        return poller;
+    }
+
+    public boolean isCurrent() {
+        return Thread.currentThread() == thread;
+    }
+
+    /** Returns whether this is the poller and no task waits, so that acting now overtakes nothing. */
+    public boolean canRunNow() {
+        return isCurrent() && tasks.isEmpty();
+    }
+
+    /** Queues an action of our own, which no limit refuses. Returns false if the poller has ended. */
+    public boolean execute(Runnable action) {
+        return enqueue(Task.of(action), Integer.MAX_VALUE);
+    }
+
+    /** Queues a task. Returns false if the poller has ended, or {@code limit} tasks wait. */
+    public boolean offer(Task task, int limit) {
+        return enqueue(task, limit);
+    }
+
+    /** Like {@link #offer}, but runs the task at once where that keeps the order. */
+    public boolean submit(Task task, int limit) {
+        if (canRunNow()) {
+            task.run();
+            return true;
+        }
+        return enqueue(task, limit);
+    }
+
+    private boolean enqueue(Task task, int limit) {
+        if (!tasks.offer(task, limit)) {
+            return false;
+        }
+        // The poller sets the flag before its last look at the queue, so one of us sees the other.
+        if (sleeping.get() && sleeping.compareAndSet(true, false)) {
+            wake();
+        }
+        return true;
+    }
+
+    private synchronized void wake() {
+        if (!freed) {
+            Natives.pollerWake(handle);
+        }
+    }
+
+    private synchronized void free() {
+        freed = true;
+        Natives.pollerClose(handle);
+    }
+
+    /** Ends every handler, and then the thread. */
+    public void shutdown() {
+        execute(() -> {
+            stopping = true;
+            handlers.all().forEach(handler -> Guard.run(handler::onShutdown));
+        });
+    }
+
+    /** Opens when the poller has freed all that is native. */
+    public Latch terminated() {
+        return terminated;
+    }
+
+    public boolean hasEnded() {
+        return tasks.isClosed();
+    }
+
+    /** Returns whether it is too late to add a handler. */
+    public boolean isStopping() {
+        return stopping;
+    }
+
+    public Timers timers() {
+        return timers;
+    }
+
+    public Handlers handlers() {
+        return handlers;
+    }
+
+    public long openChannel(long transport) {
+        return Errno.check(Natives.pollerOpenChannel(handle, transport), "open a connection manager");
+    }
+
+    public long openCq(long domain, int depth) {
+        return Errno.check(Natives.pollerOpenCq(handle, domain, depth), "create a completion queue");
+    }
+
+    /** Returns the work records, with room for one more. */
+    public WorkRecords work() {
+        if (work.isFull()) {
+            post();
+        }
+        return work;
+    }
+
+    /** Posts the work written so far, ahead of the next turn. */
+    public void post() {
+        Natives.pollerPost(handle, work.take());
+    }
+
+    /** Returns whether the last turn may have left completions behind. */
+    public boolean batchWasFull() {
+        return batchWasFull;
+    }
+
+    void defer(Deferred action) {
+        deferred.add(action);
+    }
+
+    public long completionCount() {
+        return completionCount;
+    }
+
+    public long taskCount() {
+        return taskCount;
+    }
+
+    public long sleepCount() {
+        return sleepCount;
+    }
+
+    private void run(@Nullable ClassLoader loader) {
+        Thread current = Thread.currentThread();
+        thread = current;
+        current.setContextClassLoader(loader);
+        THREADS.add(current);
+        boolean didWork = false;
+        while (!stopping || !handlers.isEmpty()) {
+            try {
+                didWork = pass(didWork);
+            } catch (Throwable e) {
+                Guard.report(e);
+            }
+        }
+        runTasks(Integer.MAX_VALUE);
+        tasks.close();
+        runTasks(Integer.MAX_VALUE);
+        while (!deferred.isEmpty()) {
+            Guard.run(deferred.remove()::run);
+        }
+        timers.clear();
+        free();
+        terminated.open(null);
+        THREADS.remove(current);
+    }
+
+    private boolean pass(boolean didWork) {
+        int wait = idler.next(didWork);
+        tasks.refill();
+        boolean ran = runTasks(MAX_TASKS_PER_PASS);
+        ran |= runDeferred();
+        int result = wait > 0 ? turnOrSleep(ran, wait) : Natives.pollerTurn(handle, work.take(), wait);
+        int count = result & ~EVENTS_READY;
+        batchWasFull = count == WorkRecords.CAPACITY;
+        dispatchCompletions(count);
+        if (result != count) {
+            // Replies first: the event is most often just the doorbell for what was dispatched above.
+            runDeferred();
+            post();
+            dispatchEvents();
+        }
+        return ran || result != 0;
+    }
+
+    private int turnOrSleep(boolean ran, int millis) {
+        sleeping.set(true);
+        boolean idle = !ran && !stopping && tasks.isEmpty() && deferred.isEmpty();
+        sleepCount += idle ? 1 : 0;
+        int result = Natives.pollerTurn(handle, work.take(), idle ? millis : Idler.CHECK_EVENTS);
+        sleeping.set(false);
+        return result;
+    }
+
+    private boolean runTasks(int limit) {
+        int count = 0;
+        Task task;
+        while (count < limit && (task = tasks.poll()) != null) {
+            count++;
+            try {
+                task.run();
+            } catch (Throwable e) {
+                Guard.report(e);
+            }
+        }
+        taskCount += count;
+        return count > 0;
+    }
+
+    /** What these actions defer in turn waits for the next pass. */
+    private boolean runDeferred() {
+        int count = deferred.size();
+        for (int i = 0; i < count; i++) {
+            try {
+                deferred.remove().run();
+            } catch (Throwable e) {
+                Guard.report(e);
+            }
+        }
+        return count > 0;
+    }
+
+    private void dispatchCompletions(int count) {
+        completionCount += count;
+        for (int i = 0; i < count; i++) {
+            completions.moveTo(i);
+            Handler handler = handlers.find(completions.endpointId());
+            if (handler != null) {
+                handler.onCompletion(completions);
+            }
+        }
+    }
+
+    private void dispatchEvents() {
+        for (int i = 0; i < MAX_EVENTS_PER_PASS && Natives.pollerNextEvent(handle); i++) {
+            Event event = Event.read(shared);
+            Handler handler = handlers.find(event.id());
+            if (handler != null) {
+                handler.onEvent(event);
+            }
+        }
+    }
+}

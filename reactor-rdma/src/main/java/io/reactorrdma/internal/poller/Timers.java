@@ -1,0 +1,66 @@
+package io.reactorrdma.internal.poller;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.TreeSet;
+
+/** The timers of one poller. Poller only. */
+public final class Timers {
+    /** Far enough to mean never, near enough that deadlines do not overflow. */
+    private static final Duration LONGEST = Duration.ofDays(36_500);
+
+    private final long origin = System.nanoTime();
+    private final TreeSet<Timer> pending =
+            new TreeSet<>(Comparator.<Timer>comparingLong(timer -> timer.deadline).thenComparingLong(timer -> timer.number));
+    private long started;
+
+    /** An action that is due. */
+    public final class Timer {
+        private final long deadline;
+        private final long number = started++;
+        private final Runnable action;
+
+        private Timer(long deadline, Runnable action) {
+            this.deadline = deadline;
+            this.action = action;
+        }
+
+        public void cancel() {
+            pending.remove(this);
+        }
+    }
+
+    Timers() {}
+
+    /** Returns a duration in nanoseconds, cut to what a deadline can hold. */
+    public static long nanos(Duration duration) {
+        return (duration.compareTo(LONGEST) > 0 ? LONGEST : duration).toNanos();
+    }
+
+    public Timer after(Duration delay, Runnable action) {
+        Timer timer = new Timer(System.nanoTime() - origin + nanos(delay), action);
+        pending.add(timer);
+        return timer;
+    }
+
+    void runDue(long nowNanos) {
+        while (!pending.isEmpty() && pending.first().deadline <= nowNanos - origin) {
+            Guard.run(requireNonNull(pending.pollFirst()).action);
+        }
+    }
+
+    /** Returns the milliseconds until the next timer, rounded up. */
+    int millisToNext(long nowNanos) {
+        if (pending.isEmpty()) {
+            return Integer.MAX_VALUE;
+        }
+        long nanos = Math.max(0, pending.first().deadline - (nowNanos - origin));
+        return (int) Math.min(Integer.MAX_VALUE, (nanos + 999_999) / 1_000_000);
+    }
+
+    void clear() {
+        pending.clear();
+    }
+}

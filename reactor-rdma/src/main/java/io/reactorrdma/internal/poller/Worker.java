@@ -1,0 +1,51 @@
+package io.reactorrdma.internal.poller;
+
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import reactor.core.scheduler.Schedulers;
+
+/** Runs what would block a poller: name look-ups, loading libraries, registering and freeing memory. */
+public final class Worker implements Executor {
+    private static final int THREADS = 4;
+    private static final int IDLE_SECONDS = 5;
+
+    private final ThreadPoolExecutor threads;
+
+    public Worker(String name) {
+        // Each entry belongs to a region or a connection that its user has made, which bounds the queue.
+        threads = new ThreadPoolExecutor(
+                THREADS,
+                THREADS,
+                IDLE_SECONDS,
+                TimeUnit.SECONDS,
+                new LinkedBlockingQueue<>(),
+                body -> {
+                    Thread thread = new Thread(body, name + "-worker");
+                    thread.setDaemon(true);
+                    return thread;
+                },
+                (job, stopped) -> job.run());
+        threads.allowCoreThreadTimeOut(true);
+    }
+
+    /** After {@link #shutdown()}, runs the job on the calling thread, so that nobody waits for it in vain. */
+    @Override
+    public void execute(Runnable job) {
+        threads.execute(() -> Guard.run(job));
+    }
+
+    /** Runs the job at once if the calling thread may block. */
+    public void runOffPoller(Runnable job) {
+        if (Schedulers.isInNonBlockingThread()) {
+            execute(job);
+        } else {
+            job.run();
+        }
+    }
+
+    public void shutdown() {
+        threads.shutdown();
+    }
+}

@@ -1,0 +1,98 @@
+package io.reactorrdma.internal.protocol;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.wire.Frames;
+import java.nio.ByteBuffer;
+
+/** The frames that are not messages, in order, until a transfer takes them. They go ahead of any message. */
+final class ControlQueue {
+    private static final int FIRST_CAPACITY = 256;
+
+    /** Far more than the limits on grants and on requests in flight add up to. */
+    private static final int MAX_BYTES = 16 << 20;
+
+    private final Link link;
+    private final Transfers transfers;
+    private ByteBuffer bytes = allocate(FIRST_CAPACITY);
+    private int head;
+    private int tail;
+
+    /** What is left of a frame that is going in parts. */
+    private int partsLeft;
+
+    ControlQueue(Link link, Transfers transfers) {
+        this.link = link;
+        this.transfers = transfers;
+    }
+
+    private static ByteBuffer allocate(int capacity) {
+        return ByteBuffer.allocate(capacity).order(LITTLE_ENDIAN);
+    }
+
+    /** Adds a frame, and returns the index of its body in {@link #bytes()}, for the caller to fill in. */
+    int add(int type, int length) {
+        int size = Frames.HEADER + length;
+        if (size > bytes.capacity() - tail) {
+            makeRoom(size);
+        }
+        bytes.putInt(tail, Frames.header(type, length));
+        tail += size;
+        link.wake();
+        return tail - length;
+    }
+
+    void add(int type, byte[] body) {
+        int index = add(type, body.length);
+        bytes.put(index, body);
+    }
+
+    void addLong(int type, long body) {
+        int index = add(type, Long.BYTES);
+        bytes.putLong(index, body);
+    }
+
+    /** Returns the queue's buffer, which {@link #add} may replace. */
+    ByteBuffer bytes() {
+        return bytes;
+    }
+
+    private void makeRoom(int size) {
+        int used = tail - head;
+        Frames.require(used + size <= MAX_BYTES, "it asks for answers and does not take them");
+        ByteBuffer target = 2 * (used + size) > bytes.capacity() ? allocate(2 * (used + size)) : bytes;
+        bytes = target.put(0, bytes, head, used);
+        head = 0;
+        tail = used;
+    }
+
+    boolean isEmpty() {
+        return head == tail;
+    }
+
+    /** Moves frames into transfers, and returns whether none is left. */
+    boolean drain() {
+        while (head != tail) {
+            int size = partsLeft > 0 ? partsLeft : Frames.HEADER + Frames.length(bytes.getInt(head));
+            int room = transfers.room(partsLeft > 0 ? Frames.HEADER + size : size);
+            if (room == 0) {
+                return false;
+            }
+            int moved = size;
+            int index;
+            if (partsLeft == 0 && size <= room) {
+                index = transfers.claim(size);
+            } else {
+                moved = Math.min(size, room - Frames.HEADER);
+                partsLeft = size - moved;
+                index = transfers.frame(partsLeft == 0 ? Frames.LAST_PART : Frames.PART, moved);
+            }
+            transfers.bytes().put(index, bytes, head, moved);
+            head += moved;
+        }
+        head = 0;
+        tail = 0;
+        return true;
+    }
+}

@@ -1,0 +1,56 @@
+package io.reactorrdma.internal.protocol;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.reactorrdma.internal.wire.Frames;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Splits a transfer into frames, and joins a control frame that came in parts. */
+final class FrameReader {
+    /** Takes one frame, whose bytes are valid during the call. */
+    interface Sink {
+        void onFrame(int type, ByteBuffer bytes, int index, int length);
+    }
+
+    private final Sink sink;
+    private @Nullable ByteBuffer parts;
+
+    FrameReader(Sink sink) {
+        this.sink = sink;
+    }
+
+    void read(ByteBuffer bytes, int from, int to) {
+        for (int index = from; index < to; ) {
+            Frames.require(to - index >= Frames.HEADER, "a frame's header is cut short");
+            int header = bytes.getInt(index);
+            int type = Frames.type(header);
+            int length = Frames.length(header);
+            index += Frames.HEADER;
+            Frames.require(length <= to - index, "a frame is cut short");
+            if (type == Frames.PART || type == Frames.LAST_PART) {
+                join(type == Frames.LAST_PART, bytes, index, length);
+            } else {
+                sink.onFrame(type, bytes, index, length);
+            }
+            index += length;
+        }
+    }
+
+    private void join(boolean last, ByteBuffer bytes, int index, int length) {
+        ByteBuffer whole = parts;
+        if (whole == null) {
+            Frames.require(length >= Frames.HEADER, "a frame's header is cut short");
+            int size = Frames.length(bytes.getInt(index));
+            Frames.require(size <= Frames.MAX_CONTROL, "a control frame is too long");
+            whole = ByteBuffer.allocate(Frames.HEADER + size).order(LITTLE_ENDIAN);
+        }
+        Frames.require(
+                last ? length == whole.remaining() : length < whole.remaining(), "a frame's parts do not add up");
+        whole.put(whole.position(), bytes, index, length).position(whole.position() + length);
+        parts = last ? null : whole;
+        if (last) {
+            sink.onFrame(Frames.type(whole.getInt(0)), whole, Frames.HEADER, whole.capacity() - Frames.HEADER);
+        }
+    }
+}

@@ -1,0 +1,190 @@
+package io.reactorrdma.internal.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.memory.LentSlice;
+import io.reactorrdma.internal.poller.Counters;
+import io.reactorrdma.internal.reactive.Outlet;
+import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.memory.Slice;
+import java.nio.ByteBuffer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Flux;
+
+/**
+ * The peer's messages: emitted from the receive buffer when they are wanted, copied out of it when they are not, and
+ * put together when they come in fragments.
+ */
+final class Inbox implements Outlet.Feeder<Arrival> {
+    private static final int MAX_SPARE = 8 << 20;
+
+    /** Each poller's array for putting together a message that will only be lent. */
+    private static final ThreadLocal<ByteBuffer> SPARE = ThreadLocal.withInitial(() -> Heap.NOTHING);
+
+    private final Link link;
+    private final ReceiveWindow window;
+    private final int maxMessageSize;
+    private final Outlet<Arrival> outlet;
+
+    /** Reused for every message that is emitted as it arrives. */
+    private final Arrival current = new Arrival();
+
+    /** The fragments so far, while a message is under way. */
+    private @Nullable ByteBuffer assembly;
+
+    private boolean assemblingInSpare;
+    private int assembled;
+    private boolean ended;
+
+    /** A subscriber's decoder, with the slice that it is lent. */
+    private record Decoding<T>(Function<? super Slice, ? extends T> decoder, LentSlice slice)
+            implements Function<Arrival, T> {
+        @Override
+        public T apply(Arrival arrival) {
+            return slice.lend(arrival.bytes, arrival.index, arrival.length, decoder);
+        }
+    }
+
+    Inbox(Link link, ReceiveWindow window, int maxMessageSize) {
+        this.link = link;
+        this.window = window;
+        this.maxMessageSize = maxMessageSize;
+        outlet = new Outlet<>(link.poller(), "receive()", this);
+    }
+
+    Flux<Message> messages() {
+        return outlet.flux(() -> Arrival::toMessage);
+    }
+
+    <T> Flux<T> decoded(Function<? super Slice, ? extends T> decoder) {
+        return outlet.flux(() -> new Decoding<T>(decoder, new LentSlice()));
+    }
+
+    void onMessage(ByteBuffer bytes, int index, int length) {
+        begin(length, length);
+        current.hasImmediate = false;
+        deliver(bytes, index, false);
+    }
+
+    private void begin(int length, int bytesHere) {
+        Frames.require(assembly == null && !ended, "it began a message where none may begin");
+        Frames.require(length >= bytesHere && length <= maxMessageSize, "a message's length is out of range");
+        current.length = length;
+        current.cost = Frames.MESSAGE_COST + bytesHere;
+        window.charge(current.cost);
+    }
+
+    private void deliver(ByteBuffer bytes, int index, boolean owned) {
+        link.counters().count(Verb.RECEIVE, Counters.Method.NATIVE, current.length);
+        current.bytes = bytes;
+        current.index = index;
+        current.owned = owned;
+        if (!outlet.tryEmit(current)) {
+            outlet.enqueue(current.keep());
+        }
+    }
+
+    void onStart(ByteBuffer bytes, int index, int size) {
+        Frames.require(size >= Frames.START_HEADER, "a message's header is cut short");
+        int length = bytes.getInt(index);
+        int flags = bytes.getInt(index + Frames.START_FLAGS);
+        Frames.require((flags & ~Frames.HAS_IMMEDIATE) == 0, "a message uses a feature that we did not offer");
+        int here = size - Frames.START_HEADER;
+        begin(length, here);
+        current.hasImmediate = flags != 0;
+        current.immediate = bytes.getInt(index + Frames.START_IMMEDIATE);
+        if (here == length) {
+            deliver(bytes, index + Frames.START_HEADER, false);
+            return;
+        }
+        assembled = 0;
+        assembly = Heap.NOTHING;
+        append(bytes, index + Frames.START_HEADER, here);
+    }
+
+    void onMore(ByteBuffer bytes, int index, int length) {
+        Frames.require(assembly != null && length <= current.length - assembled, "a fragment belongs to no message");
+        window.charge(length);
+        current.cost += length;
+        append(bytes, index, length);
+    }
+
+    private void append(ByteBuffer bytes, int index, int length) {
+        ByteBuffer target = requireNonNull(assembly);
+        if (length > target.capacity() - assembled) {
+            target = grow(target, assembled + length);
+            assembly = target;
+        }
+        target.put(assembled, bytes, index, length);
+        assembled += length;
+        if (assembled < current.length) {
+            onDemand();
+            return;
+        }
+        assembly = null;
+        deliver(target, 0, !assemblingInSpare);
+        current.bytes = Heap.NOTHING;
+        if (assemblingInSpare) {
+            SPARE.set(target);
+        }
+    }
+
+    /** Until there is demand no more than a window of the message can come, so no more is set aside for it. */
+    private ByteBuffer grow(ByteBuffer sofar, int needed) {
+        boolean wanted = outlet.isReady();
+        int capacity = wanted || needed > window.size() ? current.length : Math.min(current.length, window.size());
+        assemblingInSpare = wanted && capacity <= MAX_SPARE && outlet.mapper() instanceof Decoding;
+        ByteBuffer larger = assemblingInSpare ? SPARE.get() : Heap.NOTHING;
+        if (assemblingInSpare) {
+            SPARE.remove();
+        }
+        if (larger.capacity() < capacity) {
+            larger = Heap.allocate(capacity, "Lower maxMessageSize", RdmaException.Outcome.UNKNOWN);
+        }
+        return larger.put(0, sofar, 0, assembled);
+    }
+
+    void onAbandon() {
+        Frames.require(assembly != null, "it abandoned a message that it had not begun");
+        assembly = null;
+        onConsumed(current);
+    }
+
+    void onEnd() {
+        Frames.require(assembly == null && !ended, "it ended its stream where it may not");
+        ended = true;
+        outlet.end(null);
+    }
+
+    /** Returns whether the peer has ended its stream. */
+    boolean isWhole() {
+        return ended;
+    }
+
+    void onClosed(RdmaException cause) {
+        assembly = null;
+        outlet.end(cause);
+    }
+
+    @Override
+    public void onConsumed(Arrival arrival) {
+        window.consume(arrival.cost);
+        if (window.isDue()) {
+            link.wake();
+        }
+    }
+
+    /** The fragments of a message that is wanted count as consumed, which lets one longer than the window through. */
+    @Override
+    public void onDemand() {
+        if (assembly != null && outlet.isReady()) {
+            onConsumed(current);
+            current.cost = 0;
+        }
+    }
+}

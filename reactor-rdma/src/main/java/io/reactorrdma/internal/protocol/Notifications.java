@@ -1,0 +1,78 @@
+package io.reactorrdma.internal.protocol;
+
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.poller.Counters;
+import io.reactorrdma.internal.reactive.Outlet;
+import io.reactorrdma.internal.wire.Frames;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Flux;
+
+/** The immediates of writes, in both directions, and their credits, which are apart from those of messages. */
+final class Notifications implements Outlet.Feeder<Integer> {
+    /** How many we hold for want of demand. */
+    static final int LIMIT = 1024;
+
+    private final ControlQueue control;
+    private final Outlet<Integer> outlet;
+    private final Stall stall;
+    private final int peerLimit;
+    private int credits;
+    private int unreturned;
+    private int consumed;
+    private boolean ended;
+
+    Notifications(Link link, ControlQueue control, int peerLimit) {
+        this.control = control;
+        this.peerLimit = peerLimit;
+        credits = peerLimit;
+        stall = new Stall(link.counters(), Counters.Credit.NOTIFICATIONS);
+        outlet = new Outlet<>(link.poller(), "notifications()", this);
+    }
+
+    Flux<Integer> flux() {
+        return outlet.flux(Function::identity);
+    }
+
+    boolean hasCredit() {
+        return stall.unless(credits > 0);
+    }
+
+    void takeCredit() {
+        credits--;
+    }
+
+    void onCredits(long count) {
+        Frames.require(count > 0 && count <= peerLimit - credits, "it returned notification credits that it never had");
+        credits += (int) count;
+    }
+
+    void onArrived(int immediate) {
+        Frames.require(++unreturned <= LIMIT && !ended, "it sent a notification that it had no credit for");
+        Integer value = immediate;
+        if (!outlet.tryEmit(value)) {
+            outlet.enqueue(value);
+        }
+        returnIfDue();
+    }
+
+    @Override
+    public void onConsumed(Integer immediate) {
+        consumed++;
+        returnIfDue();
+    }
+
+    private void returnIfDue() {
+        if (consumed >= LIMIT / 4 || (consumed > 0 && unreturned == LIMIT)) {
+            control.addLong(Frames.NOTIFICATION_CREDIT, consumed);
+            unreturned -= consumed;
+            consumed = 0;
+        }
+    }
+
+    void end(@Nullable RdmaException error) {
+        ended = true;
+        outlet.end(error);
+    }
+}

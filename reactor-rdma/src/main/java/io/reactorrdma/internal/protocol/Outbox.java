@@ -1,0 +1,186 @@
+package io.reactorrdma.internal.protocol;
+
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.link.Backlog;
+import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.memory.BufferPool;
+import io.reactorrdma.internal.memory.RegionSlice;
+import io.reactorrdma.internal.poller.Counters;
+import io.reactorrdma.internal.wire.Frames;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The messages that wait to be sent, and who may add to them. */
+final class Outbox {
+    private final Link link;
+    private final Transfers transfers;
+    private final ControlQueue control;
+    private final SendWindow window;
+    private final Stall stall;
+    private final int maxMessageSize;
+    private final Backlog messages;
+    private final Backlog streams;
+    private final AtomicLong pendingBytes = new AtomicLong();
+
+    /** What the messages that {@code trySend} has accepted will cost of the window. */
+    private final AtomicLong triedCost = new AtomicLong();
+
+    private volatile boolean shut;
+
+    Outbox(Link link, Transfers transfers, ControlQueue control, SendWindow window, int maxMessageSize) {
+        this.link = link;
+        this.transfers = transfers;
+        this.control = control;
+        this.window = window;
+        this.maxMessageSize = maxMessageSize;
+        stall = new Stall(link.counters(), Counters.Credit.WINDOW);
+        messages = link.newBacklog();
+        streams = link.newBacklog();
+    }
+
+    Link link() {
+        return link;
+    }
+
+    Transfers transfers() {
+        return transfers;
+    }
+
+    ControlQueue control() {
+        return control;
+    }
+
+    SendWindow window() {
+        return window;
+    }
+
+    Stall stall() {
+        return stall;
+    }
+
+    Backlog messages() {
+        return messages;
+    }
+
+    /** Returns the publishers being sent, which are never drained: each ends itself. */
+    Backlog streams() {
+        return streams;
+    }
+
+    AtomicLong pendingBytes() {
+        return pendingBytes;
+    }
+
+    int maxMessageSize() {
+        return maxMessageSize;
+    }
+
+    /** Any thread. */
+    void checkSize(int length) {
+        if (length > maxMessageSize) {
+            throw new LimitException("A message of " + length + " bytes is over this connection's limit of "
+                    + maxMessageSize + ". Raise maxMessageSize on both ends, or send it in parts.");
+        }
+    }
+
+    void checkOpen() {
+        link.checkAlive();
+        if (shut) {
+            throw new ConnectionClosedException(
+                    "The connection to " + link.peer() + " takes no more messages: one end has closed it, or we have"
+                            + " shut our output.",
+                    RdmaException.Outcome.NOT_PERFORMED,
+                    null);
+        }
+    }
+
+    /** Refuses new sends. */
+    void shut() {
+        shut = true;
+        link.wake();
+    }
+
+    boolean isShut() {
+        return shut;
+    }
+
+    /** Returns whether every message that was accepted is in a transfer. */
+    boolean isDrained() {
+        return messages.isAllPosted() && streams.isEmpty() && triedCost.get() == 0;
+    }
+
+    /** Packs a heap message straight into the open transfer, if nothing waits ahead of it and it fits whole. */
+    boolean tryPack(Message message) {
+        boolean packed = messages.isAllPosted()
+                && control.isEmpty()
+                && message.slice().isEmpty()
+                && link.isUsable()
+                && link.sendFollows(Long.MAX_VALUE)
+                && packWhole(message, null);
+        if (packed) {
+            link.counters().count(Verb.SEND, Counters.Method.NATIVE, message.length());
+        }
+        return packed;
+    }
+
+    /** Packs a message with no immediate as one frame, if it fits. {@code slice} is the message's, pinned. */
+    boolean packWhole(Message message, @Nullable RegionSlice slice) {
+        int length = message.length();
+        int size = Frames.HEADER + length;
+        if (message.immediate().isPresent()
+                || size > BufferPool.LARGE
+                || window.available() < length + Frames.MESSAGE_COST
+                || transfers.room(size) < size) {
+            return false;
+        }
+        copy(message, slice, 0, transfers.frame(Frames.MESSAGE, length), length);
+        window.take(length + Frames.MESSAGE_COST);
+        return true;
+    }
+
+    /** Copies part of a message into the open transfer. A pinned slice can be read even after it is closed. */
+    void copy(Message message, @Nullable RegionSlice slice, int offset, int index, int length) {
+        if (slice == null) {
+            message.copyTo(offset, transfers.bytes(), index, length);
+        } else {
+            slice.memory().copyTo(slice.start() + offset, transfers.bytes(), index, length);
+        }
+    }
+
+    /** Any thread. */
+    boolean trySend(Message message) {
+        checkSize(message.length());
+        long cost = (long) message.length() + Frames.MESSAGE_COST;
+        // Counted before the check: the poller shuts before it looks at the count, so one of us sees the other.
+        long before = triedCost.getAndAdd(cost);
+        boolean full = Math.max(before, pendingBytes.get()) > Math.max(0, window.size() - cost);
+        if (full || shut || !link.isUsable()) {
+            untry(cost);
+            return false;
+        }
+        Send send = new Send(Send.NOBODY, this, message) {
+            @Override
+            protected void release() {
+                super.release();
+                untry(cost);
+            }
+        };
+        try {
+            send.prepare();
+        } catch (RdmaException e) {
+            untry(cost);
+            throw e;
+        }
+        return send.submitAdmitted();
+    }
+
+    private void untry(long cost) {
+        if (triedCost.addAndGet(-cost) == 0 && shut) {
+            link.poller().execute(link::wake);
+        }
+    }
+}

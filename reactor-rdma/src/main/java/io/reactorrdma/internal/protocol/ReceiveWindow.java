@@ -1,0 +1,40 @@
+package io.reactorrdma.internal.protocol;
+
+import io.reactorrdma.internal.wire.Frames;
+
+/** How many bytes of messages the peer has sent that we have not renewed, and how many of those we could. */
+final class ReceiveWindow {
+    private final int size;
+    private int used;
+    private int consumed;
+
+    ReceiveWindow(int size) {
+        this.size = size;
+    }
+
+    int size() {
+        return size;
+    }
+
+    void charge(int bytes) {
+        Frames.require(bytes <= size - used, "it sent past our window");
+        used += bytes;
+    }
+
+    void consume(int bytes) {
+        consumed += bytes;
+    }
+
+    /** Returns whether a renewal is worth a transfer of its own: it is large, or the sender has nothing left. */
+    boolean isDue() {
+        return consumed >= size / 4 || (consumed > 0 && used == size);
+    }
+
+    /** Returns the bytes to renew, which now are. */
+    int renew() {
+        int renewed = consumed;
+        used -= renewed;
+        consumed = 0;
+        return renewed;
+    }
+}

@@ -1,0 +1,154 @@
+package io.reactorrdma.internal.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.AccessException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.internal.link.Operation;
+import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.internal.wire.GrantOffer;
+import io.reactorrdma.memory.Flush;
+import io.reactorrdma.memory.Slice;
+import java.nio.ByteBuffer;
+
+/** One grant of the peer's, as a {@link RemoteRegion}. */
+final class RemoteGrant implements RemoteRegion {
+    private final Session session;
+    private final GrantOffer offer;
+
+    // The poller's.
+    private int operations;
+    private boolean revoked;
+
+    RemoteGrant(Session session, GrantOffer offer) {
+        this.session = session;
+        this.offer = offer;
+    }
+
+    static AccessException revokedError(RdmaException.Outcome outcome) {
+        return new AccessException("The peer has revoked this grant. Open the region again, if it is exposed anew.", outcome);
+    }
+
+    Session session() {
+        return session;
+    }
+
+    GrantOffer offer() {
+        return offer;
+    }
+
+    /** Returns whether both the transport and the grant's windows allow an operation. */
+    boolean isNative(int ability, int right) {
+        return (offer.windowRights() & right) != 0 && Abilities.has(session.abilities, ability);
+    }
+
+    void admit(RemoteOperation<?> operation) {
+        session.ending.checkOpen();
+        if (revoked) {
+            throw revokedError(RdmaException.Outcome.NOT_PERFORMED);
+        }
+        session.link.ordered().admit(operation);
+        operations++;
+    }
+
+    /** An operation that was admitted has ended. */
+    void leave() {
+        if (--operations == 0 && revoked) {
+            session.control.addLong(Frames.REVOKED, offer.id());
+        }
+    }
+
+    /** Posts no more, and answers once what is posted has ended. */
+    void revoke() {
+        revoked = true;
+        operations++;
+        for (Operation waiting : session.link.ordered().unposted()) {
+            if (waiting instanceof RemoteOperation<?> operation && operation.grant() == this) {
+                operation.stop(revokedError(operation.outcome()));
+            }
+        }
+        leave();
+    }
+
+    @Override
+    public long length() {
+        return offer.length();
+    }
+
+    private Step<Void> transfer(Verb verb, long offset, Slice data, int immediate) {
+        return new Step<>(this, verb, offset, data.length(), data, immediate, 0);
+    }
+
+    private Step<Void> transfer(Verb verb, long offset, ByteBuffer data, int immediate) {
+        byte[] copy = new byte[data.remaining()];
+        data.get(data.position(), copy);
+        return new Step<>(this, verb, offset, copy.length, copy, immediate, 0);
+    }
+
+    private <T> Step<T> word(Verb verb, long offset, long operand, long compare) {
+        return new Step<>(this, verb, offset, Long.BYTES, null, operand, compare);
+    }
+
+    @Override
+    public Step<Void> write(long offset, Slice data) {
+        return transfer(Verb.WRITE, offset, data, 0);
+    }
+
+    @Override
+    public Step<Void> write(long offset, ByteBuffer data) {
+        return transfer(Verb.WRITE, offset, data, 0);
+    }
+
+    @Override
+    public Step<Void> writeWithImmediate(long offset, Slice data, int immediate) {
+        return transfer(Verb.WRITE_WITH_IMMEDIATE, offset, data, immediate);
+    }
+
+    @Override
+    public Step<Void> writeWithImmediate(long offset, ByteBuffer data, int immediate) {
+        return transfer(Verb.WRITE_WITH_IMMEDIATE, offset, data, immediate);
+    }
+
+    @Override
+    public Step<Void> read(long offset, Slice target) {
+        return transfer(Verb.READ, offset, target, 0);
+    }
+
+    @Override
+    public Step<ByteBuffer> read(long offset, int length) {
+        return new Step<>(this, Verb.READ, offset, length, null, 0, 0);
+    }
+
+    @Override
+    public Step<Void> atomicWrite(long offset, long value) {
+        return word(Verb.ATOMIC_WRITE, offset, value, 0);
+    }
+
+    @Override
+    public Step<Long> fetchAndAdd(long offset, long delta) {
+        return word(Verb.FETCH_AND_ADD, offset, delta, 0);
+    }
+
+    @Override
+    public Step<Long> compareAndSwap(long offset, long expected, long update) {
+        return word(Verb.COMPARE_AND_SWAP, offset, update, expected);
+    }
+
+    @Override
+    public Step<Void> flush(long offset, long length, Flush flush) {
+        return new Step<>(this, Verb.FLUSH, offset, length, requireNonNull(flush, "flush"), 0, 0);
+    }
+
+    @Override
+    public Batch batch() {
+        return new StepBatch(this, null, null);
+    }
+
+    @Override
+    public String toString() {
+        return "RemoteRegion[" + offer.length() + " bytes at " + session.link.peer() + "]";
+    }
+}

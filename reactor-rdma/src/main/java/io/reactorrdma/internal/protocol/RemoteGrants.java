@@ -1,0 +1,137 @@
+package io.reactorrdma.internal.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.link.Backlog;
+import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.poller.Poller;
+import io.reactorrdma.internal.reactive.Call;
+import io.reactorrdma.internal.wire.Descriptor;
+import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.internal.wire.GrantOffer;
+import io.reactorrdma.internal.wire.Texts;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Mono;
+
+/**
+ * The grants that the peer has made to us. It announces unnamed ones too, ahead of any message with their descriptor,
+ * so that a descriptor of a revoked grant is known for one without remembering every grant there ever was.
+ */
+final class RemoteGrants {
+    static final int LIMIT = 4096;
+
+    private final Session session;
+    private final Map<Long, RemoteGrant> byId = new HashMap<>();
+    private final Map<String, RemoteGrant> byName = new HashMap<>();
+    private final Backlog lookups;
+    private long lastId;
+
+    RemoteGrants(Session session, Link link) {
+        this.session = session;
+        lookups = link.newBacklog();
+    }
+
+    Mono<RemoteRegion> open(String name) {
+        return Call.mono(subscriber -> new Lookup(subscriber) {
+            @Override
+            protected void prepare() {
+                Texts.encode("The name", name, GrantOffer.MAX_NAME);
+            }
+
+            @Override
+            @Nullable RemoteGrant find() {
+                return byName.get(name);
+            }
+        });
+    }
+
+    Mono<RemoteRegion> open(byte[] descriptor) {
+        return Call.mono(subscriber -> new Lookup(subscriber) {
+            private long id;
+
+            @Override
+            protected void prepare() {
+                id = Descriptor.decode(session.peerNonce, descriptor);
+            }
+
+            @Override
+            @Nullable RemoteGrant find() {
+                RemoteGrant grant = byId.get(id);
+                // A higher id has come by some faster way than its announcement.
+                if (grant == null && id <= lastId) {
+                    throw RemoteGrant.revokedError(RdmaException.Outcome.NOT_PERFORMED);
+                }
+                return grant;
+            }
+        });
+    }
+
+    void onGrant(GrantOffer offer) {
+        Frames.require(offer.id() > lastId && byId.size() < LIMIT, "it made too many grants, or one twice");
+        lastId = offer.id();
+        RemoteGrant grant = new RemoteGrant(session, offer);
+        byId.put(offer.id(), grant);
+        if (offer.name() != null) {
+            byName.put(offer.name(), grant);
+        }
+        lookups.unposted().forEach(lookup -> ((Lookup) lookup).look());
+    }
+
+    void onRevoke(long id) {
+        RemoteGrant grant = byId.remove(id);
+        Frames.require(grant != null, "it revoked a grant that it had not made");
+        String name = requireNonNull(grant).offer().name();
+        if (name != null) {
+            byName.remove(name, grant);
+        }
+        grant.revoke();
+    }
+
+    private abstract class Lookup extends Call<RemoteRegion> {
+        private @Nullable RemoteGrant found;
+
+        Lookup(CoreSubscriber<? super RemoteRegion> subscriber) {
+            super(subscriber);
+        }
+
+        /** Returns the grant, or null to wait for it; or throws. */
+        abstract @Nullable RemoteGrant find();
+
+        @Override
+        protected final Poller poller() {
+            return session.link.poller();
+        }
+
+        @Override
+        protected final void start() {
+            session.link.checkAlive();
+            found = find();
+            if (found == null) {
+                lookups.admit(this);
+            } else if (!poller().execute(() -> stop(null))) {
+                stop(null);
+            }
+        }
+
+        final void look() {
+            try {
+                found = find();
+            } catch (RdmaException e) {
+                stop(e);
+            }
+            if (found != null) {
+                stop(null);
+            }
+        }
+
+        @Override
+        protected final @Nullable RemoteRegion result() {
+            return found;
+        }
+    }
+}

@@ -1,0 +1,185 @@
+package io.reactorrdma.internal.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.internal.memory.RegionSlice;
+import io.reactorrdma.internal.poller.Counters;
+import io.reactorrdma.internal.poller.Poller;
+import io.reactorrdma.internal.reactive.Call;
+import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.memory.Slice;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Subscription;
+import reactor.core.CoreSubscriber;
+
+/** One message on its way into transfers: whole if it fits, else in fragments, between which control frames pass. */
+class Send extends Call<Void> {
+    /** Below this, copying a slice costs less than a transfer of its own does. */
+    private static final int GATHER_FROM = 2 << 10;
+
+    /** The least that is worth a fragment in a transfer that holds other frames. */
+    private static final int MIN_FRAGMENT = 256;
+
+    /** The subscriber of a message whose sender learns of its end in another way, or not at all. */
+    static final CoreSubscriber<Void> NOBODY = new CoreSubscriber<>() {
+        @Override
+        public void onSubscribe(Subscription subscription) {}
+
+        @Override
+        public void onNext(Void nothing) {}
+
+        @Override
+        public void onError(Throwable error) {}
+
+        @Override
+        public void onComplete() {}
+    };
+
+    private final Outbox outbox;
+    private final Message message;
+    private @Nullable RegionSlice slice;
+    private boolean admitted;
+    private long barrier;
+    private int sent;
+
+    Send(CoreSubscriber<? super Void> subscriber, Outbox outbox, Message message) {
+        super(subscriber);
+        this.outbox = outbox;
+        this.message = message;
+    }
+
+    @Override
+    protected final Poller poller() {
+        return outbox.link().poller();
+    }
+
+    @Override
+    protected final void prepare() {
+        outbox.checkSize(message.length());
+        Optional<Slice> source = message.slice();
+        if (source.isPresent()) {
+            RegionSlice pinned = RegionSlice.of(source.get(), outbox.link().memories());
+            pinned.pin();
+            slice = pinned;
+        }
+        outbox.pendingBytes().addAndGet(message.length());
+    }
+
+    /** Submits a prepared message whose sender has passed the connection's checks and limits in its own way. */
+    final boolean submitAdmitted() {
+        admitted = true;
+        return submit(Integer.MAX_VALUE);
+    }
+
+    @Override
+    protected void release() {
+        outbox.pendingBytes().addAndGet(-message.length());
+        if (slice != null) {
+            slice.unpin();
+        }
+    }
+
+    @Override
+    protected final void start() {
+        barrier = outbox.link().ordered().mark();
+        if (admitted) {
+            outbox.messages().append(this);
+        } else {
+            outbox.checkOpen();
+            outbox.messages().admit(this);
+        }
+    }
+
+    @Override
+    protected boolean advance() {
+        if (!outbox.control().drain() || !outbox.link().sendFollows(barrier)) {
+            return false;
+        }
+        int length = message.length();
+        boolean gathers = slice != null && length >= GATHER_FROM;
+        long registration = gathers ? outbox.link().queues().registration(requireNonNull(slice).memory()) : 0;
+        if (gathers && registration == 0) {
+            return false;
+        }
+        if (!isStarted()) {
+            if (!outbox.stall().unless(outbox.window().allowsStart(length))) {
+                return false;
+            }
+            if (!gathers && outbox.packWhole(message, slice)) {
+                markStarted();
+                return true;
+            }
+        }
+        while (!isStarted() || sent < length) {
+            if (!sendFragment(registration)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private boolean sendFragment(long registration) {
+        Transfers transfers = outbox.transfers();
+        boolean first = !isStarted();
+        int header = first ? Frames.START_HEADER : 0;
+        int cost = first ? Frames.MESSAGE_COST : 0;
+        int wanted = Math.min(message.length() - sent, outbox.window().available() - cost);
+        if (!outbox.stall().unless(first || wanted > 0)) {
+            return false;
+        }
+        int room = transfers.room(Frames.HEADER + header + Math.min(wanted, MIN_FRAGMENT));
+        if (room == 0) {
+            return false;
+        }
+        int part = Math.min(wanted, (registration == 0 ? room : transfers.roomToGather()) - Frames.HEADER - header);
+        int index = transfers.claim(Frames.HEADER + header + (registration == 0 ? part : 0));
+        transfers.bytes().putInt(index, Frames.header(first ? Frames.MESSAGE_START : Frames.MESSAGE_MORE, header + part));
+        if (first) {
+            describe(transfers.bytes(), index + Frames.HEADER);
+            markStarted();
+        }
+        outbox.window().take(cost + part);
+        if (registration == 0) {
+            outbox.copy(message, slice, sent, index + Frames.HEADER + header, part);
+        } else {
+            transfers.sealWith(this, requireNonNull(slice).address() + sent, part, registration, part < wanted);
+        }
+        sent += part;
+        return true;
+    }
+
+    private void describe(ByteBuffer bytes, int index) {
+        bytes.putInt(index, message.length())
+                .putInt(index + Frames.START_FLAGS, message.immediate().isPresent() ? Frames.HAS_IMMEDIATE : 0)
+                .putInt(index + Frames.START_IMMEDIATE, message.immediate().orElse(0))
+                .putLong(index + Frames.START_TAG, 0);
+    }
+
+    /** A message that is only partly sent can still be taken back. */
+    @Override
+    protected final void onCancel() {
+        if (!isPosted()) {
+            stop(CANCELLED);
+        }
+    }
+
+    @Override
+    protected final void onStopped() {
+        if (isStarted() && sent < message.length()) {
+            outbox.control().add(Frames.MESSAGE_ABANDON, 0);
+        }
+    }
+
+    @Override
+    protected void onOutcome(@Nullable Throwable error) {
+        if (error == null) {
+            outbox.link().counters().count(Verb.SEND, Counters.Method.NATIVE, message.length());
+        } else {
+            outbox.link().counters().countError(Verb.SEND);
+        }
+    }
+}

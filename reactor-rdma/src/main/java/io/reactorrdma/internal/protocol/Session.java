@@ -1,0 +1,166 @@
+package io.reactorrdma.internal.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.link.LinkHandler;
+import io.reactorrdma.internal.link.Piece;
+import io.reactorrdma.internal.poller.Latch;
+import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.internal.wire.GrantOffer;
+import io.reactorrdma.internal.wire.Hello;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** The parts of one connection, joined: it hands each frame to its part, and has them send in turn. Poller only. */
+final class Session implements LinkHandler, FrameReader.Sink {
+    /** What the two ends say before the connection is the user's. */
+    interface Opening {
+        /** Takes a frame, and returns whether it opened the connection. */
+        boolean onFrame(Session session, int type, ByteBuffer bytes, int index, int length);
+
+        /** The link has ended before it did. */
+        void onFailed(RdmaException cause);
+    }
+
+    final Link link;
+
+    /** The operations that both ends have natively. */
+    final int abilities;
+
+    final long ourNonce;
+    final long peerNonce;
+    final Transfers transfers;
+    final ControlQueue control;
+    final Outbox outbox;
+    final Inbox inbox;
+    final Notifications notifications;
+    final Ending ending;
+    final LocalGrants localGrants;
+    final RemoteGrants remoteGrants;
+    final Requester requester;
+    final Latch ended = new Latch();
+
+    /** The pieces of flushes that are posted and not complete. */
+    int flushesInFlight;
+
+    private final BufferCredits credits = new BufferCredits(Receives.COUNT);
+    private final Receives receives;
+    private final Supplies supplies;
+    private final FrameReader reader = new FrameReader(this);
+    private @Nullable Opening opening;
+
+    Session(Link link, Hello ours, Hello theirs, Opening opening) {
+        this.link = link;
+        this.opening = opening;
+        abilities = ours.abilities() & theirs.abilities();
+        ourNonce = ours.nonce();
+        peerNonce = theirs.nonce();
+        int maxMessageSize = Math.min(ours.maxMessageSize(), theirs.maxMessageSize());
+        ReceiveWindow receiveWindow = new ReceiveWindow(ours.window());
+        credits.add(theirs.credits(), theirs.creditShift());
+        receives = new Receives(link.queues(), credits);
+        transfers = new Transfers(link, credits, receiveWindow);
+        control = new ControlQueue(link, transfers);
+        outbox = new Outbox(link, transfers, control, new SendWindow(theirs.window()), maxMessageSize);
+        inbox = new Inbox(link, receiveWindow, maxMessageSize);
+        notifications = new Notifications(link, control, theirs.notifications());
+        ending = new Ending(link, outbox, control);
+        localGrants = new LocalGrants(Math.min(theirs.maxGrants(), RemoteGrants.LIMIT));
+        supplies = new Supplies(localGrants, control, notifications);
+        requester = new Requester(link.queues(), control);
+        remoteGrants = new RemoteGrants(this, link);
+        link.setHandler(this);
+    }
+
+    @Override
+    public void onReceived(Piece piece) {
+        if (piece.wasWrite()) {
+            Frames.require(opening == null, "it wrote before the connection was open");
+            notifications.onArrived(piece.immediate());
+        } else {
+            onTransfer(requireNonNull(piece.buffer()).bytes, piece.length());
+        }
+        if (link.isUsable()) {
+            receives.repost(piece);
+        }
+    }
+
+    private void onTransfer(ByteBuffer bytes, int length) {
+        Frames.require(length >= Frames.TRANSFER_HEADER, "a transfer is cut short");
+        credits.add(Short.toUnsignedInt(bytes.getShort(Frames.CREDITS)), bytes.get(Frames.CREDIT_SHIFT));
+        outbox.window().renew(bytes.getInt(Frames.RENEWED));
+        if ((bytes.get(Frames.TRANSFER_FLAGS) & Frames.WANTS_LARGER) != 0) {
+            receives.grow();
+        }
+        reader.read(bytes, Frames.TRANSFER_HEADER, length);
+    }
+
+    @Override
+    public void onFrame(int type, ByteBuffer bytes, int index, int length) {
+        if (type == Frames.MESSAGE && opening == null) {
+            inbox.onMessage(bytes, index, length);
+        } else if (type >= Frames.FIRST_OPTIONAL) {
+            return;
+        } else if (opening == null) {
+            onOtherFrame(type, bytes, index, length);
+        } else if (opening.onFrame(this, type, bytes, index, length)) {
+            opening = null;
+        }
+    }
+
+    private void onOtherFrame(int type, ByteBuffer bytes, int index, int length) {
+        switch (type) {
+            case Frames.MESSAGE_START -> inbox.onStart(bytes, index, length);
+            case Frames.MESSAGE_MORE -> inbox.onMore(bytes, index, length);
+            case Frames.MESSAGE_ABANDON -> inbox.onAbandon();
+            case Frames.END -> inbox.onEnd();
+            case Frames.CLOSE -> ending.refuseNewOperations();
+            case Frames.FINISHED -> {
+                Frames.require(inbox.isWhole(), "it finished before it ended its stream");
+                ending.onFinished();
+                notifications.end(null);
+            }
+            case Frames.FINISHED_ACK -> ending.onAcknowledged();
+            case Frames.GRANT -> remoteGrants.onGrant(GrantOffer.decode(bytes, index, length));
+            case Frames.REVOKE -> remoteGrants.onRevoke(number(bytes, index, length));
+            case Frames.REVOKED -> localGrants.get(number(bytes, index, length)).onRevoked();
+            case Frames.REQUEST -> supplies.onRequest(bytes, index, length);
+            case Frames.ANSWER -> requester.onAnswer(bytes, index, length);
+            case Frames.NOTIFICATION_CREDIT -> notifications.onCredits(number(bytes, index, length));
+            default -> Frames.require(false, "it sent a frame of type " + type);
+        }
+    }
+
+    private static long number(ByteBuffer bytes, int index, int length) {
+        Frames.require(length >= Long.BYTES, "a frame is cut short");
+        return bytes.getLong(index);
+    }
+
+    @Override
+    public void onFlush() {
+        if (control.drain()) {
+            outbox.messages().drain();
+        }
+        ending.advance();
+        boolean allSent = control.drain();
+        transfers.flush();
+        if (allSent) {
+            ending.afterFlush();
+        }
+    }
+
+    @Override
+    public void onClosed(RdmaException cause) {
+        transfers.close();
+        link.counters().aborted += link.wasConnected() && !ending.isGraceful() ? 1 : 0;
+        if (opening != null) {
+            opening.onFailed(cause);
+        }
+        inbox.onClosed(cause);
+        notifications.end(cause);
+        ending.onClosed(cause);
+        ended.open(null);
+    }
+}

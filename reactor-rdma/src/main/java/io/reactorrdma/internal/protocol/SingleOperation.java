@@ -1,0 +1,61 @@
+package io.reactorrdma.internal.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.endpoint.Verb;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+import reactor.core.CoreSubscriber;
+
+/** One subscription to one {@link Step}. */
+final class SingleOperation<T> extends RemoteOperation<T> {
+    private final Step<T> step;
+
+    /** The old value, or the heap buffer of a read. */
+    private @Nullable Object result;
+
+    SingleOperation(CoreSubscriber<? super T> subscriber, Step<T> step) {
+        super(subscriber);
+        this.step = step;
+    }
+
+    @Override
+    RemoteGrant grant() {
+        return step.grant;
+    }
+
+    @Override
+    int stepCount() {
+        return 1;
+    }
+
+    @Override
+    Step<?> step(int index) {
+        return step;
+    }
+
+    @Override
+    protected void prepare() {
+        checkSteps();
+        if (step.verb == Verb.READ && step.slice() == null) {
+            result = Heap.allocate((int) step.length, "Read into a Slice", outcome());
+        }
+        pinSlices();
+    }
+
+    @Override
+    void onWord(int index, long old) {
+        result = old;
+    }
+
+    @Override
+    void onBytes(long at, ByteBuffer bytes, int index, int length) {
+        ((ByteBuffer) requireNonNull(result)).put((int) at, bytes, index, length);
+    }
+
+    @Override
+    @SuppressWarnings("unchecked") // RemoteGrant pairs each kind of step with its type
+    protected @Nullable T result() {
+        return (T) result;
+    }
+}

@@ -1,0 +1,87 @@
+package io.reactorrdma.internal.protocol;
+
+import io.reactorrdma.internal.jni.Rights;
+import io.reactorrdma.internal.memory.Memory;
+import io.reactorrdma.internal.memory.RegionSlice;
+import io.reactorrdma.internal.memory.Words;
+import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.internal.wire.Requests;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+
+/** The owner's side of the operations that are not native: it checks each request, performs it and answers. */
+final class Supplies {
+    private final LocalGrants grants;
+    private final ControlQueue control;
+    private final Notifications notifications;
+
+    Supplies(LocalGrants grants, ControlQueue control, Notifications notifications) {
+        this.grants = grants;
+        this.control = control;
+        this.notifications = notifications;
+    }
+
+    void onRequest(ByteBuffer request, int index, int size) {
+        Frames.require(size >= Requests.HEADER, "a request is cut short");
+        LocalGrant grant = grants.get(request.getLong(index + Requests.GRANT));
+        int kind = request.getInt(index + Requests.KIND);
+        long offset = request.getLong(index + Requests.OFFSET);
+        long operand = request.getLong(index + Requests.OPERAND);
+        // Keeps each request after the one before it, as other threads and devices see them.
+        VarHandle.fullFence();
+        switch (kind) {
+            case Requests.WRITE -> {
+                int length = size - Requests.HEADER;
+                RegionSlice slice = grant.check(Rights.WRITE, offset, length);
+                slice.memory().copyFrom(slice.start() + offset, request, index + Requests.HEADER, length);
+                answer(0);
+            }
+            case Requests.READ -> read(grant, offset, request.getInt(index + Requests.LENGTH));
+            case Requests.FETCH_AND_ADD, Requests.COMPARE_AND_SWAP, Requests.ATOMIC_WRITE ->
+                updateWord(grant, kind, offset, operand, request.getLong(index + Requests.COMPARE));
+            case Requests.FLUSH_VISIBLE -> {
+                grant.check(0, offset, operand);
+                answer(0);
+            }
+            case Requests.NOTIFY -> {
+                grant.check(Rights.WRITE, 0, 0);
+                answer(0);
+                notifications.onArrived((int) operand);
+            }
+            default -> Frames.require(false, "a request is of an unknown kind");
+        }
+    }
+
+    private void read(LocalGrant grant, long offset, int length) {
+        Frames.require(length <= Requests.MAX_BYTES, "a request is too long");
+        RegionSlice slice = grant.check(Rights.READ, offset, length);
+        int index = answer(length);
+        slice.memory().copyTo(slice.start() + offset, control.bytes(), index, length);
+    }
+
+    private void updateWord(LocalGrant grant, int kind, long offset, long operand, long compare) {
+        boolean stores = kind == Requests.ATOMIC_WRITE;
+        RegionSlice slice = grant.check(stores ? Rights.WRITE : Rights.ATOMIC, offset, Long.BYTES);
+        Frames.require((slice.address() + offset) % Long.BYTES == 0, "an atomic is not aligned");
+        Frames.require(stores || !slice.hasDeviceAtomics(), "it asked for an atomic that is the device's to do");
+        ByteBuffer memory = slice.memory().buffer(slice.start() + offset);
+        int at = Memory.index(slice.start() + offset);
+        if (stores) {
+            Words.putLongRelease(memory, at, operand);
+            answer(0);
+            return;
+        }
+        long old = kind == Requests.FETCH_AND_ADD
+                ? Words.fetchAndAdd(memory, at, operand)
+                : Words.compareAndSwap(memory, at, compare, operand);
+        int index = answer(Long.BYTES);
+        control.bytes().putLong(index, old);
+    }
+
+    /** Queues a successful answer, and returns the index of its {@code length} bytes. */
+    private int answer(int length) {
+        int index = control.add(Frames.ANSWER, Requests.ANSWER_HEADER + length);
+        control.bytes().putInt(index, 0);
+        return index + Requests.ANSWER_HEADER;
+    }
+}

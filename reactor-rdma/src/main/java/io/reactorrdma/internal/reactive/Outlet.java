@@ -1,0 +1,232 @@
+package io.reactorrdma.internal.reactive;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.internal.poller.Deferred;
+import io.reactorrdma.internal.poller.Guard;
+import io.reactorrdma.internal.poller.Poller;
+import java.util.ArrayDeque;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Subscription;
+import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Operators;
+
+/**
+ * A {@code Flux} of what arrives on a poller, for one subscriber at a time. What nobody wants yet waits here, bounded
+ * by the credits of whoever feeds it. It outlives its poller, so that a stream that ended well can be read to its end.
+ *
+ * <p>Subscribing, requesting and cancelling happen on any thread; the rest on the poller.
+ */
+public final class Outlet<E> {
+    /** What an outlet tells its feeder, on the poller, until it has ended. */
+    public interface Feeder<E> {
+        /** An element has been emitted, or its mapper has thrown. */
+        default void onConsumed(E element) {}
+
+        /** The subscriber or its demand has changed. */
+        default void onDemand() {}
+    }
+
+    private static final int MAX_PER_DRAIN = 4096;
+
+    private final Poller poller;
+    private final String name;
+    private final Feeder<E> feeder;
+    private final ArrayDeque<E> waiting = new ArrayDeque<>();
+    private final AtomicReference<@Nullable Tap<?>> tap = new AtomicReference<>();
+    private final AtomicBoolean drainQueued = new AtomicBoolean();
+    private final AtomicInteger draining = new AtomicInteger();
+    private final Deferred deferredDrain;
+    private boolean ended;
+    private @Nullable Throwable failure;
+
+    public Outlet(Poller poller, String name, Feeder<E> feeder) {
+        this.poller = poller;
+        this.name = name;
+        this.feeder = feeder;
+        deferredDrain = new Deferred(poller, this::drain);
+    }
+
+    /** Returns a flux that emits what a new mapper, one for each subscriber, makes of each element. */
+    public <T> Flux<T> flux(Supplier<Function<E, T>> mappers) {
+        return new Flux<T>() {
+            @Override
+            public void subscribe(CoreSubscriber<? super T> subscriber) {
+                Tap<T> next = new Tap<>(subscriber, mappers.get());
+                if (!tap.compareAndSet(null, next)) {
+                    Operators.error(
+                            subscriber,
+                            new InvalidStateException(name + " has a subscriber already. Cancel that one first, or"
+                                    + " share one subscription with publish() or share()."));
+                    return;
+                }
+                subscriber.onSubscribe(next);
+                next.live = true;
+                scheduleDrain();
+            }
+        };
+    }
+
+    /** Returns the current subscriber's mapper, if there is one. */
+    public @Nullable Function<E, ?> mapper() {
+        Tap<?> current = tap.get();
+        return current == null ? null : current.mapper;
+    }
+
+    /** Returns how many more elements would be emitted without a further request. */
+    public long demand() {
+        Tap<?> current = tap.get();
+        return current == null || !current.live ? 0 : current.requested.get() - current.emitted - waiting.size();
+    }
+
+    /** Returns whether {@link #tryEmit} would emit now. */
+    public boolean isReady() {
+        return waiting.isEmpty() && demand() > 0;
+    }
+
+    /** Emits an element if that is wanted now, and then does not keep it. */
+    public boolean tryEmit(E element) {
+        Tap<?> current = tap.get();
+        return current != null && waiting.isEmpty() && current.tryEmit(element);
+    }
+
+    /** Keeps an element that {@link #tryEmit} did not emit. */
+    public void enqueue(E element) {
+        waiting.add(element);
+    }
+
+    /** Ends the stream: well, after all that waits; or with an error, as soon as there is no demand for more. */
+    public void end(@Nullable Throwable error) {
+        if (!ended) {
+            ended = true;
+            failure = error;
+            drain();
+        }
+    }
+
+    private void scheduleDrain() {
+        if (poller.isCurrent() && !poller.hasEnded()) {
+            deferredDrain.schedule();
+        } else if (!drainQueued.getAndSet(true) && !poller.execute(this::queuedDrain)) {
+            queuedDrain();
+        }
+    }
+
+    private void queuedDrain() {
+        drainQueued.set(false);
+        drain();
+    }
+
+    /** The counter matters only after the poller has ended, when subscribers' own threads come here. */
+    private void drain() {
+        if (draining.getAndIncrement() != 0) {
+            return;
+        }
+        do {
+            draining.set(1);
+            emitWaiting();
+        } while (draining.decrementAndGet() != 0);
+    }
+
+    private void emitWaiting() {
+        Tap<?> current = tap.get();
+        for (int count = 1; current != null && !waiting.isEmpty() && current.tryEmit(waiting.element()); count++) {
+            waiting.remove();
+            if (count == MAX_PER_DRAIN) {
+                scheduleDrain();
+                return;
+            }
+        }
+        if (!ended) {
+            feeder.onDemand();
+        } else if (current != null && current.live && (waiting.isEmpty() || failure != null)) {
+            current.terminate(failure);
+        }
+    }
+
+    private final class Tap<T> implements Subscription {
+        final CoreSubscriber<? super T> subscriber;
+        final Function<E, T> mapper;
+
+        /** All requests added up, so that emitting needs no atomic update. */
+        final AtomicLong requested = new AtomicLong();
+
+        volatile boolean live;
+        long emitted;
+
+        Tap(CoreSubscriber<? super T> subscriber, Function<E, T> mapper) {
+            this.subscriber = subscriber;
+            this.mapper = mapper;
+        }
+
+        /** Returns whether the element is consumed. */
+        boolean tryEmit(E element) {
+            if (!live || emitted >= requested.get() || tap.get() != this) {
+                return false;
+            }
+            T value;
+            try {
+                value = requireNonNull(mapper.apply(element), "The decoder returned null");
+            } catch (Throwable e) {
+                consumed(element);
+                terminate(e);
+                return true;
+            }
+            if (tap.get() != this) {
+                return false;
+            }
+            emitted++;
+            consumed(element);
+            try {
+                subscriber.onNext(value);
+            } catch (Throwable e) {
+                terminate(e);
+            }
+            return true;
+        }
+
+        private void consumed(E element) {
+            if (!ended) {
+                feeder.onConsumed(element);
+            }
+        }
+
+        void terminate(@Nullable Throwable error) {
+            if (!tap.compareAndSet(this, null)) {
+                return;
+            }
+            if (!ended) {
+                feeder.onDemand();
+            }
+            Guard.run(error == null ? subscriber::onComplete : () -> subscriber.onError(error));
+        }
+
+        @Override
+        public void request(long count) {
+            if (count <= 0) {
+                Runnable refusal = () -> terminate(new IllegalArgumentException(
+                        "Rule 3.9 of Reactive Streams: a request must be positive, not " + count));
+                if (!poller.execute(refusal)) {
+                    refusal.run();
+                }
+            } else if (requested.getAndAccumulate(count, Operators::addCap) != Long.MAX_VALUE) {
+                scheduleDrain();
+            }
+        }
+
+        @Override
+        public void cancel() {
+            if (tap.compareAndSet(this, null)) {
+                scheduleDrain();
+            }
+        }
+    }
+}

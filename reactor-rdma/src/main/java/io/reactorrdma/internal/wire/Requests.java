@@ -1,0 +1,34 @@
+package io.reactorrdma.internal.wire;
+
+/** The layout of a REQUEST to the owner's poller, and of its ANSWER. */
+public final class Requests {
+    /** Kind (4), length to read (4), grant (8), offset (8), operand (8), compare (8); then the bytes to write. */
+    public static final int HEADER = 40;
+
+    public static final int KIND = 0;
+    public static final int LENGTH = 4;
+    public static final int GRANT = 8;
+    public static final int OFFSET = 16;
+    public static final int OPERAND = 24;
+    public static final int COMPARE = 32;
+
+    public static final int WRITE = 1;
+    public static final int READ = 2;
+    public static final int FETCH_AND_ADD = 3;
+    public static final int COMPARE_AND_SWAP = 4;
+    public static final int ATOMIC_WRITE = 5;
+
+    /** The operand is the length of the range. */
+    public static final int FLUSH_VISIBLE = 6;
+
+    /** The operand is the immediate. */
+    public static final int NOTIFY = 7;
+
+    /** An answer is a status (4), and then the old value or the bytes read; or, unless it is 0, why in UTF-8. */
+    public static final int ANSWER_HEADER = 4;
+
+    /** The most bytes that one request moves; four then fit in a large transfer. */
+    public static final int MAX_BYTES = 16_000;
+
+    private Requests() {}
+}

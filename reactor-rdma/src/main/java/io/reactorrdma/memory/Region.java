@@ -1,0 +1,34 @@
+package io.reactorrdma.memory;
+
+import reactor.core.publisher.Mono;
+
+/**
+ * Memory outside the heap, registered with each device as it is needed. It lives until it is closed, or its
+ * {@code Rdma} is disposed.
+ */
+public interface Region extends Slice, AutoCloseable {
+    /** Who performs the atomics on a region. Most devices are atomic only against themselves, so it is one or other. */
+    enum Atomics {
+        /** CPUs, which works for the owner and for any mix of transports. */
+        CPU,
+        /**
+         * The RDMA device, without the owner's poller. {@link Access#ATOMIC} can then be granted only over verbs, and
+         * only through the device of the first such grant.
+         */
+        DEVICE
+    }
+
+    /**
+     * Completes when no operation, cancelled or not, is using any part of this region. On a closed region, completes
+     * when its grants are revoked too and its memory is freed.
+     */
+    @Override
+    Mono<Void> idle();
+
+    /**
+     * Refuses all further use and revokes the region's grants. Returns without waiting for peers: operations already
+     * subscribed keep the memory until they end, and {@link #idle()} tells when it is gone. Closing twice is harmless.
+     */
+    @Override
+    void close();
+}

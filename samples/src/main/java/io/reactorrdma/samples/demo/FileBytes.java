@@ -1,0 +1,56 @@
+package io.reactorrdma.samples.demo;
+
+import io.reactorrdma.Rdma;
+import io.reactorrdma.memory.Region;
+import io.reactorrdma.memory.Slice;
+import io.reactorrdma.samples.support.Failure;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+
+/** A file in a region. */
+final class FileBytes {
+    private static final int STEP = 16 << 20;
+
+    private FileBytes() {}
+
+    static Region load(Rdma rdma, Path file) {
+        Failure.require(Files.exists(file), "There is no file " + file + ". Check the path.");
+        Failure.require(Files.isRegularFile(file), file + " is not a regular file. Give one that is.");
+        try (FileChannel channel = FileChannel.open(file)) {
+            Region region = rdma.allocate(channel.size());
+            for (long offset = 0; offset < region.length(); ) {
+                int count = channel.read(step(region, offset));
+                Failure.require(count >= 0, file + " is shorter than its size says. Give one that holds still.");
+                offset += count;
+            }
+            Failure.require(
+                    channel.read(ByteBuffer.allocate(1)) < 0,
+                    file + " is longer than its size says. Give one that holds still.");
+            return region;
+        } catch (IOException e) {
+            throw new Failure("Cannot read " + file + " (" + e + "). Check its permissions.");
+        }
+    }
+
+    static String sha256(Slice bytes) {
+        try {
+            MessageDigest digest = MessageDigest.getInstance("SHA-256");
+            for (long offset = 0; offset < bytes.length(); offset += STEP) {
+                digest.update(step(bytes, offset));
+            }
+            return HexFormat.of().formatHex(digest.digest());
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("Every JVM has SHA-256", e);
+        }
+    }
+
+    private static ByteBuffer step(Slice bytes, long offset) {
+        return bytes.slice(offset, Math.min(STEP, bytes.length() - offset)).asByteBuffer();
+    }
+}

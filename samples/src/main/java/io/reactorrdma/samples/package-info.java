@@ -1,0 +1,5 @@
+/** The command line. */
+@NullMarked
+package io.reactorrdma.samples;
+
+import org.jspecify.annotations.NullMarked;

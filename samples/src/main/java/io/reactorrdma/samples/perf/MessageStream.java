@@ -1,0 +1,69 @@
+package io.reactorrdma.samples.perf;
+
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.Latencies;
+import io.reactorrdma.samples.support.Payloads;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Iterator;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Sends messages as fast as the server takes them. It acknowledges some, which gives the round trip under load. */
+final class MessageStream implements Iterator<Message> {
+    private final Plan plan;
+    private final Payloads payloads;
+    private final Latencies latencies;
+    private final long endNanos;
+    private final ArrayDeque<Long> timedAtNanos = new ArrayDeque<>();
+    private long sent;
+    private boolean timeIsUp;
+
+    private MessageStream(Plan plan, Payloads payloads, Latencies latencies, Duration duration) {
+        this.plan = plan;
+        this.payloads = payloads;
+        this.latencies = latencies;
+        endNanos = System.nanoTime() + duration.toNanos();
+    }
+
+    /** Emits how many messages the server has checked. */
+    static Mono<Long> run(Connection connection, Plan plan, Payloads payloads, Latencies latencies, Duration duration) {
+        return Mono.defer(() -> new MessageStream(plan, payloads, latencies, duration).run(connection))
+                .subscribeOn(connection.scheduler());
+    }
+
+    private Mono<Long> run(Connection connection) {
+        Mono<Void> sending = connection.send(Flux.fromIterable(() -> this)).then(connection.shutdownOutput());
+        Mono<Long> count = connection
+                .receive()
+                .filter(this::isTheCount)
+                .single()
+                .map(message -> Long.parseLong(message.asString()))
+                .doOnNext(received -> Failure.require(received == sent, "The server did not get every message."));
+        return count.mergeWith(sending.cast(Long.class)).single();
+    }
+
+    private boolean isTheCount(Message reply) {
+        if (reply.length() == 0) {
+            latencies.record(System.nanoTime() - timedAtNanos.remove());
+        }
+        return reply.length() > 0;
+    }
+
+    @Override
+    public boolean hasNext() {
+        return !timeIsUp;
+    }
+
+    @Override
+    public Message next() {
+        if (plan.times(sent)) {
+            long now = System.nanoTime();
+            timedAtNanos.add(now);
+            timeIsUp = now - endNanos >= 0;
+        }
+        return payloads.message(sent++);
+    }
+}

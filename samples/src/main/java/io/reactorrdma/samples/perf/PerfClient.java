@@ -1,0 +1,68 @@
+package io.reactorrdma.samples.perf;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaClient;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.Latencies;
+import io.reactorrdma.samples.support.Payloads;
+import io.reactorrdma.samples.support.PingPong;
+import java.time.Duration;
+import reactor.core.publisher.Mono;
+
+/** Runs a {@link Plan} against a server, on a new connection each time. */
+final class PerfClient {
+    private static final Duration READY_TIMEOUT = Duration.ofMinutes(2);
+
+    private final Rdma rdma;
+    private final Address address;
+    private final Plan plan;
+    private final Payloads payloads;
+
+    PerfClient(Rdma rdma, Address address, Plan plan) {
+        this.rdma = rdma;
+        this.address = address;
+        this.plan = plan;
+        payloads = new Payloads(rdma, plan.size());
+    }
+
+    Result run(Duration duration) {
+        Connection connection =
+                plan.describeTo(RdmaClient.create(rdma).maxMessageSize(Plan.MAX_SIZE)).connectNow(address);
+        Message ready = connection
+                .receive()
+                .next()
+                .timeout(READY_TIMEOUT, Mono.empty())
+                .block();
+        Failure.require(ready != null, "The server at " + address + " did not get ready. Is it ./run perf serve?");
+        Latencies latencies = new Latencies();
+        Result result;
+        if (plan.op() == Plan.Op.SEND) {
+            result = time(
+                    connection,
+                    latencies,
+                    plan.mode() == Plan.Mode.LATENCY
+                            ? PingPong.run(connection, payloads, latencies, duration)
+                            : MessageStream.run(connection, plan, payloads, latencies, duration));
+        } else {
+            RemoteRegion remote = requireNonNull(connection.remoteRegion(Plan.REGION).block());
+            try (OneSided load = new OneSided(rdma, remote, plan, payloads, latencies)) {
+                result = time(connection, latencies, load.run(duration).subscribeOn(connection.scheduler()));
+                load.checkRegion();
+            }
+        }
+        connection.close().block();
+        return result;
+    }
+
+    private Result time(Connection connection, Latencies latencies, Mono<Long> operations) {
+        long start = System.nanoTime();
+        long count = requireNonNull(operations.block());
+        return new Result(connection.transport(), plan, latencies, count, System.nanoTime() - start);
+    }
+}

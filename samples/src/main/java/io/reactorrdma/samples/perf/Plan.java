@@ -1,0 +1,88 @@
+package io.reactorrdma.samples.perf;
+
+import io.reactorrdma.RdmaClient;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.samples.support.Failure;
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** What to measure. The client tells the server in its connect metadata. */
+record Plan(Op op, int size, Mode mode) {
+    static final int MAX_SIZE = 1 << 30;
+    static final String REGION = "perf";
+
+    private static final int TIMED_BYTES = 1 << 20;
+    private static final int MAX_UNTIMED = 4096;
+    private static final Pattern SIZE = Pattern.compile("(?i)(\\d{1,10}) ?(?:([kmg])(?:i?b)?|b)?");
+
+    enum Mode {
+        LATENCY,
+        THROUGHPUT
+    }
+
+    enum Op {
+        SEND,
+        WRITE,
+        WRITE_IMM,
+        READ,
+        FETCH_ADD,
+        COMPARE_SWAP,
+        FLUSH;
+
+        static Op parse(String text) {
+            return Arrays.stream(values())
+                    .filter(op -> op.toString().equalsIgnoreCase(text.strip().replace('_', '-')))
+                    .findFirst()
+                    .orElseThrow(() -> new Failure(
+                            "There is no operation \"" + text + "\". Give serve, or one of " + Arrays.toString(values()) + "."));
+        }
+
+        boolean isAtomic() {
+            return this == FETCH_ADD || this == COMPARE_SWAP;
+        }
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT).replace('_', '-');
+        }
+    }
+
+    Plan {
+        size = op.isAtomic() ? Long.BYTES : size;
+    }
+
+    static int parseSize(String text) {
+        Matcher parts = SIZE.matcher(text.strip());
+        if (parts.matches()) {
+            int shift = parts.group(2) == null ? 0 : 10 * (1 + "kmg".indexOf(parts.group(2).toLowerCase(Locale.ROOT)));
+            long number = Long.parseLong(parts.group(1));
+            if (number <= MAX_SIZE >> shift) {
+                return (int) number << shift;
+            }
+        }
+        throw new Failure("\"" + text + "\" is not a size from 0 to 1GiB. Write one such as 64, 4k or 1MiB.");
+    }
+
+    RdmaClient describeTo(RdmaClient client) {
+        return client.metadata("op", op.toString())
+                .metadata("size", Integer.toString(size))
+                .metadata("mode", mode.name());
+    }
+
+    static Plan of(Connection connection) {
+        Map<String, String> metadata = connection.metadata();
+        return new Plan(
+                Op.parse(metadata.getOrDefault("op", "")),
+                parseSize(metadata.getOrDefault("size", "")),
+                Mode.THROUGHPUT.name().equals(metadata.get("mode")) ? Mode.THROUGHPUT : Mode.LATENCY);
+    }
+
+    /** Returns whether the operation with this number is timed. In a stream only some are: the clock is not free. */
+    boolean times(long sequence) {
+        int every = Integer.highestOneBit(Math.max(1, TIMED_BYTES / Math.max(size, TIMED_BYTES / MAX_UNTIMED)));
+        return mode == Mode.LATENCY || (sequence & (every - 1)) == 0;
+    }
+}

@@ -1,0 +1,114 @@
+package io.reactorrdma.samples.support;
+
+import io.reactorrdma.Rdma;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.memory.Region;
+import io.reactorrdma.memory.Slice;
+import java.nio.ByteBuffer;
+import java.util.SplittableRandom;
+
+/**
+ * A cycle of payloads of one size that differ from each other and that both ends can make, so that a receiver can check
+ * what it gets without slowing the sender.
+ */
+public final class Payloads implements AutoCloseable {
+    /** Longer payloads are checked at both ends every time, and whole now and then. */
+    private static final int ALWAYS_WHOLE = 64;
+
+    private static final int WHOLE_EVERY = 256;
+    private static final int SENT_FROM_HEAP = 4 << 10;
+
+    private final int size;
+    private final Region region;
+    private final Slice[] slices;
+    private final Message[] messages;
+    private final ByteBuffer[] views;
+
+    public Payloads(Rdma rdma, int size) {
+        this.size = size;
+        int cycle = size <= SENT_FROM_HEAP ? 64 : 2;
+        region = rdma.allocate((long) cycle * size);
+        slices = new Slice[cycle];
+        messages = new Message[cycle];
+        views = new ByteBuffer[cycle];
+        for (int i = 0; i < cycle; i++) {
+            slices[i] = region.slice((long) i * size, size);
+            views[i] = slices[i].asByteBuffer();
+            fill(views[i], i);
+            messages[i] = size <= SENT_FROM_HEAP ? Message.of(views[i]) : Message.of(slices[i]);
+        }
+    }
+
+    private static void fill(ByteBuffer target, int seed) {
+        SplittableRandom random = new SplittableRandom(seed);
+        int at = 0;
+        for (; at + Long.BYTES <= target.capacity(); at += Long.BYTES) {
+            target.putLong(at, random.nextLong());
+        }
+        for (; at < target.capacity(); at++) {
+            target.put(at, (byte) (seed + at + 1));
+        }
+    }
+
+    private int index(long sequence) {
+        return (int) sequence & (slices.length - 1);
+    }
+
+    public Slice slice(long sequence) {
+        return slices[index(sequence)];
+    }
+
+    public Message message(long sequence) {
+        return messages[index(sequence)];
+    }
+
+    /** Throws unless {@code actual} is the payload with this number. */
+    public void check(Slice actual, long sequence) {
+        check(actual, views[index(sequence)], sequence);
+    }
+
+    /** Throws unless {@code actual}, from the transfer with this number, is the first payload. */
+    public void checkFirst(Slice actual, long sequence) {
+        check(actual, views[0], sequence);
+    }
+
+    private void check(Slice actual, ByteBuffer expected, long sequence) {
+        boolean same = actual.length() == size;
+        if (same && size <= ALWAYS_WHOLE) {
+            same = matches(actual, expected, 0, size);
+        } else if (same && sequence % WHOLE_EVERY == 0) {
+            same = actual.asByteBuffer().equals(expected);
+        } else if (same) {
+            same = matches(actual, expected, 0, Long.BYTES) && matches(actual, expected, size - Long.BYTES, size);
+        }
+        if (!same) {
+            throw new Failure("The data check failed: payload " + sequence + " is not what was sent.");
+        }
+    }
+
+    private static boolean matches(Slice actual, ByteBuffer expected, int from, int to) {
+        long difference = 0;
+        int at = from;
+        for (; at + Long.BYTES <= to; at += Long.BYTES) {
+            difference |= actual.getLong(at) ^ expected.getLong(at);
+        }
+        for (; at < to; at++) {
+            difference |= actual.getByte(at) ^ expected.get(at);
+        }
+        return difference == 0;
+    }
+
+    /** Spoils both ends of a slice, so that only a new transfer can pass {@link #checkFirst}. */
+    public void spoil(Slice target) {
+        if (size > 0) {
+            ByteBuffer expected = views[0];
+            target.putByte(0, (byte) ~expected.get(0));
+            target.putByte(size - 1L, (byte) ~expected.get(size - 1));
+        }
+    }
+
+    @Override
+    public void close() {
+        region.close();
+    }
+}
