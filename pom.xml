@@ -12,7 +12,7 @@
   <modules>
     <module>reactor-rdma</module>
     <module>samples</module>
-<!--I-->
+    <module>it</module>
   </modules>
 
   <properties>
@@ -22,6 +22,9 @@
     <!-- The versions that Spring Boot 3.5 manages. -->
     <reactor.version>3.7.19</reactor.version>
     <micrometer.version>1.15.12</micrometer.version>
+    <!-- The contract suite runs on these too. -->
+    <reactor.newest>3.9.0</reactor.newest>
+    <micrometer.newest>1.18.0</micrometer.newest>
     <skipLint>false</skipLint>
     <strict>true</strict>
   </properties>

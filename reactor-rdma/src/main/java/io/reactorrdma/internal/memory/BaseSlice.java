@@ -6,6 +6,9 @@ import java.nio.ByteBuffer;
 
 /** The accessors of every slice, over whichever buffer holds an offset. */
 abstract class BaseSlice implements Slice {
+    /** Changes only in a lent slice. */
+    long length;
+
     /** Throws unless the slice may be read now. */
     abstract void checkOpen();
 
@@ -23,10 +26,20 @@ abstract class BaseSlice implements Slice {
     abstract long address();
 
     final void checkRange(long offset, long size) {
-        if ((offset | size) < 0 || size > length() - offset) {
-            throw new InvalidArgumentException(
-                    size + " bytes at offset " + offset + " are not within a slice of " + length() + " bytes.");
+        if ((offset | size) < 0 || size > length - offset) {
+            throw outOfRange(offset, size);
         }
+    }
+
+    private InvalidArgumentException outOfRange(long offset, long size) {
+        checkOpen();
+        return new InvalidArgumentException(
+                size + " bytes at offset " + offset + " are not within a slice of " + length + " bytes.");
+    }
+
+    @Override
+    public final long length() {
+        return length;
     }
 
     private ByteBuffer readable(long offset, long size) {
@@ -145,12 +158,12 @@ abstract class BaseSlice implements Slice {
     }
 
     @Override
-    public final void get(long offset, byte[] target, int index, int length) {
-        checkArray(target, index, length);
-        if (length <= Memory.MAX_ACCESS) {
-            readable(offset, length).get(index(offset), target, index, length);
+    public final void get(long offset, byte[] target, int index, int size) {
+        checkArray(target, index, size);
+        if (size <= Memory.MAX_ACCESS) {
+            readable(offset, size).get(index(offset), target, index, size);
         } else {
-            get(offset, ByteBuffer.wrap(target, index, length));
+            get(offset, ByteBuffer.wrap(target, index, size));
         }
     }
 
@@ -165,9 +178,9 @@ abstract class BaseSlice implements Slice {
     }
 
     @Override
-    public final void put(long offset, byte[] source, int index, int length) {
-        checkArray(source, index, length);
-        put(offset, ByteBuffer.wrap(source, index, length));
+    public final void put(long offset, byte[] source, int index, int size) {
+        checkArray(source, index, size);
+        put(offset, ByteBuffer.wrap(source, index, size));
     }
 
     @Override

@@ -5,7 +5,6 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -18,7 +17,6 @@ public final class LentSlice extends BaseSlice {
 
     private ByteBuffer bytes = NOTHING;
     private int start;
-    private int length;
     private long loan;
 
     /** Plain: only the borrower can find it equal to the current thread. */
@@ -36,29 +34,23 @@ public final class LentSlice extends BaseSlice {
         loan = parent.loan;
     }
 
-    /** Runs {@code decoder} on part of a little-endian buffer. */
-    public <T> T lend(ByteBuffer buffer, int index, int size, Function<? super Slice, ? extends T> decoder) {
+    /** Makes this a view of part of a little-endian buffer, for this thread, until {@link #takeBack()}. */
+    public void lend(ByteBuffer buffer, int index, int size) {
         bytes = buffer;
         start = index;
         length = size;
         loan++;
         borrower = Thread.currentThread();
-        try {
-            return decoder.apply(this);
-        } finally {
-            borrower = null;
-            bytes = NOTHING;
-        }
     }
 
-    @Override
-    public long length() {
-        checkOpen();
-        return length;
+    public void takeBack() {
+        borrower = null;
+        bytes = NOTHING;
     }
 
     @Override
     public Slice slice(long offset, long size) {
+        checkOpen();
         checkRange(offset, size);
         return new LentSlice(this, (int) offset, (int) size);
     }
@@ -66,7 +58,7 @@ public final class LentSlice extends BaseSlice {
     @Override
     public ByteBuffer asByteBuffer() {
         checkOpen();
-        return bytes.slice(start, length).asReadOnlyBuffer().order(LITTLE_ENDIAN);
+        return bytes.slice(start, (int) length).asReadOnlyBuffer().order(LITTLE_ENDIAN);
     }
 
     @Override

@@ -21,7 +21,6 @@ public class RegionSlice extends BaseSlice {
     private final Usage family;
     private final boolean pooled;
     private final long start;
-    private final long length;
 
     RegionSlice(Backing backing, Usage family, boolean pooled, long start, long length) {
         this.backing = backing;
@@ -61,11 +60,6 @@ public class RegionSlice extends BaseSlice {
     @Override
     public final long address() {
         return memory().address() + start;
-    }
-
-    @Override
-    public final long length() {
-        return length;
     }
 
     /** Throws if the memory is read-only. */

@@ -46,7 +46,12 @@ final class Inbox implements Outlet.Feeder<Arrival> {
             implements Function<Arrival, T> {
         @Override
         public T apply(Arrival arrival) {
-            return slice.lend(arrival.bytes, arrival.index, arrival.length, decoder);
+            slice.lend(arrival.bytes, arrival.index, arrival.length);
+            try {
+                return decoder.apply(slice);
+            } finally {
+                slice.takeBack();
+            }
         }
     }
 

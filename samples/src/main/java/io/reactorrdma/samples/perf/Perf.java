@@ -8,8 +8,10 @@ import java.time.Duration;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
 
 /** The {@code perf} command. */
 @Command(
@@ -53,6 +55,10 @@ public final class Perf implements Callable<Integer> {
     @Option(names = "--json", description = "Print one JSON object instead of a table.")
     boolean json;
 
+    @Spec
+    @SuppressWarnings("NullAway.Init") // picocli sets it
+    CommandSpec command;
+
     @Override
     public Integer call() {
         Address target = Address.parse(address);
@@ -80,7 +86,7 @@ public final class Perf implements Callable<Integer> {
             client.run(duration(warmUp / WARM_UP_ROUNDS));
         }
         Result result = client.run(duration(seconds));
-        System.out.println(json ? result.asJson() : result.asTable());
+        command.commandLine().getOut().println(json ? result.asJson() : result.asTable());
     }
 
     private static Duration duration(double inSeconds) {

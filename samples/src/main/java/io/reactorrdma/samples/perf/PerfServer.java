@@ -39,28 +39,37 @@ final class PerfServer {
     }
 
     private Mono<Void> serve() {
-        if (plan.op() == Plan.Op.SEND && plan.mode() == Plan.Mode.LATENCY) {
-            return connection.send(Flux.just(ACKNOWLEDGEMENT).concatWith(connection.receive()));
-        }
         // Large payloads take time to make, which the poller does not have.
         return Mono.using(
                         () -> new Payloads(rdma, plan.size()),
-                        payloads -> plan.op() == Plan.Op.SEND ? takeStream(payloads) : exposeRegion(payloads))
+                        this::serveWith)
                 .subscribeOn(Schedulers.boundedElastic());
+    }
+
+    private Mono<Void> serveWith(Payloads payloads) {
+        if (plan.op() != Plan.Op.SEND) {
+            return exposeRegion(payloads);
+        }
+        return connection.send(ACKNOWLEDGEMENT).then(plan.mode() == Plan.Mode.LATENCY ? echo(payloads) : takeStream(payloads));
+    }
+
+    private Mono<Void> echo(Payloads payloads) {
+        return connection.send(connection.receive(ping -> {
+            payloads.check(ping, received);
+            return payloads.message(received++);
+        }));
     }
 
     private Mono<Void> takeStream(Payloads payloads) {
         Flux<Boolean> checked = connection.receive(message -> {
             payloads.check(message, received);
-            Failure.require(
-                    !plan.times(received++) || connection.trySend(ACKNOWLEDGEMENT), "The client takes no acknowledgements.");
-            return true;
+            return !plan.times(received++) || connection.trySend(ACKNOWLEDGEMENT);
         });
-        return connection.send(ACKNOWLEDGEMENT).then(checked.then()).then(Mono.defer(this::sendCount));
-    }
-
-    private Mono<Void> sendCount() {
-        return connection.send(Message.of(Long.toString(received)));
+        // Not then(), which looks for a discard hook for every element that it drops.
+        return checked.all(acknowledged -> acknowledged).flatMap(all -> {
+            Failure.require(all, "The client takes no acknowledgements.");
+            return connection.send(Message.of(Long.toString(received)));
+        });
     }
 
     private Mono<Void> exposeRegion(Payloads payloads) {
@@ -77,8 +86,8 @@ final class PerfServer {
                             .expose(Plan.REGION, region, Access.READ, plan.op().isAtomic() ? Access.ATOMIC : Access.WRITE)
                             .then(connection.send(ACKNOWLEDGEMENT))
                             .thenMany(connection.notifications())
-                            .doOnNext(immediate ->
-                                    Failure.require(immediate == (int) received++, "An immediate came out of order."))
+                            .all(immediate -> immediate == (int) received++)
+                            .doOnNext(inOrder -> Failure.require(inOrder, "An immediate came out of order."))
                             .then();
                 });
     }

@@ -5,15 +5,16 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.SplittableRandom;
 
 /**
  * A cycle of payloads of one size that differ from each other and that both ends can make, so that a receiver can check
- * what it gets without slowing the sender.
+ * what it gets without slowing the sender. For one thread at a time.
  */
 public final class Payloads implements AutoCloseable {
     /** Longer payloads are checked at both ends every time, and whole now and then. */
-    private static final int ALWAYS_WHOLE = 64;
+    private static final int SMALL = 256;
 
     private static final int WHOLE_EVERY = 256;
     private static final int SENT_FROM_HEAP = 4 << 10;
@@ -23,6 +24,8 @@ public final class Payloads implements AutoCloseable {
     private final Slice[] slices;
     private final Message[] messages;
     private final ByteBuffer[] views;
+    private final byte[][] starts;
+    private final byte[] scratch = new byte[SMALL];
 
     public Payloads(Rdma rdma, int size) {
         this.size = size;
@@ -31,10 +34,12 @@ public final class Payloads implements AutoCloseable {
         slices = new Slice[cycle];
         messages = new Message[cycle];
         views = new ByteBuffer[cycle];
+        starts = new byte[cycle][Math.min(size, SMALL)];
         for (int i = 0; i < cycle; i++) {
             slices[i] = region.slice((long) i * size, size);
             views[i] = slices[i].asByteBuffer();
             fill(views[i], i);
+            slices[i].get(0, starts[i]);
             messages[i] = size <= SENT_FROM_HEAP ? Message.of(views[i]) : Message.of(slices[i]);
         }
     }
@@ -64,38 +69,31 @@ public final class Payloads implements AutoCloseable {
 
     /** Throws unless {@code actual} is the payload with this number. */
     public void check(Slice actual, long sequence) {
-        check(actual, views[index(sequence)], sequence);
+        check(actual, index(sequence), sequence);
     }
 
     /** Throws unless {@code actual}, from the transfer with this number, is the first payload. */
     public void checkFirst(Slice actual, long sequence) {
-        check(actual, views[0], sequence);
+        check(actual, 0, sequence);
     }
 
-    private void check(Slice actual, ByteBuffer expected, long sequence) {
-        boolean same = actual.length() == size;
-        if (same && size <= ALWAYS_WHOLE) {
-            same = matches(actual, expected, 0, size);
-        } else if (same && sequence % WHOLE_EVERY == 0) {
-            same = actual.asByteBuffer().equals(expected);
-        } else if (same) {
-            same = matches(actual, expected, 0, Long.BYTES) && matches(actual, expected, size - Long.BYTES, size);
-        }
-        if (!same) {
+    private void check(Slice actual, int index, long sequence) {
+        if (actual.length() != size || !(size <= SMALL ? isSmall(actual, index) : isLarge(actual, index, sequence))) {
             throw new Failure("The data check failed: payload " + sequence + " is not what was sent.");
         }
     }
 
-    private static boolean matches(Slice actual, ByteBuffer expected, int from, int to) {
-        long difference = 0;
-        int at = from;
-        for (; at + Long.BYTES <= to; at += Long.BYTES) {
-            difference |= actual.getLong(at) ^ expected.getLong(at);
-        }
-        for (; at < to; at++) {
-            difference |= actual.getByte(at) ^ expected.get(at);
-        }
-        return difference == 0;
+    private boolean isSmall(Slice actual, int index) {
+        actual.get(0, scratch, 0, size);
+        return Arrays.equals(scratch, 0, size, starts[index], 0, size);
+    }
+
+    private boolean isLarge(Slice actual, int index, long sequence) {
+        ByteBuffer expected = views[index];
+        int last = size - Long.BYTES;
+        return sequence % WHOLE_EVERY == 0
+                ? actual.asByteBuffer().equals(expected)
+                : actual.getLong(0) == expected.getLong(0) && actual.getLong(last) == expected.getLong(last);
     }
 
     /** Spoils both ends of a slice, so that only a new transfer can pass {@link #checkFirst}. */

@@ -1,0 +1,151 @@
+package io.reactorrdma.it.contract;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.eventually;
+import static io.reactorrdma.it.support.Checks.failure;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.memory.Region;
+import io.reactorrdma.memory.Slice;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
+
+class BackpressureTest extends Contract {
+    @Test
+    void aReceiverThatStopsRequestingStopsTheSenderAndLosesNothing() {
+        Rig.Pair pair = pairWithSmallWindow();
+        AtomicInteger produced = new AtomicInteger();
+        CompletableFuture<Void> sent = pair.client()
+                .send(Flux.range(0, 2000).doOnNext(i -> produced.incrementAndGet()).map(Contract::numbered))
+                .toFuture();
+        eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+        rig.settle(pair);
+
+        assertThat(rig.meter("rdma.operations", "operation", "receive")).isBetween(50L, SMALL_WINDOW / 64L);
+        assertThat(produced.get()).isLessThan(700);
+        assertThat(pair.client().pendingBytes()).isPositive();
+        assertThat(sent).isNotDone();
+
+        assertThat(await(pair.server().receive().limitRate(3).take(2000).map(Message::asString).collectList()))
+                .isEqualTo(strings(0, 2000));
+        await(sent);
+        assertThat(pair.client().pendingBytes()).isZero();
+    }
+
+    @Test
+    void theWindowIsGrantedWithoutDemand() {
+        Rig.Pair pair = pairWithSmallWindow();
+        int count = fillWindow(pair);
+        rig.settle(pair);
+        assertThat(rig.meter("rdma.operations", "operation", "receive")).isEqualTo(count);
+    }
+
+    @Test
+    void aMessageLongerThanTheWindowWaitsForDemand() {
+        Rig.Pair pair = pairWithSmallWindow();
+        CompletableFuture<Void> sent = pair.client().send(Message.of(pattern(1, 50_000))).toFuture();
+        rig.settle(pair);
+        assertThat(sent).isNotDone();
+        Checks.assertSame(await(pair.server().receive().next()).asByteArray(), pattern(1, 50_000));
+        await(sent);
+    }
+
+    @Test
+    void noMixOfLengthsAroundTheWindowGetsStuck() {
+        Rig.Pair pair = pairWithSmallWindow();
+        int[] lengths = new SplittableRandom(5).ints(ROUNDS, 0, SMALL_WINDOW + 500).toArray();
+        pair.client()
+                .send(Flux.range(0, ROUNDS).map(i -> Message.of(pattern(i, lengths[i]))))
+                .subscribe();
+        for (int i = 0; i < ROUNDS; i++) {
+            Checks.assertSame(await(pair.server().receive().next()).asByteArray(), pattern(i, lengths[i]));
+        }
+    }
+
+    @Test
+    void oneSidedOperationsAndRevokesPassAMessageThatWaits() {
+        Rig.Pair pair = pairWithSmallWindow();
+        fillWindow(pair);
+        CompletableFuture<Void> waiting = pair.client().send(Message.of("waits")).toFuture();
+        Rig.Shared shared = rig.share(pair, 64);
+        await(shared.remote().writeWithImmediate(8, ByteBuffer.wrap(new byte[] {7}), 1));
+        assertThat(await(shared.remote().fetchAndAdd(8, 1))).isEqualTo(7);
+        assertThat(await(pair.server().notifications().next())).isEqualTo(1);
+        await(shared.grant().revoke());
+        assertThat(waiting).isNotDone();
+    }
+
+    @Test
+    void notificationsWaitForCreditsOfTheirOwnAndNoneIsLost() {
+        Rig.Pair pair = rig.pair();
+        RemoteRegion remote = rig.share(pair, 8).remote();
+        Region data = rig.region(rig.clientSide, 8);
+        int count = 1100;
+        CompletableFuture<Void> written = Flux.range(0, count)
+                .flatMap(i -> remote.writeWithImmediate(0, data, i), count)
+                .then()
+                .toFuture();
+        eventually("the writer stalls", () -> rig.meter("rdma.credit.stalls", "credit", "notifications") > 0);
+        rig.settle(pair);
+        assertThat(written).isNotDone();
+        assertThat(await(pair.server().notifications().take(count).collectList()))
+                .isEqualTo(IntStream.range(0, count).boxed().toList());
+        await(written);
+    }
+
+    @Test
+    void trySendRefusesWhenAWindowsWorthWaitsAndWhatItTookArrives() {
+        Rig.Pair pair = pairWithSmallWindow();
+        int filled = fillWindow(pair);
+        int accepted = 0;
+        while (accepted < 1000 && pair.client().trySend(numbered(accepted))) {
+            accepted++;
+        }
+        assertThat(accepted).isBetween(50, SMALL_WINDOW / 64);
+        assertThat(pair.client().pendingBytes()).isPositive();
+        CompletableFuture<Void> closed = pair.client().close().toFuture();
+
+        assertThat(await(pair.server().receive().skip(filled).map(Message::asString).collectList()))
+                .isEqualTo(strings(0, accepted));
+        await(closed);
+        assertThat(pair.client().trySend(numbered(0))).isFalse();
+    }
+
+    @Test
+    void operationsPastThePendingLimitAreRefusedAtOnce() {
+        Rig.Pair pair = rig.pair(rig.server().receiveWindow(SMALL_WINDOW), rig.client().maxPendingOperations(2));
+        int filled = fillWindow(pair);
+        pair.client().send(numbered(0)).subscribe();
+        pair.client().send(numbered(1)).subscribe();
+        assertThat(failure(LimitException.class, pair.client().send(numbered(2))))
+                .hasMessageContaining("maxPendingOperations");
+        assertThat(take(pair.server(), filled + 2)).endsWith("0", "1");
+    }
+
+    @Test
+    void bothEndsCanFloodEachOtherThroughTheSmallestQueues() {
+        Rig.Pair pair = rig.pair(rig.server().queueDepth(1), rig.client().queueDepth(1));
+        RemoteRegion remote = rig.share(pair, 8).remote();
+        List<CompletableFuture<Long>> lengths = new ArrayList<>();
+        for (Connection end : List.of(pair.client(), pair.server())) {
+            end.send(Flux.range(0, 200).map(i -> Message.of(new byte[3000]))).subscribe();
+            lengths.add(end.receive(Slice::length).take(200).reduce(0L, Long::sum).toFuture());
+        }
+        assertThat(await(Flux.range(0, 300).flatMap(i -> remote.fetchAndAdd(0, 1), 300).count())).isEqualTo(300);
+        lengths.forEach(total -> assertThat(await(total)).isEqualTo(600_000));
+    }
+}

@@ -1,0 +1,69 @@
+package io.reactorrdma.it.contract;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+import reactor.core.publisher.Flux;
+
+/** The promises of the library. Each subclass runs unchanged on every transport, in every {@link Setup}. */
+@ParameterizedClass(name = "{0}")
+@EnumSource(Setup.class)
+abstract class Contract {
+    static final int ROUNDS = 100;
+    static final int SMALL_WINDOW = 4096;
+
+    @Parameter
+    Setup setup;
+
+    Rig rig;
+
+    @BeforeEach
+    void buildRig() {
+        rig = new Rig(setup);
+    }
+
+    @AfterEach
+    void checkForLeaks() {
+        rig.close();
+    }
+
+    Rig.Pair pairWithSmallWindow() {
+        return rig.pair(rig.server().receiveWindow(SMALL_WINDOW), rig.client());
+    }
+
+    /** Sends until a message must wait for the server's window, and returns how many went. */
+    int fillWindow(Rig.Pair pair) {
+        int count = SMALL_WINDOW / (64 + 64);
+        await(pair.client().send(Flux.range(0, count).map(i -> Message.of(pattern(i, 64)))));
+        return count;
+    }
+
+    static Message numbered(int number) {
+        return Message.of(Integer.toString(number));
+    }
+
+    static List<String> strings(int from, int count) {
+        return IntStream.range(from, from + count).mapToObj(Integer::toString).toList();
+    }
+
+    static List<String> take(Connection connection, int count) {
+        return await(connection.receive().take(count).map(Message::asString).collectList());
+    }
+
+    static void assertStillWorks(Rig.Pair pair) {
+        await(pair.client().send(Message.of("alive")));
+        assertThat(take(pair.server(), 1)).containsExactly("alive");
+    }
+}

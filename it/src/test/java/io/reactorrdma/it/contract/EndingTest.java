@@ -1,0 +1,213 @@
+package io.reactorrdma.it.contract;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.bytesOf;
+import static io.reactorrdma.it.support.Checks.failure;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.error.ConnectFailedException;
+import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Access;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+import reactor.test.StepVerifier;
+
+class EndingTest extends Contract {
+    private static Mono<List<String>> all(Connection connection) {
+        return connection.receive().map(Message::asString).collectList();
+    }
+
+    @Test
+    void afterShutdownOutputThePeerSeesTheEndAndCanStillSend() {
+        Rig.Pair pair = rig.pair();
+        RemoteRegion remote = rig.share(pair, 8).remote();
+        pair.client().send(Message.of("last")).subscribe();
+        await(pair.client().shutdownOutput());
+        assertThat(await(all(pair.server()))).containsExactly("last");
+
+        assertThat(failure(ConnectionClosedException.class, pair.client().send(Message.of("late"))).outcome())
+                .isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
+        assertThat(await(remote.fetchAndAdd(0, 1))).isZero();
+        await(pair.server().send(Message.of("reply")).then(pair.server().shutdownOutput()));
+        assertThat(await(all(pair.client()))).containsExactly("reply");
+        await(Mono.when(pair.client().close(), pair.server().close()));
+    }
+
+    @Test
+    void closeLetsBothSidesFinishWhatWasSubscribed() {
+        Rig.Pair pair = pairWithSmallWindow();
+        Rig.Shared shared = rig.share(pair, 100_000);
+        Sinks.Many<Message> slow = Sinks.many().unicast().onBackpressureBuffer();
+        CompletableFuture<Void> serverStream = pair.server().send(slow.asFlux()).toFuture();
+        rig.settle(pair);
+        pair.client().send(Flux.range(0, 500).map(Contract::numbered)).subscribe();
+        shared.remote().writeWithImmediate(0, ByteBuffer.wrap(pattern(1, 100_000)), 3).subscribe();
+        CompletableFuture<Void> closed = pair.client().close().toFuture();
+
+        failure(ConnectionClosedException.class, shared.remote().read(0, 1));
+        assertThat(await(all(pair.server()))).isEqualTo(strings(0, 500));
+        assertThat(closed).isNotDone();
+        slow.tryEmitNext(Message.of("at last"));
+        slow.tryEmitComplete();
+
+        await(serverStream);
+        await(closed);
+        assertThat(await(all(pair.client()))).containsExactly("at last");
+        assertThat(await(pair.server().notifications().collectList())).containsExactly(3);
+        Checks.assertSame(bytesOf(shared.region()), pattern(1, 100_000));
+        await(pair.server().close().then(shared.grant().revoke()));
+        assertThat(rig.meter("rdma.connections.aborted")).isZero();
+    }
+
+    @Test
+    void whatAGracefulCloseHandedOverCanBeReadEvenAfterTheRdmaIsGone() {
+        Rig.Pair pair = rig.pair();
+        pair.client().send(Flux.range(0, 50).map(Contract::numbered)).subscribe();
+        await(pair.client().close());
+        rig.serverSide.dispose();
+        assertThat(await(pair.server().receive().limitRate(4).map(Message::asString).collectList()))
+                .isEqualTo(strings(0, 50));
+    }
+
+    @Test
+    void closeFailsAtItsTimeoutAndTheCutStreamNeverLooksWhole() {
+        Rig.Pair pair = rig.pair(rig.server().receiveWindow(SMALL_WINDOW), rig.client().closeTimeout(Duration.ofMillis(50)));
+        fillWindow(pair);
+        CompletableFuture<Void> waiting = pair.client().send(Message.of("never")).toFuture();
+        assertThat(failure(RdmaTimeoutException.class, pair.client().close())).hasMessageContaining("closeTimeout");
+        assertThat(failure(ConnectionClosedException.class, waiting).outcome())
+                .isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
+        await(pair.server().onDispose());
+        failure(ConnectionClosedException.class, all(pair.server()));
+    }
+
+    @Test
+    void disposeEndsEverySubscriberOnBothSidesOnce() {
+        Rig.Pair pair = pairWithSmallWindow();
+        Rig.Shared shared = rig.share(pair, 8);
+        fillWindow(pair);
+        List<CompletableFuture<?>> all = new ArrayList<>();
+        for (int i = 0; i < ROUNDS; i++) {
+            all.add(pair.client().send(numbered(i)).toFuture());
+        }
+        for (Connection end : List.of(pair.client(), pair.server())) {
+            all.add(end.send(Flux.never()).toFuture());
+            all.add(end.remoteRegion("never").toFuture());
+            all.add(end.notifications().then().toFuture());
+        }
+        all.add(pair.client().receive().then().toFuture());
+        all.add(shared.remote().fetchAndAdd(0, 1).repeat().then().toFuture());
+
+        pair.server().dispose();
+        pair.server().dispose();
+        assertThat(pair.server().isDisposed()).isTrue();
+        all.forEach(future -> failure(ConnectionClosedException.class, future));
+        failure(ConnectionClosedException.class, pair.client().close());
+        failure(ConnectionClosedException.class, pair.client().expose(rig.region(rig.clientSide, 1), Access.READ));
+        await(shared.grant().revoke());
+    }
+
+    @Test
+    void aSubscriberWithNoDemandStillHearsOfAnAbort() {
+        Rig.Pair pair = rig.pair();
+        await(pair.client().send(Message.of("kept")));
+        rig.settle(pair);
+        StepVerifier.create(pair.server().receive(), 0)
+                .then(pair.client()::dispose)
+                .expectError(ConnectionClosedException.class)
+                .verify(Checks.TIMEOUT);
+        assertThat(take(pair.server(), 1)).containsExactly("kept");
+    }
+
+    @Test
+    void aSubscriberMayDisposeItsConnectionOrItsRdma() {
+        Rig.Pair pair = rig.pair();
+        CompletableFuture<Void> server = pair.server().receive().doOnNext(m -> pair.server().dispose()).then().toFuture();
+        pair.client().send(Flux.range(0, 1000).map(Contract::numbered)).onErrorComplete().subscribe();
+        failure(ConnectionClosedException.class, server);
+
+        Rig.Pair second = rig.pair();
+        Rig.Shared shared = rig.share(second, 8);
+        await(shared.remote().fetchAndAdd(0, 1).doOnNext(old -> rig.clientSide.dispose()));
+        await(rig.clientSide.onDispose().then(second.server().onDispose()));
+        failure(ConnectionClosedException.class, shared.remote().fetchAndAdd(0, 1));
+        failure(ConnectionClosedException.class, second.client().receive().then());
+        failure(InvalidStateException.class, rig.client().connect(Where.freeAddress()));
+    }
+
+    @Test
+    void aHandlerThatCompletesClosesAndOneThatFailsAborts() {
+        Listener completes = rig.listen(rig.server().handle(c -> c.send(Message.of("bye"))));
+        assertThat(await(all(rig.connect(completes)))).containsExactly("bye");
+
+        Listener fails = rig.listen(rig.server().handle(c -> c.receive().next().flatMap(message -> Mono.error(
+                new ConnectionClosedException("on purpose", RdmaException.Outcome.UNKNOWN, null)))));
+        Connection client = rig.connect(fails);
+        await(client.send(Message.of("x")));
+        failure(ConnectionClosedException.class, all(client));
+    }
+
+    @Test
+    void aHandlerIsCancelledWhenItsConnectionIsCut() {
+        CompletableFuture<Boolean> cancelled = new CompletableFuture<>();
+        Listener listener = rig.listen(rig.server().handle(c -> Mono.<Void>never().doOnCancel(() -> cancelled.complete(true))));
+        rig.connect(listener).dispose();
+        assertThat(await(cancelled)).isTrue();
+    }
+
+    @Test
+    void aListenerClosesGracefullyWhatItCanAndAbortsTheRest() {
+        Listener listener = rig.listen(rig.server().handle(c -> c.send(c.receive())));
+        Connection quiet = rig.connect(listener);
+        Connection stubborn = rig.connect(listener);
+        CompletableFuture<Void> endless = stubborn.send(Flux.<Message>never().startWith(numbered(1))).toFuture();
+        take(stubborn, 1);
+
+        CompletableFuture<Void> closed = listener.close(Checks.TIMEOUT).toFuture();
+        assertThat(await(all(quiet))).isEmpty();
+        await(quiet.close());
+        failure(ConnectFailedException.class, rig.client().connect(listener.address()));
+        assertThat(closed).isNotDone();
+
+        await(listener.close(Duration.ofMillis(1)));
+        await(closed);
+        failure(ConnectionClosedException.class, endless);
+    }
+
+    @Test
+    void connectingToNobodyOrToAStrangerFailsWithATypedError() {
+        Listener taken = rig.listen(rig.server());
+        assertThat(failure(ConnectFailedException.class, rig.server().bind(taken.address())))
+                .hasMessageContaining(taken.address().toString());
+        assertThat(failure(ConnectFailedException.class, rig.client().endpoint(taken.address()).flatMap(e -> e.connect(new byte[3]))))
+                .hasMessageContaining("rejected");
+        await(taken.close(Checks.TIMEOUT));
+        assertThat(failure(ConnectFailedException.class, rig.client().connect(taken.address())))
+                .hasMessageContaining("listens");
+
+        Listener stranger = rig.listen(rig.server().handleEndpoint(e -> e.accept(pattern(1, 60)).then(e.onDispose())));
+        assertThat(failure(ConnectFailedException.class, rig.client().connect(stranger.address())))
+                .hasMessageContaining("not a reactor-rdma Connection");
+        Listener silent = rig.listen(rig.server().handleEndpoint(Endpoint::onDispose));
+        failure(RdmaTimeoutException.class, rig.client().connectTimeout(Duration.ofMillis(200)).connect(silent.address()));
+    }
+}

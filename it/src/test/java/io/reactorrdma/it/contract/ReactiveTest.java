@@ -1,0 +1,200 @@
+package io.reactorrdma.it.contract;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.failure;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.error.AccessException;
+import io.reactorrdma.error.InvalidArgumentException;
+import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Where;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+import org.reactivestreams.Subscription;
+import reactor.core.CoreSubscriber;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
+import reactor.test.StepVerifier;
+
+class ReactiveTest extends Contract {
+    @Test
+    void nothingHappensBeforeSubscriptionAndEachSubscriptionIsOneOperation() {
+        Rig.Pair pair = rig.pair();
+        Rig.Shared shared = rig.share(pair, 8);
+        Mono<Long> add = shared.remote().fetchAndAdd(0, 5);
+        Mono<Void> send = pair.client().send(Message.of("twice"));
+        rig.settle(pair);
+        assertThat(shared.region().getLongAcquire(0)).isZero();
+
+        assertThat(await(add.repeat(2).collectList())).containsExactly(0L, 5L, 10L);
+        await(send.then(send).then(pair.client().shutdownOutput()));
+        assertThat(await(pair.server().receive().count())).isEqualTo(2);
+    }
+
+    @Test
+    void aValueWaitsForItsRequest() {
+        Rig.Pair pair = rig.pair();
+        Rig.Shared shared = rig.share(pair, 8);
+        StepVerifier.create(shared.remote().fetchAndAdd(0, 1), 0)
+                .then(() -> assertThat(await(shared.remote().fetchAndAdd(0, 1))).isEqualTo(1))
+                .thenRequest(1)
+                .expectNext(0L)
+                .expectComplete()
+                .verify(Checks.TIMEOUT);
+    }
+
+    @Test
+    void receiveHasOneSubscriberAtATimeAndCancelFreesThePlaceAtOnce() {
+        Rig.Pair pair = rig.pair();
+        Runnable resume = rig.pause(pair.server().scheduler());
+        Disposable first = pair.server().receive().subscribe();
+        failure(InvalidStateException.class, pair.server().receive().next());
+        first.dispose();
+        CompletableFuture<Message> second = pair.server().receive().next().toFuture();
+        resume.run();
+        await(pair.client().send(Message.of("for the second")));
+        assertThat(await(second).asString()).isEqualTo("for the second");
+    }
+
+    @Test
+    void whatWasNotEmittedWaitsForTheNextSubscriber() {
+        Rig.Pair pair = rig.pair();
+        pair.client().send(Flux.range(0, ROUNDS).map(Contract::numbered)).subscribe();
+        assertThat(await(pair.server().receive().next().repeat(ROUNDS - 1).map(Message::asString).collectList()))
+                .isEqualTo(strings(0, ROUNDS));
+    }
+
+    @Test
+    void aDecoderThatThrowsConsumesItsMessageAndFailsOnlyItsSubscriber() {
+        Rig.Pair pair = rig.pair();
+        await(pair.client().send(Flux.range(0, 3).map(Contract::numbered)));
+        failure(InvalidArgumentException.class, pair.server().receive(slice -> slice.getLong(0)).then());
+        failure(NullPointerException.class, pair.server().receive(slice -> null).then());
+        assertThat(take(pair.server(), 1)).containsExactly("2");
+    }
+
+    @Test
+    void subscribersRunOnThePollerWhereBlockingFailsAtOnce() {
+        Rig.Pair pair = rig.pair();
+        Thread poller = await(Mono.fromSupplier(Thread::currentThread).subscribeOn(pair.server().scheduler()));
+        CompletableFuture<Thread> receiver =
+                pair.server().receive().next().map(message -> Thread.currentThread()).toFuture();
+        await(pair.client().send(Message.of("x")));
+
+        assertThat(await(receiver)).isSameAs(poller);
+        assertThat(poller.isDaemon()).isTrue();
+        assertThat(poller.getName()).contains("poller");
+        Mono<Object> blocking = Mono.fromSupplier(() -> Mono.never().block(Checks.TIMEOUT));
+        assertThat(failure(IllegalStateException.class, blocking.subscribeOn(pair.server().scheduler())))
+                .hasMessageContaining("blocking");
+    }
+
+    @Test
+    void aSubscriberThatThrowsHurtsOnlyItself() {
+        Rig.Pair pair = rig.pair();
+        CompletableFuture<Throwable> told = new CompletableFuture<>();
+        pair.server().receive().subscribe(new CoreSubscriber<Message>() {
+            @Override
+            public void onSubscribe(Subscription subscription) {
+                subscription.request(10);
+            }
+
+            @Override
+            public void onNext(Message message) {
+                throw new StackOverflowError("thrown on purpose");
+            }
+
+            @Override
+            public void onError(Throwable error) {
+                told.complete(error);
+            }
+
+            @Override
+            public void onComplete() {}
+        });
+        await(pair.client().send(Flux.range(0, 2).map(Contract::numbered)));
+        assertThat(await(told)).isInstanceOf(StackOverflowError.class);
+        assertThat(take(pair.server(), 1)).containsExactly("1");
+    }
+
+    @Test
+    void retryingARefusalForEverDoesNotTrapThePoller() {
+        Rig.Pair pair = rig.pair();
+        Rig.Shared shared = rig.share(pair, 8);
+        await(shared.grant().revoke());
+        rig.keep(shared.remote().read(100, 1).retry().subscribeOn(pair.client().scheduler()).subscribe());
+        rig.keep(shared.remote().read(0, 1).retry().subscribeOn(pair.client().scheduler()).subscribe());
+        assertStillWorks(pair);
+    }
+
+    @Test
+    void theSchedulerRunsTimersInOrder() {
+        Scheduler scheduler = rig.pair().client().scheduler();
+        assertThat(await(Flux.interval(Duration.ofMillis(1), scheduler).take(5).collectList()))
+                .containsExactly(0L, 1L, 2L, 3L, 4L);
+        AtomicBoolean ran = new AtomicBoolean();
+        Runnable resume = rig.pause(scheduler);
+        scheduler.schedule(() -> ran.set(true), 1, TimeUnit.MILLISECONDS).dispose();
+        resume.run();
+        await(Mono.delay(Duration.ofMillis(5), scheduler));
+        assertThat(ran).isFalse();
+    }
+
+    @Test
+    void eachSubscriptionToConnectMakesANewConnectionWithItsMetadata() {
+        String value = "ü".repeat(2000);
+        Listener listener = rig.listen(rig.server().handle(c -> c.send(Message.of(c.metadata().get("key")))));
+        AtomicInteger hooked = new AtomicInteger();
+        Mono<Connection> connect = rig.client()
+                .metadata("key", value)
+                .doOnConnection(c -> hooked.incrementAndGet())
+                .connect(listener.address());
+
+        List<Connection> both = await(connect.repeat(1).collectList());
+        assertThat(both.get(0)).isNotSameAs(both.get(1));
+        assertThat(hooked).hasValue(2);
+        for (Connection connection : both) {
+            assertThat(await(connection.receive().single()).asString()).isEqualTo(value);
+            assertThat(connection.transport()).isEqualTo(Where.transport());
+            assertThat(connection.remoteAddress()).isEqualTo(listener.address());
+        }
+    }
+
+    @Test
+    void metersCountOperationsBytesErrorsAndConnections() {
+        Rig.Pair pair = rig.pair();
+        RemoteRegion remote = rig.share(pair, 4096).remote();
+        await(remote.write(0, ByteBuffer.allocate(1000)).then(pair.client().send(Message.of("12345"))));
+        failure(AccessException.class, remote.read(4096, 1));
+        take(pair.server(), 1);
+
+        String transport = Where.transport().toString();
+        assertThat(rig.meter("rdma.operations", "transport", transport, "operation", "write")).isEqualTo(1);
+        assertThat(rig.meter("rdma.bytes", "transport", transport, "operation", "write")).isEqualTo(1000);
+        assertThat(rig.meter("rdma.bytes", "operation", "send")).isEqualTo(5);
+        assertThat(rig.meter("rdma.bytes", "operation", "receive")).isEqualTo(5);
+        assertThat(rig.meter("rdma.errors", "operation", "read")).isEqualTo(1);
+        assertThat(rig.meter("rdma.connections.active", "transport", transport)).isEqualTo(2);
+        assertThat(rig.meter("rdma.memory.allocated")).isEqualTo(4096);
+        assertThat(rig.meter("rdma.memory.registered", "transport", transport)).isGreaterThan(4096);
+        assertThat(rig.meter("rdma.poller.tasks")).isPositive();
+        pair.client().dispose();
+        await(pair.server().onDispose().then(pair.client().onDispose()));
+        assertThat(rig.meter("rdma.connections.aborted")).isEqualTo(2);
+        assertThat(rig.meter("rdma.connections.opened")).isEqualTo(2);
+    }
+}

@@ -1,0 +1,65 @@
+package io.reactorrdma.it.support;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.memory.Slice;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import reactor.core.publisher.Mono;
+
+/** Waiting, always with a timeout, and data that differs from round to round. */
+public final class Checks {
+    /** Long enough for an emulated CPU. No test depends on how long anything takes. */
+    public static final Duration TIMEOUT = Duration.ofSeconds(90);
+
+    private Checks() {}
+
+    public static <T> T await(Mono<T> mono) {
+        return mono.block(TIMEOUT);
+    }
+
+    public static <T> T await(CompletableFuture<T> future) {
+        return await(Mono.fromFuture(future, true));
+    }
+
+    /** Returns the error of a {@code Mono} that must fail with this type. */
+    public static <E extends Throwable> E failure(Class<E> type, Mono<?> mono) {
+        Throwable error = await(mono.then(Mono.<Throwable>empty()).onErrorResume(Mono::just));
+        assertThat(error).as("the failure").isInstanceOf(type);
+        return type.cast(error);
+    }
+
+    public static <E extends Throwable> E failure(Class<E> type, CompletableFuture<?> future) {
+        return failure(type, Mono.fromFuture(future, true));
+    }
+
+    public static void eventually(String what, BooleanSupplier condition) {
+        long deadline = System.nanoTime() + TIMEOUT.toNanos();
+        while (!condition.getAsBoolean()) {
+            assertThat(System.nanoTime() - deadline).as("time past the wait until " + what).isNegative();
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
+        }
+    }
+
+    public static byte[] pattern(long seed, int length) {
+        byte[] bytes = new byte[length];
+        new SplittableRandom(seed).nextBytes(bytes);
+        return bytes;
+    }
+
+    public static byte[] bytesOf(Slice slice) {
+        byte[] bytes = new byte[(int) slice.length()];
+        slice.get(0, bytes);
+        return bytes;
+    }
+
+    /** Compares without AssertJ, which would print megabytes. */
+    public static void assertSame(byte[] actual, byte[] expected) {
+        assertThat(Arrays.mismatch(actual, expected)).as("the first byte that differs").isEqualTo(-1);
+    }
+}

@@ -1,0 +1,63 @@
+package io.reactorrdma.it.tools;
+
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.NoSuchAlgorithmException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The edges of the tools, on shm. */
+class CommandLineTest {
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1, 1 << 30})
+    void theDemoGivesTheRightDigest(int length, @TempDir Path folder) throws IOException, NoSuchAlgorithmException {
+        Path file = folder.resolve("a file @ " + length);
+        try (OutputStream out = Files.newOutputStream(file)) {
+            for (int written = 0; written < length; written += 1 << 20) {
+                out.write(pattern(written, Math.min(length - written, 1 << 20)));
+            }
+        }
+        ToolsTest.assertDemoSends(file);
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            textBlock =
+                    """
+                    demo /no/such/file                          | There is no file /no/such/file
+                    demo /                                      | not a regular file
+                    demo --address nonsense                     | Bad address "nonsense"
+                    demo --address verbs://127.0.0.1:99999      | a port is from 0 to 65535
+                    demo --adress shm://x                       | Unknown option
+                    perf send shm://nobody-listens-here         | Check that a server listens there
+                    perf jump shm://x                           | There is no operation "jump"
+                    perf send shm://x --size 2GiB               | is not a size
+                    perf send shm://x --seconds 0               | --seconds must be above 0
+                    """)
+    void aMistakeGetsOneClearLineAndAFailingStatus(String command, String words) {
+        Child.Outcome outcome = ToolsTest.run(command.split(" "));
+        assertThat(outcome.status()).isNotZero();
+        assertThat(outcome.lines()).singleElement().asString().startsWith("error: ").contains(words);
+    }
+
+    @Test
+    void aFailureOfTheSecondProcessGetsOneClearLine() {
+        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+            Child.Outcome outcome = ToolsTest.run("demo", "--address", rig.listen(rig.server()).address().toString());
+            assertThat(outcome.status()).isNotZero();
+            assertThat(outcome.lines()).singleElement().asString().startsWith("error: Cannot listen on shm://");
+        }
+    }
+}

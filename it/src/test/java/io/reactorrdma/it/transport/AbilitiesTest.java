@@ -1,0 +1,90 @@
+package io.reactorrdma.it.transport;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaClient;
+import io.reactorrdma.RdmaServer;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Flush;
+import io.reactorrdma.memory.Region;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+/** That the suite runs on what it claims to, and takes the paths that a device's abilities call for. */
+class AbilitiesTest {
+    /** The version of rdma-core that this run is meant to have loaded. */
+    static final String RDMA_CORE = "it.rdmaCore";
+
+    private static final int FIRST_WITH_FLUSH = 45;
+
+    private final Rig rig = new Rig(Setup.ONE_POLLER);
+
+    @AfterEach
+    void checkForLeaks() {
+        rig.close();
+    }
+
+    @Test
+    void shmAndSoftRoceHaveEveryAbilityThatTheirLibraryAllows() throws IOException {
+        Connection connection = rig.pair().client();
+        Matcher library = Pattern.compile("libibverbs\\.so\\.1\\.\\d+\\.(\\d+)").matcher(Files.readString(Path.of("/proc/self/maps")));
+        Set<Verb> expected = EnumSet.allOf(Verb.class);
+        if (Where.transport() == Transport.VERBS) {
+            assumeTrue(Files.exists(Path.of("/sys/class/infiniband/rxe0")), "other devices have other abilities");
+            assertThat(library.find()).isTrue();
+            int version = Integer.parseInt(library.group(1));
+            assertThat(version).isGreaterThanOrEqualTo(Integer.getInteger(RDMA_CORE, 0));
+            expected.removeIf(verb -> verb == Verb.FLUSH && version < FIRST_WITH_FLUSH);
+        }
+        assertThat(Arrays.stream(Verb.values()).filter(connection.capabilities()::isNative))
+                .containsExactlyElementsOf(expected);
+    }
+
+    @Test
+    void anAbilityThatOneEndLacksIsSuppliedForBoth() {
+        Rdma lesser = rig.keep(Rdma.builder().disableNative(Verb.FLUSH, Verb.ATOMIC_WRITE).build());
+        Rig.Pair pair = rig.pair(RdmaServer.create(lesser), rig.client());
+        assertThat(pair.client().capabilities().isNative(Verb.FLUSH)).isFalse();
+        RemoteRegion remote = rig.share(pair, lesser.allocate(8), Access.values()).remote();
+        await(remote.atomicWrite(0, 1).then(remote.flush(Flush.VISIBLE)));
+        assertThat(rig.meter("rdma.operations", "operation", "atomic_write", "method", "supplied")).isEqualTo(1);
+        assertThat(rig.meter("rdma.operations", "operation", "flush", "method", "native")).isZero();
+    }
+
+    @Test
+    void theOlderPostingInterfaceCarriesImmediatesAndAtomics() {
+        Rdma older = rig.keep(Setup.masking(Abilities.BATCH_API, Long.MAX_VALUE, () -> Rdma.builder().build()));
+        Rig.Pair pair = rig.pair(rig.server(), RdmaClient.create(older));
+        boolean byDevice = Where.transport() == Transport.VERBS && pair.client().capabilities().isNative(Verb.FETCH_AND_ADD);
+        Region region = rig.keepRegion(rig.serverSide.allocate(8, byDevice ? Region.Atomics.DEVICE : Region.Atomics.CPU));
+        RemoteRegion remote = rig.share(pair, region, Access.values()).remote();
+        assertThat(await(remote.batch()
+                        .writeWithImmediate(0, ByteBuffer.wrap(new byte[] {3}), 0x01020304)
+                        .fetchAndAdd(0, 4)
+                        .compareAndSwap(0, 7, 9)
+                        .fetchAndAdd(0, 0)
+                        .execute()))
+                .containsExactly(3L, 7L, 9L);
+        assertThat(await(pair.server().notifications().next())).isEqualTo(0x01020304);
+    }
+}

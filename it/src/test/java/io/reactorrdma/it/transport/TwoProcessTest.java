@@ -1,0 +1,114 @@
+package io.reactorrdma.it.transport;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.bytesOf;
+import static io.reactorrdma.it.support.Checks.eventually;
+import static io.reactorrdma.it.support.Checks.failure;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Grant;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Region;
+import io.reactorrdma.memory.Slice;
+import io.reactorrdma.memory.SlicePool;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+
+/** What takes a second process to show. Runs once on each transport. */
+class TwoProcessTest {
+    private final Rig rig = new Rig(Setup.ONE_POLLER);
+
+    @AfterEach
+    void checkForLeaks() {
+        rig.close();
+    }
+
+    @Test
+    void anIdlePollerSleepsTillAMessageAndAKilledPeerFailsEveryOperation() {
+        try (Child peer = Child.of(Peer.class, "serve", Where.freeAddress())) {
+            Connection connection = rig.keep(await(rig.client().connect(peer.nextLine())));
+            RemoteRegion remote = await(connection.remoteRegion("memory"));
+            Region local = rig.region(rig.clientSide, pattern(1, 100_000));
+            await(remote.write(5, local));
+            Checks.assertSame(await(remote.read(5, 100_000)).array(), pattern(1, 100_000));
+
+            awaitSleep(connection);
+            await(connection.send(Message.of("wake up")));
+            assertThat(await(connection.receive().next()).asString()).isEqualTo("wake up");
+
+            // The peer takes no more messages, so most of these wait.
+            List<CompletableFuture<Void>> operations = new ArrayList<>();
+            for (int i = 0; i < 1000; i++) {
+                operations.add(connection.send(Message.of(local)).toFuture());
+            }
+            CompletableFuture<Void> writes = remote.write(0, local).repeat().then().toFuture();
+            eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+            peer.close();
+
+            operations.subList(20, 1000).forEach(operation -> failure(ConnectionClosedException.class, operation));
+            failure(ConnectionClosedException.class, writes);
+            failure(ConnectionClosedException.class, connection.receive().then());
+            await(local.idle());
+            awaitSleep(connection);
+        }
+    }
+
+    /** Waits until the poller has used no CPU at all for a while. */
+    private static void awaitSleep(Connection connection) {
+        long thread = await(Mono.fromSupplier(() -> Thread.currentThread().getId()).subscribeOn(connection.scheduler()));
+        LongSupplier cpu = () -> ManagementFactory.getThreadMXBean().getThreadCpuTime(thread);
+        eventually("the poller sleeps", () -> {
+            long before = cpu.getAsLong();
+            await(Mono.delay(Duration.ofMillis(200)));
+            return before > 0 && cpu.getAsLong() == before;
+        });
+    }
+
+    @Test
+    void aPeerStoppedInMidWriteCannotTouchWhatThePoolLendsNext() {
+        SlicePool pool = rig.pool(rig.serverSide, Peer.SIZE);
+        CompletableFuture<Connection> accepted = new CompletableFuture<>();
+        Listener listener = rig.listen(rig.server().revokeTimeout(Duration.ofMillis(100)).doOnConnection(accepted::complete));
+        try (Child peer = Child.of(Peer.class, "write", listener.address().toString())) {
+            Connection connection = await(accepted);
+            CompletableFuture<Slice> exposed = new CompletableFuture<>();
+            Grant grant = await(pool.withSlice(Peer.SIZE, slice -> {
+                exposed.complete(slice);
+                return connection.expose("memory", slice, Access.WRITE);
+            }));
+            eventually("a write lands", () -> await(exposed).getLongAcquire(0) != 0);
+            peer.signal("STOP");
+
+            // It fails only if a shm peer was caught inside a copy, as it nearly always is.
+            await(grant.revoke().onErrorComplete(RdmaTimeoutException.class));
+            byte[] afterwards = await(pool.withSlice(Peer.SIZE, slice -> Mono.fromSupplier(() -> {
+                        slice.put(0, new byte[Peer.SIZE]);
+                        peer.signal("CONT");
+                        assertThat(peer.nextLine()).isEqualTo("ended");
+                        return bytesOf(slice);
+                    })
+                    .subscribeOn(Schedulers.boundedElastic())));
+            Checks.assertSame(afterwards, new byte[Peer.SIZE]);
+        }
+    }
+}
