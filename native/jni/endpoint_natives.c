@@ -122,14 +122,14 @@ static void windowClose(JNIEnv *env, jclass type, jlong handle, jlong window) {
 
 jint rr_register_endpoint(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
-        RR_NATIVE(listenerOpen, "(J[BIJ)J"),   RR_NATIVE(listenerPort, "(J)I"),
-        RR_NATIVE(listenerClose, "(J)V"),      RR_NATIVE(endpointResolve, "(J[BIJI)J"),
-        RR_NATIVE(endpointAdopt, "(JJJ)I"),    RR_NATIVE(endpointOpen, "(JJJIII)I"),
-        RR_NATIVE(endpointLimits, "(J[J)V"),   RR_NATIVE(endpointConnect, "(J[B)I"),
-        RR_NATIVE(endpointAccept, "(J[B)I"),   RR_NATIVE(endpointReject, "(J[B)I"),
-        RR_NATIVE(endpointStop, "(J)I"),       RR_NATIVE(endpointClose, "(J)V"),
-        RR_NATIVE(windowOpen, "(JJJJI)J"),     RR_NATIVE(windowAddress, "(J)J"),
-        RR_NATIVE(windowKey, "(J)J"),          RR_NATIVE(windowClose, "(JJ)V"),
+        RR_NATIVE(listenerOpen, "(J[BIJ)J"), RR_NATIVE(listenerPort, "(J)I"),
+        RR_NATIVE(listenerClose, "(J)V"),    RR_NATIVE(endpointResolve, "(J[BIJI)J"),
+        RR_NATIVE(endpointAdopt, "(JJJ)I"),  RR_NATIVE(endpointOpen, "(JJJIII)I"),
+        RR_NATIVE(endpointLimits, "(J[J)V"), RR_NATIVE(endpointConnect, "(J[B)I"),
+        RR_NATIVE(endpointAccept, "(J[B)I"), RR_NATIVE(endpointReject, "(J[B)I"),
+        RR_NATIVE(endpointStop, "(J)I"),     RR_NATIVE(endpointClose, "(J)V"),
+        RR_NATIVE(windowOpen, "(JJJJI)J"),   RR_NATIVE(windowAddress, "(J)J"),
+        RR_NATIVE(windowKey, "(J)J"),        RR_NATIVE(windowClose, "(JJ)V"),
     };
     return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));
 }

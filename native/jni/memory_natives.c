@@ -13,7 +13,8 @@ static jlong memoryAllocate(JNIEnv *env, jclass type, jlong length, jboolean sha
 }
 
 static void memoryRelease(JNIEnv *env, jclass type, jlong address, jlong length, jint fd) {
-    rr_memory_release(&(struct rr_memory){.address = rr_pointer(address), .length = length, .fd = fd});
+    rr_memory_release(
+        &(struct rr_memory){.address = rr_pointer(address), .length = length, .fd = fd});
 }
 
 static void memoryUnmap(JNIEnv *env, jclass type, jlong address, jlong length) {

@@ -9,7 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define RR_NATIVE(name, signature) {#name, signature, (void *)(name)}
+#define RR_NATIVE(name, signature)                                                                 \
+    { #name, signature, (void *)(name) }
 #define RR_COUNT(array) (sizeof(array) / sizeof *(array))
 
 static inline void *rr_pointer(jlong handle) {

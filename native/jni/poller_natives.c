@@ -97,9 +97,13 @@ static jboolean pollerNextEvent(JNIEnv *env, jclass type, jlong poller) {
     return rr_poller_next_event(rr_pointer(poller));
 }
 
-static void pollerWake(JNIEnv *env, jclass type, jlong poller) { rr_poller_wake(rr_pointer(poller)); }
+static void pollerWake(JNIEnv *env, jclass type, jlong poller) {
+    rr_poller_wake(rr_pointer(poller));
+}
 
-static void pollerClose(JNIEnv *env, jclass type, jlong poller) { rr_poller_close(rr_pointer(poller)); }
+static void pollerClose(JNIEnv *env, jclass type, jlong poller) {
+    rr_poller_close(rr_pointer(poller));
+}
 
 jint rr_register_poller(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {

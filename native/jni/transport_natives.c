@@ -8,7 +8,8 @@
 
 static jlong transportShm(JNIEnv *env, jclass type) { return rr_handle(0, &rr_shm_transport); }
 
-/* A transport is never unloaded: its system libraries may have threads and handlers of their own. */
+/* A transport is never unloaded: its system libraries may have threads and handlers of their own.
+ */
 static jlong transportLoad(JNIEnv *env, jclass type, jbyteArray path, jbyteArray reason) {
     char file[PATH_MAX];
     rr_copy_text(env, path, file, sizeof file);
@@ -30,7 +31,8 @@ static jint transportProbe(JNIEnv *env, jclass type, jlong handle) {
     return transport->probe();
 }
 
-static jlong domainOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray device, jintArray limits) {
+static jlong domainOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray device,
+                        jintArray limits) {
     const struct rr_transport *transport = rr_pointer(handle);
     char name[RR_MAX_DEVICE_NAME];
     rr_copy_text(env, device, name, sizeof name);
@@ -51,7 +53,7 @@ static void domainClose(JNIEnv *env, jclass type, jlong handle) {
 
 jint rr_register_transport(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
-        RR_NATIVE(transportShm, "()J"),   RR_NATIVE(transportLoad, "([B[B)J"),
+        RR_NATIVE(transportShm, "()J"),    RR_NATIVE(transportLoad, "([B[B)J"),
         RR_NATIVE(transportProbe, "(J)I"), RR_NATIVE(domainOpen, "(J[B[I)J"),
         RR_NATIVE(domainClose, "(J)V"),
     };

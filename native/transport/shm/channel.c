@@ -61,7 +61,8 @@ int shm_channel_poll(struct rr_channel *base, struct rr_event *event) {
         const struct shm_endpoint *endpoint =
             RR_CONTAINER(rr_list_pop(&channel->announcements), struct shm_endpoint, waiting);
         event->id = endpoint->base.id;
-        event->kind = endpoint->socket.state == SHM_RESOLVED ? RR_EVENT_RESOLVED : RR_EVENT_CONNECTED;
+        event->kind =
+            endpoint->socket.state == SHM_RESOLVED ? RR_EVENT_RESOLVED : RR_EVENT_CONNECTED;
         return 1;
     }
     for (int i = 0; i < MAX_SOCKETS_PER_POLL; i++) {

@@ -48,7 +48,8 @@ void shm_cq_cool(struct shm_endpoint *endpoint) {
 /* Asks the peer for the doorbell. Returns how long the endpoint can go without being polled. */
 static int arm(struct shm_endpoint *endpoint) {
     shm_ring_publish_consumed(endpoint);
-    uint32_t wake = SHM_WAKE_ON_SLOT | (endpoint->send_step == SHM_NEEDS_ROOM ? SHM_WAKE_ON_ROOM : 0);
+    uint32_t wake =
+        SHM_WAKE_ON_SLOT | (endpoint->send_step == SHM_NEEDS_ROOM ? SHM_WAKE_ON_ROOM : 0);
     atomic_store_explicit(&endpoint->ours->wake, wake, memory_order_relaxed);
     /* Pairs with shm_ring_wake_peer: it sees `wake`, or we see what it published. */
     atomic_thread_fence(memory_order_seq_cst);

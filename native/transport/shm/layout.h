@@ -25,7 +25,8 @@
 
 /* One fragment of a send, or the immediate of a write. */
 struct shm_slot {
-    _Atomic uint32_t sequence; /* the slot's position plus one; releases the rest, and the payload */
+    _Atomic uint32_t
+        sequence; /* the slot's position plus one; releases the rest, and the payload */
     uint32_t flags;
     uint32_t length;
     uint32_t immediate;

@@ -85,7 +85,8 @@ static bool within(uint64_t offset, uint64_t length, uint64_t bound) {
 }
 
 static int locate(struct shm_endpoint *endpoint, const struct rr_work *work, uint8_t **out) {
-    const struct shm_window_entry *entry = &endpoint->theirs->windows[work->remote_key % SHM_WINDOWS];
+    const struct shm_window_entry *entry =
+        &endpoint->theirs->windows[work->remote_key % SHM_WINDOWS];
     if (work->remote_key == 0 || atomic_load(&entry->key) != work->remote_key) {
         return -EACCES;
     }
@@ -166,8 +167,10 @@ static int touch(struct shm_endpoint *endpoint, const struct rr_work *work, uint
     }
 }
 
-int shm_remote_execute(struct shm_endpoint *endpoint, const struct rr_work *work, uint64_t *budget) {
-    /* As on a device, an empty transfer needs no key. A write may be back here for its immediate. */
+int shm_remote_execute(struct shm_endpoint *endpoint, const struct rr_work *work,
+                       uint64_t *budget) {
+    /* As on a device, an empty transfer needs no key. A write may be back here for its immediate.
+     */
     if ((work->opcode == RR_WRITE || work->opcode == RR_READ) &&
         endpoint->sends.progress == rr_work_length(work)) {
         return SHM_DONE;

@@ -26,7 +26,7 @@ struct shm_registration {
 };
 
 struct shm_channel {
-    struct rr_channel base; /* `fd` is an epoll set of `shm_socket`s */
+    struct rr_channel base;       /* `fd` is an epoll set of `shm_socket`s */
     struct rr_list announcements; /* endpoints with an event that no packet brings */
     int announce_fd;
 };

@@ -27,7 +27,8 @@ int verbs_channel_open(struct rr_channel **out) {
         verbs_channel_close(&channel->base);
         return error;
     }
-    channel->base = (struct rr_channel){.transport = &rr_transport_table, .fd = channel->events->fd};
+    channel->base =
+        (struct rr_channel){.transport = &rr_transport_table, .fd = channel->events->fd};
     *out = &channel->base;
     return 0;
 }
@@ -41,7 +42,8 @@ void verbs_channel_close(struct rr_channel *base) {
 }
 
 static void describe_route(struct rdma_cm_id *cm, struct rr_event *event) {
-    (void)snprintf(event->device, sizeof event->device, "%s", ibv_get_device_name(cm->verbs->device));
+    (void)snprintf(event->device, sizeof event->device, "%s",
+                   ibv_get_device_name(cm->verbs->device));
     verbs_address_print(rdma_get_peer_addr(cm), &event->peer);
 }
 

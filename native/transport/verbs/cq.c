@@ -58,8 +58,8 @@ int verbs_cq_join(struct verbs_cq *cq, struct verbs_endpoint *endpoint) {
     }
     cq->seats[seat].endpoint = endpoint;
     endpoint->cq = cq;
-    endpoint->seat_tag = seat << VERBS_SEAT_SHIFT |
-                         (uint64_t)cq->seats[seat].generation << VERBS_GENERATION_SHIFT;
+    endpoint->seat_tag = seat << VERBS_SEAT_SHIFT | (uint64_t)cq->seats[seat].generation
+                                                        << VERBS_GENERATION_SHIFT;
     return 0;
 }
 
@@ -109,7 +109,8 @@ static void report_receive(const struct ibv_wc *entry, struct rr_completion *out
         out->length = entry->byte_len;
         if (entry->wc_flags & IBV_WC_WITH_IMM) {
             out->immediate = ntohl(entry->imm_data);
-            out->flags = RR_IMMEDIATE | (entry->opcode == IBV_WC_RECV_RDMA_WITH_IMM ? RR_WAS_WRITE : 0);
+            out->flags =
+                RR_IMMEDIATE | (entry->opcode == IBV_WC_RECV_RDMA_WITH_IMM ? RR_WAS_WRITE : 0);
         }
     }
 }

@@ -7,6 +7,8 @@
 /* Enough to keep a link full; a device sets resources aside for each. */
 #define MAX_READS_IN_FLIGHT 16
 
+#define SOFT_ROCE_VENDOR 0xffffff
+
 int verbs_probe(void) {
     int count = 0;
     /* The first call opens every device, which is slow; librdmacm then keeps them open. */
@@ -65,6 +67,7 @@ static int attach(struct verbs_domain *domain, const char *name) {
     domain->max_segments = verbs_min(device.orig_attr.max_sge, RR_MAX_SEGMENTS);
     domain->max_reads_out = verbs_min(device.orig_attr.max_qp_init_rd_atom, MAX_READS_IN_FLIGHT);
     domain->max_reads_in = verbs_min(device.orig_attr.max_qp_rd_atom, MAX_READS_IN_FLIGHT);
+    domain->soft_roce = device.orig_attr.vendor_id == SOFT_ROCE_VENDOR;
     domain->pd = ibv_alloc_pd(domain->context);
     return domain->pd ? 0 : verbs_errno();
 }
@@ -104,11 +107,12 @@ int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory
     /* The kernel pins memory that may get a window for writing, which read-only pages refuse. */
     unsigned access = 0;
     if (memory->writable) {
-        access = IBV_ACCESS_LOCAL_WRITE | (base->abilities & RR_CAN_WINDOW ? IBV_ACCESS_MW_BIND : 0);
+        access =
+            IBV_ACCESS_LOCAL_WRITE | (base->abilities & RR_CAN_WINDOW ? IBV_ACCESS_MW_BIND : 0);
     }
     registration->base.transport = base->transport;
-    registration->mr =
-        (ibv_reg_mr)(((struct verbs_domain *)base)->pd, memory->address, memory->length, (int)access);
+    registration->mr = (ibv_reg_mr)(((struct verbs_domain *)base)->pd, memory->address,
+                                    memory->length, (int)access);
     if (!registration->mr) {
         int error = verbs_errno();
         free(registration);

@@ -32,7 +32,8 @@ struct verbs_endpoint *verbs_endpoint_requested(struct rdma_cm_id *cm,
     /* The event has these from our side: what we are asked to serve, and what we may issue. */
     endpoint->peer_reads_out = request->responder_resources;
     endpoint->peer_reads_in = request->initiator_depth;
-    /* Left on the listener's channel, its events would be read by one poller as another adopts it. */
+    /* Left on the listener's channel, its events would be read by one poller as another adopts it.
+     */
     endpoint->own_channel = rdma_create_event_channel();
     if (!endpoint->own_channel || rdma_migrate_id(cm, endpoint->own_channel) != 0) {
         verbs_endpoint_close(&endpoint->base);

@@ -1,4 +1,5 @@
-/* Work records into work requests, through ibv_wr_* or, where a provider lacks it, ibv_post_send. */
+/* Work records into work requests, through ibv_wr_* or, where a provider lacks it, ibv_post_send.
+ */
 #include "verbs.h"
 
 #include <arpa/inet.h>
@@ -163,9 +164,16 @@ static int post_classic(struct verbs_endpoint *endpoint, const struct rr_work **
     return -abs(ibv_post_send(endpoint->cm->qp, requests, &refused));
 }
 
+/* Before rdma-core 64, Soft-RoCE's ibv_wr_set_sge_list takes every segment to be as long as the
+ * first.
+ */
+static bool goes_extended(const struct verbs_endpoint *endpoint, const struct rr_work *work) {
+    return endpoint->qp_ex && (work->segment_count <= 1 || !endpoint->domain->soft_roce);
+}
+
 static int post_sends(struct verbs_endpoint *endpoint, const struct rr_work **chain, int count) {
-    int error = endpoint->qp_ex ? post_extended(endpoint, chain, count)
-                                : post_classic(endpoint, chain, count);
+    int error = goes_extended(endpoint, chain[0]) ? post_extended(endpoint, chain, count)
+                                                  : post_classic(endpoint, chain, count);
     for (int i = 0; i < count; i++) {
         if (chain[i]->opcode == RR_BIND) {
             /* Providers name a window by its current key, which is the caller's to keep up. */
@@ -180,11 +188,11 @@ static int post_receives(struct verbs_endpoint *endpoint, const struct rr_work *
     struct ibv_recv_wr requests[CHAIN];
     struct ibv_sge lists[CHAIN][RR_MAX_SEGMENTS];
     for (int i = 0; i < count; i++) {
-        requests[i] = (struct ibv_recv_wr){
-            .wr_id = endpoint->seat_tag | VERBS_RECEIVE_BIT | chain[i]->context,
-            .next = i == count - 1 ? NULL : &requests[i + 1],
-            .sg_list = lists[i],
-            .num_sge = to_list(chain[i], lists[i])};
+        requests[i] = (struct ibv_recv_wr){.wr_id = endpoint->seat_tag | VERBS_RECEIVE_BIT |
+                                                    chain[i]->context,
+                                           .next = i == count - 1 ? NULL : &requests[i + 1],
+                                           .sg_list = lists[i],
+                                           .num_sge = to_list(chain[i], lists[i])};
     }
     struct ibv_recv_wr *refused = NULL;
     return -abs(ibv_post_recv(endpoint->cm->qp, requests, &refused));
@@ -197,9 +205,14 @@ static int post_queue(struct verbs_endpoint *endpoint, const struct rr_work *wor
         const struct rr_work *chain[CHAIN];
         int length = 0;
         for (; next < count && length < CHAIN; next++) {
-            if ((work[next].opcode == RR_RECEIVE) == receives) {
-                chain[length++] = &work[next];
+            if ((work[next].opcode == RR_RECEIVE) != receives) {
+                continue;
             }
+            if (length > 0 &&
+                goes_extended(endpoint, &work[next]) != goes_extended(endpoint, chain[0])) {
+                break;
+            }
+            chain[length++] = &work[next];
         }
         if (length > 0) {
             error = receives ? post_receives(endpoint, chain, length)

@@ -10,7 +10,8 @@
 #define RNR_TIMER 12
 
 static uint64_t send_operations(uint32_t abilities) {
-    uint64_t operations = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ;
+    uint64_t operations =
+        IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ;
     if (abilities & RR_CAN_WRITE_IMMEDIATE) {
         operations |= IBV_QP_EX_WITH_SEND_WITH_IMM | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
     }

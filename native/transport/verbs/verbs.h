@@ -29,6 +29,7 @@ struct verbs_domain {
     uint32_t max_segments;
     uint8_t max_reads_out;
     uint8_t max_reads_in;
+    bool soft_roce; /* has quirks: see post.c and windows.c */
 };
 
 struct verbs_registration {
@@ -71,6 +72,7 @@ struct verbs_window {
     struct rr_list node;
     struct ibv_mw *mw;
     struct ibv_mw_bind_info binding;
+    struct ibv_mr *own_mr; /* on Soft-RoCE */
 };
 
 struct verbs_endpoint {
@@ -86,7 +88,7 @@ struct verbs_endpoint {
 
     struct verbs_domain *domain;
     struct verbs_cq *cq;
-    uint64_t seat_tag;      /* the upper bits of each work request's id */
+    uint64_t seat_tag;       /* the upper bits of each work request's id */
     struct ibv_qp_ex *qp_ex; /* NULL where the provider has only ibv_post_send */
     uint32_t max_inline;
     int post_error; /* nothing may follow work that was refused */

@@ -27,6 +27,30 @@ static int add_free_window(struct verbs_endpoint *endpoint) {
     return 0;
 }
 
+/*
+ * Soft-RoCE checks an access against the registration and not against the window, so a window on
+ * part of one would open all of it. There, such a window gets a registration of exactly its own
+ * range.
+ */
+static int choose_registration(const struct verbs_domain *domain, struct verbs_window *window,
+                               const struct rr_segment *range) {
+    window->binding.mr = ((const struct verbs_registration *)range->registration)->mr;
+    if (!domain->soft_roce || range->length == window->binding.mr->length) {
+        return 0;
+    }
+    window->own_mr = (ibv_reg_mr)(domain->pd, range->address, range->length,
+                                  IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
+    window->binding.mr = window->own_mr;
+    return window->own_mr ? 0 : verbs_errno();
+}
+
+static void drop_registration(struct verbs_window *window) {
+    if (window->own_mr) {
+        (void)ibv_dereg_mr(window->own_mr);
+        window->own_mr = NULL;
+    }
+}
+
 int verbs_window_open(struct rr_endpoint *base, const struct rr_segment *range, uint32_t access,
                       struct rr_window **out) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
@@ -34,21 +58,24 @@ int verbs_window_open(struct rr_endpoint *base, const struct rr_segment *range, 
     if (error) {
         return error;
     }
-    struct verbs_window *window = RR_CONTAINER(endpoint->free_windows.next, struct verbs_window, node);
+    struct verbs_window *window =
+        RR_CONTAINER(endpoint->free_windows.next, struct verbs_window, node);
+    error = choose_registration(endpoint->domain, window, range);
+    if (error) {
+        return error;
+    }
     rr_list_append(&endpoint->open_windows, &window->node);
     window->base.address = (uintptr_t)range->address;
     window->base.key = ibv_inc_rkey(window->base.key);
-    window->binding = (struct ibv_mw_bind_info){
-        .mr = ((const struct verbs_registration *)range->registration)->mr,
-        .addr = window->base.address,
-        .length = range->length,
-        .mw_access_flags = rights_of(access),
-    };
+    window->binding.addr = window->base.address;
+    window->binding.length = range->length;
+    window->binding.mw_access_flags = rights_of(access);
     *out = &window->base;
     return 0;
 }
 
 void verbs_window_close(struct rr_endpoint *base, struct rr_window *window) {
+    drop_registration((struct verbs_window *)window);
     rr_list_append(&verbs_endpoint_of(base)->free_windows, &((struct verbs_window *)window)->node);
 }
 
@@ -56,6 +83,7 @@ static void free_all(struct rr_list *windows) {
     while (!rr_list_alone(windows)) {
         struct verbs_window *window = RR_CONTAINER(rr_list_pop(windows), struct verbs_window, node);
         (void)ibv_dealloc_mw(window->mw);
+        drop_registration(window);
         free(window);
     }
 }

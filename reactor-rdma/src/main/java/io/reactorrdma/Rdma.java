@@ -68,8 +68,8 @@ public final class Rdma implements Disposable {
     }
 
     /**
-     * Returns a region of zeros. Its pages are committed now, which takes time in proportion to its length; on a poller,
-     * use {@link #allocateAsync} for a large one.
+     * Returns a region of zeros. Its pages are committed now, which takes time in proportion to its length; on a
+     * poller, use {@link #allocateAsync} for a large one.
      *
      * @throws LimitException if the machine does not have that much
      */
@@ -152,7 +152,8 @@ public final class Rdma implements Disposable {
         private final Duration spin;
         private final int disabled;
 
-        private Builder(@Nullable String name, @Nullable MeterRegistry registry, int[] cpus, Duration spin, int disabled) {
+        private Builder(
+                @Nullable String name, @Nullable MeterRegistry registry, int[] cpus, Duration spin, int disabled) {
             this.name = name;
             this.registry = registry;
             this.cpus = cpus;
@@ -187,7 +188,9 @@ public final class Rdma implements Disposable {
             return new Builder(name, registry, cpuNumbers.clone(), spin, disabled);
         }
 
-        /** Sets how long a poller spins with nothing to do before it sleeps. Zero never spins. The default is 100 µs. */
+        /**
+         * Sets how long a poller spins with nothing to do before it sleeps. Zero never spins. The default is 100 µs.
+         */
         public Builder spinTime(Duration value) {
             if (value.isNegative()) {
                 throw new InvalidArgumentException("spinTime cannot be " + value + ". Give zero or more.");

@@ -17,7 +17,9 @@ import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import reactor.core.publisher.Mono;
 
-/** Listens for connections or endpoints. Immutable: each method returns a new server, and nothing is bound until asked. */
+/**
+ * Listens for connections or endpoints. Immutable: each method returns a new server, and nothing is bound until asked.
+ */
 public final class RdmaServer {
     private final Rdma rdma;
     private final Settings settings;
@@ -40,7 +42,8 @@ public final class RdmaServer {
 
     /** Returns a server that keeps its connections open and does nothing else with them. */
     public static RdmaServer create(Rdma rdma) {
-        return new RdmaServer(requireNonNull(rdma, "rdma"), new Settings(), connection -> {}, Connection::onDispose, null);
+        return new RdmaServer(
+                requireNonNull(rdma, "rdma"), new Settings(), connection -> {}, Connection::onDispose, null);
     }
 
     /**

@@ -33,7 +33,10 @@ class CheckedJniTest {
         Child.Outcome run = new Child(new ProcessBuilder(command)).outcome(Duration.ofMinutes(4));
         return Stream.of(
                 Report.read("-Xcheck:jni", results, run.text()),
-                DynamicTest.dynamicTest("the JVM has no complaint", () -> assertThat(run.text())
-                        .doesNotContain("WARNING in native method", "WARNING: JNI", "FATAL ERROR", "Warning: SIG")));
+                DynamicTest.dynamicTest(
+                        "the JVM has no complaint",
+                        () -> assertThat(run.text())
+                                .doesNotContain(
+                                        "WARNING in native method", "WARNING: JNI", "FATAL ERROR", "Warning: SIG")));
     }
 }

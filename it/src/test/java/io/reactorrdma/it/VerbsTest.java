@@ -55,14 +55,17 @@ class VerbsTest {
         String commands = suiteCommand(host, "0", system) + " io.reactorrdma.it.tools.ToolsTest";
         Child.Outcome library = script("newer-rdma-core");
         if (library.status() == 0) {
-            commands += "\nLD_LIBRARY_PATH=" + quote(library.lines().get(library.lines().size() - 1)) + " "
+            commands += "\nLD_LIBRARY_PATH="
+                    + quote(library.lines().get(library.lines().size() - 1)) + " "
                     + suiteCommand(host, NEWER_VERSION, newer);
         }
-        System.out.println("Running the suite on " + (device.isPresent() ? "the device at " + host : "Soft-RoCE in a guest"));
+        System.out.println(
+                "Running the suite on " + (device.isPresent() ? "the device at " + host : "Soft-RoCE in a guest"));
         ProcessBuilder runner = device.isPresent()
                 ? new ProcessBuilder("bash", "-c", commands)
                 : new ProcessBuilder(ROOT.resolve("it/guest/boot").toString(), commands);
-        String log = new Child(runner.directory(folder.toFile())).outcome(LONGEST).text();
+        String log =
+                new Child(runner.directory(folder.toFile())).outcome(LONGEST).text();
         Files.writeString(folder.resolve("log"), log);
 
         return Stream.of(
@@ -70,11 +73,13 @@ class VerbsTest {
                 library.status() == 0
                         ? Report.read("rdma-core with native flush", newer, log)
                         : DynamicTest.dynamicTest(
-                                "rdma-core with native flush", () -> requireOrSkip("the run with native flush", library)));
+                                "rdma-core with native flush",
+                                () -> requireOrSkip("the run with native flush", library)));
     }
 
     private static Child.Outcome script(String name) {
-        return new Child(new ProcessBuilder(ROOT.resolve("it/guest/" + name).toString())).outcome(Duration.ofMinutes(5));
+        return new Child(new ProcessBuilder(ROOT.resolve("it/guest/" + name).toString()))
+                .outcome(Duration.ofMinutes(5));
     }
 
     /** In CI, what could not be tested is a failure. */
@@ -89,7 +94,10 @@ class VerbsTest {
 
     private static String suiteCommand(String host, String leastVersion, Path results) {
         List<String> command = Child.java(
-                "-D" + Where.VERBS_HOST + "=" + host, "-Dit.rdmaCore=" + leastVersion, Report.class.getName(), results.toString());
+                "-D" + Where.VERBS_HOST + "=" + host,
+                "-Dit.rdmaCore=" + leastVersion,
+                Report.class.getName(),
+                results.toString());
         command.addAll(List.of(SUITE));
         return command.stream().map(VerbsTest::quote).collect(Collectors.joining(" "));
     }

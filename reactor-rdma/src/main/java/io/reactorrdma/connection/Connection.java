@@ -54,8 +54,8 @@ public interface Connection extends Disposable {
      * Emits the peer's messages, which own their bytes. A subscriber that stops requesting stops the sender.
      *
      * <p>There is one subscriber at a time. Cancelling frees the place before it returns, and what was not emitted
-     * waits for the next. Completes only after the peer has ended its stream gracefully. If the stream is cut, emits what
-     * it holds as far as there is demand, and fails.
+     * waits for the next. Completes only after the peer has ended its stream gracefully. If the stream is cut, emits
+     * what it holds as far as there is demand, and fails.
      */
     Flux<Message> receive();
 

@@ -89,8 +89,8 @@ public interface RemoteRegion {
 
         /**
          * Runs the operations in order, and emits the old values of the fetch-and-adds and compare-and-swaps. The batch
-         * is checked whole before any of it is posted, is cancelled whole or not at all, and stops at its first failure.
-         * It is not a transaction: other connections see it happen step by step.
+         * is checked whole before any of it is posted, is cancelled whole or not at all, and stops at its first
+         * failure. It is not a transaction: other connections see it happen step by step.
          */
         Mono<List<Long>> execute();
     }

@@ -17,8 +17,8 @@ public final class Address {
     private static final int MAX_QUOTED = 100;
     private static final Pattern SCHEME = Pattern.compile("([A-Za-z][A-Za-z0-9+.-]*)://(.*?)/?", Pattern.DOTALL);
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._:-]{1,64}");
-    private static final Pattern HOST_AND_PORT =
-            Pattern.compile("(?:\\[([0-9A-Fa-f.]*:[0-9A-Fa-f:.]{1,44})(%[\\w.-]{1,15})?]|([\\w.-]{1,253})):([0-9]{1,9})");
+    private static final Pattern HOST_AND_PORT = Pattern.compile(
+            "(?:\\[([0-9A-Fa-f.]*:[0-9A-Fa-f:.]{1,44})(%[\\w.-]{1,15})?]|([\\w.-]{1,253})):([0-9]{1,9})");
 
     private final String scheme;
     private final String host;
@@ -93,7 +93,10 @@ public final class Address {
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Address that && scheme.equals(that.scheme) && host.equals(that.host) && port == that.port;
+        return other instanceof Address that
+                && scheme.equals(that.scheme)
+                && host.equals(that.host)
+                && port == that.port;
     }
 
     @Override

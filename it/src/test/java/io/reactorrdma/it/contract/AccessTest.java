@@ -61,7 +61,8 @@ class AccessTest extends Contract {
     void eachRightAllowsOnlyItsOwnOperations() {
         Rig.Pair pair = rig.pair();
         for (Access granted : Access.values()) {
-            RemoteRegion remote = rig.share(pair, rig.region(rig.serverSide, 8), granted).remote();
+            RemoteRegion remote =
+                    rig.share(pair, rig.region(rig.serverSide, 8), granted).remote();
             Map<Mono<?>, Access> needs = Map.of(
                     remote.read(0, 8), Access.READ,
                     remote.write(0, ByteBuffer.allocate(8)), Access.WRITE,
@@ -100,7 +101,8 @@ class AccessTest extends Contract {
     @Test
     void remoteRegionWaitsUntilTheNameIsExposed() {
         Rig.Pair pair = rig.pair();
-        CompletableFuture<RemoteRegion> waiting = pair.client().remoteRegion("låte").toFuture();
+        CompletableFuture<RemoteRegion> waiting =
+                pair.client().remoteRegion("låte").toFuture();
         await(pair.server().expose("other", rig.region(rig.serverSide, 1), Access.READ));
         rig.settle(pair);
         assertThat(waiting).isNotDone();
@@ -120,7 +122,9 @@ class AccessTest extends Contract {
         await(first.revoke().then(first.revoke()).then(pair.server().expose("name", region, Access.READ)));
         assertRefused(old.read(0, 8), "revoked");
         assertRefused(pair.client().remoteRegion(first.descriptor()), "revoked");
-        assertThat(await(pair.client().remoteRegion("name").flatMap(r -> r.read(0, 8))).array()).isEqualTo(pattern(1, 8));
+        assertThat(await(pair.client().remoteRegion("name").flatMap(r -> r.read(0, 8)))
+                        .array())
+                .isEqualTo(pattern(1, 8));
     }
 
     @Test
@@ -148,10 +152,12 @@ class AccessTest extends Contract {
                     .flatMap(remote -> remote.read(0, 1000));
             ByteBuffer fetched = await(pool.withSlice(1000, slice -> {
                 slice.put(0, blob);
-                return pair.server().expose(slice, Access.READ).flatMap(grant -> pair.server()
-                        .send(Message.of(grant.descriptor()))
-                        .then(fetch)
-                        .delayUntil(done -> grant.revoke()));
+                return pair.server()
+                        .expose(slice, Access.READ)
+                        .flatMap(grant -> pair.server()
+                                .send(Message.of(grant.descriptor()))
+                                .then(fetch)
+                                .delayUntil(done -> grant.revoke()));
             }));
             Checks.assertSame(fetched.array(), blob);
         }
@@ -160,7 +166,9 @@ class AccessTest extends Contract {
     @Test
     void manyRegionsCanBeGrantedOneAfterAnotherAndAgain() {
         Rig.Pair pair = rig.pair();
-        List<Region> regions = IntStream.range(0, 12).mapToObj(i -> rig.region(rig.serverSide, pattern(i, 8))).toList();
+        List<Region> regions = IntStream.range(0, 12)
+                .mapToObj(i -> rig.region(rig.serverSide, pattern(i, 8)))
+                .toList();
         for (int round = 0; round < 24; round++) {
             Rig.Shared shared = rig.share(pair, regions.get(round % 12), Access.READ);
             assertThat(await(shared.remote().read(0, 8)).array()).isEqualTo(pattern(round % 12, 8));
@@ -180,7 +188,9 @@ class AccessTest extends Contract {
                 .toFuture();
         eventually("a write lands", () -> shared.region().getLongAcquire(0) != 0);
 
-        await(shared.grant().revoke().then(Mono.fromRunnable(() -> shared.region().put(0, new byte[size]))));
+        await(shared.grant()
+                .revoke()
+                .then(Mono.fromRunnable(() -> shared.region().put(0, new byte[size]))));
         failure(AccessException.class, writer);
         await(source.idle());
         assertStillWorks(pair);
@@ -192,7 +202,8 @@ class AccessTest extends Contract {
         Rig.Pair pair = rig.pair();
         Rig.Shared shared = rig.share(pair, 100_000);
         Region source = rig.region(rig.clientSide, pattern(1, 100_000));
-        CompletableFuture<Void> writer = shared.remote().write(0, source).repeat().then().toFuture();
+        CompletableFuture<Void> writer =
+                shared.remote().write(0, source).repeat().then().toFuture();
         eventually("a write lands", () -> shared.region().getLongAcquire(0) != 0);
 
         shared.region().close();
@@ -213,7 +224,8 @@ class AccessTest extends Contract {
         CompletableFuture<Void> write = shared.remote().atomicWrite(0, 1).toFuture();
 
         await(shared.grant().revoke());
-        assertThat(failure(RdmaTimeoutException.class, pair.server().receive().then())).hasMessageContaining("revokeTimeout");
+        assertThat(failure(RdmaTimeoutException.class, pair.server().receive().then()))
+                .hasMessageContaining("revokeTimeout");
         resume.run();
         failure(RdmaException.class, write);
         assertThat(shared.region().getLongAcquire(0)).isZero();
@@ -224,7 +236,8 @@ class AccessTest extends Contract {
         Rig.Pair pair = rig.pair();
         SlicePool pool = rig.pool(rig.serverSide, 64);
         Grant grant = await(pool.withSlice(64, slice -> pair.server().expose(slice, Access.WRITE)));
-        CompletableFuture<Long> next = pool.withSlice(8, slice -> Mono.just(slice.getLong(0))).toFuture();
+        CompletableFuture<Long> next =
+                pool.withSlice(8, slice -> Mono.just(slice.getLong(0))).toFuture();
         await(pair.client().remoteRegion(grant.descriptor()).flatMap(remote -> remote.atomicWrite(0, 5)));
         assertThat(next).isNotDone();
         await(grant.revoke());

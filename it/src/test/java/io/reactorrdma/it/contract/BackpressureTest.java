@@ -30,7 +30,9 @@ class BackpressureTest extends Contract {
         Rig.Pair pair = pairWithSmallWindow();
         AtomicInteger produced = new AtomicInteger();
         CompletableFuture<Void> sent = pair.client()
-                .send(Flux.range(0, 2000).doOnNext(i -> produced.incrementAndGet()).map(Contract::numbered))
+                .send(Flux.range(0, 2000)
+                        .doOnNext(i -> produced.incrementAndGet())
+                        .map(Contract::numbered))
                 .toFuture();
         eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
         rig.settle(pair);
@@ -40,7 +42,12 @@ class BackpressureTest extends Contract {
         assertThat(pair.client().pendingBytes()).isPositive();
         assertThat(sent).isNotDone();
 
-        assertThat(await(pair.server().receive().limitRate(3).take(2000).map(Message::asString).collectList()))
+        assertThat(await(pair.server()
+                        .receive()
+                        .limitRate(3)
+                        .take(2000)
+                        .map(Message::asString)
+                        .collectList()))
                 .isEqualTo(strings(0, 2000));
         await(sent);
         assertThat(pair.client().pendingBytes()).isZero();
@@ -57,7 +64,8 @@ class BackpressureTest extends Contract {
     @Test
     void aMessageLongerThanTheWindowWaitsForDemand() {
         Rig.Pair pair = pairWithSmallWindow();
-        CompletableFuture<Void> sent = pair.client().send(Message.of(pattern(1, 50_000))).toFuture();
+        CompletableFuture<Void> sent =
+                pair.client().send(Message.of(pattern(1, 50_000))).toFuture();
         rig.settle(pair);
         assertThat(sent).isNotDone();
         Checks.assertSame(await(pair.server().receive().next()).asByteArray(), pattern(1, 50_000));
@@ -67,7 +75,8 @@ class BackpressureTest extends Contract {
     @Test
     void noMixOfLengthsAroundTheWindowGetsStuck() {
         Rig.Pair pair = pairWithSmallWindow();
-        int[] lengths = new SplittableRandom(5).ints(ROUNDS, 0, SMALL_WINDOW + 500).toArray();
+        int[] lengths =
+                new SplittableRandom(5).ints(ROUNDS, 0, SMALL_WINDOW + 500).toArray();
         pair.client()
                 .send(Flux.range(0, ROUNDS).map(i -> Message.of(pattern(i, lengths[i]))))
                 .subscribe();
@@ -80,7 +89,8 @@ class BackpressureTest extends Contract {
     void oneSidedOperationsAndRevokesPassAMessageThatWaits() {
         Rig.Pair pair = pairWithSmallWindow();
         fillWindow(pair);
-        CompletableFuture<Void> waiting = pair.client().send(Message.of("waits")).toFuture();
+        CompletableFuture<Void> waiting =
+                pair.client().send(Message.of("waits")).toFuture();
         Rig.Shared shared = rig.share(pair, 64);
         await(shared.remote().writeWithImmediate(8, ByteBuffer.wrap(new byte[] {7}), 1));
         assertThat(await(shared.remote().fetchAndAdd(8, 1))).isEqualTo(7);
@@ -119,7 +129,11 @@ class BackpressureTest extends Contract {
         assertThat(pair.client().pendingBytes()).isPositive();
         CompletableFuture<Void> closed = pair.client().close().toFuture();
 
-        assertThat(await(pair.server().receive().skip(filled).map(Message::asString).collectList()))
+        assertThat(await(pair.server()
+                        .receive()
+                        .skip(filled)
+                        .map(Message::asString)
+                        .collectList()))
                 .isEqualTo(strings(0, accepted));
         await(closed);
         assertThat(pair.client().trySend(numbered(0))).isFalse();
@@ -127,7 +141,8 @@ class BackpressureTest extends Contract {
 
     @Test
     void operationsPastThePendingLimitAreRefusedAtOnce() {
-        Rig.Pair pair = rig.pair(rig.server().receiveWindow(SMALL_WINDOW), rig.client().maxPendingOperations(2));
+        Rig.Pair pair =
+                rig.pair(rig.server().receiveWindow(SMALL_WINDOW), rig.client().maxPendingOperations(2));
         int filled = fillWindow(pair);
         pair.client().send(numbered(0)).subscribe();
         pair.client().send(numbered(1)).subscribe();
@@ -143,9 +158,13 @@ class BackpressureTest extends Contract {
         List<CompletableFuture<Long>> lengths = new ArrayList<>();
         for (Connection end : List.of(pair.client(), pair.server())) {
             end.send(Flux.range(0, 200).map(i -> Message.of(new byte[3000]))).subscribe();
-            lengths.add(end.receive(Slice::length).take(200).reduce(0L, Long::sum).toFuture());
+            lengths.add(
+                    end.receive(Slice::length).take(200).reduce(0L, Long::sum).toFuture());
         }
-        assertThat(await(Flux.range(0, 300).flatMap(i -> remote.fetchAndAdd(0, 1), 300).count())).isEqualTo(300);
+        assertThat(await(Flux.range(0, 300)
+                        .flatMap(i -> remote.fetchAndAdd(0, 1), 300)
+                        .count()))
+                .isEqualTo(300);
         lengths.forEach(total -> assertThat(await(total)).isEqualTo(600_000));
     }
 }

@@ -37,7 +37,8 @@ class CancelTest extends Contract {
         int filled = fillWindow(pair);
         Region slice = rig.region(rig.clientSide, 10);
         Disposable single = pair.client().send(Message.of(slice)).subscribe();
-        Disposable stream = pair.client().send(Flux.range(0, 9).map(Contract::numbered)).subscribe();
+        Disposable stream =
+                pair.client().send(Flux.range(0, 9).map(Contract::numbered)).subscribe();
         CompletableFuture<Void> idle = slice.idle().toFuture();
         rig.settle(pair);
         assertThat(idle).isNotDone();
@@ -70,7 +71,8 @@ class CancelTest extends Contract {
                 remote.fetchAndAdd(0, 1),
                 remote.batch().atomicWrite(0, 1).atomicWrite(8, 1).execute(),
                 pair.client().send(Message.of("cancelled")));
-        Runnable cancelAll = () -> operations.forEach(operation -> operation.subscribe().dispose());
+        Runnable cancelAll =
+                () -> operations.forEach(operation -> operation.subscribe().dispose());
 
         Runnable resume = rig.pause(pair.client().scheduler());
         cancelAll.run();
@@ -86,7 +88,8 @@ class CancelTest extends Contract {
     void aBatchThatRacesWithItsCancelHappensWholeOrNotAtAll() {
         Rig.Pair pair = rig.pair(rig.server(), rig.client().queueDepth(1));
         RemoteRegion remote = rig.share(pair, 16).remote();
-        Mono<List<Long>> batch = remote.batch().fetchAndAdd(0, 1).fetchAndAdd(8, 1).execute();
+        Mono<List<Long>> batch =
+                remote.batch().fetchAndAdd(0, 1).fetchAndAdd(8, 1).execute();
         for (int round = 1; round <= ROUNDS; round++) {
             Disposable running = batch.subscribe();
             LockSupport.parkNanos(round * 2_000L);
@@ -100,7 +103,8 @@ class CancelTest extends Contract {
     void aReadCancelledInFlightKeepsItsMemoryUntilItHasRunItsCourse() {
         int size = 3 << 20;
         Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, rig.region(rig.serverSide, pattern(1, size)), Access.READ).remote();
+        RemoteRegion remote = rig.share(pair, rig.region(rig.serverSide, pattern(1, size)), Access.READ)
+                .remote();
         Region target = rig.region(rig.clientSide, size);
         Disposable reading = remote.read(0, target).subscribe();
         eventually("the read has begun", () -> target.getLongAcquire(0) != 0);
@@ -113,7 +117,8 @@ class CancelTest extends Contract {
     void closingTheRegionOfAReadInFlightStraysIntoNoOtherMemory() {
         int size = 1 << 20;
         Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, rig.region(rig.serverSide, pattern(1, size)), Access.READ).remote();
+        RemoteRegion remote = rig.share(pair, rig.region(rig.serverSide, pattern(1, size)), Access.READ)
+                .remote();
         Region target = rig.region(rig.clientSide, size);
         CompletableFuture<Void> reading = remote.read(0, target).toFuture();
         target.close();
@@ -147,7 +152,10 @@ class CancelTest extends Contract {
     void cancellingABorrowerRevokesTheGrantsOfItsSlice() {
         Rig.Pair pair = rig.pair();
         SlicePool pool = rig.pool(rig.serverSide, 64);
-        Disposable borrower = pool.withSlice(64, slice -> pair.server().expose("name", slice, Access.READ).then(Mono.never()))
+        Disposable borrower = pool.withSlice(
+                        64,
+                        slice ->
+                                pair.server().expose("name", slice, Access.READ).then(Mono.never()))
                 .subscribe();
         RemoteRegion remote = await(pair.client().remoteRegion("name"));
         borrower.dispose();

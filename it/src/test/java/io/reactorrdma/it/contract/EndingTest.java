@@ -44,7 +44,8 @@ class EndingTest extends Contract {
         await(pair.client().shutdownOutput());
         assertThat(await(all(pair.server()))).containsExactly("last");
 
-        assertThat(failure(ConnectionClosedException.class, pair.client().send(Message.of("late"))).outcome())
+        assertThat(failure(ConnectionClosedException.class, pair.client().send(Message.of("late")))
+                        .outcome())
                 .isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
         assertThat(await(remote.fetchAndAdd(0, 1))).isZero();
         await(pair.server().send(Message.of("reply")).then(pair.server().shutdownOutput()));
@@ -60,7 +61,9 @@ class EndingTest extends Contract {
         CompletableFuture<Void> serverStream = pair.server().send(slow.asFlux()).toFuture();
         rig.settle(pair);
         pair.client().send(Flux.range(0, 500).map(Contract::numbered)).subscribe();
-        shared.remote().writeWithImmediate(0, ByteBuffer.wrap(pattern(1, 100_000)), 3).subscribe();
+        shared.remote()
+                .writeWithImmediate(0, ByteBuffer.wrap(pattern(1, 100_000)), 3)
+                .subscribe();
         CompletableFuture<Void> closed = pair.client().close().toFuture();
 
         failure(ConnectionClosedException.class, shared.remote().read(0, 1));
@@ -84,15 +87,21 @@ class EndingTest extends Contract {
         pair.client().send(Flux.range(0, 50).map(Contract::numbered)).subscribe();
         await(pair.client().close());
         rig.serverSide.dispose();
-        assertThat(await(pair.server().receive().limitRate(4).map(Message::asString).collectList()))
+        assertThat(await(pair.server()
+                        .receive()
+                        .limitRate(4)
+                        .map(Message::asString)
+                        .collectList()))
                 .isEqualTo(strings(0, 50));
     }
 
     @Test
     void closeFailsAtItsTimeoutAndTheCutStreamNeverLooksWhole() {
-        Rig.Pair pair = rig.pair(rig.server().receiveWindow(SMALL_WINDOW), rig.client().closeTimeout(Duration.ofMillis(50)));
+        Rig.Pair pair =
+                rig.pair(rig.server().receiveWindow(SMALL_WINDOW), rig.client().closeTimeout(Duration.ofMillis(50)));
         fillWindow(pair);
-        CompletableFuture<Void> waiting = pair.client().send(Message.of("never")).toFuture();
+        CompletableFuture<Void> waiting =
+                pair.client().send(Message.of("never")).toFuture();
         assertThat(failure(RdmaTimeoutException.class, pair.client().close())).hasMessageContaining("closeTimeout");
         assertThat(failure(ConnectionClosedException.class, waiting).outcome())
                 .isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
@@ -141,8 +150,15 @@ class EndingTest extends Contract {
     @Test
     void aSubscriberMayDisposeItsConnectionOrItsRdma() {
         Rig.Pair pair = rig.pair();
-        CompletableFuture<Void> server = pair.server().receive().doOnNext(m -> pair.server().dispose()).then().toFuture();
-        pair.client().send(Flux.range(0, 1000).map(Contract::numbered)).onErrorComplete().subscribe();
+        CompletableFuture<Void> server = pair.server()
+                .receive()
+                .doOnNext(m -> pair.server().dispose())
+                .then()
+                .toFuture();
+        pair.client()
+                .send(Flux.range(0, 1000).map(Contract::numbered))
+                .onErrorComplete()
+                .subscribe();
         failure(ConnectionClosedException.class, server);
 
         Rig.Pair second = rig.pair();
@@ -159,8 +175,11 @@ class EndingTest extends Contract {
         Listener completes = rig.listen(rig.server().handle(c -> c.send(Message.of("bye"))));
         assertThat(await(all(rig.connect(completes)))).containsExactly("bye");
 
-        Listener fails = rig.listen(rig.server().handle(c -> c.receive().next().flatMap(message -> Mono.error(
-                new ConnectionClosedException("on purpose", RdmaException.Outcome.UNKNOWN, null)))));
+        Listener fails = rig.listen(rig.server()
+                .handle(c -> c.receive()
+                        .next()
+                        .flatMap(message -> Mono.error(
+                                new ConnectionClosedException("on purpose", RdmaException.Outcome.UNKNOWN, null)))));
         Connection client = rig.connect(fails);
         await(client.send(Message.of("x")));
         failure(ConnectionClosedException.class, all(client));
@@ -169,7 +188,8 @@ class EndingTest extends Contract {
     @Test
     void aHandlerIsCancelledWhenItsConnectionIsCut() {
         CompletableFuture<Boolean> cancelled = new CompletableFuture<>();
-        Listener listener = rig.listen(rig.server().handle(c -> Mono.<Void>never().doOnCancel(() -> cancelled.complete(true))));
+        Listener listener =
+                rig.listen(rig.server().handle(c -> Mono.<Void>never().doOnCancel(() -> cancelled.complete(true))));
         rig.connect(listener).dispose();
         assertThat(await(cancelled)).isTrue();
     }
@@ -179,7 +199,8 @@ class EndingTest extends Contract {
         Listener listener = rig.listen(rig.server().handle(c -> c.send(c.receive())));
         Connection quiet = rig.connect(listener);
         Connection stubborn = rig.connect(listener);
-        CompletableFuture<Void> endless = stubborn.send(Flux.<Message>never().startWith(numbered(1))).toFuture();
+        CompletableFuture<Void> endless =
+                stubborn.send(Flux.<Message>never().startWith(numbered(1))).toFuture();
         take(stubborn, 1);
 
         CompletableFuture<Void> closed = listener.close(Checks.TIMEOUT).toFuture();
@@ -198,16 +219,21 @@ class EndingTest extends Contract {
         Listener taken = rig.listen(rig.server());
         assertThat(failure(ConnectFailedException.class, rig.server().bind(taken.address())))
                 .hasMessageContaining(taken.address().toString());
-        assertThat(failure(ConnectFailedException.class, rig.client().endpoint(taken.address()).flatMap(e -> e.connect(new byte[3]))))
+        assertThat(failure(
+                        ConnectFailedException.class,
+                        rig.client().endpoint(taken.address()).flatMap(e -> e.connect(new byte[3]))))
                 .hasMessageContaining("rejected");
         await(taken.close(Checks.TIMEOUT));
         assertThat(failure(ConnectFailedException.class, rig.client().connect(taken.address())))
                 .hasMessageContaining("listens");
 
-        Listener stranger = rig.listen(rig.server().handleEndpoint(e -> e.accept(pattern(1, 60)).then(e.onDispose())));
+        Listener stranger = rig.listen(
+                rig.server().handleEndpoint(e -> e.accept(pattern(1, 60)).then(e.onDispose())));
         assertThat(failure(ConnectFailedException.class, rig.client().connect(stranger.address())))
                 .hasMessageContaining("not a reactor-rdma Connection");
         Listener silent = rig.listen(rig.server().handleEndpoint(Endpoint::onDispose));
-        failure(RdmaTimeoutException.class, rig.client().connectTimeout(Duration.ofMillis(200)).connect(silent.address()));
+        failure(
+                RdmaTimeoutException.class,
+                rig.client().connectTimeout(Duration.ofMillis(200)).connect(silent.address()));
     }
 }

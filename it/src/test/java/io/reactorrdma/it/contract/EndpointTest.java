@@ -104,7 +104,8 @@ class EndpointTest extends Contract {
     void aRejectCarriesItsPrivateData() {
         Ends ends = requested(rig.server(), NONE);
         await(ends.server.reject(pattern(4, 148)));
-        assertThat(failure(ConnectFailedException.class, connecting).privateData()).startsWith(pattern(4, 148));
+        assertThat(failure(ConnectFailedException.class, connecting).privateData())
+                .startsWith(pattern(4, 148));
         await(ends.client.onDispose());
     }
 
@@ -143,7 +144,11 @@ class EndpointTest extends Contract {
     void aFullReceiveQueueRefusesAndThosePostedStillWork() {
         Ends ends = requested(rig.server().queueDepth(2), NONE);
         Region inbox = rig.region(rig.serverSide, 8);
-        CompletableFuture<Long> posted = ends.server.receive(inbox).mergeWith(ends.server.receive(inbox)).count().toFuture();
+        CompletableFuture<Long> posted = ends.server
+                .receive(inbox)
+                .mergeWith(ends.server.receive(inbox))
+                .count()
+                .toFuture();
         assertThat(failure(LimitException.class, ends.server.receive(inbox))).hasMessageContaining("full");
         await(ends.server.accept(NONE));
         await(connecting);
@@ -165,8 +170,12 @@ class EndpointTest extends Contract {
         await(ends.client.read(at + 16, window.key(), local.slice(16, 48)));
         assertThat(bytesOf(local.slice(16, 48))).isEqualTo(pattern(1, 48));
 
-        CompletableFuture<Completion> signal = ends.server.receive(memory.slice(0, 0)).toFuture();
-        if (ran(ends.client, Verb.WRITE_WITH_IMMEDIATE, ends.client.writeWithImmediate(at, window.key(), local.slice(0, 4), 0x81020304))) {
+        CompletableFuture<Completion> signal =
+                ends.server.receive(memory.slice(0, 0)).toFuture();
+        if (ran(
+                ends.client,
+                Verb.WRITE_WITH_IMMEDIATE,
+                ends.client.writeWithImmediate(at, window.key(), local.slice(0, 4), 0x81020304))) {
             assertThat(await(signal).immediate()).hasValue(0x81020304);
             assertThat(await(signal).isRemoteWrite()).isTrue();
             assertThat(memory.getInt(0)).isEqualTo(local.getInt(0));
@@ -188,9 +197,12 @@ class EndpointTest extends Contract {
         Window window = expose(ends, rig.keepRegion(rig.serverSide.allocate(8, kind)), Access.ATOMIC);
         if (window != null) {
             failure(AccessException.class, ends.client.fetchAndAdd(window.address() + 1, window.key(), 1));
-            assertThat(await(ends.client.fetchAndAdd(window.address(), window.key(), 0x0102))).isZero();
-            assertThat(await(ends.client.compareAndSwap(window.address(), window.key(), 0x0102, 5))).isEqualTo(0x0102);
-            assertThat(await(ends.client.compareAndSwap(window.address(), window.key(), 0, 6))).isEqualTo(5);
+            assertThat(await(ends.client.fetchAndAdd(window.address(), window.key(), 0x0102)))
+                    .isZero();
+            assertThat(await(ends.client.compareAndSwap(window.address(), window.key(), 0x0102, 5)))
+                    .isEqualTo(0x0102);
+            assertThat(await(ends.client.compareAndSwap(window.address(), window.key(), 0, 6)))
+                    .isEqualTo(5);
         }
     }
 
@@ -206,7 +218,8 @@ class EndpointTest extends Contract {
     void theTransportItselfRefusesAWrite(Trespass how) {
         Ends ends = connected();
         Region memory = rig.region(rig.serverSide, 64);
-        Window window = expose(ends, memory.slice(0, 32), how == Trespass.WITHOUT_THE_RIGHT ? Access.READ : Access.WRITE);
+        Window window =
+                expose(ends, memory.slice(0, 32), how == Trespass.WITHOUT_THE_RIGHT ? Access.READ : Access.WRITE);
         if (window == null) {
             return;
         }
@@ -227,8 +240,12 @@ class EndpointTest extends Contract {
     void aReceiveThatIsTooShortFailsAndEndsTheEndpoint() {
         Ends ends = connected();
         Region memory = rig.region(rig.serverSide, 64);
-        CompletableFuture<Completion> received = ends.server.receive(memory.slice(0, 8)).toFuture();
-        ends.client.send(rig.region(rig.clientSide, pattern(1, 64))).onErrorComplete().subscribe();
+        CompletableFuture<Completion> received =
+                ends.server.receive(memory.slice(0, 8)).toFuture();
+        ends.client
+                .send(rig.region(rig.clientSide, pattern(1, 64)))
+                .onErrorComplete()
+                .subscribe();
         assertThat(failure(RdmaException.class, received).outcome()).isEqualTo(RdmaException.Outcome.UNKNOWN);
         await(ends.client.onDispose());
         assertThat(bytesOf(memory.slice(8, 56))).isEqualTo(new byte[56]);
@@ -239,20 +256,27 @@ class EndpointTest extends Contract {
         Ends ends = connected();
         Region inbox = rig.region(rig.serverSide, 8);
         Region data = rig.region(rig.clientSide, 5);
-        CompletableFuture<List<Completion>> atServer =
-                ends.server.completions().takeUntil(entry -> entry.error().isPresent()).collectList().toFuture();
-        Flux.range(0, 4).flatMap(i -> ends.server.receive(inbox).onErrorComplete()).subscribe();
+        CompletableFuture<List<Completion>> atServer = ends.server
+                .completions()
+                .takeUntil(entry -> entry.error().isPresent())
+                .collectList()
+                .toFuture();
+        Flux.range(0, 4)
+                .flatMap(i -> ends.server.receive(inbox).onErrorComplete())
+                .subscribe();
         List<CompletableFuture<Void>> sends = new ArrayList<>();
 
         StepVerifier.create(ends.client.completions(), 1)
-                .then(() -> IntStream.range(0, 3).forEach(i -> sends.add(ends.client.send(data).toFuture())))
+                .then(() -> IntStream.range(0, 3)
+                        .forEach(i -> sends.add(ends.client.send(data).toFuture())))
                 .assertNext(entry -> {
                     assertThat(entry.verb()).isEqualTo(Verb.SEND);
                     assertThat(entry.slice()).containsSame(data);
                     assertThat(entry.length()).isEqualTo(5);
                 })
                 .expectNoEvent(Duration.ofMillis(50))
-                .then(() -> assertThat(rig.meter("rdma.operations", "operation", "send")).isEqualTo(1))
+                .then(() -> assertThat(rig.meter("rdma.operations", "operation", "send"))
+                        .isEqualTo(1))
                 .thenRequest(2)
                 .expectNextCount(2)
                 .then(ends.client::dispose)

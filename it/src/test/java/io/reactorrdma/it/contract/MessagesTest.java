@@ -43,7 +43,8 @@ class MessagesTest extends Contract {
                 client.receive().take(2L * SIZES.length).collectList().toFuture();
         for (int size : SIZES) {
             client.send(Message.of(pattern(size, size))).subscribe();
-            client.send(Message.of(rig.region(rig.clientSide, pattern(-size, size)))).subscribe();
+            client.send(Message.of(rig.region(rig.clientSide, pattern(-size, size))))
+                    .subscribe();
         }
         Iterator<Message> received = await(echoes).iterator();
         for (int size : SIZES) {
@@ -172,20 +173,31 @@ class MessagesTest extends Contract {
         for (byte[] bytes : await(decoded)) {
             Checks.assertSame(bytes, pattern(bytes.length, bytes.length));
         }
-        assertThat(await(decoded).stream().skip(1).mapToInt(bytes -> bytes.length).toArray()).isEqualTo(SIZES);
+        assertThat(await(decoded).stream()
+                        .skip(1)
+                        .mapToInt(bytes -> bytes.length)
+                        .toArray())
+                .isEqualTo(SIZES);
     }
 
     @Test
     void aLentSliceIsReadOnlyAndInvalidAfterTheCall() {
         Rig.Pair pair = rig.pair();
         await(pair.client().send(Flux.just(Message.of("first"), Message.of("second"), Message.of("third"))));
-        List<Slice> kept = await(pair.server().receive(slice -> List.of(slice, slice.slice(1, 2))).next());
+        List<Slice> kept = await(pair.server()
+                .receive(slice -> List.of(slice, slice.slice(1, 2)))
+                .next());
         for (Slice slice : kept) {
             assertThatThrownBy(() -> slice.getByte(0)).isInstanceOf(InvalidStateException.class);
             failure(InvalidArgumentException.class, pair.server().send(Message.of(slice)));
         }
-        assertThat(await(pair.server().receive(slice -> catchThrowable(() -> slice.putByte(0, (byte) 1))).next()))
+        assertThat(await(pair.server()
+                        .receive(slice -> catchThrowable(() -> slice.putByte(0, (byte) 1)))
+                        .next()))
                 .isInstanceOf(InvalidStateException.class);
-        assertThat(await(pair.server().receive(slice -> slice.asByteBuffer().isReadOnly()).next())).isTrue();
+        assertThat(await(pair.server()
+                        .receive(slice -> slice.asByteBuffer().isReadOnly())
+                        .next()))
+                .isTrue();
     }
 }

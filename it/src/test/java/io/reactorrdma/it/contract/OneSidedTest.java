@@ -56,7 +56,9 @@ class OneSidedTest extends Contract {
                 await(shared.remote().write(offset, slice));
                 Checks.assertSame(await(shared.remote().read(offset, length)).array(), data);
             } else {
-                await(shared.remote().write(offset, ByteBuffer.wrap(data)).then(shared.remote().read(offset, slice)));
+                await(shared.remote()
+                        .write(offset, ByteBuffer.wrap(data))
+                        .then(shared.remote().read(offset, slice)));
                 Checks.assertSame(bytesOf(slice), data);
             }
         }
@@ -95,7 +97,9 @@ class OneSidedTest extends Contract {
         Rig.Pair pair = rig.pair();
         RemoteRegion remote = rig.share(pair, 8).remote();
         List<Integer> values = List.of(0x80000000, 0x01020304, -1, 0);
-        await(Flux.fromIterable(values).concatMap(value -> remote.writeWithImmediate(0, ByteBuffer.allocate(8), value)).then());
+        await(Flux.fromIterable(values)
+                .concatMap(value -> remote.writeWithImmediate(0, ByteBuffer.allocate(8), value))
+                .then());
         assertThat(await(pair.server().notifications().take(4).collectList())).isEqualTo(values);
     }
 
@@ -107,7 +111,8 @@ class OneSidedTest extends Contract {
         assertThat(await(remote.fetchAndAdd(8, 0xff))).isEqualTo(DISTINCT_BYTES);
         assertThat(await(remote.compareAndSwap(8, DISTINCT_BYTES, 1))).isEqualTo(DISTINCT_BYTES + 0xff);
         assertThat(shared.region().getLongAcquire(8)).isEqualTo(DISTINCT_BYTES + 0xff);
-        assertThat(await(remote.compareAndSwap(8, DISTINCT_BYTES + 0xff, -DISTINCT_BYTES))).isEqualTo(DISTINCT_BYTES + 0xff);
+        assertThat(await(remote.compareAndSwap(8, DISTINCT_BYTES + 0xff, -DISTINCT_BYTES)))
+                .isEqualTo(DISTINCT_BYTES + 0xff);
         assertThat(shared.region().getLongAcquire(8)).isEqualTo(-DISTINCT_BYTES);
         assertThat(shared.region().getLong(0)).isZero();
     }
@@ -115,7 +120,8 @@ class OneSidedTest extends Contract {
     @Test
     void atomicsOfSeveralPeersAndTheOwnerLoseNoUpdate() {
         Region counter = rig.region(rig.serverSide, 8);
-        List<RemoteRegion> remotes = Stream.generate(() -> rig.share(rig.pair(), counter, Access.ATOMIC).remote())
+        List<RemoteRegion> remotes = Stream.generate(
+                        () -> rig.share(rig.pair(), counter, Access.ATOMIC).remote())
                 .limit(2)
                 .toList();
         CompletableFuture<Long> distinct = Flux.fromIterable(remotes)
@@ -139,7 +145,9 @@ class OneSidedTest extends Contract {
         Capabilities can = pair.server().capabilities();
         if (Where.transport() != Transport.VERBS || !can.isNative(Verb.FETCH_AND_ADD) || !can.isNative(Verb.EXPOSE)) {
             failure(UnsupportedException.class, pair.server().expose(region, Access.ATOMIC));
-            assertThat(await(rig.share(pair, region, Access.READ).remote().read(0, 8)).getLong()).isZero();
+            assertThat(await(rig.share(pair, region, Access.READ).remote().read(0, 8))
+                            .getLong())
+                    .isZero();
             return;
         }
         RemoteRegion remote = rig.share(pair, region, Access.ATOMIC).remote();
@@ -147,7 +155,8 @@ class OneSidedTest extends Contract {
         assertThat(await(remote.compareAndSwap(0, 1, 2))).isEqualTo(DISTINCT_BYTES);
         assertThat(await(remote.compareAndSwap(0, DISTINCT_BYTES, 9))).isEqualTo(DISTINCT_BYTES);
         assertThat(region.getLongAcquire(0)).isEqualTo(9);
-        assertThat(rig.meter("rdma.operations", "operation", "compare_and_swap", "method", "native")).isEqualTo(2);
+        assertThat(rig.meter("rdma.operations", "operation", "compare_and_swap", "method", "native"))
+                .isEqualTo(2);
     }
 
     @Test
@@ -172,7 +181,9 @@ class OneSidedTest extends Contract {
         Capabilities can = pair.client().capabilities();
         boolean windows = can.isNative(Verb.EXPOSE);
         for (Access[] rights : new Access[][] {{Access.READ, Access.WRITE}, {Access.WRITE}}) {
-            String method = windows && can.isNative(Verb.FLUSH) ? "native" : windows && rights.length == 2 ? "read" : "supplied";
+            String method = windows && can.isNative(Verb.FLUSH)
+                    ? "native"
+                    : windows && rights.length == 2 ? "read" : "supplied";
             long before = rig.meter("rdma.operations", "operation", "flush", "method", method);
             int size = Setup.SHORT_WINDOW + 100;
             Rig.Shared shared = rig.share(pair, rig.region(rig.serverSide, size), rights);
@@ -184,14 +195,18 @@ class OneSidedTest extends Contract {
             await(shared.remote().flush(Flush.VISIBLE));
             Checks.assertSame(bytesOf(shared.region()), pattern(2, size));
 
-            assertThat(rig.meter("rdma.operations", "operation", "flush", "method", method) - before).isEqualTo(2);
+            assertThat(rig.meter("rdma.operations", "operation", "flush", "method", method) - before)
+                    .isEqualTo(2);
         }
     }
 
     @Test
     void aDurableFlushOfPlainMemoryIsRefused() {
         Rig.Pair pair = rig.pair();
-        assertThat(failure(UnsupportedException.class, rig.share(pair, 8).remote().flush(Flush.DURABLE)).outcome())
+        assertThat(failure(
+                                UnsupportedException.class,
+                                rig.share(pair, 8).remote().flush(Flush.DURABLE))
+                        .outcome())
                 .isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
         assertStillWorks(pair);
     }
@@ -200,18 +215,20 @@ class OneSidedTest extends Contract {
     void wrappedBuffersWorkOnBothEndsAndAReadOnlyOneCanOnlyBeRead() {
         Rig.Pair pair = rig.pair();
         ByteBuffer owned = ByteBuffer.allocateDirect(40_008).position(8);
-        RemoteRegion remote = rig.share(pair, rig.keepRegion(rig.serverSide.wrap(owned)), Access.values()).remote();
+        RemoteRegion remote = rig.share(pair, rig.keepRegion(rig.serverSide.wrap(owned)), Access.values())
+                .remote();
         ByteBuffer source = ByteBuffer.allocateDirect(40_000).put(0, pattern(4, 40_000));
         Region readOnly = rig.keepRegion(rig.clientSide.wrap(source.asReadOnlyBuffer()));
         await(remote.write(0, readOnly).then(remote.flush(Flush.VISIBLE)));
         assertThat(owned).isEqualTo(source);
-        assertThat(await(remote.fetchAndAdd(0, 1))).isEqualTo(source.order(LITTLE_ENDIAN).getLong(0));
+        assertThat(await(remote.fetchAndAdd(0, 1)))
+                .isEqualTo(source.order(LITTLE_ENDIAN).getLong(0));
 
         failure(InvalidStateException.class, remote.read(0, readOnly));
         failure(InvalidStateException.class, pair.client().expose(readOnly, Access.WRITE));
         await(pair.client().expose("constant", readOnly, Access.READ));
         ByteBuffer copy = await(pair.server().remoteRegion("constant").flatMap(r -> r.read(0, 40_000)));
- assertThat(copy).isEqualTo(source);
+        assertThat(copy).isEqualTo(source);
     }
 
     @Test

@@ -44,7 +44,8 @@ class OrderTest extends Contract {
             ByteBuffer bytes = ByteBuffer.allocate(8).order(LITTLE_ENDIAN).putLong(0, value);
             return switch (this) {
                 case WRITE -> remote.write(offset, bytes).thenReturn(before);
-                case WRITE_WITH_IMMEDIATE -> remote.writeWithImmediate(offset, bytes, 0).thenReturn(before);
+                case WRITE_WITH_IMMEDIATE ->
+                    remote.writeWithImmediate(offset, bytes, 0).thenReturn(before);
                 case ATOMIC_WRITE -> remote.atomicWrite(offset, value).thenReturn(before);
                 case FETCH_AND_ADD -> remote.fetchAndAdd(offset, value - before);
                 case COMPARE_AND_SWAP -> remote.compareAndSwap(offset, before, value);
@@ -83,10 +84,13 @@ class OrderTest extends Contract {
     @Test
     void aWriteDoesNotPassALongReadBeforeIt() {
         Rig.Pair pair = rig.pair();
-        RemoteRegion remote =
-                rig.share(pair, rig.region(rig.serverSide, pattern(1, LONG_WRITE)), Access.values()).remote();
+        RemoteRegion remote = rig.share(pair, rig.region(rig.serverSide, pattern(1, LONG_WRITE)), Access.values())
+                .remote();
         Region target = rig.region(rig.clientSide, LONG_WRITE);
-        await(remote.batch().read(0, target).write(LONG_WRITE - 8, ByteBuffer.allocate(8)).execute());
+        await(remote.batch()
+                .read(0, target)
+                .write(LONG_WRITE - 8, ByteBuffer.allocate(8))
+                .execute());
         Checks.assertSame(bytesOf(target), pattern(1, LONG_WRITE));
     }
 
@@ -95,8 +99,11 @@ class OrderTest extends Contract {
         Rig.Pair pair = rig.pair(rig.server(), rig.client().queueDepth(1));
         Rig.Shared shared = rig.share(pair, LONG_WRITE);
         for (int round = 0; round < 6; round++) {
-            Mono<?> signal = round % 2 == 0 ? pair.server().receive().next() : pair.server().notifications().next();
-            CompletableFuture<byte[]> atSignal = signal.map(any -> bytesOf(shared.region())).toFuture();
+            Mono<?> signal = round % 2 == 0
+                    ? pair.server().receive().next()
+                    : pair.server().notifications().next();
+            CompletableFuture<byte[]> atSignal =
+                    signal.map(any -> bytesOf(shared.region())).toFuture();
             await(Mono.when(
                             shared.remote().write(0, ByteBuffer.wrap(pattern(round, LONG_WRITE))),
                             round % 2 == 0
@@ -124,7 +131,11 @@ class OrderTest extends Contract {
         Rig.Shared tail = rig.share(pair, 8);
         // Out of notification credits, so that what follows stays queued.
         Flux.range(0, 1025)
-                .flatMap(i -> data.remote().writeWithImmediate(0, ByteBuffer.allocate(0), i).onErrorComplete(), 1025)
+                .flatMap(
+                        i -> data.remote()
+                                .writeWithImmediate(0, ByteBuffer.allocate(0), i)
+                                .onErrorComplete(),
+                        1025)
                 .subscribe();
         CompletableFuture<Void> flush = data.remote().flush(Flush.VISIBLE).toFuture();
         CompletableFuture<Void> publish = tail.remote().atomicWrite(0, 1).toFuture();

@@ -74,7 +74,12 @@ class ReactiveTest extends Contract {
     void whatWasNotEmittedWaitsForTheNextSubscriber() {
         Rig.Pair pair = rig.pair();
         pair.client().send(Flux.range(0, ROUNDS).map(Contract::numbered)).subscribe();
-        assertThat(await(pair.server().receive().next().repeat(ROUNDS - 1).map(Message::asString).collectList()))
+        assertThat(await(pair.server()
+                        .receive()
+                        .next()
+                        .repeat(ROUNDS - 1)
+                        .map(Message::asString)
+                        .collectList()))
                 .isEqualTo(strings(0, ROUNDS));
     }
 
@@ -82,7 +87,9 @@ class ReactiveTest extends Contract {
     void aDecoderThatThrowsConsumesItsMessageAndFailsOnlyItsSubscriber() {
         Rig.Pair pair = rig.pair();
         await(pair.client().send(Flux.range(0, 3).map(Contract::numbered)));
-        failure(InvalidArgumentException.class, pair.server().receive(slice -> slice.getLong(0)).then());
+        failure(
+                InvalidArgumentException.class,
+                pair.server().receive(slice -> slice.getLong(0)).then());
         failure(NullPointerException.class, pair.server().receive(slice -> null).then());
         assertThat(take(pair.server(), 1)).containsExactly("2");
     }
@@ -90,16 +97,22 @@ class ReactiveTest extends Contract {
     @Test
     void subscribersRunOnThePollerWhereBlockingFailsAtOnce() {
         Rig.Pair pair = rig.pair();
-        Thread poller = await(Mono.fromSupplier(Thread::currentThread).subscribeOn(pair.server().scheduler()));
-        CompletableFuture<Thread> receiver =
-                pair.server().receive().next().map(message -> Thread.currentThread()).toFuture();
+        Thread poller = await(Mono.fromSupplier(Thread::currentThread)
+                .subscribeOn(pair.server().scheduler()));
+        CompletableFuture<Thread> receiver = pair.server()
+                .receive()
+                .next()
+                .map(message -> Thread.currentThread())
+                .toFuture();
         await(pair.client().send(Message.of("x")));
 
         assertThat(await(receiver)).isSameAs(poller);
         assertThat(poller.isDaemon()).isTrue();
         assertThat(poller.getName()).contains("poller");
         Mono<Object> blocking = Mono.fromSupplier(() -> Mono.never().block(Checks.TIMEOUT));
-        assertThat(failure(IllegalStateException.class, blocking.subscribeOn(pair.server().scheduler())))
+        assertThat(failure(
+                        IllegalStateException.class,
+                        blocking.subscribeOn(pair.server().scheduler())))
                 .hasMessageContaining("blocking");
     }
 
@@ -136,8 +149,16 @@ class ReactiveTest extends Contract {
         Rig.Pair pair = rig.pair();
         Rig.Shared shared = rig.share(pair, 8);
         await(shared.grant().revoke());
-        rig.keep(shared.remote().read(100, 1).retry().subscribeOn(pair.client().scheduler()).subscribe());
-        rig.keep(shared.remote().read(0, 1).retry().subscribeOn(pair.client().scheduler()).subscribe());
+        rig.keep(shared.remote()
+                .read(100, 1)
+                .retry()
+                .subscribeOn(pair.client().scheduler())
+                .subscribe());
+        rig.keep(shared.remote()
+                .read(0, 1)
+                .retry()
+                .subscribeOn(pair.client().scheduler())
+                .subscribe());
         assertStillWorks(pair);
     }
 
@@ -157,7 +178,8 @@ class ReactiveTest extends Contract {
     @Test
     void eachSubscriptionToConnectMakesANewConnectionWithItsMetadata() {
         String value = "ü".repeat(2000);
-        Listener listener = rig.listen(rig.server().handle(c -> c.send(Message.of(c.metadata().get("key")))));
+        Listener listener = rig.listen(
+                rig.server().handle(c -> c.send(Message.of(c.metadata().get("key")))));
         AtomicInteger hooked = new AtomicInteger();
         Mono<Connection> connect = rig.client()
                 .metadata("key", value)
@@ -183,8 +205,10 @@ class ReactiveTest extends Contract {
         take(pair.server(), 1);
 
         String transport = Where.transport().toString();
-        assertThat(rig.meter("rdma.operations", "transport", transport, "operation", "write")).isEqualTo(1);
-        assertThat(rig.meter("rdma.bytes", "transport", transport, "operation", "write")).isEqualTo(1000);
+        assertThat(rig.meter("rdma.operations", "transport", transport, "operation", "write"))
+                .isEqualTo(1);
+        assertThat(rig.meter("rdma.bytes", "transport", transport, "operation", "write"))
+                .isEqualTo(1000);
         assertThat(rig.meter("rdma.bytes", "operation", "send")).isEqualTo(5);
         assertThat(rig.meter("rdma.bytes", "operation", "receive")).isEqualTo(5);
         assertThat(rig.meter("rdma.errors", "operation", "read")).isEqualTo(1);

@@ -41,7 +41,9 @@ public final class Checks {
     public static void eventually(String what, BooleanSupplier condition) {
         long deadline = System.nanoTime() + TIMEOUT.toNanos();
         while (!condition.getAsBoolean()) {
-            assertThat(System.nanoTime() - deadline).as("time past the wait until " + what).isNegative();
+            assertThat(System.nanoTime() - deadline)
+                    .as("time past the wait until " + what)
+                    .isNegative();
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
         }
     }
@@ -60,6 +62,8 @@ public final class Checks {
 
     /** Compares without AssertJ, which would print megabytes. */
     public static void assertSame(byte[] actual, byte[] expected) {
-        assertThat(Arrays.mismatch(actual, expected)).as("the first byte that differs").isEqualTo(-1);
+        assertThat(Arrays.mismatch(actual, expected))
+                .as("the first byte that differs")
+                .isEqualTo(-1);
     }
 }

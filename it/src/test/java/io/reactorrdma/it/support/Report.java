@@ -40,7 +40,9 @@ public final class Report implements TestExecutionListener {
         LauncherDiscoveryRequestBuilder request = LauncherDiscoveryRequestBuilder.request();
         for (String name : Arrays.copyOfRange(arguments, 1, arguments.length)) {
             request.selectors(
-                    name.endsWith("Test") ? DiscoverySelectors.selectClass(name) : DiscoverySelectors.selectPackage(name));
+                    name.endsWith("Test")
+                            ? DiscoverySelectors.selectClass(name)
+                            : DiscoverySelectors.selectPackage(name));
         }
         try (PrintStream out = new PrintStream(Files.newOutputStream(Path.of(arguments[0])), true, UTF_8)) {
             LauncherFactory.create().execute(request.build(), new Report(out));
@@ -63,7 +65,8 @@ public final class Report implements TestExecutionListener {
                     .map(segment -> segment.getValue().replaceAll("\\w+\\.", ""))
                     .collect(Collectors.joining(" "));
             long millis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startedNanos);
-            out.println(result.getStatus() + "|" + millis + "|" + name + "|" + trace.toString().replace("\n", "\\n"));
+            out.println(result.getStatus() + "|" + millis + "|" + name + "|"
+                    + trace.toString().replace("\n", "\\n"));
         }
     }
 

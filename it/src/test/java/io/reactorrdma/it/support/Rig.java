@@ -129,7 +129,8 @@ public final class Rig implements AutoCloseable {
         poller.schedule(() -> {
             paused.complete(true);
             try {
-                assertThat(resume.tryAcquire(Checks.TIMEOUT.toSeconds(), TimeUnit.SECONDS)).isTrue();
+                assertThat(resume.tryAcquire(Checks.TIMEOUT.toSeconds(), TimeUnit.SECONDS))
+                        .isTrue();
             } catch (InterruptedException e) {
                 throw new IllegalStateException(e);
             }

@@ -39,10 +39,10 @@ public enum Setup {
     }
 
     Rdma build(MeterRegistry registry) {
-        return masking(masked, this == MASKED ? SHORT_WINDOW : Long.MAX_VALUE, () -> Rdma.builder()
-                .pollers(pollers)
-                .meterRegistry(registry)
-                .build());
+        return masking(
+                masked,
+                this == MASKED ? SHORT_WINDOW : Long.MAX_VALUE,
+                () -> Rdma.builder().pollers(pollers).meterRegistry(registry).build());
     }
 
     public static Rdma masking(int abilities, long maxWindowBytes, Supplier<Rdma> build) {

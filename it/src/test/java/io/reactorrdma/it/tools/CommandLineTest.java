@@ -32,10 +32,7 @@ class CommandLineTest {
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            textBlock =
-                    """
+    @CsvSource(delimiter = '|', textBlock = """
                     demo /no/such/file                          | There is no file /no/such/file
                     demo /                                      | not a regular file
                     demo --address nonsense                     | Bad address "nonsense"
@@ -49,13 +46,18 @@ class CommandLineTest {
     void aMistakeGetsOneClearLineAndAFailingStatus(String command, String words) {
         Child.Outcome outcome = ToolsTest.run(command.split(" "));
         assertThat(outcome.status()).isNotZero();
-        assertThat(outcome.lines()).singleElement().asString().startsWith("error: ").contains(words);
+        assertThat(outcome.lines())
+                .singleElement()
+                .asString()
+                .startsWith("error: ")
+                .contains(words);
     }
 
     @Test
     void aFailureOfTheSecondProcessGetsOneClearLine() {
         try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Child.Outcome outcome = ToolsTest.run("demo", "--address", rig.listen(rig.server()).address().toString());
+            Child.Outcome outcome = ToolsTest.run(
+                    "demo", "--address", rig.listen(rig.server()).address().toString());
             assertThat(outcome.status()).isNotZero();
             assertThat(outcome.lines()).singleElement().asString().startsWith("error: Cannot listen on shm://");
         }

@@ -51,9 +51,11 @@ class ToolsTest {
             for (String op : List.of("send", "write", "write-imm", "read", "fetch-add", "compare-swap", "flush")) {
                 for (String mode : List.of("latency", "throughput")) {
                     String size = mode.equals("latency") ? "64" : "5k";
-                    String json = perf(op, address, "--mode", mode, "--size", size, "--seconds=0.2", "--warmup=0", "--json");
+                    String json =
+                            perf(op, address, "--mode", mode, "--size", size, "--seconds=0.2", "--warmup=0", "--json");
                     assertThat(json.strip())
-                            .matches("\\{\"transport\":\"" + Where.transport() + "\",\"op\":\"" + op + "\",\"size\":(8|64|5120)"
+                            .matches("\\{\"transport\":\"" + Where.transport() + "\",\"op\":\"" + op
+                                    + "\",\"size\":(8|64|5120)"
                                     + "(,\"(p50_us|p99_us|ops_per_s|gb_per_s)\":\\d+\\.\\d+){4}}")
                             .doesNotContain("\"p50_us\":0.000", "\"ops_per_s\":0.0,");
                 }

@@ -47,7 +47,8 @@ class AbilitiesTest {
     @Test
     void shmAndSoftRoceHaveEveryAbilityThatTheirLibraryAllows() throws IOException {
         Connection connection = rig.pair().client();
-        Matcher library = Pattern.compile("libibverbs\\.so\\.1\\.\\d+\\.(\\d+)").matcher(Files.readString(Path.of("/proc/self/maps")));
+        Matcher library = Pattern.compile("libibverbs\\.so\\.1\\.\\d+\\.(\\d+)")
+                .matcher(Files.readString(Path.of("/proc/self/maps")));
         Set<Verb> expected = EnumSet.allOf(Verb.class);
         if (Where.transport() == Transport.VERBS) {
             assumeTrue(Files.exists(Path.of("/sys/class/infiniband/rxe0")), "other devices have other abilities");
@@ -62,21 +63,28 @@ class AbilitiesTest {
 
     @Test
     void anAbilityThatOneEndLacksIsSuppliedForBoth() {
-        Rdma lesser = rig.keep(Rdma.builder().disableNative(Verb.FLUSH, Verb.ATOMIC_WRITE).build());
+        Rdma lesser = rig.keep(
+                Rdma.builder().disableNative(Verb.FLUSH, Verb.ATOMIC_WRITE).build());
         Rig.Pair pair = rig.pair(RdmaServer.create(lesser), rig.client());
         assertThat(pair.client().capabilities().isNative(Verb.FLUSH)).isFalse();
-        RemoteRegion remote = rig.share(pair, lesser.allocate(8), Access.values()).remote();
+        RemoteRegion remote =
+                rig.share(pair, lesser.allocate(8), Access.values()).remote();
         await(remote.atomicWrite(0, 1).then(remote.flush(Flush.VISIBLE)));
-        assertThat(rig.meter("rdma.operations", "operation", "atomic_write", "method", "supplied")).isEqualTo(1);
-        assertThat(rig.meter("rdma.operations", "operation", "flush", "method", "native")).isZero();
+        assertThat(rig.meter("rdma.operations", "operation", "atomic_write", "method", "supplied"))
+                .isEqualTo(1);
+        assertThat(rig.meter("rdma.operations", "operation", "flush", "method", "native"))
+                .isZero();
     }
 
     @Test
     void theOlderPostingInterfaceCarriesImmediatesAndAtomics() {
-        Rdma older = rig.keep(Setup.masking(Abilities.BATCH_API, Long.MAX_VALUE, () -> Rdma.builder().build()));
+        Rdma older = rig.keep(Setup.masking(
+                Abilities.BATCH_API, Long.MAX_VALUE, () -> Rdma.builder().build()));
         Rig.Pair pair = rig.pair(rig.server(), RdmaClient.create(older));
-        boolean byDevice = Where.transport() == Transport.VERBS && pair.client().capabilities().isNative(Verb.FETCH_AND_ADD);
-        Region region = rig.keepRegion(rig.serverSide.allocate(8, byDevice ? Region.Atomics.DEVICE : Region.Atomics.CPU));
+        boolean byDevice = Where.transport() == Transport.VERBS
+                && pair.client().capabilities().isNative(Verb.FETCH_AND_ADD);
+        Region region =
+                rig.keepRegion(rig.serverSide.allocate(8, byDevice ? Region.Atomics.DEVICE : Region.Atomics.CPU));
         RemoteRegion remote = rig.share(pair, region, Access.values()).remote();
         assertThat(await(remote.batch()
                         .writeWithImmediate(0, ByteBuffer.wrap(new byte[] {3}), 0x01020304)

@@ -45,7 +45,11 @@ class HostilePeerTest {
     }
 
     private static ByteBuffer request(int kind, long grant, long offset, int length) {
-        return frame(Frames.REQUEST, Requests.HEADER + 8).putInt(kind).putInt(length).putLong(grant).putLong(offset);
+        return frame(Frames.REQUEST, Requests.HEADER + 8)
+                .putInt(kind)
+                .putInt(length)
+                .putLong(grant)
+                .putLong(offset);
     }
 
     /** The server has made one grant, with id 1, for writing only. */
@@ -58,7 +62,9 @@ class HostilePeerTest {
                 Map.entry("not aligned", request(Requests.ATOMIC_WRITE, 1, 4, 8)),
                 Map.entry("no request", frame(Frames.ANSWER, 4)),
                 Map.entry("no message", frame(Frames.MESSAGE_MORE, 4)),
-                Map.entry("out of range", frame(Frames.MESSAGE_START, Frames.START_HEADER).putInt(Integer.MAX_VALUE)),
+                Map.entry(
+                        "out of range",
+                        frame(Frames.MESSAGE_START, Frames.START_HEADER).putInt(Integer.MAX_VALUE)),
                 Map.entry("cut short", frame(Frames.MESSAGE, 0).putInt(0, Frames.header(Frames.MESSAGE, 500))),
                 Map.entry("had not sent", frame(Frames.REVOKED, 8).putLong(1)),
                 Map.entry("before it ended", frame(Frames.FINISHED, 0)),
@@ -69,14 +75,17 @@ class HostilePeerTest {
     void eachViolationIsNamedAndTouchesNoMemory() {
         Region memory = rig.region(rig.serverSide, pattern(1, MEMORY));
         BlockingQueue<Connection> accepted = new LinkedBlockingQueue<>();
-        Listener listener = rig.listen(rig.server().handle(c -> c.expose(memory, Access.WRITE)
-                .doOnNext(grant -> accepted.add(c))
-                .then(c.onDispose())));
+        Listener listener = rig.listen(rig.server()
+                .handle(c -> c.expose(memory, Access.WRITE)
+                        .doOnNext(grant -> accepted.add(c))
+                        .then(c.onDispose())));
         violations().forEach((words, frame) -> {
             Endpoint hostile = sayHello(listener);
             eventually("the server has made its grant", () -> !accepted.isEmpty());
             await(send(hostile, frame).onErrorComplete());
-            assertThat(failure(ProtocolViolationException.class, accepted.remove().receive().then()))
+            assertThat(failure(
+                            ProtocolViolationException.class,
+                            accepted.remove().receive().then()))
                     .hasMessageContaining(words);
         });
         assertThat(bytesOf(memory)).isEqualTo(pattern(1, MEMORY));
@@ -87,14 +96,17 @@ class HostilePeerTest {
     void anOptionalFrameThatIsNotKnownIsSkipped() {
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
         Endpoint newer = sayHello(rig.listen(rig.server().doOnConnection(accepted::complete)));
-        await(send(newer, frame(200, 9)).then(send(newer, frame(Frames.MESSAGE, 1).put((byte) 'm'))));
+        await(send(newer, frame(200, 9))
+                .then(send(newer, frame(Frames.MESSAGE, 1).put((byte) 'm'))));
         assertThat(await(await(accepted).receive().next()).asString()).isEqualTo("m");
     }
 
     private Endpoint sayHello(Listener listener) {
         Endpoint endpoint = rig.keep(await(rig.client().endpoint(listener.address())));
         Region scratch = rig.region(rig.clientSide, 1024);
-        Flux.range(0, 8).flatMap(i -> endpoint.receive(scratch).onErrorComplete()).subscribe();
+        Flux.range(0, 8)
+                .flatMap(i -> endpoint.receive(scratch).onErrorComplete())
+                .subscribe();
         await(endpoint.connect(new Hello(0, 8, 10, 4096, 1000, 1, 1, 7).encode()));
         await(send(endpoint, frame(Frames.OPEN, 0)));
         return endpoint;

@@ -42,7 +42,9 @@ class LimitsTest {
         }
         failure(LimitException.class, pair.client().send(Message.of(data)));
         pair.client().send(Message.of(data.slice(0, limit))).subscribe();
-        assertThat(await(pair.server().receive().next()).asByteBuffer().mismatch(data.slice(0, limit).asByteBuffer()))
+        assertThat(await(pair.server().receive().next())
+                        .asByteBuffer()
+                        .mismatch(data.slice(0, limit).asByteBuffer()))
                 .isEqualTo(-1);
     }
 
@@ -50,17 +52,26 @@ class LimitsTest {
     void manyConnectionsAreSpreadOverThePollersAndIdleOnesStillWake() {
         Set<Thread> pollers = ConcurrentHashMap.newKeySet();
         Listener listener = rig.listen(rig.server().handle(c -> c.send(c.receive())));
-        List<Connection> clients = await(
-                rig.client().connect(listener.address()).map(rig::keep).repeat(29).collectList());
+        List<Connection> clients = await(rig.client()
+                .connect(listener.address())
+                .map(rig::keep)
+                .repeat(29)
+                .collectList());
         for (int round = 0; round < 3; round++) {
             for (Connection client : clients) {
                 // Enough turns of the pollers for the others to go cold.
-                Mono<String> echo = client.send(Message.of("r" + round)).then(client.receive().next()).map(Message::asString);
-                assertThat(await(echo.repeat(Where.transport() == Transport.SHM ? 200 : 0).last())).isEqualTo("r" + round);
+                Mono<String> echo = client.send(Message.of("r" + round))
+                        .then(client.receive().next())
+                        .map(Message::asString);
+                assertThat(await(echo.repeat(Where.transport() == Transport.SHM ? 200 : 0)
+                                .last()))
+                        .isEqualTo("r" + round);
             }
         }
         for (int i = 0; i < 2; i++) {
-            Scheduler scheduler = await(rig.client().endpoint(listener.address()).map(rig::keep)).scheduler();
+            Scheduler scheduler = await(
+                            rig.client().endpoint(listener.address()).map(rig::keep))
+                    .scheduler();
             pollers.add(await(Mono.fromSupplier(Thread::currentThread).subscribeOn(scheduler)));
         }
         assertThat(pollers).hasSize(2);
@@ -81,10 +92,12 @@ class LimitsTest {
         long descriptors = count("/proc/self/fd");
         life.run();
         eventually("the descriptors are closed", () -> count("/proc/self/fd") <= descriptors);
-        eventually("the pollers have exited", () -> Thread.getAllStackTraces().keySet().stream()
-                        .filter(thread -> thread.getName().contains("-poller-"))
-                        .count()
-                == 2);
+        eventually(
+                "the pollers have exited",
+                () -> Thread.getAllStackTraces().keySet().stream()
+                                .filter(thread -> thread.getName().contains("-poller-"))
+                                .count()
+                        == 2);
     }
 
     private static long count(String folder) {

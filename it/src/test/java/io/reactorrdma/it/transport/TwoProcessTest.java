@@ -61,7 +61,8 @@ class TwoProcessTest {
             for (int i = 0; i < 1000; i++) {
                 operations.add(connection.send(Message.of(local)).toFuture());
             }
-            CompletableFuture<Void> writes = remote.write(0, local).repeat().then().toFuture();
+            CompletableFuture<Void> writes =
+                    remote.write(0, local).repeat().then().toFuture();
             eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
             peer.close();
 
@@ -75,7 +76,8 @@ class TwoProcessTest {
 
     /** Waits until the poller has used no CPU at all for a while. */
     private static void awaitSleep(Connection connection) {
-        long thread = await(Mono.fromSupplier(() -> Thread.currentThread().getId()).subscribeOn(connection.scheduler()));
+        long thread =
+                await(Mono.fromSupplier(() -> Thread.currentThread().getId()).subscribeOn(connection.scheduler()));
         LongSupplier cpu = () -> ManagementFactory.getThreadMXBean().getThreadCpuTime(thread);
         eventually("the poller sleeps", () -> {
             long before = cpu.getAsLong();
@@ -88,7 +90,8 @@ class TwoProcessTest {
     void aPeerStoppedInMidWriteCannotTouchWhatThePoolLendsNext() {
         SlicePool pool = rig.pool(rig.serverSide, Peer.SIZE);
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
-        Listener listener = rig.listen(rig.server().revokeTimeout(Duration.ofMillis(100)).doOnConnection(accepted::complete));
+        Listener listener =
+                rig.listen(rig.server().revokeTimeout(Duration.ofMillis(100)).doOnConnection(accepted::complete));
         try (Child peer = Child.of(Peer.class, "write", listener.address().toString())) {
             Connection connection = await(accepted);
             CompletableFuture<Slice> exposed = new CompletableFuture<>();
@@ -101,13 +104,15 @@ class TwoProcessTest {
 
             // It fails only if a shm peer was caught inside a copy, as it nearly always is.
             await(grant.revoke().onErrorComplete(RdmaTimeoutException.class));
-            byte[] afterwards = await(pool.withSlice(Peer.SIZE, slice -> Mono.fromSupplier(() -> {
-                        slice.put(0, new byte[Peer.SIZE]);
-                        peer.signal("CONT");
-                        assertThat(peer.nextLine()).isEqualTo("ended");
-                        return bytesOf(slice);
-                    })
-                    .subscribeOn(Schedulers.boundedElastic())));
+            byte[] afterwards = await(pool.withSlice(
+                    Peer.SIZE,
+                    slice -> Mono.fromSupplier(() -> {
+                                slice.put(0, new byte[Peer.SIZE]);
+                                peer.signal("CONT");
+                                assertThat(peer.nextLine()).isEqualTo("ended");
+                                return bytesOf(slice);
+                            })
+                            .subscribeOn(Schedulers.boundedElastic())));
             Checks.assertSame(afterwards, new byte[Peer.SIZE]);
         }
     }

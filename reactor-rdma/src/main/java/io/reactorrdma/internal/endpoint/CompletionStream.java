@@ -28,7 +28,8 @@ final class CompletionStream implements Outlet.Feeder<Completion> {
 
     /** A receive may stay posted for ever, so it needs demand but sets none aside; else no send might get any. */
     boolean admits(Verb verb) {
-        return !hasSubscriber() || outlet.demand() > (verb == Verb.RECEIVE ? 0 : link.queues().operationsInFlight());
+        return !hasSubscriber()
+                || outlet.demand() > (verb == Verb.RECEIVE ? 0 : link.queues().operationsInFlight());
     }
 
     void add(Completion entry) {

@@ -91,7 +91,8 @@ public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
 
     private Mono<Void> handshake(Handshake.Step step, byte[] data) {
         byte[] copy = data.clone();
-        return Call.mono(subscriber -> new Handshake(subscriber, link, dialled, step, copy, begun -> handshake = begun));
+        return Call.mono(
+                subscriber -> new Handshake(subscriber, link, dialled, step, copy, begun -> handshake = begun));
     }
 
     @Override

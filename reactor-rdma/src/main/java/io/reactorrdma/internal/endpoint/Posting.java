@@ -91,8 +91,8 @@ final class Posting<T> extends Call<T> {
 
     private void checkLength(long bytes) {
         if (bytes < 0 || bytes > link.queues().maxTransfer()) {
-            throw new LimitException("One work request takes 0 to " + link.queues().maxTransfer() + " bytes, not "
-                    + bytes + ". Post it in parts.");
+            throw new LimitException("One work request takes 0 to "
+                    + link.queues().maxTransfer() + " bytes, not " + bytes + ". Post it in parts.");
         }
     }
 
@@ -111,8 +111,8 @@ final class Posting<T> extends Call<T> {
         } else if (link.receives().size() < link.settings().queueDepth()) {
             link.receives().append(this);
         } else {
-            throw new LimitException("The receive queue is full with " + link.receives().size()
-                    + " receives. Post more as they complete, or raise queueDepth.");
+            throw new LimitException("The receive queue is full with "
+                    + link.receives().size() + " receives. Post more as they complete, or raise queueDepth.");
         }
     }
 

@@ -56,7 +56,8 @@ public final class Abilities {
 
             @Override
             public String toString() {
-                return "native " + Arrays.stream(Verb.values()).filter(this::isNative).toList();
+                return "native "
+                        + Arrays.stream(Verb.values()).filter(this::isNative).toList();
             }
         };
     }

@@ -20,7 +20,8 @@ public record Event(long id, long endpoint, Kind kind, int status, String device
     private static final int SIZE = 480;
 
     public static Event read(ByteBuffer shared) {
-        ByteBuffer event = shared.slice(WorkRecords.BYTES + CompletionRecords.BYTES, SIZE).order(ByteOrder.nativeOrder());
+        ByteBuffer event =
+                shared.slice(WorkRecords.BYTES + CompletionRecords.BYTES, SIZE).order(ByteOrder.nativeOrder());
         byte[] data = new byte[(int) event.getLong(24)];
         event.get(224, data);
         return new Event(

@@ -48,7 +48,7 @@ public final class NativeLibrary {
         try (InputStream library = NativeLibrary.class.getResourceAsStream(resource)) {
             if (library == null) {
                 throw new UnsupportedException("This jar has no " + name + " for " + platform()
-                        + ". reactor-rdma runs on Linux; build it from source on the kind of machine that will run it.");
+                        + ". It needs Linux; build it from source on the kind of machine that will run it.");
             }
             Path file = Files.createTempFile(Path.of(directory).toAbsolutePath(), "reactor-rdma-", ".so");
             try {

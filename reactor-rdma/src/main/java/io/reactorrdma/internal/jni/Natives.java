@@ -75,7 +75,8 @@ public final class Natives {
 
     public static native int endpointAdopt(long endpoint, long channel, long id);
 
-    public static native int endpointOpen(long endpoint, long domain, long cq, int sendDepth, int receiveDepth, int masked);
+    public static native int endpointOpen(
+            long endpoint, long domain, long cq, int sendDepth, int receiveDepth, int masked);
 
     /** Fills in the abilities, the longest transfer and the longest window. */
     public static native void endpointLimits(long endpoint, long[] limits);

@@ -80,7 +80,8 @@ public final class Acceptor implements Handler {
         onClosed = owner::onClosed;
         long channel = home.channel(route);
         id = home.enlist(this);
-        listener = Natives.listenerOpen(channel, route.hostBytes(), route.address().port(), id);
+        listener =
+                Natives.listenerOpen(channel, route.hostBytes(), route.address().port(), id);
         if (listener < 0) {
             home.poller().handlers().remove(id);
             throw Failures.ofBind(route.address(), listener);

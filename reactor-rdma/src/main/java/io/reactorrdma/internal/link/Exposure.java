@@ -36,7 +36,11 @@ public final class Exposure {
      * @param onEnd runs when no byte is touched any more, or with why that is not certain
      */
     public Exposure(
-            Link link, RegionSlice slice, int rights, Runnable onMemoryClosed, Consumer<@Nullable RdmaException> onEnd) {
+            Link link,
+            RegionSlice slice,
+            int rights,
+            Runnable onMemoryClosed,
+            Consumer<@Nullable RdmaException> onEnd) {
         link.checkAlive();
         this.link = link;
         this.slice = slice;
@@ -88,7 +92,8 @@ public final class Exposure {
             long from = Math.max(0, i * windowBytes - misalignment());
             long to = i == windows.length - 1 ? slice.length() : (i + 1) * windowBytes - misalignment();
             windows[i] = Errno.check(
-                    Natives.windowOpen(link.queues().endpoint(), registration, slice.address() + from, to - from, rights),
+                    Natives.windowOpen(
+                            link.queues().endpoint(), registration, slice.address() + from, to - from, rights),
                     "create a memory window");
         }
     }

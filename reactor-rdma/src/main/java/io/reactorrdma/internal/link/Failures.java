@@ -14,25 +14,28 @@ final class Failures {
     private Failures() {}
 
     static RdmaException ofBind(Address address, long error) {
-        String remedy = switch ((int) error) {
-            case Errno.EADDRINUSE -> "Stop the other listener, or choose another address.";
-            case Errno.ENODEV, Errno.EADDRNOTAVAIL -> "Give an IP address of one of this host's RDMA devices.";
-            default -> commonRemedy(error);
-        };
+        String remedy =
+                switch ((int) error) {
+                    case Errno.EADDRINUSE -> "Stop the other listener, or choose another address.";
+                    case Errno.ENODEV, Errno.EADDRNOTAVAIL -> "Give an IP address of one of this host's RDMA devices.";
+                    default -> commonRemedy(error);
+                };
         return new ConnectFailedException("Cannot listen on " + address + ": " + Errno.describe(error) + ". " + remedy);
     }
 
     static RdmaException ofConnect(Address address, long error) {
-        String remedy = switch ((int) error) {
-            case Errno.ECONNREFUSED -> "Check that a server listens there (on shm, as the same user).";
-            case Errno.ECONNRESET, Errno.ECANCELED -> "The peer went away while connecting; see its log.";
-            case Errno.EPROTO -> "The peer speaks another protocol; check the address.";
-            case Errno.EPERM -> "The listener belongs to another user, and shm joins only processes of one.";
-            case Errno.EAGAIN -> "The listener has too many clients waiting; try again.";
-            case Errno.ENODEV, Errno.EADDRNOTAVAIL -> "No RDMA device of this host has a route there.";
-            default -> commonRemedy(error);
-        };
-        return new ConnectFailedException("Cannot connect to " + address + ": " + Errno.describe(error) + ". " + remedy);
+        String remedy =
+                switch ((int) error) {
+                    case Errno.ECONNREFUSED -> "Check that a server listens there (on shm, as the same user).";
+                    case Errno.ECONNRESET, Errno.ECANCELED -> "The peer went away while connecting; see its log.";
+                    case Errno.EPROTO -> "The peer speaks another protocol; check the address.";
+                    case Errno.EPERM -> "The listener belongs to another user, and shm joins only processes of one.";
+                    case Errno.EAGAIN -> "The listener has too many clients waiting; try again.";
+                    case Errno.ENODEV, Errno.EADDRNOTAVAIL -> "No RDMA device of this host has a route there.";
+                    default -> commonRemedy(error);
+                };
+        return new ConnectFailedException(
+                "Cannot connect to " + address + ": " + Errno.describe(error) + ". " + remedy);
     }
 
     private static String commonRemedy(long error) {

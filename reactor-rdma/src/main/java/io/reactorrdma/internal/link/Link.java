@@ -71,7 +71,7 @@ public final class Link implements Handler {
 
     private LinkHandler handler = cause -> {};
     private State state = State.RESOLVING;
-        private long id;
+    private long id;
     private long endpoint;
     private @Nullable Route route;
     private @Nullable Queues queues;
@@ -148,8 +148,9 @@ public final class Link implements Handler {
                 .after(
                         settings.connectTimeout(),
                         () -> abort(new RdmaTimeoutException(
-                                "Connecting to " + peer + " took more than " + settings.connectTimeout().toMillis()
-                                        + " ms. Check that the peer runs and is what you expect, or raise connectTimeout.",
+                                "Connecting to " + peer + " took more than "
+                                        + settings.connectTimeout().toMillis()
+                                        + " ms. Check the peer and the address, or raise connectTimeout.",
                                 RdmaException.Outcome.NOT_PERFORMED)));
     }
 

@@ -14,10 +14,18 @@ public abstract class Operation extends Task {
     @SuppressWarnings("StaticAssignmentOfThrowable") // a sentinel, never thrown
     public static final RdmaException CANCELLED = new InvalidStateException("The operation was cancelled.");
 
-    @Nullable Backlog backlog;
-    @Nullable Operation earlier;
-    @Nullable Operation later;
-    @Nullable Throwable failure;
+    @Nullable
+    Backlog backlog;
+
+    @Nullable
+    Operation earlier;
+
+    @Nullable
+    Operation later;
+
+    @Nullable
+    Throwable failure;
+
     long sequence;
     int piecesInFlight;
     boolean started;

@@ -22,8 +22,13 @@ public final class Piece {
     final int index;
     Queue queue = Queue.OPERATIONS;
     Effect effect = Effect.NONE;
-    @Nullable Operation operation;
-    @Nullable Buffer buffer;
+
+    @Nullable
+    Operation operation;
+
+    @Nullable
+    Buffer buffer;
+
     boolean inFlight;
     int length;
     int immediate;

@@ -52,7 +52,8 @@ public final class Queues {
         Domain domain = device.domain();
         int sendDepth = wanted.operations + wanted.transfers;
         if (Math.max(sendDepth, wanted.receives) > domain.maxQueueDepth() || wanted.total() > domain.maxCqDepth()) {
-            throw new LimitException(domain.device() + " has no queues as deep as " + sendDepth + ". Lower queueDepth.");
+            throw new LimitException(
+                    domain.device() + " has no queues as deep as " + sendDepth + ". Lower queueDepth.");
         }
         poller = station.poller();
         work = poller.work();
@@ -61,7 +62,12 @@ public final class Queues {
         depths = new int[] {wanted.operations, wanted.transfers, wanted.receives, wanted.total()};
         cq = device.reserve(wanted.total());
         int error = Natives.endpointOpen(
-                endpoint, domain.handle(), cq.handle, sendDepth, wanted.receives, station.mask().abilities());
+                endpoint,
+                domain.handle(),
+                cq.handle,
+                sendDepth,
+                wanted.receives,
+                station.mask().abilities());
         if (error < 0) {
             cq.unreserved += wanted.total();
             Errno.check(error, "create a queue pair");

@@ -43,7 +43,9 @@ public final class Station {
     }
 
     public int buffersInUse() {
-        return devices.values().stream().mapToInt(device -> device.buffers().inUse()).sum();
+        return devices.values().stream()
+                .mapToInt(device -> device.buffers().inUse())
+                .sum();
     }
 
     Mask mask() {

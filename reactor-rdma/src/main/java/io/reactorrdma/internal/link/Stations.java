@@ -3,7 +3,6 @@ package io.reactorrdma.internal.link;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.internal.memory.Memories;
-import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.poller.Worker;
@@ -13,7 +12,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import reactor.core.publisher.Flux;
 
 /** The pollers of one {@code Rdma}, and the order in which it all ends. Any thread. */
 public final class Stations {
@@ -32,7 +30,7 @@ public final class Stations {
                 all.add(new Station(Poller.start(name + "-poller-" + all.size(), cpu, spin), memories, mask));
             }
         } catch (RdmaException e) {
-            all.forEach(station -> station.poller().shutdown());
+            all.forEach(station -> station.poller().shutdown(() -> {}));
             throw e;
         }
     }
@@ -64,10 +62,14 @@ public final class Stations {
         if (stopping.getAndSet(true)) {
             return;
         }
-        all.forEach(station -> station.poller().shutdown());
-        Flux.fromIterable(all)
-                .concatMap(station -> station.poller().terminated().asMono())
-                .subscribe(null, Guard::report, () -> memories.worker().execute(() -> free(last)));
+        AtomicInteger running = new AtomicInteger(all.size());
+        for (Station station : all) {
+            station.poller().shutdown(() -> {
+                if (running.decrementAndGet() == 0) {
+                    memories.worker().execute(() -> free(last));
+                }
+            });
+        }
     }
 
     private void free(Runnable last) {

@@ -39,7 +39,8 @@ final class FreeMemory {
 
     private static long number(Path file, String label) {
         try {
-            Matcher found = Pattern.compile("(?m)^" + label + " *(\\d{1,18})\\b").matcher(Files.readString(file));
+            Matcher found =
+                    Pattern.compile("(?m)^" + label + " *(\\d{1,18})\\b").matcher(Files.readString(file));
             return found.find() ? Long.parseLong(found.group(1)) : UNKNOWN;
         } catch (IOException e) {
             return UNKNOWN;

@@ -175,7 +175,10 @@ final class RegionPool implements SlicePool {
         final long length;
         volatile boolean succeeded;
         volatile @Nullable Usage usage;
-        @Nullable MonoSink<Slice> sink;
+
+        @Nullable
+        MonoSink<Slice> sink;
+
         boolean ended;
 
         Lease(long length) {

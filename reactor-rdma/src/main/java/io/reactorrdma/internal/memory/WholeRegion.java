@@ -11,7 +11,9 @@ final class WholeRegion extends RegionSlice implements Region {
 
     @Override
     public Mono<Void> idle() {
-        return super.idle().then(Mono.defer(() -> backing.usage().isClosed() ? backing.freed().asMono() : Mono.empty()));
+        return super.idle()
+                .then(Mono.defer(
+                        () -> backing.usage().isClosed() ? backing.freed().asMono() : Mono.empty()));
     }
 
     @Override

@@ -82,11 +82,12 @@ public final class Meters {
 
     private void addVerb(Transport transport, Verb verb, Tags tags) {
         for (Counters.Method method : Counters.Method.values()) {
-            boolean possible = switch (method) {
-                case NATIVE -> true;
-                case SUPPLIED -> Abilities.of(verb) != 0;
-                case READ -> verb == Verb.FLUSH;
-            };
+            boolean possible =
+                    switch (method) {
+                        case NATIVE -> true;
+                        case SUPPLIED -> Abilities.of(verb) != 0;
+                        case READ -> verb == Verb.FLUSH;
+                    };
             if (possible) {
                 counter(
                         "rdma.operations",

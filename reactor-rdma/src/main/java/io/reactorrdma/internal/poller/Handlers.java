@@ -37,7 +37,8 @@ public final class Handlers {
         }
     }
 
-    @Nullable Handler find(long id) {
+    @Nullable
+    Handler find(long id) {
         return ids[(int) id] == id ? handlers[(int) id] : null;
     }
 

@@ -41,7 +41,6 @@ public final class Poller {
     private final Timers timers = new Timers();
     private final Handlers handlers = new Handlers();
     private final AtomicBoolean sleeping = new AtomicBoolean();
-    private final Latch terminated = new Latch();
     private final Idler idler;
     private final long handle;
     private final ByteBuffer shared;
@@ -55,6 +54,7 @@ public final class Poller {
     private boolean freed;
 
     private boolean stopping;
+    private Runnable afterEnd = () -> {};
     private boolean batchWasFull;
     private long completionCount;
     private long taskCount;
@@ -134,17 +134,13 @@ public final class Poller {
         Natives.pollerClose(handle);
     }
 
-    /** Ends every handler, and then the thread. */
-    public void shutdown() {
+    /** Ends every handler, frees all that is native, runs {@code last} and ends the thread. Call it once. */
+    public void shutdown(Runnable last) {
         execute(() -> {
+            afterEnd = last;
             stopping = true;
             handlers.all().forEach(handler -> Guard.run(handler::onShutdown));
         });
-    }
-
-    /** Opens when the poller has freed all that is native. */
-    public Latch terminated() {
-        return terminated;
     }
 
     public boolean hasEnded() {
@@ -227,7 +223,7 @@ public final class Poller {
         }
         timers.clear();
         free();
-        terminated.open(null);
+        Guard.run(afterEnd);
         THREADS.remove(current);
     }
 

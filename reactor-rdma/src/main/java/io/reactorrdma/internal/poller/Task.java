@@ -4,7 +4,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Something for a poller to run. It is its own queue node, so queueing allocates nothing. */
 public abstract class Task {
-    @Nullable Task nextTask;
+    @Nullable
+    Task nextTask;
 
     /** How many tasks were queued with this one when it joined. */
     int depth;

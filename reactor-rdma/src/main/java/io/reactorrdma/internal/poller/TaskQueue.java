@@ -59,7 +59,8 @@ final class TaskQueue {
         }
     }
 
-    @Nullable Task poll() {
+    @Nullable
+    Task poll() {
         Task task = taken;
         if (task != null) {
             taken = task.nextTask;

@@ -12,8 +12,8 @@ public final class Timers {
     private static final Duration LONGEST = Duration.ofDays(36_500);
 
     private final long origin = System.nanoTime();
-    private final TreeSet<Timer> pending =
-            new TreeSet<>(Comparator.<Timer>comparingLong(timer -> timer.deadline).thenComparingLong(timer -> timer.number));
+    private final TreeSet<Timer> pending = new TreeSet<>(
+            Comparator.<Timer>comparingLong(timer -> timer.deadline).thenComparingLong(timer -> timer.number));
     private long started;
 
     /** An action that is due. */

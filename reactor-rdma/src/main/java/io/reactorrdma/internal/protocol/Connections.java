@@ -39,7 +39,8 @@ public final class Connections {
     private Connections() {}
 
     private static Link newLink(Station station, Address peer, Settings settings) {
-        return new Link(station, peer, settings, new Queues.Depths(settings.queueDepth(), Receives.COUNT, Receives.COUNT));
+        return new Link(
+                station, peer, settings, new Queues.Depths(settings.queueDepth(), Receives.COUNT, Receives.COUNT));
     }
 
     /** Posts the first receives, and returns the hello that tells of them. */

@@ -65,7 +65,8 @@ final class Ending {
     private void onTimeout() {
         link.abort(new RdmaTimeoutException(
                 "Closing the connection to " + link.peer() + " took more than "
-                        + link.settings().closeTimeout().toMillis() + " ms, so it was aborted. See that each end receives"
+                        + link.settings().closeTimeout().toMillis()
+                        + " ms, so it was aborted. See that each end receives"
                         + " what the other sends and that their streams end, or raise closeTimeout.",
                 RdmaException.Outcome.UNKNOWN));
     }
@@ -123,7 +124,9 @@ final class Ending {
     }
 
     private boolean isQuiet() {
-        return outbox.messages().isEmpty() && link.ordered().isEmpty() && link.control().isEmpty();
+        return outbox.messages().isEmpty()
+                && link.ordered().isEmpty()
+                && link.control().isEmpty();
     }
 
     /** All control frames have gone to the transport. */

@@ -34,7 +34,12 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
     private @Nullable Exposure revoking;
     private Timers.@Nullable Timer timeout;
 
-    LocalGrant(CoreSubscriber<? super Grant> subscriber, Session session, @Nullable String name, Slice memory, int rights) {
+    LocalGrant(
+            CoreSubscriber<? super Grant> subscriber,
+            Session session,
+            @Nullable String name,
+            Slice memory,
+            int rights) {
         super(subscriber, session.link, memory, rights);
         this.session = session;
         this.name = name;

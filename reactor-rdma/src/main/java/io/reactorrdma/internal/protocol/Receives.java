@@ -32,7 +32,9 @@ final class Receives {
 
     void repost(Piece completed) {
         Buffer buffer = completed.takeBuffer();
-        Buffer larger = growing && buffer.capacity() == BufferPool.SMALL ? queues.buffers().tryKeepLarge() : null;
+        Buffer larger = growing && buffer.capacity() == BufferPool.SMALL
+                ? queues.buffers().tryKeepLarge()
+                : null;
         if (larger != null) {
             queues.buffers().release(buffer);
             buffer = larger;

@@ -29,7 +29,8 @@ final class RemoteGrant implements RemoteRegion {
     }
 
     static AccessException revokedError(RdmaException.Outcome outcome) {
-        return new AccessException("The peer has revoked this grant. Open the region again, if it is exposed anew.", outcome);
+        return new AccessException(
+                "The peer has revoked this grant. Open the region again, if it is exposed anew.", outcome);
     }
 
     Session session() {

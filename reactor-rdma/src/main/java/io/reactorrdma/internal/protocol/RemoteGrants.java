@@ -44,7 +44,8 @@ final class RemoteGrants {
             }
 
             @Override
-            @Nullable RemoteGrant find() {
+            @Nullable
+            RemoteGrant find() {
                 return byName.get(name);
             }
         });
@@ -60,7 +61,8 @@ final class RemoteGrants {
             }
 
             @Override
-            @Nullable RemoteGrant find() {
+            @Nullable
+            RemoteGrant find() {
                 RemoteGrant grant = byId.get(id);
                 // A higher id has come by some faster way than its announcement.
                 if (grant == null && id <= lastId) {

@@ -227,7 +227,8 @@ abstract class RemoteOperation<T> extends Call<T> {
             posted(piece, length);
         } else {
             // A read is not answered until every write before it on the connection has landed.
-            Piece piece = queues.post(this, Verb.READ, Effect.READ, 1, queues.buffers().acquire(1));
+            Piece piece = queues.post(
+                    this, Verb.READ, Effect.READ, 1, queues.buffers().acquire(1));
             aim(step.offset + step.length - 1);
             posted(piece, step.length);
         }
@@ -290,9 +291,12 @@ abstract class RemoteOperation<T> extends Call<T> {
             return;
         }
         for (Operation waiting : session().link.ordered().unposted()) {
-            if (waiting instanceof RemoteOperation<?> behind && behind.isBehind(this) && behind.has(Verb.ATOMIC_WRITE)) {
+            if (waiting instanceof RemoteOperation<?> behind
+                    && behind.isBehind(this)
+                    && behind.has(Verb.ATOMIC_WRITE)) {
                 behind.stop(new AccessException(
-                        "The flush that this atomic write was queued behind has failed. Repeat both.", behind.outcome()));
+                        "The flush that this atomic write was queued behind has failed. Repeat both.",
+                        behind.outcome()));
             }
         }
     }

@@ -101,7 +101,9 @@ class Send extends Call<Void> {
         }
         int length = message.length();
         boolean gathers = slice != null && length >= GATHER_FROM;
-        long registration = gathers ? outbox.link().queues().registration(requireNonNull(slice).memory()) : 0;
+        long registration = gathers
+                ? outbox.link().queues().registration(requireNonNull(slice).memory())
+                : 0;
         if (gathers && registration == 0) {
             return false;
         }
@@ -137,7 +139,9 @@ class Send extends Call<Void> {
         }
         int part = Math.min(wanted, (registration == 0 ? room : transfers.roomToGather()) - Frames.HEADER - header);
         int index = transfers.claim(Frames.HEADER + header + (registration == 0 ? part : 0));
-        transfers.bytes().putInt(index, Frames.header(first ? Frames.MESSAGE_START : Frames.MESSAGE_MORE, header + part));
+        transfers
+                .bytes()
+                .putInt(index, Frames.header(first ? Frames.MESSAGE_START : Frames.MESSAGE_MORE, header + part));
         if (first) {
             describe(transfers.bytes(), index + Frames.HEADER);
             markStarted();

@@ -107,7 +107,8 @@ final class SendStream extends Call<Void> {
     @Override
     protected void onStopped() {
         over = true;
-        for (Operation operation : waiting.get() == 0 ? List.<Operation>of() : outbox.messages().unposted()) {
+        for (Operation operation :
+                waiting.get() == 0 ? List.<Operation>of() : outbox.messages().unposted()) {
             if (operation instanceof Element element && element.stream() == this) {
                 element.stop(CANCELLED);
             }

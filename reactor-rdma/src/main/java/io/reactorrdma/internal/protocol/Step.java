@@ -50,7 +50,8 @@ final class Step<T> extends Mono<T> {
     }
 
     /** Returns the local slice of a step that has passed {@link #check}, if it has one. */
-    @Nullable RegionSlice slice() {
+    @Nullable
+    RegionSlice slice() {
         return data instanceof RegionSlice slice ? slice : null;
     }
 
@@ -100,14 +101,15 @@ final class Step<T> extends Mono<T> {
 
     /** Returns how it is done, which follows from what both ends can do and what the grant allows. */
     Counters.Method method() {
-        boolean isNative = switch (verb) {
-            case READ -> grant.isNative(Abilities.READ, Rights.READ);
-            case FETCH_AND_ADD, COMPARE_AND_SWAP -> grant.isNative(Abilities.ATOMIC, Rights.ATOMIC);
-            case ATOMIC_WRITE -> grant.isNative(Abilities.ATOMIC_WRITE, Rights.WRITE);
-            case FLUSH -> grant.isNative(Abilities.FLUSH, Rights.FLUSH);
-            case WRITE_WITH_IMMEDIATE -> length > 0 && grant.isNative(Abilities.WRITE_IMMEDIATE, Rights.WRITE);
-            default -> writesNatively();
-        };
+        boolean isNative =
+                switch (verb) {
+                    case READ -> grant.isNative(Abilities.READ, Rights.READ);
+                    case FETCH_AND_ADD, COMPARE_AND_SWAP -> grant.isNative(Abilities.ATOMIC, Rights.ATOMIC);
+                    case ATOMIC_WRITE -> grant.isNative(Abilities.ATOMIC_WRITE, Rights.WRITE);
+                    case FLUSH -> grant.isNative(Abilities.FLUSH, Rights.FLUSH);
+                    case WRITE_WITH_IMMEDIATE -> length > 0 && grant.isNative(Abilities.WRITE_IMMEDIATE, Rights.WRITE);
+                    default -> writesNatively();
+                };
         if (isNative) {
             return Counters.Method.NATIVE;
         }
@@ -123,7 +125,9 @@ final class Step<T> extends Mono<T> {
 
     /** Returns whether the device itself uses the local slice, which must then be registered. */
     boolean needsRegistration() {
-        return slice() != null && length > 0 && (verb == Verb.READ ? method() == Counters.Method.NATIVE : writesNatively());
+        return slice() != null
+                && length > 0
+                && (verb == Verb.READ ? method() == Counters.Method.NATIVE : writesNatively());
     }
 
     /** Copies some of the bytes to write. */

@@ -28,7 +28,8 @@ public abstract class Call<T> extends Operation implements Subscription {
     private static final int SETTLED = 1 << 2;
 
     @SuppressWarnings("rawtypes")
-    private static final AtomicIntegerFieldUpdater<Call> STATE = AtomicIntegerFieldUpdater.newUpdater(Call.class, "state");
+    private static final AtomicIntegerFieldUpdater<Call> STATE =
+            AtomicIntegerFieldUpdater.newUpdater(Call.class, "state");
 
     private final CoreSubscriber<? super T> subscriber;
     private volatile int state;

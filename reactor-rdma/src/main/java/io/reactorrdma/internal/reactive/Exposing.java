@@ -78,7 +78,9 @@ public abstract class Exposing<T> extends Call<T> {
 
     /** Adds the right to flush natively to the right to write, where the ends can. */
     protected static int withFlush(int rights, int abilities) {
-        return (rights & Rights.WRITE) != 0 && Abilities.has(abilities, Abilities.FLUSH) ? rights | Rights.FLUSH : rights;
+        return (rights & Rights.WRITE) != 0 && Abilities.has(abilities, Abilities.FLUSH)
+                ? rights | Rights.FLUSH
+                : rights;
     }
 
     @Override
@@ -89,7 +91,8 @@ public abstract class Exposing<T> extends Call<T> {
     @Override
     protected void prepare() {
         if (rights == 0) {
-            throw new InvalidArgumentException("Exposing memory with no rights is of no use. Give at least one Access.");
+            throw new InvalidArgumentException(
+                    "Exposing memory with no rights is of no use. Give at least one Access.");
         }
         RegionSlice slice = RegionSlice.of(memory, link.memories());
         if (rights != Rights.READ) {

@@ -82,7 +82,10 @@ public record GrantOffer(
         if (windows.length == 0) {
             return windowRights == 0;
         }
-        return length > 0 && windowBytes > 0 && windowBytes % Long.BYTES == 0 && window(length - 1) == windows.length / 2 - 1;
+        return length > 0
+                && windowBytes > 0
+                && windowBytes % Long.BYTES == 0
+                && window(length - 1) == windows.length / 2 - 1;
     }
 
     private long window(long offset) {

@@ -17,7 +17,8 @@ public final class Metadata {
 
     /** Throws if the metadata is too long. */
     public static byte[] encode(Map<String, String> metadata) {
-        ByteBuffer body = ByteBuffer.allocate(metadata.isEmpty() ? 0 : MAX_BYTES).order(LITTLE_ENDIAN);
+        ByteBuffer body =
+                ByteBuffer.allocate(metadata.isEmpty() ? 0 : MAX_BYTES).order(LITTLE_ENDIAN);
         metadata.forEach((key, value) -> {
             put(body, key);
             put(body, value);

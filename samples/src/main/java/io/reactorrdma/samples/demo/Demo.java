@@ -51,7 +51,9 @@ public final class Demo implements Callable<Integer> {
                 PeerProcess peer = PeerProcess.start(wanted, data.length())) {
             Connection connection = RdmaClient.create(rdma).connectNow(peer.address());
             show("file", file + ", " + data.length() + " bytes");
-            show("transport", connection.transport() + ", to process " + peer.pid() + " at " + connection.remoteAddress());
+            show(
+                    "transport",
+                    connection.transport() + ", to process " + peer.pid() + " at " + connection.remoteAddress());
             try {
                 exchange(rdma, connection, data);
                 connection.close().block();
@@ -65,11 +67,15 @@ public final class Demo implements Callable<Integer> {
     }
 
     private static void exchange(Rdma rdma, Connection connection, Region data) {
-        RemoteRegion remote = requireNonNull(connection.remoteRegion(DemoPeer.FILE).block());
-        RemoteRegion tickets = requireNonNull(connection.remoteRegion(DemoPeer.TICKETS).block());
+        RemoteRegion remote =
+                requireNonNull(connection.remoteRegion(DemoPeer.FILE).block());
+        RemoteRegion tickets =
+                requireNonNull(connection.remoteRegion(DemoPeer.TICKETS).block());
 
         long start = System.nanoTime();
-        remote.writeWithImmediate(0, data, DemoPeer.WRITTEN).then(remote.flush(Flush.VISIBLE)).block();
+        remote.writeWithImmediate(0, data, DemoPeer.WRITTEN)
+                .then(remote.flush(Flush.VISIBLE))
+                .block();
         long writeNanos = System.nanoTime() - start;
 
         String digest = requireNonNull(connection.receive().blockFirst()).asString();
@@ -104,7 +110,8 @@ public final class Demo implements Callable<Integer> {
                 remote.read(offset, part).block();
                 nanos += System.nanoTime() - start;
                 Failure.require(
-                        part.asByteBuffer().equals(data.slice(offset, part.length()).asByteBuffer()),
+                        part.asByteBuffer()
+                                .equals(data.slice(offset, part.length()).asByteBuffer()),
                         "What was read back differs from the file, after byte " + offset + ".");
             }
         }

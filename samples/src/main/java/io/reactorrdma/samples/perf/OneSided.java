@@ -53,7 +53,9 @@ final class OneSided implements AutoCloseable {
         Failure.require(
                 plan.op().isAtomic()
                         ? left.getLong(0) == started
-                        : left.asByteBuffer().equals(payloads.slice(plan.op() == Plan.Op.READ ? 0 : started - 1).asByteBuffer()),
+                        : left.asByteBuffer()
+                                .equals(payloads.slice(plan.op() == Plan.Op.READ ? 0 : started - 1)
+                                        .asByteBuffer()),
                 "The data check failed: the server's memory does not hold what it should.");
     }
 
@@ -83,8 +85,13 @@ final class OneSided implements AutoCloseable {
                 case WRITE -> remote.write(0, payloads.slice(sequence));
                 case WRITE_IMM -> remote.writeWithImmediate(0, payloads.slice(sequence), (int) sequence);
                 case FETCH_ADD -> remote.fetchAndAdd(0, 1).doOnNext(this::checkOldValue);
-                case COMPARE_SWAP -> remote.compareAndSwap(0, sequence, sequence + 1).doOnNext(this::checkOldValue);
-                case FLUSH -> remote.batch().write(0, payloads.slice(sequence)).flush(Flush.VISIBLE).execute();
+                case COMPARE_SWAP ->
+                    remote.compareAndSwap(0, sequence, sequence + 1).doOnNext(this::checkOldValue);
+                case FLUSH ->
+                    remote.batch()
+                            .write(0, payloads.slice(sequence))
+                            .flush(Flush.VISIBLE)
+                            .execute();
                 default -> {
                     payloads.spoil(target);
                     yield remote.read(0, target);

@@ -50,7 +50,8 @@ public final class Perf implements Callable<Integer> {
     double warmUp = 3;
 
     @Option(names = "--cpu", paramLabel = "N", description = "Pin the poller to this CPU.")
-    @Nullable Integer cpu;
+    @Nullable
+    Integer cpu;
 
     @Option(names = "--json", description = "Print one JSON object instead of a table.")
     boolean json;
@@ -62,7 +63,9 @@ public final class Perf implements Callable<Integer> {
     @Override
     public Integer call() {
         Address target = Address.parse(address);
-        Plan plan = operation.equalsIgnoreCase("serve") ? null : new Plan(Plan.Op.parse(operation), Plan.parseSize(size), mode);
+        Plan plan = operation.equalsIgnoreCase("serve")
+                ? null
+                : new Plan(Plan.Op.parse(operation), Plan.parseSize(size), mode);
         Failure.require(seconds > 0 && seconds <= MAX_SECONDS, "--seconds must be above 0 and at most 86400.");
         Failure.require(warmUp >= 0 && warmUp <= MAX_SECONDS, "--warmup must be from 0 to 86400.");
         Rdma rdma = (cpu == null ? Rdma.builder() : Rdma.builder().pinnedPollers(cpu)).build();

@@ -32,13 +32,10 @@ final class PerfClient {
     }
 
     Result run(Duration duration) {
-        Connection connection =
-                plan.describeTo(RdmaClient.create(rdma).maxMessageSize(Plan.MAX_SIZE)).connectNow(address);
-        Message ready = connection
-                .receive()
-                .next()
-                .timeout(READY_TIMEOUT, Mono.empty())
-                .block();
+        Connection connection = plan.describeTo(RdmaClient.create(rdma).maxMessageSize(Plan.MAX_SIZE))
+                .connectNow(address);
+        Message ready =
+                connection.receive().next().timeout(READY_TIMEOUT, Mono.empty()).block();
         Failure.require(ready != null, "The server at " + address + " did not get ready. Is it ./run perf serve?");
         Latencies latencies = new Latencies();
         Result result;
@@ -50,7 +47,8 @@ final class PerfClient {
                             ? PingPong.run(connection, payloads, latencies, duration)
                             : MessageStream.run(connection, plan, payloads, latencies, duration));
         } else {
-            RemoteRegion remote = requireNonNull(connection.remoteRegion(Plan.REGION).block());
+            RemoteRegion remote =
+                    requireNonNull(connection.remoteRegion(Plan.REGION).block());
             try (OneSided load = new OneSided(rdma, remote, plan, payloads, latencies)) {
                 result = time(connection, latencies, load.run(duration).subscribeOn(connection.scheduler()));
                 load.checkRegion();

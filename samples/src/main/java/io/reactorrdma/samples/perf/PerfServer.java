@@ -40,9 +40,7 @@ final class PerfServer {
 
     private Mono<Void> serve() {
         // Large payloads take time to make, which the poller does not have.
-        return Mono.using(
-                        () -> new Payloads(rdma, plan.size()),
-                        this::serveWith)
+        return Mono.using(() -> new Payloads(rdma, plan.size()), this::serveWith)
                 .subscribeOn(Schedulers.boundedElastic());
     }
 
@@ -50,7 +48,9 @@ final class PerfServer {
         if (plan.op() != Plan.Op.SEND) {
             return exposeRegion(payloads);
         }
-        return connection.send(ACKNOWLEDGEMENT).then(plan.mode() == Plan.Mode.LATENCY ? echo(payloads) : takeStream(payloads));
+        return connection
+                .send(ACKNOWLEDGEMENT)
+                .then(plan.mode() == Plan.Mode.LATENCY ? echo(payloads) : takeStream(payloads));
     }
 
     private Mono<Void> echo(Payloads payloads) {
@@ -83,7 +83,11 @@ final class PerfServer {
                         region.put(0, payloads.slice(0));
                     }
                     return connection
-                            .expose(Plan.REGION, region, Access.READ, plan.op().isAtomic() ? Access.ATOMIC : Access.WRITE)
+                            .expose(
+                                    Plan.REGION,
+                                    region,
+                                    Access.READ,
+                                    plan.op().isAtomic() ? Access.ATOMIC : Access.WRITE)
                             .then(connection.send(ACKNOWLEDGEMENT))
                             .thenMany(connection.notifications())
                             .all(immediate -> immediate == (int) received++)

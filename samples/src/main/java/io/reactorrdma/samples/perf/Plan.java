@@ -36,8 +36,8 @@ record Plan(Op op, int size, Mode mode) {
             return Arrays.stream(values())
                     .filter(op -> op.toString().equalsIgnoreCase(text.strip().replace('_', '-')))
                     .findFirst()
-                    .orElseThrow(() -> new Failure(
-                            "There is no operation \"" + text + "\". Give serve, or one of " + Arrays.toString(values()) + "."));
+                    .orElseThrow(() -> new Failure("There is no operation \"" + text + "\". Give serve, or one of "
+                            + Arrays.toString(values()) + "."));
         }
 
         boolean isAtomic() {
@@ -57,7 +57,9 @@ record Plan(Op op, int size, Mode mode) {
     static int parseSize(String text) {
         Matcher parts = SIZE.matcher(text.strip());
         if (parts.matches()) {
-            int shift = parts.group(2) == null ? 0 : 10 * (1 + "kmg".indexOf(parts.group(2).toLowerCase(Locale.ROOT)));
+            int shift = parts.group(2) == null
+                    ? 0
+                    : 10 * (1 + "kmg".indexOf(parts.group(2).toLowerCase(Locale.ROOT)));
             long number = Long.parseLong(parts.group(1));
             if (number <= MAX_SIZE >> shift) {
                 return (int) number << shift;

@@ -1,0 +1,107 @@
+package io.reactorrdma;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.methods;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import io.reactorrdma.internal.jni.Natives;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.module.ModuleDescriptor;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+    private static final String ROOT = "io.reactorrdma";
+
+    /** A package may use only those before it. */
+    private static final List<String> ORDER = Stream.of(
+                    ".error",
+                    ".memory",
+                    ".endpoint",
+                    ".connection",
+                    ".internal.jni",
+                    ".internal.poller",
+                    ".internal.memory",
+                    ".internal.link",
+                    ".internal.reactive",
+                    ".internal.endpoint",
+                    ".internal.wire",
+                    ".internal.protocol",
+                    ".internal.metrics",
+                    "")
+            .map(name -> ROOT + name)
+            .toList();
+
+    private static final JavaClasses CLASSES = new ClassFileImporter()
+            .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+            .importPackages(ROOT);
+
+    @Test
+    void aPackageUsesOnlyThoseBeforeIt() {
+        classes().should().resideInAnyPackage(ORDER.toArray(String[]::new)).check(CLASSES);
+        for (int i = 0; i < ORDER.size() - 1; i++) {
+            noClasses()
+                    .that()
+                    .resideInAPackage(ORDER.get(i))
+                    .should()
+                    .dependOnClassesThat()
+                    .resideInAnyPackage(ORDER.subList(i + 1, ORDER.size()).toArray(String[]::new))
+                    .check(CLASSES);
+        }
+    }
+
+    @Test
+    void theTwoLevelsAreSiblings() {
+        noClasses()
+                .that()
+                .resideInAPackage(ROOT + ".internal.protocol")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage(ROOT + ".internal.endpoint")
+                .check(CLASSES);
+    }
+
+    @Test
+    void linksAndCodecsKnowNoPublishers() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(ROOT + ".internal.link", ROOT + ".internal.wire")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("reactor.core..", "org.reactivestreams..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void onlyOneClassHasNativeMethods() {
+        methods()
+                .that()
+                .haveModifier(JavaModifier.NATIVE)
+                .should()
+                .beDeclaredIn(Natives.class)
+                .check(CLASSES);
+    }
+
+    @Test
+    void theModuleExportsTheApiAndNothingInternal() throws IOException {
+        try (InputStream descriptor = Files.newInputStream(Path.of("target", "classes", "module-info.class"))) {
+            assertThat(ModuleDescriptor.read(descriptor).exports())
+                    .extracting(ModuleDescriptor.Exports::source)
+                    .containsExactlyInAnyOrderElementsOf(CLASSES.stream()
+                            .map(JavaClass::getPackageName)
+                            .filter(name -> !name.contains(".internal"))
+                            .collect(Collectors.toSet()));
+        }
+    }
+}

@@ -1,0 +1,43 @@
+package io.reactorrdma.internal.link;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.internal.jni.Abilities;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class OrderingTest {
+    private static final int VERBS =
+            Abilities.WRITE_AFTER_WRITE | Abilities.READ_AFTER_WRITE | Abilities.SEND_AFTER_WRITE;
+
+    /** The transports here order more than a masked one claims to, so only this shows that the waiting happens. */
+    @ParameterizedTest
+    @CsvSource({
+        "all,   WRITE,         WRITE READ SUPPLIED SUPPLIED_READ",
+        "all,   READ,          WRITE READ",
+        "all,   SUPPLIED,      SUPPLIED SUPPLIED_READ",
+        "all,   SUPPLIED_READ, SUPPLIED_READ",
+        "verbs, WRITE,         WRITE READ SUPPLIED SUPPLIED_READ",
+        "verbs, READ,          READ",
+        "none,  WRITE,         ''",
+        "none,  READ,          READ"
+    })
+    void onlyWhatTheTransportOrdersMayFollowAtOnce(String orders, Effect first, String mayFollow) {
+        Ordering ordering = new Ordering(
+                Map.of("all", Abilities.ORDERS, "verbs", VERBS, "none", 0).get(orders));
+        ordering.begin(first);
+        assertThat(admitted(ordering)).isEqualTo(("NONE " + mayFollow).strip());
+        ordering.end(first);
+        assertThat(admitted(ordering)).isEqualTo("NONE WRITE READ SUPPLIED SUPPLIED_READ");
+    }
+
+    private static String admitted(Ordering ordering) {
+        return Arrays.stream(Effect.values())
+                .filter(ordering::admits)
+                .map(Effect::name)
+                .collect(Collectors.joining(" "));
+    }
+}

@@ -1,0 +1,103 @@
+package io.reactorrdma.internal.wire;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.reactorrdma.error.RdmaException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.function.Consumer;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
+
+/** The bytes here are version 1 of the protocol: released peers depend on them. */
+class CodecsTest {
+    private static final HexFormat HEX = HexFormat.of();
+    private static final Hello HELLO = new Hello(0x7f, 16, 10, 1 << 20, 64 << 20, 1024, 4096, 0x0102030405060708L);
+    private static final GrantOffer OFFER = new GrantOffer(2, "é", 20, 3, 11, 3, 16, new long[] {1003, 7, 1016, 8});
+
+    private static ByteBuffer wrap(byte[] bytes) {
+        return ByteBuffer.wrap(bytes).order(LITTLE_ENDIAN);
+    }
+
+    @Test
+    void aHelloHasItsLayoutAndSurvivesPadding() {
+        assertThat(HEX.formatHex(HELLO.encode()))
+                .isEqualTo("5252444d" + "0101000a" + "10000000" + "00000000" + "7f000000" + "00001000" + "00000004"
+                        + "00040000" + "00100000" + "00000000" + "0807060504030201");
+        assertThat(Hello.decode(Arrays.copyOf(HELLO.encode(), 56))).isEqualTo(HELLO);
+    }
+
+    @Test
+    void aNewerPeerIsAcceptedUnlessItHasDroppedOurVersion() {
+        byte[] newer = HELLO.encode();
+        newer[4] = 3;
+        newer[12] = 1;
+        assertThat(Hello.decode(newer)).isEqualTo(HELLO);
+        newer[5] = 2;
+        assertThatThrownBy(() -> Hello.decode(newer)).hasMessageContaining("version 2");
+    }
+
+    @Test
+    void aRefusalCarriesItsLengthAndStaysOneLine() {
+        assertThat(Hello.reasonOf(Arrays.copyOf(Hello.refusal("no\nway"), 148))).isEqualTo("no?way");
+        assertThat(Hello.refusal("x".repeat(500))).hasSizeLessThanOrEqualTo(148);
+    }
+
+    @Test
+    void aGrantHasItsLayoutAndFindsTheWindowOfAnOffset() {
+        byte[] bytes = OFFER.encode();
+        assertThat(HEX.formatHex(bytes))
+                .isEqualTo("0200000000000000" + "1400000000000000" + "1000000000000000" + "01000000" + "030b0302"
+                        + "02000000" + "c3a9" + "eb03000000000000" + "0700000000000000" + "f803000000000000"
+                        + "0800000000000000");
+        GrantOffer offer = GrantOffer.decode(wrap(bytes), 0, bytes.length);
+        assertThat(offer.name()).isEqualTo("é");
+        assertThat(List.of(offer.addressAt(12), offer.keyAt(12), offer.roomAt(12)))
+                .containsExactly(1015L, 7L, 1L);
+        assertThat(List.of(offer.addressAt(13), offer.keyAt(13), offer.roomAt(13)))
+                .containsExactly(1016L, 8L, 16L);
+    }
+
+    @Test
+    void descriptorsAndMetadataHaveTheirLayouts() {
+        byte[] descriptor = Descriptor.encode(0, 1);
+        assertThat(HEX.formatHex(descriptor)).isEqualTo("52524701" + "0100000000000000" + "157c4a7fb979379e");
+        assertThat(Descriptor.decode(0, descriptor)).isEqualTo(1);
+        assertThat(HEX.formatHex(Metadata.encode(Map.of("k", "vv")))).isEqualTo("01006b" + "02007676");
+    }
+
+    @Property(seed = "1")
+    void damagedBytesAreReadOrRefusedButBreakNothing(@ForAll long seed) {
+        SplittableRandom random = new SplittableRandom(seed);
+        Map<byte[], Consumer<byte[]>> codecs = Map.of(
+                HELLO.encode(), Hello::decode,
+                Hello.refusal("why"), Hello::reasonOf,
+                Descriptor.encode(1, 2), bytes -> Descriptor.decode(1, bytes),
+                Metadata.encode(Map.of("key", "value")), bytes -> Metadata.decode(wrap(bytes), 0, bytes.length),
+                OFFER.encode(), CodecsTest::useLastByte);
+        codecs.forEach((sound, decode) -> {
+            byte[] damaged =
+                    Arrays.copyOf(sound, random.nextBoolean() ? sound.length : 1 + random.nextInt(sound.length));
+            damaged[random.nextInt(damaged.length)] = (byte) random.nextInt();
+            Throwable thrown = catchThrowable(() -> decode.accept(damaged));
+            assertThat(thrown == null || thrown instanceof RdmaException)
+                    .as("%s", thrown)
+                    .isTrue();
+        });
+    }
+
+    private static void useLastByte(byte[] bytes) {
+        GrantOffer offer = GrantOffer.decode(wrap(bytes), 0, bytes.length);
+        if (offer.windowRights() != 0) {
+            offer.keyAt(offer.length() - 1);
+        }
+    }
+}
