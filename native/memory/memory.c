@@ -59,13 +59,19 @@ int rr_memory_allocate(uint64_t length, bool shareable, struct rr_memory *out) {
 }
 
 void rr_memory_release(const struct rr_memory *memory) {
-    /* Should this fail, the old mapping stays, which is as safe. */
-    (void)mmap(memory->address, memory->length, READ_WRITE,
-               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory->fd >= 0) {
-        /* A peer may still have the file mapped; the hole frees the pages all the same. */
-        (void)fallocate(memory->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-                        (off_t)memory->length);
-        close(memory->fd);
+    if (memory->fd < 0) {
+        (void)madvise(memory->address, memory->length, MADV_DONTNEED);
+        return;
     }
+    /* A peer may still have the file mapped; the hole frees the pages all the same. */
+    (void)fallocate(memory->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                    (off_t)memory->length);
+    if (mmap(memory->address, memory->length, READ_WRITE,
+             MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
+        /* Under strict overcommit that can fail with the old mapping gone. This one costs nothing.
+         */
+        (void)mmap(memory->address, memory->length, READ_WRITE, MAP_FIXED | MAP_SHARED, memory->fd,
+                   0);
+    }
+    close(memory->fd);
 }

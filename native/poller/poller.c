@@ -12,7 +12,8 @@
 #define MAX_CQS 256
 #define MAX_READY 16
 
-/* What an epoll entry stands for: below MAX_CHANNELS, the channel of that index. */
+/* What an epoll entry stands for: below MAX_CHANNELS, the channel of that index; from SOURCE_CQ on,
+ * a completion queue. */
 enum source { SOURCE_WAKE = MAX_CHANNELS, SOURCE_CQ };
 
 struct rr_poller {
@@ -29,8 +30,8 @@ struct rr_poller {
     struct rr_completion refusals[RR_BATCH];
 };
 
-static int watch(struct rr_poller *poller, int fd, uint32_t source, uint32_t events) {
-    struct epoll_event event = {.events = events, .data.u32 = source};
+static int watch(struct rr_poller *poller, int fd, uint32_t source) {
+    struct epoll_event event = {.events = EPOLLIN, .data.u32 = source};
     return epoll_ctl(poller->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0 ? 0 : -errno;
 }
 
@@ -44,7 +45,7 @@ int rr_poller_open(struct rr_poller **out) {
     poller->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int error = !poller->records || poller->epoll_fd < 0 || poller->wake_fd < 0
                     ? -errno
-                    : watch(poller, poller->wake_fd, SOURCE_WAKE, EPOLLIN);
+                    : watch(poller, poller->wake_fd, SOURCE_WAKE);
     if (error) {
         rr_poller_close(poller);
         return error;
@@ -83,7 +84,7 @@ int rr_poller_open_channel(struct rr_poller *poller, const struct rr_transport *
     if (error) {
         return error;
     }
-    error = watch(poller, (*out)->fd, poller->channel_count, EPOLLIN);
+    error = watch(poller, (*out)->fd, poller->channel_count);
     if (error) {
         transport->channel_close(*out);
         return error;
@@ -101,7 +102,7 @@ int rr_poller_open_cq(struct rr_poller *poller, struct rr_domain *domain, uint32
     if (error) {
         return error;
     }
-    error = (*out)->fd < 0 ? 0 : watch(poller, (*out)->fd, SOURCE_CQ, EPOLLIN);
+    error = (*out)->fd < 0 ? 0 : watch(poller, (*out)->fd, SOURCE_CQ + poller->cq_count);
     if (error) {
         domain->transport->cq_close(*out);
         return error;
@@ -163,6 +164,10 @@ static void wait_in_kernel(struct rr_poller *poller, int millis) {
         } else if (ready[i].data.u32 == SOURCE_WAKE) {
             eventfd_t ignored = 0;
             (void)eventfd_read(poller->wake_fd, &ignored);
+        } else if (ready[i].events & (EPOLLERR | EPOLLHUP)) {
+            /* The device is gone, and its descriptor would keep us awake for ever. */
+            int fd = poller->cqs[ready[i].data.u32 - SOURCE_CQ]->fd;
+            (void)epoll_ctl(poller->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
         }
     }
 }

@@ -50,8 +50,9 @@ void shm_scatter(const struct rr_work *work, uint64_t offset, const uint8_t *sou
 }
 
 static int execute(struct shm_endpoint *endpoint, const struct rr_work *work, uint64_t *budget) {
+    /* Acquires the slots that the peer published before it closed, which are still delivered. */
     if (endpoint->peer_gone ||
-        atomic_load_explicit(&endpoint->theirs->closed, memory_order_relaxed)) {
+        atomic_load_explicit(&endpoint->theirs->closed, memory_order_acquire)) {
         return -ECONNRESET;
     }
     switch (work->opcode) {

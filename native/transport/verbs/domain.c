@@ -22,11 +22,13 @@ int verbs_probe(void) {
 static uint32_t abilities_of(const struct ibv_context *context,
                              const struct ibv_device_attr_ex *device) {
     /* A write may pass an earlier read, so that is the one order missing. */
-    uint32_t abilities = RR_CAN_WRITE | RR_CAN_READ | RR_PINS_MEMORY | RR_BATCH_API |
+    uint32_t abilities = RR_CAN_WRITE | RR_PINS_MEMORY | RR_BATCH_API |
                          RR_ORDERS_WRITE_AFTER_WRITE | RR_ORDERS_READ_AFTER_WRITE |
                          RR_ORDERS_SEND_AFTER_WRITE;
+    /* iWARP has no immediates, and reads only into memory that any peer with its key could write.
+     */
     if (context->device->transport_type != IBV_TRANSPORT_IWARP) {
-        abilities |= RR_CAN_WRITE_IMMEDIATE;
+        abilities |= RR_CAN_WRITE_IMMEDIATE | RR_CAN_READ;
     }
     if (device->orig_attr.atomic_cap != IBV_ATOMIC_NONE) {
         abilities |= RR_CAN_ATOMIC;

@@ -16,19 +16,25 @@ import io.reactorrdma.internal.poller.Timers;
 import io.reactorrdma.internal.reactive.Call;
 import io.reactorrdma.internal.reactive.Served;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import reactor.core.CoreSubscriber;
 import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.util.Logger;
 import reactor.util.Loggers;
+import reactor.util.context.Context;
 
 /** A subscription to {@code bind}, and then the listener: it runs a handler for each peer, and ends them all. */
 final class BoundListener extends Call<Listener> implements Listener, Acceptor.Owner {
@@ -45,6 +51,9 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptor.O
     // Guarded by this.
     private final Set<Served> served = new HashSet<>();
     private boolean unbound;
+
+    /** Handlers that may be working through what a graceful close left them. Weak: one may wait for nothing at all. */
+    private final Set<Disposable> outliving = Collections.newSetFromMap(new WeakHashMap<>());
 
     BoundListener(
             CoreSubscriber<? super Listener> subscriber,
@@ -109,20 +118,33 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptor.O
             peer.dispose();
             return;
         }
-        Disposable running = Flux.defer(handler)
-                .subscribe(
-                        null,
-                        error -> {
-                            log(peer, error);
-                            peer.onHandlerEnd(error);
-                        },
-                        () -> peer.onHandlerEnd(null));
+        Disposable running = run(peer, handler);
         peer.onDispose().subscribe(null, Guard::report, () -> {
-            if (!peer.endedWhole()) {
-                running.dispose();
+            if (!peer.endedGracefully()) {
+                Guard.run(running::dispose);
             }
-            endIf(() -> served.remove(peer));
+            endIf(() -> {
+                served.remove(peer);
+                if (!running.isDisposed()) {
+                    outliving.add(running);
+                }
+            });
         });
+    }
+
+    private static Disposable run(Served peer, Supplier<? extends Publisher<Void>> handler) {
+        Consumer<Throwable> onError = error -> {
+            log(peer, error);
+            peer.onHandlerEnd(error);
+        };
+        try {
+            return Flux.defer(handler)
+                    .contextWrite(Context.of(peer, true))
+                    .subscribe(null, onError, () -> peer.onHandlerEnd(null));
+        } catch (Throwable fatal) {
+            onError.accept(fatal); // Reactor throws a linkage error instead of signalling it
+            return Disposables.disposed();
+        }
     }
 
     private static void log(Served peer, Throwable error) {
@@ -171,9 +193,9 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptor.O
     public Mono<Void> close(Duration timeout) {
         requireNonNull(timeout, "timeout");
         return ended.after(() -> {
-            stopAccepting().forEach(Served::beginClose);
+            stopAccepting().forEach(Served::windDown);
             poller().execute(() -> {
-                Timers.Timer timer = poller().timers().after(timeout, this::dispose);
+                Timers.Timer timer = poller().timers().after(timeout, this::abort);
                 ended.asMono().subscribe(null, Guard::report, () -> poller().execute(timer::cancel));
             });
         });
@@ -181,6 +203,15 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptor.O
 
     @Override
     public void dispose() {
+        abort();
+        List<Disposable> handlers;
+        synchronized (this) {
+            handlers = new ArrayList<>(outliving);
+        }
+        handlers.forEach(Disposable::dispose);
+    }
+
+    private void abort() {
         stopAccepting().forEach(Served::dispose);
     }
 

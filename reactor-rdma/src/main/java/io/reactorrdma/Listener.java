@@ -11,12 +11,13 @@ public interface Listener extends Disposable {
     Address address();
 
     /**
-     * Stops accepting, closes the connections gracefully, and aborts what is left after {@code timeout}. Completes when
-     * all have ended and the address is free. Cancelling does not stop it. Signals on a poller.
+     * Stops accepting, has the clients finish, and closes each connection gracefully once its handler has completed or
+     * waits for {@code onDispose()}. Aborts what is left after {@code timeout}. Completes when all have ended and the
+     * address is free. Cancelling does not stop it. Signals on a poller.
      */
     Mono<Void> close(Duration timeout);
 
-    /** Stops accepting, and aborts the connections. */
+    /** Stops accepting, aborts the connections, and cancels the handlers that still run. */
     @Override
     void dispose();
 

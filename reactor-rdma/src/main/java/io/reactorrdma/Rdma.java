@@ -82,19 +82,20 @@ public final class Rdma implements Disposable {
         return memories().allocate(length, requireNonNull(atomics, "atomics"));
     }
 
-    /** Allocates a region for each subscriber, on a thread of the library's that may block, and signals there. */
+    /** Allocates a region for each subscriber, on Reactor's bounded elastic scheduler, and signals there. */
     public Mono<Region> allocateAsync(long length) {
         return allocateAsync(length, Region.Atomics.CPU);
     }
 
     /** Like {@link #allocateAsync(long)}, and says who performs the region's atomics. */
     public Mono<Region> allocateAsync(long length, Region.Atomics atomics) {
-        return Allocation.of(stations.memories().worker(), () -> allocate(length, atomics));
+        return Allocation.of(() -> allocate(length, atomics));
     }
 
     /**
      * Returns a region over what remains of a direct buffer, which it keeps reachable until it is closed. Do not free
-     * the buffer yourself before then. A shm peer cannot map such memory, so there the owner's poller does the copying.
+     * the buffer yourself before then. Like freeing it, truncating a mapped file or filling the disk under a sparse one
+     * crashes the JVM. A shm peer cannot map such memory, so there the owner's poller does the copying.
      */
     public Region wrap(ByteBuffer buffer) {
         return memories().wrap(buffer);

@@ -52,8 +52,8 @@ public final class RdmaClient {
     }
 
     /**
-     * Sets how many bytes of messages this end holds for want of demand before the peer must wait; each counts 64 more
-     * than its length. From 4 KiB to 1 GiB; the default is 1 MiB.
+     * Sets how many bytes of messages this end holds for want of demand before the peer must wait; each but the first
+     * counts 64 more than its length. From 4 KiB to 1 GiB; the default is 1 MiB.
      */
     public RdmaClient receiveWindow(int bytes) {
         return with(settings.receiveWindow(bytes));

@@ -48,8 +48,9 @@ public final class RdmaServer {
 
     /**
      * Runs {@code value} for each connection, on its poller. When the publisher completes, the connection closes
-     * gracefully; when it fails, the connection aborts; and when the peer's stream is cut, it is cancelled. Return
-     * {@link Connection#onDispose()} to stay open.
+     * gracefully, and when it fails, the connection aborts. Return {@link Connection#onDispose()} to stay open. An
+     * abort cancels the publisher; a graceful close does not, so that it can work through the messages that it was
+     * left.
      */
     public RdmaServer handle(Function<? super Connection, ? extends Publisher<Void>> value) {
         return new RdmaServer(rdma, settings, hook, requireNonNull(value, "handler"), null);

@@ -112,4 +112,15 @@ class SlicePoolTest {
                 .expectError(InvalidStateException.class)
                 .verify(TIMEOUT);
     }
+
+    @Test
+    void aBorrowerThatFindsRoomRunsAtOnceOnItsOwnThread() {
+        Mono<Thread> borrower = pool.withSlice(64, slice -> Mono.just(Thread.currentThread()));
+        Thread inner = pool.withSlice(
+                        64,
+                        slice -> Mono.just(borrower.subscribeOn(Schedulers.boundedElastic())
+                                .block(TIMEOUT)))
+                .block(TIMEOUT);
+        assertThat(inner).isNotSameAs(Thread.currentThread());
+    }
 }

@@ -5,6 +5,10 @@ public final class InvalidStateException extends RdmaException {
     private static final long serialVersionUID = 1L;
 
     public InvalidStateException(String message) {
-        super(message, Outcome.NOT_PERFORMED, null);
+        this(message, Outcome.NOT_PERFORMED);
+    }
+
+    public InvalidStateException(String message, Outcome outcome) {
+        super(message, outcome, null);
     }
 }

@@ -167,4 +167,13 @@ class BackpressureTest extends Contract {
                 .isEqualTo(300);
         lengths.forEach(total -> assertThat(await(total)).isEqualTo(600_000));
     }
+
+    @Test
+    void aMessageAsLongAsTheWindowNeedsNoDemand() {
+        Rig.Pair pair = pairWithSmallWindow();
+        await(pair.client()
+                .send(Message.of(new byte[SMALL_WINDOW]))
+                .then(pair.client().close()));
+        assertThat(await(pair.server().receive().single()).length()).isEqualTo(SMALL_WINDOW);
+    }
 }

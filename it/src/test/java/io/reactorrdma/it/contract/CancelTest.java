@@ -12,6 +12,7 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.it.support.Checks;
@@ -175,5 +176,24 @@ class CancelTest extends Contract {
         Connection server = await(accepted);
         subscriber.cancel();
         failure(ConnectionClosedException.class, server.receive().then());
+    }
+
+    @Test
+    void theNameOfACancelledExposeIsFreeAtOnce() {
+        Rig.Pair pair = rig.pair();
+        Mono<Grant> expose = pair.server().expose("name", rig.region(rig.serverSide, 8), Access.READ);
+        await(expose.doFirst(() -> expose.subscribe().dispose())
+                .subscribeOn(pair.server().scheduler()));
+        assertThat(await(pair.client().remoteRegion("name")).length()).isEqualTo(8);
+    }
+
+    @Test
+    void cancellingAnEndpointsConnectDisposesIt() {
+        Endpoint endpoint = await(rig.client().endpoint(rig.listen(rig.server()).address()));
+        Runnable resume = rig.pause(endpoint.scheduler());
+        endpoint.connect(new byte[0]).subscribe().dispose();
+        resume.run();
+        await(endpoint.onDispose());
+        assertThat(endpoint.isDisposed()).isTrue();
     }
 }

@@ -2,6 +2,7 @@ package io.reactorrdma.it.contract;
 
 import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.bytesOf;
+import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.failure;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -20,6 +21,7 @@ import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Region;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -235,5 +237,79 @@ class EndingTest extends Contract {
         failure(
                 RdmaTimeoutException.class,
                 rig.client().connectTimeout(Duration.ofMillis(200)).connect(silent.address()));
+    }
+
+    @Test
+    void aHandlerCanReplyToEveryMessageThatCameBeforeAClose() {
+        Region table = rig.region(rig.serverSide, 8);
+        Listener listener = rig.listen(rig.server()
+                .handle(c -> c.expose(table, Access.READ).thenMany(c.receive()).concatMap(c::send)));
+        Connection client = rig.connect(listener);
+        await(Flux.range(0, 10)
+                .flatMap(i -> client.send(numbered(i)))
+                .mergeWith(client.close())
+                .then());
+        assertThat(await(all(client))).isEqualTo(strings(0, 10));
+    }
+
+    @Test
+    void aStalledSubscriberDoesNotHoldUpThePeersClose() {
+        Rig.Pair pair = rig.pair();
+        StepVerifier.create(pair.server().receive(), 0)
+                .then(() ->
+                        await(pair.client().send(numbered(0)).then(pair.client().close())))
+                .thenRequest(1)
+                .expectNextCount(1)
+                .expectComplete()
+                .verify(Checks.TIMEOUT);
+    }
+
+    @Test
+    void aListenersCloseLetsAHandlerFinishAndClosesForOneThatOnlyWaits() {
+        Sinks.Empty<Void> resume = Sinks.empty();
+        Listener listener = rig.listen(rig.server()
+                .handle(c -> c.send(numbered(0))
+                        .then(resume.asMono())
+                        .thenMany(Flux.range(1, 9).map(Contract::numbered).concatMap(c::send))
+                        .then(c.onDispose())));
+        Connection client = rig.connect(listener);
+        CompletableFuture<List<String>> received = all(client).toFuture();
+        CompletableFuture<Void> closed = listener.close(Checks.TIMEOUT).toFuture();
+        eventually("the client hears of the close", () -> !client.trySend(numbered(0)));
+        resume.tryEmitEmpty();
+        assertThat(await(received)).isEqualTo(strings(0, 10));
+        await(closed.thenCompose(done -> client.close().toFuture()));
+    }
+
+    @Test
+    void aHandlerOutlivesAGracefulCloseUntilItsListenerIsDisposed() {
+        Sinks.Empty<Void> work = Sinks.empty();
+        Listener listener = rig.listen(rig.server().handle(c -> work.asMono()));
+        await(rig.connect(listener).close().then(listener.close(Checks.TIMEOUT)));
+        assertThat(work.currentSubscriberCount()).isEqualTo(1);
+        listener.dispose();
+        assertThat(work.currentSubscriberCount()).isZero();
+    }
+
+    @Test
+    void aHandlerThatThrowsAFatalErrorLosesOnlyItsConnection() {
+        LinkageError fatal = new LinkageError("thrown on purpose");
+        fatal.setStackTrace(new StackTraceElement[0]);
+        Listener listener = rig.listen(rig.server().handle(c -> {
+            throw fatal;
+        }));
+        failure(RdmaException.class, rig.client().connect(listener.address()).flatMap(EndingTest::all));
+        await(listener.close(Checks.TIMEOUT));
+    }
+
+    @Test
+    void aStreamThatIsRefusedTakesNothingFromItsPublisher() {
+        Rig.Pair pair = rig.pair();
+        await(pair.server().send(numbered(0)).then(pair.client().shutdownOutput()));
+        rig.settle(pair);
+        failure(
+                ConnectionClosedException.class,
+                pair.client().send(pair.client().receive()));
+        assertThat(take(pair.client(), 1)).containsExactly("0");
     }
 }

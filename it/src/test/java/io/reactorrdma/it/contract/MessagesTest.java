@@ -71,7 +71,7 @@ class MessagesTest extends Contract {
     }
 
     @Test
-    void aStreamAndTheSendAfterItArriveInThatOrder() {
+    void aShortStreamAndTheSendAfterItArriveInThatOrder() {
         Rig.Pair pair = rig.pair();
         Runnable resume = rig.pause(pair.client().scheduler());
         pair.client().send(Flux.range(0, 5).map(Contract::numbered)).subscribe();
@@ -189,6 +189,10 @@ class MessagesTest extends Contract {
                 .next());
         for (Slice slice : kept) {
             assertThatThrownBy(() -> slice.getByte(0)).isInstanceOf(InvalidStateException.class);
+            failure(
+                    InvalidStateException.class,
+                    Mono.fromSupplier(() -> slice.getByte(0))
+                            .subscribeOn(pair.server().scheduler()));
             failure(InvalidArgumentException.class, pair.server().send(Message.of(slice)));
         }
         assertThat(await(pair.server()
@@ -199,5 +203,13 @@ class MessagesTest extends Contract {
                         .receive(slice -> slice.asByteBuffer().isReadOnly())
                         .next()))
                 .isTrue();
+    }
+
+    @Test
+    void aStreamThatFailsAfterItsFirstMessageIsNotSafeToRepeat() {
+        Region closed = rig.region(rig.clientSide, 8);
+        closed.close();
+        Mono<Void> stream = rig.pair().client().send(Flux.just(numbered(0), Message.of(closed)));
+        assertThat(failure(InvalidStateException.class, stream).outcome()).isEqualTo(RdmaException.Outcome.UNKNOWN);
     }
 }

@@ -145,4 +145,29 @@ class OrderTest extends Contract {
         assertThat(failure(AccessException.class, publish).outcome()).isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
         assertThat(await(tail.remote().read(0, 8)).getLong()).isZero();
     }
+
+    @Test
+    void anAtomicWriteRightBehindARefusedFlushFails() {
+        Rig.Pair pair = rig.pair();
+        RemoteRegion remote = rig.share(pair, 8).remote();
+        Mono<Void> both = Mono.when(remote.flush(Flush.DURABLE).onErrorComplete(), remote.atomicWrite(0, 42));
+        failure(AccessException.class, both.subscribeOn(pair.client().scheduler()));
+        assertThat(await(remote.read(0, 8)).getLong()).isZero();
+        await(remote.atomicWrite(0, 42));
+    }
+
+    @Test
+    void aNotificationDoesNotPassAMessageThatHasCredit() {
+        Rig.Pair pair = rig.pair();
+        RemoteRegion remote = rig.share(pair, 8).remote();
+        CompletableFuture<List<String>> arrivals = Flux.merge(
+                        pair.server().receive().map(Message::asString),
+                        pair.server().notifications().map(String::valueOf))
+                .take(2)
+                .collectList()
+                .toFuture();
+        await(Mono.when(pair.client().send(numbered(0)), remote.writeWithImmediate(0, ByteBuffer.allocate(8), 1))
+                .subscribeOn(pair.client().scheduler()));
+        assertThat(await(arrivals)).containsExactly("0", "1");
+    }
 }

@@ -12,6 +12,7 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.it.support.Checks;
@@ -99,10 +100,14 @@ class TwoProcessTest {
                 exposed.complete(slice);
                 return connection.expose("memory", slice, Access.WRITE);
             }));
-            eventually("a write lands", () -> await(exposed).getLongAcquire(0) != 0);
+            // Until it is warm, and spends its time in copies.
+            for (int i = 0; i < (Where.transport() == Transport.SHM ? 100 : 1); i++) {
+                await(exposed).putLongRelease(0, 0);
+                eventually("a write lands", () -> await(exposed).getLongAcquire(0) != 0);
+            }
             peer.signal("STOP");
 
-            // It fails only if a shm peer was caught inside a copy, as it nearly always is.
+            // It fails only if a shm peer was caught inside a copy, as it mostly is.
             await(grant.revoke().onErrorComplete(RdmaTimeoutException.class));
             byte[] afterwards = await(pool.withSlice(
                     Peer.SIZE,

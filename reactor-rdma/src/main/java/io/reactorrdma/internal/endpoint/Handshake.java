@@ -75,8 +75,8 @@ final class Handshake extends Call<Void> {
     }
 
     @Override
-    protected void onCancel() {
-        link.close("was cancelled");
+    protected void onCancelling() {
+        poller().execute(() -> link.close("was cancelled"));
     }
 
     void onClosed(RdmaException cause) {

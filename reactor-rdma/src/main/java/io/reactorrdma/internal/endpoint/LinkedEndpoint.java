@@ -228,7 +228,7 @@ public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
 
     /** An endpoint has no graceful close of its own: that is up to its handler and its peer. */
     @Override
-    public void beginClose() {}
+    public void windDown() {}
 
     @Override
     public void onHandlerEnd(@Nullable Throwable error) {
@@ -236,7 +236,7 @@ public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
     }
 
     @Override
-    public boolean endedWhole() {
+    public boolean endedGracefully() {
         return false;
     }
 

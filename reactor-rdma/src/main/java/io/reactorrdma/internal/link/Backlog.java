@@ -1,6 +1,5 @@
 package io.reactorrdma.internal.link;
 
-import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.poller.Guard;
 import java.util.ArrayList;
@@ -67,9 +66,7 @@ public final class Backlog {
                     return;
                 }
             } catch (RdmaException e) {
-                error = operation.started && e.outcome() != operation.outcome()
-                        ? new LimitException("Stopped part of the way. " + e.getMessage(), operation.outcome())
-                        : e;
+                error = operation.asOwnFailure(e);
             }
             operation.stop(error);
         }

@@ -7,6 +7,7 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.ProtocolViolationException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.Errno;
 
 /** Builds the exceptions for what the natives report about connections. */
@@ -62,6 +63,13 @@ final class Failures {
             case Errno.ETIMEDOUT -> ended(peer, "was cut: the peer's device stopped answering");
             default -> ended(peer, "failed: " + Errno.describe(status));
         };
+    }
+
+    /** For whatever a job off the poller throws, because somebody waits for it. */
+    static RdmaException ofWorker(Throwable thrown) {
+        return thrown instanceof RdmaException known
+                ? known
+                : new UnsupportedException("Cannot go on: " + thrown, thrown);
     }
 
     static ConnectionClosedException ended(Address peer, String how) {

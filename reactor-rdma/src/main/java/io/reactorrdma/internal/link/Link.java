@@ -78,8 +78,9 @@ public final class Link implements Handler {
     private Timers.@Nullable Timer deadline;
     private boolean wasConnected;
     private boolean endedWell;
-    private boolean sawCompletion;
-    private int drainingTurns;
+
+    /** The poller's turn in which this last had a completion or an event. */
+    private long activeTurn;
 
     /** Why the link ends; set once, and read by any thread. */
     private volatile @Nullable RdmaException cause;
@@ -250,7 +251,7 @@ public final class Link implements Handler {
             // An acceptor can get the first message before it hears that it is connected.
             connected(new byte[0]);
         }
-        sawCompletion = true;
+        activeTurn = poller.turn();
         wake();
         if (piece.queue == Piece.Queue.RECEIVES) {
             piece.length = records.length();
@@ -282,7 +283,7 @@ public final class Link implements Handler {
         cause = why;
         state = State.DRAINING;
         cancelDeadline();
-        sawCompletion = true;
+        activeTurn = poller.turn();
         wake();
     }
 
@@ -310,8 +311,8 @@ public final class Link implements Handler {
         switch (state) {
             case OPEN, CONNECTING, CONNECTED -> post();
             case DRAINING -> {
-                boolean more = (sawCompletion || poller.batchWasFull()) && ++drainingTurns < MAX_DRAINING_TURNS;
-                sawCompletion = false;
+                boolean more =
+                        poller.lastEmptyingTurn() <= activeTurn && poller.turn() - activeTurn < MAX_DRAINING_TURNS;
                 state = more ? State.DRAINING : State.STOPPING;
                 wake();
             }

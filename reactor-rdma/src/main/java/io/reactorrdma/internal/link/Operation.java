@@ -1,6 +1,8 @@
 package io.reactorrdma.internal.link;
 
+import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.poller.Task;
 import org.jspecify.annotations.Nullable;
@@ -77,6 +79,20 @@ public abstract class Operation extends Task {
 
     public final RdmaException.Outcome outcome() {
         return started ? RdmaException.Outcome.UNKNOWN : RdmaException.Outcome.NOT_PERFORMED;
+    }
+
+    /** Returns the failure of one part as that of the whole, which is no longer safe to repeat if it has started. */
+    public final Throwable asOwnFailure(Throwable error) {
+        if (!started || !(error instanceof RdmaException part) || part.outcome() == outcome()) {
+            return error;
+        }
+        String message = "Stopped part of the way. " + part.getMessage();
+        if (part instanceof ConnectionClosedException) {
+            return new ConnectionClosedException(message, outcome(), part);
+        }
+        return part instanceof LimitException
+                ? new LimitException(message, outcome())
+                : new InvalidStateException(message, outcome());
     }
 
     /** Returns whether this joined its backlog after {@code other}. */

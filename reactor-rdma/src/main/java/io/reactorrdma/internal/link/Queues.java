@@ -70,7 +70,7 @@ public final class Queues {
                 station.mask().abilities());
         if (error < 0) {
             cq.unreserved += wanted.total();
-            Errno.check(error, "create a queue pair");
+            Errno.check(error, "create a queue pair " + sendDepth + " deep (a lower queueDepth may help)");
         }
         long[] limits = new long[3];
         Natives.endpointLimits(endpoint, limits);

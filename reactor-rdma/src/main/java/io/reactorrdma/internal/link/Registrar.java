@@ -3,10 +3,10 @@ package io.reactorrdma.internal.link;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.memory.Domain;
 import io.reactorrdma.internal.memory.Memory;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
-import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Registers memory for one link, off the poller where that takes long. Poller only. */
@@ -19,8 +19,8 @@ final class Registrar {
     private final Station station;
     private final Set<Memory> underWay = new HashSet<>();
 
-    /** Weak, because the operation that asked may be cancelled before it hears. */
-    private final Map<Memory, RdmaException> failures = new WeakHashMap<>();
+    /** Kept for one pass only: the operation that asked may have been cancelled, and the next must try anew. */
+    private final Map<Memory, RdmaException> failures = new HashMap<>();
 
     Registrar(Link link, Domain domain, Station station) {
         this.link = link;
@@ -50,8 +50,8 @@ final class Registrar {
         try {
             memory.register(domain);
             station.poller().execute(() -> resume(memory, null));
-        } catch (RdmaException e) {
-            station.poller().execute(() -> resume(memory, e));
+        } catch (RuntimeException | Error e) {
+            station.poller().execute(() -> resume(memory, Failures.ofWorker(e)));
         }
     }
 
@@ -59,6 +59,7 @@ final class Registrar {
         underWay.remove(memory);
         if (failure != null) {
             failures.put(memory, failure);
+            station.poller().execute(() -> failures.remove(memory));
         }
         link.wake();
     }

@@ -47,8 +47,8 @@ record Route(Address address, Transport transport, long table, String numericHos
                     failed.accept(e);
                 }
             };
-        } catch (RdmaException e) {
-            return () -> failed.accept(e);
+        } catch (RuntimeException | Error e) {
+            return () -> failed.accept(Failures.ofWorker(e));
         }
     }
 

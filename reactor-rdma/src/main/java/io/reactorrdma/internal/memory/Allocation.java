@@ -1,23 +1,24 @@
 package io.reactorrdma.internal.memory;
 
-import io.reactorrdma.internal.poller.Worker;
 import io.reactorrdma.memory.Region;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Operators;
+import reactor.core.scheduler.Schedulers;
 
 /** Allocates a region off the caller's thread. A region that a cancel keeps from its subscriber is closed. */
 public final class Allocation {
     private Allocation() {}
 
-    public static Mono<Region> of(Worker worker, Supplier<Region> allocate) {
+    public static Mono<Region> of(Supplier<Region> allocate) {
         return new Mono<Region>() {
             @Override
             public void subscribe(CoreSubscriber<? super Region> subscriber) {
-                subscriber.onSubscribe(new Claim(subscriber, worker, allocate));
+                subscriber.onSubscribe(new Claim(subscriber, allocate));
             }
         };
     }
@@ -25,19 +26,22 @@ public final class Allocation {
     /** It starts at the request, so that the region never has to wait for one. */
     private record Claim(
             CoreSubscriber<? super Region> subscriber,
-            Worker worker,
             Supplier<Region> allocate,
             AtomicBoolean requested,
             AtomicBoolean settled)
             implements Subscription {
-        Claim(CoreSubscriber<? super Region> subscriber, Worker worker, Supplier<Region> allocate) {
-            this(subscriber, worker, allocate, new AtomicBoolean(), new AtomicBoolean());
+        Claim(CoreSubscriber<? super Region> subscriber, Supplier<Region> allocate) {
+            this(subscriber, allocate, new AtomicBoolean(), new AtomicBoolean());
         }
 
         @Override
         public void request(long count) {
             if (Operators.validate(count) && !requested.getAndSet(true)) {
-                worker.execute(this::run);
+                try {
+                    Schedulers.boundedElastic().schedule(this::run);
+                } catch (RejectedExecutionException e) {
+                    fail(e);
+                }
             }
         }
 
@@ -45,10 +49,8 @@ public final class Allocation {
             Region region;
             try {
                 region = allocate.get();
-            } catch (RuntimeException e) {
-                if (!settled.getAndSet(true)) {
-                    subscriber.onError(e);
-                }
+            } catch (RuntimeException | OutOfMemoryError e) {
+                fail(e);
                 return;
             }
             if (settled.getAndSet(true)) {
@@ -56,6 +58,12 @@ public final class Allocation {
             } else {
                 subscriber.onNext(region);
                 subscriber.onComplete();
+            }
+        }
+
+        private void fail(Throwable error) {
+            if (!settled.getAndSet(true)) {
+                subscriber.onError(error);
             }
         }
 

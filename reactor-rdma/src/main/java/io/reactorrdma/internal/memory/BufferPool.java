@@ -7,6 +7,7 @@ import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +22,11 @@ public final class BufferPool {
     private static final long MAX_LARGE_BYTES = 256 << 20;
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+    /** The memlock limit is the process's, so the large buffers of all pools on devices are counted together. */
+    private static final AtomicLong LOCKED_LARGE_BYTES = new AtomicLong();
+
     private final Domain domain;
+    private final AtomicLong largeBytes;
     private final long largeBudget;
     private final ArrayDeque<Buffer> small = new ArrayDeque<>();
     private final ArrayDeque<Buffer> large = new ArrayDeque<>();
@@ -32,6 +37,7 @@ public final class BufferPool {
 
     public BufferPool(Domain domain) {
         this.domain = domain;
+        largeBytes = domain.pinsMemory() ? LOCKED_LARGE_BYTES : new AtomicLong();
         // Most of what may be locked is left to the user's regions.
         largeBudget = Math.min(MAX_LARGE_BYTES, domain.pinsMemory() ? Natives.memlockLimit() / 2 : Long.MAX_VALUE);
     }
@@ -64,11 +70,12 @@ public final class BufferPool {
     }
 
     private boolean tryAddLarge() {
-        if (System.nanoTime() - retryAtNanos < 0) {
+        if (largeBytes.get() + LARGE > largeBudget || System.nanoTime() - retryAtNanos < 0) {
             return false;
         }
         try {
             addBuffers(large, LARGE);
+            largeBytes.addAndGet(LARGE);
             return true;
         } catch (LimitException e) {
             retryAtNanos = System.nanoTime() + RETRY_NANOS;
@@ -103,6 +110,7 @@ public final class BufferPool {
         } else {
             memories.remove(buffer.memory);
             buffer.memory.release();
+            largeBytes.addAndGet(-LARGE);
         }
     }
 
@@ -115,5 +123,6 @@ public final class BufferPool {
     public void close() {
         memories.forEach(Memory::release);
         memories.clear();
+        largeBytes.addAndGet(-(long) LARGE * (largeInUse + large.size()));
     }
 }

@@ -14,7 +14,7 @@ import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -27,7 +27,7 @@ final class RegionPool implements SlicePool {
 
     private final Memories memories;
     private final long capacity;
-    private final AtomicInteger serving = new AtomicInteger();
+    private final Set<Thread> serving = ConcurrentHashMap.newKeySet();
 
     // Guarded by this.
     private final Set<Lease> waiting = new LinkedHashSet<>();
@@ -88,17 +88,20 @@ final class RegionPool implements SlicePool {
                 Lease::end);
     }
 
-    /** Hands out slices in turn. A borrower that ends at once comes back here, so this loops instead of recursing. */
+    /**
+     * Hands out slices in turn. A borrower that ends at once comes back here, so a thread loops instead of recursing.
+     */
     private void serve() {
-        if (serving.getAndIncrement() != 0) {
+        if (!serving.add(Thread.currentThread())) {
             return;
         }
-        do {
-            serving.set(1);
+        try {
             for (Runnable grant = nextGrant(); grant != null; grant = nextGrant()) {
                 Guard.run(grant);
             }
-        } while (serving.decrementAndGet() != 0);
+        } finally {
+            serving.remove(Thread.currentThread());
+        }
     }
 
     private synchronized @Nullable Runnable nextGrant() {
@@ -186,6 +189,7 @@ final class RegionPool implements SlicePool {
         }
 
         void await(MonoSink<Slice> waiter) {
+            Runnable atOnce;
             synchronized (RegionPool.this) {
                 if (waiting.size() >= MAX_WAITING) {
                     throw new LimitException(MAX_WAITING + " subscribers wait for this pool already. Limit their"
@@ -195,8 +199,11 @@ final class RegionPool implements SlicePool {
                 if (!ended) {
                     waiting.add(this);
                 }
+                atOnce = !ended && waiting.size() == 1 ? nextGrant() : null;
             }
-            serve();
+            if (atOnce != null) {
+                atOnce.run();
+            }
         }
 
         void end() {

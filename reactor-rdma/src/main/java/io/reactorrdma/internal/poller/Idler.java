@@ -22,6 +22,7 @@ final class Idler {
     private boolean worked;
     private long workedAtNanos = System.nanoTime();
     private long checkedAtNanos = workedAtNanos;
+    private long readAtNanos = workedAtNanos;
 
     Idler(Timers timers, long spinNanos) {
         this.timers = timers;
@@ -35,6 +36,8 @@ final class Idler {
             return NO_WAIT;
         }
         long now = System.nanoTime();
+        boolean slowPasses = now - readAtNanos >= EVENT_CHECK_NANOS;
+        readAtNanos = now;
         timers.runDue(now);
         if (worked) {
             worked = false;
@@ -44,9 +47,9 @@ final class Idler {
         if (idleNanos >= spinNanos && !didWork) {
             passesToClock = 0;
             checkedAtNanos = now;
-            return timers.millisToNext(now);
+            return timers.millisToNext(System.nanoTime());
         }
-        passesToClock = PASSES_PER_CLOCK;
+        passesToClock = slowPasses ? 1 : PASSES_PER_CLOCK;
         if (now - checkedAtNanos >= EVENT_CHECK_NANOS) {
             checkedAtNanos = now;
             return CHECK_EVENTS;

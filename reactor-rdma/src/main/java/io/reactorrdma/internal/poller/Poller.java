@@ -55,7 +55,8 @@ public final class Poller {
 
     private boolean stopping;
     private Runnable afterEnd = () -> {};
-    private boolean batchWasFull;
+    private long turn;
+    private long lastEmptyingTurn;
     private long completionCount;
     private long taskCount;
     private long sleepCount;
@@ -181,9 +182,14 @@ public final class Poller {
         Natives.pollerPost(handle, work.take());
     }
 
-    /** Returns whether the last turn may have left completions behind. */
-    public boolean batchWasFull() {
-        return batchWasFull;
+    /** Returns the number of the last turn that left no completion behind. */
+    public long lastEmptyingTurn() {
+        return lastEmptyingTurn;
+    }
+
+    /** Returns the number of the last turn. */
+    public long turn() {
+        return turn;
     }
 
     void defer(Deferred action) {
@@ -234,7 +240,8 @@ public final class Poller {
         ran |= runDeferred();
         int result = wait > 0 ? turnOrSleep(ran, wait) : Natives.pollerTurn(handle, work.take(), wait);
         int count = result & ~EVENTS_READY;
-        batchWasFull = count == WorkRecords.CAPACITY;
+        turn++;
+        lastEmptyingTurn = count < WorkRecords.CAPACITY ? turn : lastEmptyingTurn;
         dispatchCompletions(count);
         if (result != count) {
             // Replies first: the event is most often just the doorbell for what was dispatched above.

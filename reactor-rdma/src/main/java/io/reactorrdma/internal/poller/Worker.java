@@ -8,7 +8,7 @@ import reactor.core.scheduler.Schedulers;
 
 /** Runs what would block a poller: name look-ups, loading libraries, registering and freeing memory. */
 public final class Worker implements Executor {
-    private static final int THREADS = 4;
+    private static final int THREADS = 16;
     private static final int IDLE_SECONDS = 5;
 
     private final ThreadPoolExecutor threads;

@@ -50,7 +50,7 @@ public final class Connections {
                 link.queues().abilities() & Abilities.OPERATIONS,
                 Receives.COUNT,
                 Receives.FIRST_SHIFT,
-                link.settings().receiveWindow(),
+                link.settings().receiveWindow() + Frames.MESSAGE_COST, // so that one message can fill it
                 link.settings().maxMessageSize(),
                 Notifications.LIMIT,
                 RemoteGrants.LIMIT,

@@ -19,18 +19,23 @@ import reactor.core.publisher.Mono;
 final class Ending {
     private final Link link;
     private final Outbox outbox;
+    private final Inbox inbox;
     private final ControlQueue control;
     private final Latch outputEnded = new Latch();
     private final Latch closed = new Latch();
     private Timers.@Nullable Timer timeout;
-    private volatile boolean closing;
+    private boolean peerCloses;
+    private boolean windingDown;
+    private boolean handlerWaits;
+    private boolean closing;
     private boolean owesClose;
     private boolean endSent;
     private boolean finishedSent;
     private boolean peerFinished;
     private boolean acknowledged;
 
-    Ending(Link link, Outbox outbox, ControlQueue control) {
+    Ending(Link link, Outbox outbox, Inbox inbox, ControlQueue control) {
+        this.inbox = inbox;
         this.link = link;
         this.outbox = outbox;
         this.control = control;
@@ -51,9 +56,29 @@ final class Ending {
         inTurn(() -> {
             if (timeout == null && link.isUsable()) {
                 timeout = link.poller().timers().after(link.settings().closeTimeout(), this::onTimeout);
-                owesClose = !closing;
+                owesClose |= !peerCloses && !windingDown;
                 refuseNewOperations();
             }
+        });
+    }
+
+    /**
+     * Has the peer close, while our handler runs on: cutting it short would make a part of its output look like all of
+     * it. The listener has the timeout. Any thread.
+     */
+    void windDown() {
+        inTurn(() -> {
+            owesClose |= !peerCloses && !closing;
+            windingDown = true;
+            link.wake();
+        });
+    }
+
+    /** Our handler has nothing left to do but wait for the end. Any thread. */
+    void onHandlerWaiting() {
+        inTurn(() -> {
+            handlerWaits = true;
+            link.wake();
         });
     }
 
@@ -71,14 +96,23 @@ final class Ending {
                 RdmaException.Outcome.UNKNOWN));
     }
 
-    void refuseNewOperations() {
+    private void refuseNewOperations() {
         closing = true;
         outbox.shut();
     }
 
-    /** Any thread. */
-    boolean isClosing() {
-        return closing;
+    /** The peer is closing. */
+    void onClose() {
+        peerCloses = true;
+    }
+
+    /**
+     * The peer's close comes after its messages, so a subscriber that is working through those may still reply; and
+     * what is chained to an expose may still start. Waiting for anything more could last for ever.
+     */
+    private boolean isCatchingUp() {
+        boolean busy = !outbox.messages().isEmpty() || !link.ordered().isEmpty();
+        return !link.control().isEmpty() || inbox.isBeingConsumed(busy);
     }
 
     void checkOpen() {
@@ -94,7 +128,7 @@ final class Ending {
     void onFinished() {
         Frames.require(!peerFinished, "it finished twice");
         peerFinished = true;
-        refuseNewOperations();
+        onClose();
         control.add(Frames.FINISHED_ACK, 0);
     }
 
@@ -105,15 +139,19 @@ final class Ending {
 
     /** Queues the frames whose time has come. */
     void advance() {
-        if (!outbox.isShut()) {
-            return;
+        if (!closing && (windingDown ? handlerWaits : peerCloses)) {
+            if (!isCatchingUp()) {
+                refuseNewOperations();
+            } else if (link.control().isEmpty() && inbox.isBeingConsumed(false)) {
+                link.wake(); // nothing else need happen when the last message has been emitted
+            }
         }
         // Behind the messages that wait, so that the peer can still reply to them.
         if (owesClose && outbox.messages().isAllPosted()) {
             owesClose = false;
             control.add(Frames.CLOSE, 0);
         }
-        if (!endSent && outbox.isDrained()) {
+        if (!endSent && outbox.isShut() && outbox.isDrained()) {
             endSent = true;
             control.add(Frames.END, 0);
         }

@@ -166,6 +166,12 @@ final class Inbox implements Outlet.Feeder<Arrival> {
         outlet.end(null);
     }
 
+    /** Returns whether messages wait that the subscriber has requested; or, if it is {@code busy}, that it may. */
+    boolean isBeingConsumed(boolean busy) {
+        int waiting = outlet.waiting();
+        return waiting > 0 && outlet.mapper() != null && (busy || outlet.demand() + waiting > 0);
+    }
+
     /** Returns whether the peer has ended its stream. */
     boolean isWhole() {
         return ended;

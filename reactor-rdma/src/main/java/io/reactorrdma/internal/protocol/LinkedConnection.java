@@ -9,8 +9,6 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Capabilities;
 import io.reactorrdma.endpoint.Transport;
-import io.reactorrdma.error.ConnectionClosedException;
-import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.link.Link;
@@ -166,30 +164,31 @@ public final class LinkedConnection implements Connection, Served {
 
     @Override
     public Mono<Void> onDispose() {
-        return session.ended.asMono();
+        return Mono.deferContextual(context -> {
+            if (context.hasKey(this)) {
+                session.ending.onHandlerWaiting();
+            }
+            return session.ended.asMono();
+        });
     }
 
     @Override
-    public void beginClose() {
-        session.ending.beginClose();
+    public void windDown() {
+        session.ending.windDown();
     }
 
     @Override
     public void onHandlerEnd(@Nullable Throwable error) {
-        // A handler that was only refused because a close had begun has no reason to spoil that close.
-        boolean refused = error instanceof ConnectionClosedException closed
-                && closed.outcome() == RdmaException.Outcome.NOT_PERFORMED
-                && session.ending.isClosing();
-        if (error == null || refused) {
-            beginClose();
+        if (error == null) {
+            session.ending.beginClose();
         } else {
             dispose();
         }
     }
 
     @Override
-    public boolean endedWhole() {
-        return session.inbox.isWhole();
+    public boolean endedGracefully() {
+        return session.ending.isGraceful();
     }
 
     @Override

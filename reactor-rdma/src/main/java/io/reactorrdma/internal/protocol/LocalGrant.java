@@ -22,8 +22,6 @@ import reactor.core.publisher.Mono;
 
 /** A connection's expose, and then its grant. Revoking is an exchange: the key dies only after the peer's answer. */
 final class LocalGrant extends Exposing<Grant> implements Grant {
-    private static final int NATIVE_ACCESS = Abilities.WINDOW | Abilities.READ | Abilities.WRITE;
-
     private final Session session;
 
     /** Null for an unnamed grant, and once the name is free for another. */
@@ -57,14 +55,17 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
     protected int windowRights(RegionSlice slice) {
         session.ending.checkOpen();
         session.localGrants.checkRoom(name);
+        int wanted = rights & ~Rights.ATOMIC;
+        wanted &= Abilities.has(session.abilities, Abilities.READ) ? ~0 : ~Rights.READ;
+        wanted &= Abilities.has(session.abilities, Abilities.WRITE) ? ~0 : ~Rights.WRITE;
         // Without a window, no key leaves this process, and our poller does and checks everything.
-        boolean binds = Abilities.has(session.abilities, NATIVE_ACCESS)
+        boolean binds = Abilities.has(session.abilities, Abilities.WINDOW)
                 && link.queues().canBind(slice.memory())
                 && slice.length() > 0
                 && slice.length() / link.queues().maxWindow() < GrantOffer.MAX_WINDOWS - 1;
         int abilities = binds ? session.abilities : 0;
         boolean nativeAtomics = (rights & Rights.ATOMIC) != 0 && usesNativeAtomics(slice, abilities);
-        windowRights = binds ? withFlush(nativeAtomics ? rights : rights & ~Rights.ATOMIC, abilities) : 0;
+        windowRights = binds ? withFlush(nativeAtomics ? wanted | Rights.ATOMIC : wanted, abilities) : 0;
         return windowRights;
     }
 
@@ -120,6 +121,12 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
         freeName();
         session.localGrants.unannounce(id);
         session.localGrants.remove();
+    }
+
+    /** It will never be announced, so a retry can have the name at once. */
+    @Override
+    protected void onCancel() {
+        freeName();
     }
 
     private void freeName() {

@@ -108,6 +108,12 @@ final class Outbox {
         return shut;
     }
 
+    /** Sends the messages that have credit, which an operation that was subscribed after them may not pass. */
+    void sendWhatCanGo() {
+        messages.drain();
+        transfers.sendOpen();
+    }
+
     /** Returns whether every message that was accepted is in a transfer. */
     boolean isDrained() {
         return messages.isAllPosted() && streams.isEmpty() && triedCost.get() == 0;
@@ -167,6 +173,15 @@ final class Outbox {
             protected void release() {
                 super.release();
                 untry(cost);
+            }
+
+            /** Nobody is there to hear, and a stream with a gap must not look whole. */
+            @Override
+            protected void onOutcome(@Nullable Throwable error) {
+                super.onOutcome(error);
+                if (error instanceof RdmaException why) {
+                    link.abort(why);
+                }
             }
         };
         try {

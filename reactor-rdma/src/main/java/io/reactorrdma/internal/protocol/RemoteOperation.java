@@ -29,7 +29,9 @@ abstract class RemoteOperation<T> extends Call<T> {
 
     private long position;
     private int current;
+    private @Nullable RdmaException mistake;
     private boolean admitted;
+    private boolean failedFlush;
 
     RemoteOperation(CoreSubscriber<? super T> subscriber) {
         super(subscriber);
@@ -56,13 +58,26 @@ abstract class RemoteOperation<T> extends Call<T> {
         return session().link.poller();
     }
 
-    final void checkSteps() {
-        for (int i = 0; i < stepCount(); i++) {
-            step(i).check();
+    /** On the subscribing thread, once the steps have passed their checks. */
+    void afterChecks() {}
+
+    @Override
+    protected final void prepare() {
+        try {
+            for (int i = 0; i < stepCount(); i++) {
+                step(i).check();
+            }
+            afterChecks();
+            pinSlices();
+        } catch (RdmaException e) {
+            if (!has(Verb.FLUSH)) {
+                throw e;
+            }
+            mistake = e; // refused on the poller, in its turn, where what was subscribed behind it can see that
         }
     }
 
-    final void pinSlices() {
+    private void pinSlices() {
         int pinned = 0;
         try {
             for (; pinned < stepCount(); pinned++) {
@@ -88,20 +103,51 @@ abstract class RemoteOperation<T> extends Call<T> {
 
     @Override
     protected final void start() {
-        grant().admit(this);
-        admitted = true;
+        try {
+            if (mistake != null) {
+                throw mistake;
+            }
+            if (session().failedFlushes > 0 && has(Verb.ATOMIC_WRITE)) {
+                throw behindFailedFlush();
+            }
+            grant().admit(this);
+            admitted = true;
+        } finally {
+            // A batch that has both announces its own flush, and must not fail the batches behind it for ever.
+            if (!admitted && has(Verb.FLUSH) && !has(Verb.ATOMIC_WRITE)) {
+                noteFailedFlush();
+            }
+        }
+    }
+
+    /** For the atomic writes that are subscribed, and still on their way to the poller. */
+    private void noteFailedFlush() {
+        failedFlush = true;
+        session().failedFlushes++;
+    }
+
+    private AccessException behindFailedFlush() {
+        return new AccessException(
+                "The flush that this atomic write was queued behind has failed. Repeat both.", outcome());
     }
 
     @Override
     protected final void release() {
-        unpin(stepCount());
+        unpin(mistake == null ? stepCount() : 0);
         if (admitted) {
             grant().leave();
+        }
+        if (failedFlush) {
+            // After what was subscribed behind it, and before what its subscriber does next.
+            poller().execute(() -> session().failedFlushes--);
         }
     }
 
     @Override
     protected final boolean advance() {
+        if (!isStarted()) {
+            session().outbox.sendWhatCanGo();
+        }
         // All registered first, so that a batch does not stop half-way for want of locked memory.
         for (int i = 0; !isStarted() && i < stepCount(); i++) {
             if (step(i).needsRegistration() && registration(step(i)) == 0) {
@@ -290,13 +336,12 @@ abstract class RemoteOperation<T> extends Call<T> {
         if (!admitted || (isCancelled() && !isStarted()) || !has(Verb.FLUSH)) {
             return;
         }
+        noteFailedFlush();
         for (Operation waiting : session().link.ordered().unposted()) {
             if (waiting instanceof RemoteOperation<?> behind
                     && behind.isBehind(this)
                     && behind.has(Verb.ATOMIC_WRITE)) {
-                behind.stop(new AccessException(
-                        "The flush that this atomic write was queued behind has failed. Repeat both.",
-                        behind.outcome()));
+                behind.stop(behind.behindFailedFlush());
             }
         }
     }

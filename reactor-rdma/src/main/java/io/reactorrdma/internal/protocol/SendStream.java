@@ -3,7 +3,6 @@ package io.reactorrdma.internal.protocol;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Message;
-import io.reactorrdma.error.LimitException;
 import io.reactorrdma.internal.link.Operation;
 import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Poller;
@@ -57,7 +56,7 @@ final class SendStream extends Call<Void> {
             @Override
             public void subscribe(CoreSubscriber<? super Void> subscriber) {
                 SendStream stream = new SendStream(subscriber, outbox);
-                // On this thread, so that what it emits at once stays ahead of what the caller subscribes next.
+                // On this thread, so that a few short messages, emitted at once, stay ahead of the caller's next send.
                 if (stream.subscribe()) {
                     flux.subscribe(stream.source);
                 }
@@ -68,6 +67,12 @@ final class SendStream extends Call<Void> {
     @Override
     protected Poller poller() {
         return outbox.link().poller();
+    }
+
+    /** Already here, so that a stream that is refused takes nothing from its publisher. */
+    @Override
+    protected void prepare() {
+        outbox.checkOpen();
     }
 
     @Override
@@ -131,16 +136,8 @@ final class SendStream extends Call<Void> {
 
     private void endIfDrained() {
         if (admitted && sourceEnded && waiting.get() == 0) {
-            stop(sourceFailure == null ? null : withOutcome(sourceFailure));
+            stop(sourceFailure == null ? null : asOwnFailure(sourceFailure));
         }
-    }
-
-    /** A message that was not performed does not make a stream so, if others went before it. */
-    private Throwable withOutcome(Throwable error) {
-        if (isStarted() && error instanceof LimitException refusal && refusal.outcome() != outcome()) {
-            return new LimitException(String.valueOf(refusal.getMessage()), outcome());
-        }
-        return error;
     }
 
     /** A message that had to wait. */
@@ -173,7 +170,7 @@ final class SendStream extends Call<Void> {
             if (error == null) {
                 onTaken();
             } else if (outbox.link().isUsable()) {
-                stream().stop(withOutcome(error));
+                stream().stop(stream().asOwnFailure(error));
             }
         }
     }

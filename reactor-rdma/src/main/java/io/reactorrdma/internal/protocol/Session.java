@@ -45,6 +45,9 @@ final class Session implements LinkHandler, FrameReader.Sink {
     /** The pieces of flushes that are posted and not complete. */
     int flushesInFlight;
 
+    /** The flushes that have failed, and whose subscribers have not heard yet. */
+    int failedFlushes;
+
     private final BufferCredits credits = new BufferCredits(Receives.COUNT);
     private final Receives receives;
     private final Supplies supplies;
@@ -66,7 +69,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
         outbox = new Outbox(link, transfers, control, new SendWindow(theirs.window()), maxMessageSize);
         inbox = new Inbox(link, receiveWindow, maxMessageSize);
         notifications = new Notifications(link, control, theirs.notifications());
-        ending = new Ending(link, outbox, control);
+        ending = new Ending(link, outbox, inbox, control);
         localGrants = new LocalGrants(Math.min(theirs.maxGrants(), RemoteGrants.LIMIT));
         supplies = new Supplies(localGrants, control, notifications);
         requester = new Requester(link.queues(), control);
@@ -116,7 +119,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
             case Frames.MESSAGE_MORE -> inbox.onMore(bytes, index, length);
             case Frames.MESSAGE_ABANDON -> inbox.onAbandon();
             case Frames.END -> inbox.onEnd();
-            case Frames.CLOSE -> ending.refuseNewOperations();
+            case Frames.CLOSE -> ending.onClose();
             case Frames.FINISHED -> {
                 Frames.require(inbox.isWhole(), "it finished before it ended its stream");
                 ending.onFinished();

@@ -35,12 +35,10 @@ final class SingleOperation<T> extends RemoteOperation<T> {
     }
 
     @Override
-    protected void prepare() {
-        checkSteps();
+    void afterChecks() {
         if (step.verb == Verb.READ && step.slice() == null) {
             result = Heap.allocate((int) step.length, "Read into a Slice", outcome());
         }
-        pinSlices();
     }
 
     @Override

@@ -117,12 +117,6 @@ final class StepBatch implements RemoteRegion.Batch {
         }
 
         @Override
-        protected void prepare() {
-            checkSteps();
-            pinSlices();
-        }
-
-        @Override
         void onWord(int step, long old) {
             words[step] = old;
         }

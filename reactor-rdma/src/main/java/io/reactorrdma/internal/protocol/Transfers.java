@@ -110,6 +110,10 @@ final class Transfers {
         if (open == null && (credits.isDue() || window.isDue())) {
             room(0);
         }
+        sendOpen();
+    }
+
+    void sendOpen() {
         if (open != null) {
             post(null, false);
         }
@@ -117,9 +121,7 @@ final class Transfers {
 
     /** Takes a credit for a write with immediate, which the caller posts next. */
     boolean takeCreditForImmediate() {
-        if (open != null) {
-            post(null, false); // it is sized for the next receive
-        }
+        sendOpen(); // it is sized for the next receive
         if (!stall.unless(credits.allowsImmediate())) {
             return false;
         }

@@ -120,6 +120,7 @@ public abstract class Exposing<T> extends Call<T> {
 
     private void afterBind(Exposure bound, @Nullable Throwable error) {
         if (error == null && (unwanted || isCancelled())) {
+            onCancel();
             bound.invalidate();
             stop(new InvalidStateException("The memory was closed while it was being exposed."));
             return;
@@ -135,9 +136,9 @@ public abstract class Exposing<T> extends Call<T> {
         return handle;
     }
 
-    /** The bind runs its course, and then finds the cancel. */
+    /** The bind runs its course, and then finds the cancel. May be called twice. */
     @Override
-    protected final void onCancel() {}
+    protected void onCancel() {}
 
     @Override
     protected final void onDropped(T dropped) {

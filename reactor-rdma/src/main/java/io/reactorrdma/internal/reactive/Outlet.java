@@ -81,10 +81,14 @@ public final class Outlet<E> {
         return current == null ? null : current.mapper;
     }
 
-    /** Returns how many more elements would be emitted without a further request. */
+    /** Returns the demand that is left, or missing, after the elements that wait. */
     public long demand() {
         Tap<?> current = tap.get();
-        return current == null || !current.live ? 0 : current.requested.get() - current.emitted - waiting.size();
+        return (current == null || !current.live ? 0 : current.requested.get() - current.emitted) - waiting.size();
+    }
+
+    public int waiting() {
+        return waiting.size();
     }
 
     /** Returns whether {@link #tryEmit} would emit now. */

@@ -7,17 +7,17 @@ import reactor.core.publisher.Mono;
 
 /** What a listener needs of a connection or an endpoint that it has accepted. Any thread. */
 public interface Served extends Disposable {
-    /** Ends it gracefully, if it has a way to. */
-    void beginClose();
+    /** Ends it gracefully once its handler has finished, if it has a way to. */
+    void windDown();
 
-    /** Completes when it has ended, in whatever way. */
+    /** Completes when it has ended, in whatever way. Its handler is known by having it as a key of its context. */
     Mono<Void> onDispose();
 
     /** Tells it how its handler has ended. */
     void onHandlerEnd(@Nullable Throwable error);
 
-    /** Returns, once it has ended, whether its handler may still be working through what it holds. */
-    boolean endedWhole();
+    /** Returns, once it has ended, whether the peer takes it that all it sent will be handled. */
+    boolean endedGracefully();
 
     Address remoteAddress();
 }

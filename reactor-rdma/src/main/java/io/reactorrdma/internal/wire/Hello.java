@@ -97,7 +97,7 @@ public record Hello(
                 && creditShift >= MIN_CREDIT_SHIFT
                 && creditShift <= MAX_CREDIT_SHIFT
                 && window >= Settings.MIN_WINDOW
-                && window <= Settings.MAX_BYTES
+                && window <= Settings.MAX_BYTES + Frames.MESSAGE_COST
                 && maxMessageSize >= 0
                 && notifications > 0
                 && maxGrants >= 0;
