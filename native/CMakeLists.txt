@@ -11,8 +11,12 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${OUTPUT_ROOT}/linux-${CMAKE_SYSTEM_PROCESSO
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-O2 -Wall -Wextra -Wshadow -Werror)
 # nodelete: a poller's thread is still in this code when its class loader can be collected.
-add_link_options(LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,noexecstack)
+add_link_options(-O2 LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,noexecstack)
 include_directories(include)
+
+# The hot path runs through several small files.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
 
 find_package(Threads REQUIRED)
 

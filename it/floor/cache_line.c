@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* Trips are timed in groups, because reading the clock takes a good part of one. */
-#define GROUPS 20000
+#define GROUPS 5000
 #define TRIPS_PER_GROUP 200
 #define GIVE_UP_SECONDS 60
 

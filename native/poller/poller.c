@@ -12,6 +12,9 @@
 #define MAX_CQS 256
 #define MAX_READY 16
 
+/* An entry is found sooner from here than from Java; more would keep queued tasks waiting. */
+#define POLLS_PER_TURN 8
+
 /* What an epoll entry stands for: below MAX_CHANNELS, the channel of that index; from SOURCE_CQ on,
  * a completion queue. */
 enum source { SOURCE_WAKE = MAX_CHANNELS, SOURCE_CQ };
@@ -190,9 +193,22 @@ static int sleep_then_poll(struct rr_poller *poller, int millis) {
     return count > 0 ? count : poll_queues(poller);
 }
 
+/* Leaves the core to its other hardware thread, which may be the very peer that we wait for. */
+static void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 int rr_poller_turn(struct rr_poller *poller, int work_count, int wait) {
     rr_poller_post(poller, work_count);
     int count = poll_queues(poller);
+    for (int i = 1; count == 0 && wait == RR_WAIT_SPIN && i < POLLS_PER_TURN; i++) {
+        relax();
+        count = poll_queues(poller);
+    }
     if (count == 0 && wait > 0) {
         count = sleep_then_poll(poller, wait);
     } else if (wait >= RR_WAIT_CHECK_EVENTS) {

@@ -19,6 +19,7 @@ struct rr_poller;
 enum rr_wait {
     RR_WAIT_CHECK_EVENTS = 0, /* ask the kernel about connection events, without sleeping */
     RR_WAIT_NONE = -1,        /* make no system call */
+    RR_WAIT_SPIN = -3,        /* make none either, but poll a few times */
     RR_WAIT_YIELD = -2,       /* let another thread have the CPU if there is nothing to do */
 };
 

@@ -203,6 +203,7 @@ class ReactiveTest extends Contract {
         await(remote.write(0, ByteBuffer.allocate(1000)).then(pair.client().send(Message.of("12345"))));
         failure(AccessException.class, remote.read(4096, 1));
         take(pair.server(), 1);
+        rig.settle(pair);
 
         String transport = Where.transport().toString();
         assertThat(rig.meter("rdma.operations", "transport", transport, "operation", "write"))

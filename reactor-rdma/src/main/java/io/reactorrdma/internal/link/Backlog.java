@@ -52,6 +52,12 @@ public final class Backlog {
 
     /** Posts in order, until an operation must wait. */
     public void drain() {
+        if (cursor != null) {
+            postAll();
+        }
+    }
+
+    private void postAll() {
         for (int count = 0; cursor != null && link.isUsable(); count++) {
             Operation operation = cursor;
             if (count == MAX_PER_DRAIN) {

@@ -17,7 +17,10 @@ public final class LentSlice extends BaseSlice {
 
     private ByteBuffer bytes = NOTHING;
     private int start;
-    private long loan;
+    private long loan = -1;
+
+    /** In the root: the loan that is valid now, if it has begun. */
+    private long currentLoan;
 
     /** Plain: only the borrower can find it equal to the current thread. */
     private @Nullable Thread borrower;
@@ -35,17 +38,25 @@ public final class LentSlice extends BaseSlice {
     }
 
     /** Makes this a view of part of a little-endian buffer, for this thread, until {@link #takeBack()}. */
+    @SuppressWarnings("ReferenceEquality") // the same buffer, not the same bytes
     public void lend(ByteBuffer buffer, int index, int size) {
-        bytes = buffer;
+        // Storing a reference costs a barrier of the collector's, and these seldom change.
+        if (bytes != buffer) {
+            bytes = buffer;
+        }
+        if (borrower != Thread.currentThread()) {
+            borrower = Thread.currentThread();
+        }
         start = index;
         length = size;
-        loan++;
-        borrower = Thread.currentThread();
+        loan = currentLoan;
     }
 
     public void takeBack() {
-        borrower = null;
-        bytes = NOTHING;
+        currentLoan++;
+        if (!bytes.isDirect()) {
+            bytes = NOTHING;
+        }
     }
 
     @Override
@@ -68,7 +79,7 @@ public final class LentSlice extends BaseSlice {
 
     @Override
     void checkOpen() {
-        if (root.borrower != Thread.currentThread() || root.loan != loan) {
+        if (root.borrower != Thread.currentThread() || root.currentLoan != loan) {
             throw new InvalidStateException(
                     "A decoder's slice is valid only during the call. Copy what you need, or use receive().");
         }

@@ -35,7 +35,11 @@ public final class Counters {
     public long aborted;
 
     public void count(Verb verb, Method method, long byteCount) {
-        operations[verb.ordinal() * METHODS + method.ordinal()]++;
+        count(verb, method, 1, byteCount);
+    }
+
+    public void count(Verb verb, Method method, int times, long byteCount) {
+        operations[verb.ordinal() * METHODS + method.ordinal()] += times;
         bytes[verb.ordinal()] += byteCount;
     }
 

@@ -7,6 +7,7 @@ final class Idler {
 
     static final int NO_WAIT = -1;
     static final int YIELD = -2;
+    static final int SPIN = -3;
 
     /** Reading the clock costs as much as a pass that finds nothing. */
     private static final int PASSES_PER_CLOCK = 16;

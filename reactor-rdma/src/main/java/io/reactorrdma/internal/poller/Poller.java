@@ -238,6 +238,9 @@ public final class Poller {
         tasks.refill();
         boolean ran = runTasks(MAX_TASKS_PER_PASS);
         ran |= runDeferred();
+        if (wait == Idler.NO_WAIT && deferred.isEmpty() && tasks.isEmpty()) {
+            wait = Idler.SPIN;
+        }
         int result = wait > 0 ? turnOrSleep(ran, wait) : Natives.pollerTurn(handle, work.take(), wait);
         int count = result & ~EVENTS_READY;
         turn++;

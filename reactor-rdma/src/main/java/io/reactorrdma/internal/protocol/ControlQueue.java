@@ -73,6 +73,10 @@ final class ControlQueue {
 
     /** Moves frames into transfers, and returns whether none is left. */
     boolean drain() {
+        return isEmpty() || moveAll();
+    }
+
+    private boolean moveAll() {
         while (head != tail) {
             int size = partsLeft > 0 ? partsLeft : Frames.HEADER + Frames.length(bytes.getInt(head));
             int room = transfers.room(partsLeft > 0 ? Frames.HEADER + size : size);

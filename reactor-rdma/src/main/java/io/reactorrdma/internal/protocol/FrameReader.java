@@ -8,9 +8,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Splits a transfer into frames, and joins a control frame that came in parts. */
 final class FrameReader {
-    /** Takes one frame, whose bytes are valid during the call. */
+    /** Takes frames, whose bytes are valid during the call. */
     interface Sink {
         void onFrame(int type, ByteBuffer bytes, int index, int length);
+
+        /** Takes the MESSAGE frame at {@code from} and any that follow it, and returns where they end. */
+        int onMessages(ByteBuffer bytes, int from, int to);
     }
 
     private final Sink sink;
@@ -25,6 +28,10 @@ final class FrameReader {
             Frames.require(to - index >= Frames.HEADER, "a frame's header is cut short");
             int header = bytes.getInt(index);
             int type = Frames.type(header);
+            if (type == Frames.MESSAGE) {
+                index = sink.onMessages(bytes, index, to);
+                continue;
+            }
             int length = Frames.length(header);
             index += Frames.HEADER;
             Frames.require(length <= to - index, "a frame is cut short");

@@ -70,18 +70,47 @@ final class Inbox implements Outlet.Feeder<Arrival> {
         return outlet.flux(() -> new Decoding<T>(decoder, new LentSlice()));
     }
 
-    void onMessage(ByteBuffer bytes, int index, int length) {
-        begin(length, length);
-        current.hasImmediate = false;
-        deliver(bytes, index, false);
+    /** The hot path: a run of whole messages is accounted for once, and not one by one. */
+    int onMessages(ByteBuffer bytes, int from, int to) {
+        checkBetweenMessages();
+        Arrival arrival = current;
+        arrival.bytes = bytes;
+        arrival.owned = false;
+        arrival.hasImmediate = false;
+        int room = window.room();
+        int count = 0;
+        int cost = 0;
+        int keptCost = 0;
+        int index = from;
+        while (to - index >= Frames.HEADER) {
+            int header = bytes.getInt(index);
+            int length = Frames.length(header);
+            if (Frames.type(header) != Frames.MESSAGE) {
+                break;
+            }
+            index += Frames.HEADER;
+            count++;
+            cost += length + Frames.MESSAGE_COST;
+            Frames.require(
+                    length <= to - index && length <= maxMessageSize && cost <= room,
+                    "a message is cut short, or past our limit or our window");
+            arrival.index = index;
+            arrival.length = length;
+            index += length;
+            if (!outlet.tryEmit(arrival)) {
+                arrival.cost = length + Frames.MESSAGE_COST;
+                keptCost += arrival.cost;
+                outlet.enqueue(arrival.keep());
+            }
+        }
+        window.charge(cost);
+        window.consume(cost - keptCost);
+        link.counters().count(Verb.RECEIVE, Counters.Method.NATIVE, count, cost - (long) count * Frames.MESSAGE_COST);
+        return index;
     }
 
-    private void begin(int length, int bytesHere) {
-        Frames.require(assembly == null && !ended, "it began a message where none may begin");
-        Frames.require(length >= bytesHere && length <= maxMessageSize, "a message's length is out of range");
-        current.length = length;
-        current.cost = Frames.MESSAGE_COST + bytesHere;
-        window.charge(current.cost);
+    private void checkBetweenMessages() {
+        Frames.require(assembly == null && !ended, "it sent a message or an END after its END, or inside a message");
     }
 
     private void deliver(ByteBuffer bytes, int index, boolean owned) {
@@ -89,7 +118,9 @@ final class Inbox implements Outlet.Feeder<Arrival> {
         current.bytes = bytes;
         current.index = index;
         current.owned = owned;
-        if (!outlet.tryEmit(current)) {
+        if (outlet.tryEmit(current)) {
+            onConsumed(current);
+        } else {
             outlet.enqueue(current.keep());
         }
     }
@@ -100,7 +131,11 @@ final class Inbox implements Outlet.Feeder<Arrival> {
         int flags = bytes.getInt(index + Frames.START_FLAGS);
         Frames.require((flags & ~Frames.HAS_IMMEDIATE) == 0, "a message uses a feature that we did not offer");
         int here = size - Frames.START_HEADER;
-        begin(length, here);
+        checkBetweenMessages();
+        Frames.require(length >= here && length <= maxMessageSize, "a message's length is out of range");
+        current.length = length;
+        current.cost = Frames.MESSAGE_COST + here;
+        window.charge(current.cost);
         current.hasImmediate = flags != 0;
         current.immediate = bytes.getInt(index + Frames.START_IMMEDIATE);
         if (here == length) {
@@ -161,7 +196,7 @@ final class Inbox implements Outlet.Feeder<Arrival> {
     }
 
     void onEnd() {
-        Frames.require(assembly == null && !ended, "it ended its stream where it may not");
+        checkBetweenMessages();
         ended = true;
         outlet.end(null);
     }

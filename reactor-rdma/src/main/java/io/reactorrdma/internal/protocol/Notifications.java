@@ -51,7 +51,9 @@ final class Notifications implements Outlet.Feeder<Integer> {
     void onArrived(int immediate) {
         Frames.require(++unreturned <= LIMIT && !ended, "it sent a notification that it had no credit for");
         Integer value = immediate;
-        if (!outlet.tryEmit(value)) {
+        if (outlet.tryEmit(value)) {
+            consumed++;
+        } else {
             outlet.enqueue(value);
         }
         returnIfDue();

@@ -16,8 +16,12 @@ final class ReceiveWindow {
         return size;
     }
 
+    int room() {
+        return size - used;
+    }
+
     void charge(int bytes) {
-        Frames.require(bytes <= size - used, "it sent past our window");
+        Frames.require(bytes <= room(), "it sent past our window");
         used += bytes;
     }
 

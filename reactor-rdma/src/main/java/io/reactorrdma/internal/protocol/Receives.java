@@ -4,6 +4,7 @@ import io.reactorrdma.internal.link.Piece;
 import io.reactorrdma.internal.link.Queues;
 import io.reactorrdma.internal.memory.Buffer;
 import io.reactorrdma.internal.memory.BufferPool;
+import java.util.ArrayDeque;
 
 /** The receives of a connection. They start small, so that an idle one costs little, and grow when the peer asks. */
 final class Receives {
@@ -12,6 +13,7 @@ final class Receives {
 
     private final Queues queues;
     private final BufferCredits credits;
+    private final ArrayDeque<Buffer> completed = new ArrayDeque<>();
     private boolean growing;
 
     Receives(Queues queues, BufferCredits credits) {
@@ -30,16 +32,32 @@ final class Receives {
         growing = true;
     }
 
-    void repost(Piece completed) {
-        Buffer buffer = completed.takeBuffer();
-        Buffer larger = growing && buffer.capacity() == BufferPool.SMALL
-                ? queues.buffers().tryKeepLarge()
-                : null;
-        if (larger != null) {
-            queues.buffers().release(buffer);
-            buffer = larger;
+    void onCompleted(Piece piece) {
+        completed.add(piece.takeBuffer());
+    }
+
+    /** Returns whether so few await {@link #repost} that a reply may go first. */
+    boolean canWait() {
+        return completed.size() < COUNT / 4;
+    }
+
+    void repost() {
+        for (Buffer buffer = completed.poll(); buffer != null; buffer = completed.poll()) {
+            Buffer larger = growing && buffer.capacity() == BufferPool.SMALL
+                    ? queues.buffers().tryKeepLarge()
+                    : null;
+            if (larger != null) {
+                queues.buffers().release(buffer);
+            }
+            Buffer posted = larger == null ? buffer : larger;
+            queues.postReceive(posted);
+            credits.owe(posted.capacity());
         }
-        queues.postReceive(buffer);
-        credits.owe(buffer.capacity());
+    }
+
+    /** Once the link has closed. */
+    void close() {
+        completed.forEach(queues.buffers()::release);
+        completed.clear();
     }
 }

@@ -85,9 +85,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
         } else {
             onTransfer(requireNonNull(piece.buffer()).bytes, piece.length());
         }
-        if (link.isUsable()) {
-            receives.repost(piece);
-        }
+        receives.onCompleted(piece);
     }
 
     private void onTransfer(ByteBuffer bytes, int length) {
@@ -102,15 +100,20 @@ final class Session implements LinkHandler, FrameReader.Sink {
 
     @Override
     public void onFrame(int type, ByteBuffer bytes, int index, int length) {
-        if (type == Frames.MESSAGE && opening == null) {
-            inbox.onMessage(bytes, index, length);
-        } else if (type >= Frames.FIRST_OPTIONAL) {
+        if (type >= Frames.FIRST_OPTIONAL) {
             return;
-        } else if (opening == null) {
+        }
+        if (opening == null) {
             onOtherFrame(type, bytes, index, length);
         } else if (opening.onFrame(this, type, bytes, index, length)) {
             opening = null;
         }
+    }
+
+    @Override
+    public int onMessages(ByteBuffer bytes, int from, int to) {
+        Frames.require(opening == null, "it sent a message before the connection was open");
+        return inbox.onMessages(bytes, from, to);
     }
 
     private void onOtherFrame(int type, ByteBuffer bytes, int index, int length) {
@@ -143,6 +146,10 @@ final class Session implements LinkHandler, FrameReader.Sink {
 
     @Override
     public void onFlush() {
+        // The completion of a reply brings us here again.
+        if (!transfers.isOpen() || !receives.canWait()) {
+            receives.repost();
+        }
         if (control.drain()) {
             outbox.messages().drain();
         }
@@ -157,6 +164,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
     @Override
     public void onClosed(RdmaException cause) {
         transfers.close();
+        receives.close();
         link.counters().aborted += link.wasConnected() && !ending.isGraceful() ? 1 : 0;
         if (opening != null) {
             opening.onFailed(cause);

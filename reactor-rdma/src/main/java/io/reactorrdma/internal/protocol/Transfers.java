@@ -113,6 +113,10 @@ final class Transfers {
         sendOpen();
     }
 
+    boolean isOpen() {
+        return open != null;
+    }
+
     void sendOpen() {
         if (open != null) {
             post(null, false);

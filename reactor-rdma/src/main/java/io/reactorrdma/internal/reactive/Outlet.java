@@ -28,7 +28,7 @@ import reactor.core.publisher.Operators;
 public final class Outlet<E> {
     /** What an outlet tells its feeder, on the poller, until it has ended. */
     public interface Feeder<E> {
-        /** An element has been emitted, or its mapper has thrown. */
+        /** An element that waited has been emitted, or its mapper has thrown. */
         default void onConsumed(E element) {}
 
         /** The subscriber or its demand has changed. */
@@ -96,7 +96,7 @@ public final class Outlet<E> {
         return waiting.isEmpty() && demand() > 0;
     }
 
-    /** Emits an element if that is wanted now, and then does not keep it. */
+    /** Emits an element if that is wanted now, and then does not keep it. Returns whether it is consumed. */
     public boolean tryEmit(E element) {
         Tap<?> current = tap.get();
         return current != null && waiting.isEmpty() && current.tryEmit(element);
@@ -142,8 +142,13 @@ public final class Outlet<E> {
 
     private void emitWaiting() {
         Tap<?> current = tap.get();
-        for (int count = 1; current != null && !waiting.isEmpty() && current.tryEmit(waiting.element()); count++) {
-            waiting.remove();
+        for (int count = 1;
+                current != null && current == tap.get() && !waiting.isEmpty() && current.tryEmit(waiting.element());
+                count++) {
+            E element = waiting.remove();
+            if (!ended) {
+                feeder.onConsumed(element);
+            }
             if (count == MAX_PER_DRAIN) {
                 scheduleDrain();
                 return;
@@ -173,14 +178,13 @@ public final class Outlet<E> {
 
         /** Returns whether the element is consumed. */
         boolean tryEmit(E element) {
-            if (!live || emitted >= requested.get() || tap.get() != this) {
+            if (!live || emitted >= requested.get()) {
                 return false;
             }
             T value;
             try {
                 value = requireNonNull(mapper.apply(element), "The decoder returned null");
             } catch (Throwable e) {
-                consumed(element);
                 terminate(e);
                 return true;
             }
@@ -188,19 +192,12 @@ public final class Outlet<E> {
                 return false;
             }
             emitted++;
-            consumed(element);
             try {
                 subscriber.onNext(value);
             } catch (Throwable e) {
                 terminate(e);
             }
             return true;
-        }
-
-        private void consumed(E element) {
-            if (!ended) {
-                feeder.onConsumed(element);
-            }
         }
 
         void terminate(@Nullable Throwable error) {

@@ -32,7 +32,8 @@ import picocli.CommandLine.Parameters;
 public final class Demo implements Callable<Integer> {
     private static final int READ_BACK_BYTES = 1 << 20;
     private static final int PING_BYTES = 64;
-    private static final Duration PING_TIME = Duration.ofSeconds(1);
+    private static final Duration PING_TIME = Duration.ofMillis(500);
+    private static final int PING_WARM_UPS = 4;
 
     @Option(
             names = "--address",
@@ -88,6 +89,10 @@ public final class Demo implements Callable<Integer> {
 
         Latencies latencies = new Latencies();
         try (Payloads pings = new Payloads(rdma, PING_BYTES)) {
+            // The first rounds are for the compiler.
+            PingPong.run(connection, pings, new Latencies(), PING_TIME)
+                    .repeat(PING_WARM_UPS - 1)
+                    .blockLast();
             PingPong.run(connection, pings, latencies, PING_TIME).block();
         }
         show("round trip", String.format(Locale.ROOT, "%.2f us (median, 64-byte messages)", latencies.microsAt(50)));

@@ -22,7 +22,7 @@ import picocli.CommandLine.Spec;
         },
         description = "Measures one operation against a server, and checks the data.")
 public final class Perf implements Callable<Integer> {
-    private static final int WARM_UP_ROUNDS = 3;
+    private static final int WARM_UP_ROUNDS = 10;
     private static final double MAX_SECONDS = 86_400;
 
     @Parameters(
@@ -46,8 +46,8 @@ public final class Perf implements Callable<Integer> {
     @Option(names = "--seconds", paramLabel = "N", description = "How long to measure. Default: 3.")
     double seconds = 3;
 
-    @Option(names = "--warmup", paramLabel = "N", description = "Seconds of warm-up before that. Default: 3.")
-    double warmUp = 3;
+    @Option(names = "--warmup", paramLabel = "N", description = "Seconds of warm-up before that. Default: 6.")
+    double warmUp = 6;
 
     @Option(names = "--cpu", paramLabel = "N", description = "Pin the poller to this CPU.")
     @Nullable
@@ -65,7 +65,7 @@ public final class Perf implements Callable<Integer> {
         Address target = Address.parse(address);
         Plan plan = operation.equalsIgnoreCase("serve")
                 ? null
-                : new Plan(Plan.Op.parse(operation), Plan.parseSize(size), mode);
+                : Plan.of(Plan.Op.parse(operation), Plan.parseSize(size), mode);
         Failure.require(seconds > 0 && seconds <= MAX_SECONDS, "--seconds must be above 0 and at most 86400.");
         Failure.require(warmUp >= 0 && warmUp <= MAX_SECONDS, "--warmup must be from 0 to 86400.");
         Rdma rdma = (cpu == null ? Rdma.builder() : Rdma.builder().pinnedPollers(cpu)).build();

@@ -10,7 +10,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** What to measure. The client tells the server in its connect metadata. */
-record Plan(Op op, int size, Mode mode) {
+record Plan(Op op, int size, Mode mode, long untimedMask) {
     static final int MAX_SIZE = 1 << 30;
     static final String REGION = "perf";
 
@@ -50,8 +50,10 @@ record Plan(Op op, int size, Mode mode) {
         }
     }
 
-    Plan {
-        size = op.isAtomic() ? Long.BYTES : size;
+    static Plan of(Op op, int size, Mode mode) {
+        int bytes = op.isAtomic() ? Long.BYTES : size;
+        int timeEvery = Integer.highestOneBit(Math.max(1, TIMED_BYTES / Math.max(bytes, TIMED_BYTES / MAX_UNTIMED)));
+        return new Plan(op, bytes, mode, mode == Mode.LATENCY ? 0 : timeEvery - 1);
     }
 
     static int parseSize(String text) {
@@ -76,7 +78,7 @@ record Plan(Op op, int size, Mode mode) {
 
     static Plan of(Connection connection) {
         Map<String, String> metadata = connection.metadata();
-        return new Plan(
+        return of(
                 Op.parse(metadata.getOrDefault("op", "")),
                 parseSize(metadata.getOrDefault("size", "")),
                 Mode.THROUGHPUT.name().equals(metadata.get("mode")) ? Mode.THROUGHPUT : Mode.LATENCY);
@@ -84,7 +86,6 @@ record Plan(Op op, int size, Mode mode) {
 
     /** Returns whether the operation with this number is timed. In a stream only some are: the clock is not free. */
     boolean times(long sequence) {
-        int every = Integer.highestOneBit(Math.max(1, TIMED_BYTES / Math.max(size, TIMED_BYTES / MAX_UNTIMED)));
-        return mode == Mode.LATENCY || (sequence & (every - 1)) == 0;
+        return (sequence & untimedMask) == 0;
     }
 }

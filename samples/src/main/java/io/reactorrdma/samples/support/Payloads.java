@@ -5,12 +5,11 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.SplittableRandom;
 
 /**
  * A cycle of payloads of one size that differ from each other and that both ends can make, so that a receiver can check
- * what it gets without slowing the sender. For one thread at a time.
+ * what it gets without slowing the sender.
  */
 public final class Payloads implements AutoCloseable {
     /** Longer payloads are checked at both ends every time, and whole now and then. */
@@ -24,8 +23,7 @@ public final class Payloads implements AutoCloseable {
     private final Slice[] slices;
     private final Message[] messages;
     private final ByteBuffer[] views;
-    private final byte[][] starts;
-    private final byte[] scratch = new byte[SMALL];
+    private final long[][] words;
 
     public Payloads(Rdma rdma, int size) {
         this.size = size;
@@ -34,12 +32,12 @@ public final class Payloads implements AutoCloseable {
         slices = new Slice[cycle];
         messages = new Message[cycle];
         views = new ByteBuffer[cycle];
-        starts = new byte[cycle][Math.min(size, SMALL)];
+        words = new long[cycle][Math.min(size, SMALL) / Long.BYTES];
         for (int i = 0; i < cycle; i++) {
             slices[i] = region.slice((long) i * size, size);
             views[i] = slices[i].asByteBuffer();
             fill(views[i], i);
-            slices[i].get(0, starts[i]);
+            views[i].asLongBuffer().get(words[i]);
             messages[i] = size <= SENT_FROM_HEAP ? Message.of(views[i]) : Message.of(slices[i]);
         }
     }
@@ -84,8 +82,15 @@ public final class Payloads implements AutoCloseable {
     }
 
     private boolean isSmall(Slice actual, int index) {
-        actual.get(0, scratch, 0, size);
-        return Arrays.equals(scratch, 0, size, starts[index], 0, size);
+        long[] expected = words[index];
+        long difference = 0;
+        for (int i = 0; i < expected.length; i++) {
+            difference |= actual.getLong((long) i * Long.BYTES) ^ expected[i];
+        }
+        for (int at = expected.length * Long.BYTES; at < size; at++) {
+            difference |= actual.getByte(at) ^ views[index].get(at);
+        }
+        return difference == 0;
     }
 
     private boolean isLarge(Slice actual, int index, long sequence) {
