@@ -32,10 +32,9 @@ build_if_changed() {
     ) 9>"$stamp.lock"
 }
 
-# docs/performance.md explains the default options.
 run_tool() {
     local options
-    read -r -a options <<<"${JAVA_OPTS--XX:+UseSerialGC -Xmn32m -XX:InlineSmallCode=8000 -XX:MaxInlineLevel=30}"
+    read -r -a options <<<"${JAVA_OPTS:-}"
     exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" --enable-native-access=ALL-UNNAMED "${options[@]}" \
         -cp "$root/samples/target/classes:$(cat "$root/samples/target/classpath")" \
         io.reactorrdma.samples.Main "$@"

@@ -50,11 +50,12 @@ final class Idler {
             checkedAtNanos = now;
             return timers.millisToNext(System.nanoTime());
         }
-        passesToClock = slowPasses ? 1 : PASSES_PER_CLOCK;
+        boolean yields = idleNanos > YIELD_AFTER_NANOS;
+        passesToClock = slowPasses || yields ? 1 : PASSES_PER_CLOCK;
         if (now - checkedAtNanos >= EVENT_CHECK_NANOS) {
             checkedAtNanos = now;
             return CHECK_EVENTS;
         }
-        return idleNanos > YIELD_AFTER_NANOS ? YIELD : NO_WAIT;
+        return yields ? YIELD : NO_WAIT;
     }
 }

@@ -32,8 +32,8 @@ import picocli.CommandLine.Parameters;
 public final class Demo implements Callable<Integer> {
     private static final int READ_BACK_BYTES = 1 << 20;
     private static final int PING_BYTES = 64;
-    private static final Duration PING_TIME = Duration.ofMillis(500);
-    private static final int PING_WARM_UPS = 4;
+    private static final Duration PING_TIME = Duration.ofMillis(150);
+    private static final int PING_WARM_UPS = 8;
 
     @Option(
             names = "--address",
@@ -89,8 +89,9 @@ public final class Demo implements Callable<Integer> {
 
         Latencies latencies = new Latencies();
         try (Payloads pings = new Payloads(rdma, PING_BYTES)) {
-            // The first rounds are for the compiler.
+            // The first rounds, and the pauses, are for the compiler, which may have no CPU of its own.
             PingPong.run(connection, pings, new Latencies(), PING_TIME)
+                    .delayElement(PING_TIME)
                     .repeat(PING_WARM_UPS - 1)
                     .blockLast();
             PingPong.run(connection, pings, latencies, PING_TIME).block();
