@@ -50,7 +50,8 @@ check_c_format() {
 
 lint_c() {
     find "$root/native" -name '*.c' -print0 |
-        xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$root/reactor-rdma/target/native" 2>&1 |
+        xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet --extra-arg=-Wno-ignored-optimization-argument \
+            -p "$root/reactor-rdma/target/native" 2>&1 |
         sed '/ warnings\? generated\.$/d'
     clang-tidy --quiet "$root"/it/floor/*.c -- -std=gnu11 -D_GNU_SOURCE 2>&1 | sed '/ warnings\? generated\.$/d'
 }
