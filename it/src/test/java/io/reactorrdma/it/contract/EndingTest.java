@@ -243,7 +243,11 @@ class EndingTest extends Contract {
     void aHandlerCanReplyToEveryMessageThatCameBeforeAClose() {
         Region table = rig.region(rig.serverSide, 8);
         Listener listener = rig.listen(rig.server()
-                .handle(c -> c.expose(table, Access.READ).thenMany(c.receive()).concatMap(c::send)));
+                .handle(c -> c.expose(table, Access.READ)
+                        .thenMany(c.receive())
+                        // Another task, as on any busy poller, so that each reply has to queue.
+                        .doOnNext(message -> c.scheduler().schedule(() -> {}))
+                        .concatMap(c::send)));
         Connection client = rig.connect(listener);
         await(Flux.range(0, 10)
                 .flatMap(i -> client.send(numbered(i)))

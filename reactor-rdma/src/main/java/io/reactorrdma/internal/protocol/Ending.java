@@ -115,6 +115,15 @@ final class Ending {
         return !link.control().isEmpty() || inbox.isBeingConsumed(busy);
     }
 
+    /** In turn, because a reply may be on its way through the poller's queue. */
+    private void followClose() {
+        if (isCatchingUp()) {
+            link.wake();
+        } else {
+            refuseNewOperations();
+        }
+    }
+
     void checkOpen() {
         link.checkAlive();
         if (closing) {
@@ -141,7 +150,7 @@ final class Ending {
     void advance() {
         if (!closing && (windingDown ? handlerWaits : peerCloses)) {
             if (!isCatchingUp()) {
-                refuseNewOperations();
+                inTurn(this::followClose);
             } else if (link.control().isEmpty() && inbox.isBeingConsumed(false)) {
                 link.wake(); // nothing else need happen when the last message has been emitted
             }
