@@ -46,7 +46,11 @@ final class Failures {
     }
 
     /** For a connection that was up, and the status of the event or the completion that ended it. */
-    static RdmaException ofConnection(Address peer, int status) {
+    static RdmaException ofConnection(Address peer, int status, boolean operationsChecked) {
+        // The kernel frees the windows of a process that has died before its queue pairs.
+        if (operationsChecked && (status == Errno.EACCES || status == Errno.EINVAL)) {
+            return ended(peer, "was cut: the peer refused a valid operation, as it does when its process has died");
+        }
         return switch (status) {
             case Errno.EPROTO -> new ProtocolViolationException("the transport's own records are corrupt");
             case Errno.EACCES, Errno.EINVAL ->

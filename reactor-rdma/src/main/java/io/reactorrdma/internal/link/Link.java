@@ -216,7 +216,9 @@ public final class Link implements Handler {
     }
 
     private RdmaException failure(int status) {
-        return wasConnected ? Failures.ofConnection(peer, status) : Failures.ofConnect(peer, status);
+        return wasConnected
+                ? Failures.ofConnection(peer, status, handler.checksOperations())
+                : Failures.ofConnect(peer, status);
     }
 
     private void connected(byte[] privateData) {

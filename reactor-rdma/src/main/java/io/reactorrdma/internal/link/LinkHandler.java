@@ -16,6 +16,11 @@ public interface LinkHandler {
         return new ConnectFailedException("The listener rejected the connection.", privateData);
     }
 
+    /** Returns whether it checks each operation before posting, so that a refusal cannot be the caller's mistake. */
+    default boolean checksOperations() {
+        return false;
+    }
+
     /** A receive that belongs to no operation has completed. */
     default void onReceived(Piece piece) {}
 

@@ -78,6 +78,11 @@ final class Session implements LinkHandler, FrameReader.Sink {
     }
 
     @Override
+    public boolean checksOperations() {
+        return true;
+    }
+
+    @Override
     public void onReceived(Piece piece) {
         if (piece.wasWrite()) {
             Frames.require(opening == null, "it wrote before the connection was open");
