@@ -11,8 +11,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.Listener;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.ProtocolViolationException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.internal.wire.GrantOffer;
 import io.reactorrdma.internal.wire.Hello;
 import io.reactorrdma.internal.wire.Requests;
 import io.reactorrdma.it.support.Rig;
@@ -101,13 +106,26 @@ class HostilePeerTest {
         assertThat(await(await(accepted).receive().next()).asString()).isEqualTo("m");
     }
 
+    /** As when a peer is killed: its windows go before its queue pair does. */
+    @Test
+    void aGrantWhoseKeyIsDeadCutsTheConnectionAndBlamesNoCaller() {
+        CompletableFuture<Connection> accepted = new CompletableFuture<>();
+        Endpoint dying = sayHello(rig.listen(rig.server().doOnConnection(accepted::complete)));
+        byte[] offer = new GrantOffer(1, "dead", 8, Rights.WRITE, Rights.WRITE, 0, 8, new long[] {4096, 77}).encode();
+        await(send(dying, frame(Frames.GRANT, offer.length).put(offer)));
+        Connection connection = await(accepted);
+        Mono<Void> write = connection.remoteRegion("dead").flatMap(remote -> remote.write(0, ByteBuffer.allocate(8)));
+        assertThat(failure(ConnectionClosedException.class, write).outcome()).isEqualTo(RdmaException.Outcome.UNKNOWN);
+        failure(ConnectionClosedException.class, connection.receive().then());
+    }
+
     private Endpoint sayHello(Listener listener) {
         Endpoint endpoint = rig.keep(await(rig.client().endpoint(listener.address())));
         Region scratch = rig.region(rig.clientSide, 1024);
         Flux.range(0, 8)
                 .flatMap(i -> endpoint.receive(scratch).onErrorComplete())
                 .subscribe();
-        await(endpoint.connect(new Hello(0, 8, 10, 4096, 1000, 1, 1, 7).encode()));
+        await(endpoint.connect(new Hello(Abilities.WRITE | Abilities.WINDOW, 8, 10, 4096, 1000, 1, 1, 7).encode()));
         await(send(endpoint, frame(Frames.OPEN, 0)));
         return endpoint;
     }
