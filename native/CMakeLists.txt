@@ -22,18 +22,27 @@ find_package(Threads REQUIRED)
 
 file(GLOB jni_sources CONFIGURE_DEPENDS jni/*.c)
 file(GLOB core_sources CONFIGURE_DEPENDS memory/*.c poller/*.c transport/shm/*.c)
-add_library(reactor_rdma SHARED ${jni_sources} ${core_sources})
+set(socket_sources transport/common/hub.c transport/common/lobby.c)
+add_library(reactor_rdma SHARED ${jni_sources} ${core_sources} ${socket_sources})
 target_link_libraries(reactor_rdma PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Every native method takes an environment and a class, used or not.
 set_source_files_properties(${jni_sources} PROPERTIES COMPILE_OPTIONS
   "-Wno-unused-parameter;-isystem;${JAVA_HOME}/include;-isystem;${JAVA_HOME}/include/linux")
 
-# A shared object of its own, so that the rest loads where these libraries are absent.
+# Shared objects of their own, so that the rest loads where these libraries are absent.
 find_library(IBVERBS ibverbs)
 find_library(RDMACM rdmacm)
 if(NOT IBVERBS OR NOT RDMACM)
   message(FATAL_ERROR "The build needs libibverbs and librdmacm: install libibverbs-dev and librdmacm-dev")
 endif()
 file(GLOB verbs_sources CONFIGURE_DEPENDS transport/verbs/*.c)
-add_library(reactor_rdma_verbs SHARED ${verbs_sources})
+add_library(reactor_rdma_verbs SHARED ${verbs_sources} transport/common/address.c)
 target_link_libraries(reactor_rdma_verbs PRIVATE ibverbs rdmacm)
+
+find_library(FABRIC fabric)
+if(NOT FABRIC)
+  message(FATAL_ERROR "The build needs libfabric: install libfabric-dev")
+endif()
+file(GLOB fabric_sources CONFIGURE_DEPENDS transport/fabric/*.c transport/common/*.c)
+add_library(reactor_rdma_fabric SHARED ${fabric_sources})
+target_link_libraries(reactor_rdma_fabric PRIVATE fabric Threads::Threads)

@@ -11,6 +11,7 @@ build gcc cc
 build libc6-dev /usr/include/stdio.h
 build libibverbs-dev /usr/include/infiniband/verbs.h
 build librdmacm-dev /usr/include/rdma/rdma_cma.h
+build libfabric-dev /usr/include/rdma/fabric.h
 lint clang-format clang-format
 lint clang-tidy clang-tidy
 lint shellcheck shellcheck

@@ -10,12 +10,14 @@
 #include <stdint.h>
 
 /* Changes with any record, native method or transport function. Natives.ABI must equal it. */
-#define RR_ABI 1
+#define RR_ABI 2
 
 #define RR_MAX_SEGMENTS 4
 #define RR_MAX_PRIVATE_DATA 256
 #define RR_MAX_HOST 126
-#define RR_MAX_DEVICE_NAME 64
+#define RR_MAX_PROVIDER 32
+#define RR_MAX_DEVICE_NAME 128
+#define RR_MAX_DEVICES 256
 
 struct rr_endpoint;
 struct rr_registration;
@@ -65,6 +67,8 @@ enum rr_ability {
     RR_NEEDS_FD = 1 << 17,       /* only memory that has a descriptor can be put in a window */
     RR_PINS_MEMORY = 1 << 18,    /* registering takes time and counts against the memlock limit */
     RR_BATCH_API = 1 << 19,      /* posts through the device's faster, optional interface */
+    RR_BUFFERS_SENDS = 1 << 20,  /* a disconnect can still lose a send that has completed */
+    RR_ONE_SEGMENT = 1 << 21,    /* work has at most one segment */
 };
 
 struct rr_segment {
@@ -107,6 +111,7 @@ struct rr_completion {
 struct rr_address {
     uint16_t port;
     char host[RR_MAX_HOST];
+    char provider[RR_MAX_PROVIDER]; /* on a transport that has several */
 };
 
 enum rr_event_kind {
@@ -128,6 +133,20 @@ struct rr_event {
     uint8_t data[RR_MAX_PRIVATE_DATA];
 };
 
+struct rr_device {
+    uint32_t abilities;
+    int32_t status; /* why it cannot be used, or 0 */
+    char provider[RR_MAX_PROVIDER];
+    char name[RR_MAX_DEVICE_NAME];
+};
+
+/* What a transport finds on this machine. */
+struct rr_survey {
+    uint32_t version; /* of its system library: major << 16 | minor; or 0 */
+    uint32_t count;
+    struct rr_device devices[RR_MAX_DEVICES];
+};
+
 static_assert(offsetof(struct rr_work, context) == 8, "WorkRecords");
 static_assert(offsetof(struct rr_work, opcode) == 12, "WorkRecords");
 static_assert(offsetof(struct rr_work, segment_count) == 14, "WorkRecords");
@@ -140,9 +159,12 @@ static_assert(offsetof(struct rr_completion, status) == 12, "CompletionRecords")
 static_assert(offsetof(struct rr_completion, flags) == 24, "CompletionRecords");
 static_assert(sizeof(struct rr_completion) == 40, "CompletionRecords");
 static_assert(offsetof(struct rr_event, data_length) == 24, "Event");
-static_assert(offsetof(struct rr_event, peer) == 96, "Event");
-static_assert(offsetof(struct rr_event, data) == 224, "Event");
-static_assert(sizeof(struct rr_event) == 480, "Event");
+static_assert(offsetof(struct rr_event, peer) == 160, "Event");
+static_assert(offsetof(struct rr_event, data) == 320, "Event");
+static_assert(sizeof(struct rr_event) == 576, "Event");
+static_assert(offsetof(struct rr_survey, devices) == 8, "Survey");
+static_assert(offsetof(struct rr_device, name) == 40, "Survey");
+static_assert(sizeof(struct rr_device) == 168, "Survey");
 
 static inline uint64_t rr_work_length(const struct rr_work *work) {
     uint64_t length = 0;

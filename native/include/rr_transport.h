@@ -2,7 +2,7 @@
  * The table of functions that every transport fills in.
  *
  * Functions return 0 or a negative errno unless they say otherwise, and none waits for a peer.
- * `probe` and the domain and memory functions may be called from any thread. Every other handle
+ * Those up to `memory_deregister` may be called from any thread. Every other handle
  * belongs to one poller, but for an endpoint between its RR_EVENT_REQUEST and `endpoint_adopt`.
  */
 #ifndef RR_TRANSPORT_H
@@ -86,6 +86,13 @@ struct rr_transport {
 
     /* Whether the transport can work on this machine. May be slow. */
     int (*probe)(void);
+    /* Fills in a survey of zeros. May be slow. */
+    int (*describe)(struct rr_survey *survey);
+    /*
+     * Does the slow part of listening on an address, or of connecting to it, ahead of the poller;
+     * and fails if it can tell already that the rest would.
+     */
+    int (*prepare)(const struct rr_address *address, bool listens);
 
     int (*domain_open)(const char *device, struct rr_domain **out);
     void (*domain_close)(struct rr_domain *domain);

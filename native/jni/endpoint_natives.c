@@ -5,16 +5,10 @@
 
 typedef int (*handshake_step)(struct rr_endpoint *, const uint8_t *, size_t);
 
-static struct rr_address address_of(JNIEnv *env, jbyteArray host, jint port) {
-    struct rr_address address = {.port = port};
-    rr_copy_text(env, host, address.host, sizeof address.host);
-    return address;
-}
-
 static jlong listenerOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
-                          jlong id) {
+                          jbyteArray provider, jlong id) {
     struct rr_channel *channel = rr_pointer(handle);
-    struct rr_address address = address_of(env, host, port);
+    struct rr_address address = rr_address_of(env, host, port, provider);
     struct rr_listener *listener = NULL;
     int error = channel->transport->listen(channel, &address, id, &listener);
     return rr_handle(error, listener);
@@ -30,9 +24,9 @@ static void listenerClose(JNIEnv *env, jclass type, jlong handle) {
 }
 
 static jlong endpointResolve(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
-                             jlong id, jint timeout_ms) {
+                             jbyteArray provider, jlong id, jint timeout_ms) {
     struct rr_channel *channel = rr_pointer(handle);
-    struct rr_address address = address_of(env, host, port);
+    struct rr_address address = rr_address_of(env, host, port, provider);
     struct rr_endpoint *endpoint = NULL;
     int error = channel->transport->endpoint_resolve(channel, &address, id, timeout_ms, &endpoint);
     return rr_handle(error, endpoint);
@@ -122,14 +116,14 @@ static void windowClose(JNIEnv *env, jclass type, jlong handle, jlong window) {
 
 jint rr_register_endpoint(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
-        RR_NATIVE(listenerOpen, "(J[BIJ)J"), RR_NATIVE(listenerPort, "(J)I"),
-        RR_NATIVE(listenerClose, "(J)V"),    RR_NATIVE(endpointResolve, "(J[BIJI)J"),
-        RR_NATIVE(endpointAdopt, "(JJJ)I"),  RR_NATIVE(endpointOpen, "(JJJIII)I"),
-        RR_NATIVE(endpointLimits, "(J[J)V"), RR_NATIVE(endpointConnect, "(J[B)I"),
-        RR_NATIVE(endpointAccept, "(J[B)I"), RR_NATIVE(endpointReject, "(J[B)I"),
-        RR_NATIVE(endpointStop, "(J)I"),     RR_NATIVE(endpointClose, "(J)V"),
-        RR_NATIVE(windowOpen, "(JJJJI)J"),   RR_NATIVE(windowAddress, "(J)J"),
-        RR_NATIVE(windowKey, "(J)J"),        RR_NATIVE(windowClose, "(JJ)V"),
+        RR_NATIVE(listenerOpen, "(J[BI[BJ)J"), RR_NATIVE(listenerPort, "(J)I"),
+        RR_NATIVE(listenerClose, "(J)V"),      RR_NATIVE(endpointResolve, "(J[BI[BJI)J"),
+        RR_NATIVE(endpointAdopt, "(JJJ)I"),    RR_NATIVE(endpointOpen, "(JJJIII)I"),
+        RR_NATIVE(endpointLimits, "(J[J)V"),   RR_NATIVE(endpointConnect, "(J[B)I"),
+        RR_NATIVE(endpointAccept, "(J[B)I"),   RR_NATIVE(endpointReject, "(J[B)I"),
+        RR_NATIVE(endpointStop, "(J)I"),       RR_NATIVE(endpointClose, "(J)V"),
+        RR_NATIVE(windowOpen, "(JJJJI)J"),     RR_NATIVE(windowAddress, "(J)J"),
+        RR_NATIVE(windowKey, "(J)J"),          RR_NATIVE(windowClose, "(JJ)V"),
     };
     return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));
 }

@@ -5,6 +5,8 @@
 #ifndef RR_NATIVES_H
 #define RR_NATIVES_H
 
+#include "rr_records.h"
+
 #include <jni.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -28,5 +30,6 @@ jint rr_register_endpoint(JNIEnv *env, jclass natives);
 
 /* Copies a byte array into `out` as a C string, cut to fit. */
 void rr_copy_text(JNIEnv *env, jbyteArray text, char *out, size_t capacity);
+struct rr_address rr_address_of(JNIEnv *env, jbyteArray host, jint port, jbyteArray provider);
 
 #endif

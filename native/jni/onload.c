@@ -1,5 +1,4 @@
 #include "natives.h"
-#include "rr_records.h"
 
 #include <string.h>
 
@@ -10,6 +9,13 @@ void rr_copy_text(JNIEnv *env, jbyteArray text, char *out, size_t capacity) {
     }
     (*env)->GetByteArrayRegion(env, text, 0, (jsize)length, (jbyte *)out);
     out[length] = '\0';
+}
+
+struct rr_address rr_address_of(JNIEnv *env, jbyteArray host, jint port, jbyteArray provider) {
+    struct rr_address address = {.port = port};
+    rr_copy_text(env, host, address.host, sizeof address.host);
+    rr_copy_text(env, provider, address.provider, sizeof address.provider);
+    return address;
 }
 
 static jint abi(JNIEnv *env, jclass type) { return RR_ABI; }

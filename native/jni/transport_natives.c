@@ -4,9 +4,37 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static jlong transportShm(JNIEnv *env, jclass type) { return rr_handle(0, &rr_shm_transport); }
+
+/*
+ * Sets a variable that is not set, from a "NAME=value" whose name has `name_length` bytes. setenv
+ * would free the array that another thread's getenv may be reading, so this leaves the old one.
+ */
+static jint environmentDefault(JNIEnv *env, jclass type, jbyteArray setting, jint name_length) {
+    char text[128];
+    rr_copy_text(env, setting, text, sizeof text);
+    size_t count = 0;
+    for (; environ && environ[count]; count++) {
+        if (strncmp(environ[count], text, (size_t)name_length + 1) == 0) {
+            return 0;
+        }
+    }
+    size_t array_size = (count + 2) * sizeof(char *);
+    char **grown = calloc(1, array_size + sizeof text);
+    if (!grown) {
+        return -ENOMEM;
+    }
+    for (size_t i = 0; i < count; i++) {
+        grown[i] = environ[i];
+    }
+    grown[count] = memcpy((char *)grown + array_size, text, sizeof text);
+    __atomic_store_n(&environ, grown, __ATOMIC_RELEASE);
+    return 0;
+}
 
 /* A transport is never unloaded: its system libraries may have threads and handlers of their own.
  */
@@ -31,6 +59,21 @@ static jint transportProbe(JNIEnv *env, jclass type, jlong handle) {
     return transport->probe();
 }
 
+static jint transportDescribe(JNIEnv *env, jclass type, jlong handle, jobject survey) {
+    const struct rr_transport *transport = rr_pointer(handle);
+    if ((*env)->GetDirectBufferCapacity(env, survey) < (jlong)sizeof(struct rr_survey)) {
+        return -EINVAL;
+    }
+    return transport->describe((*env)->GetDirectBufferAddress(env, survey));
+}
+
+static jint transportPrepare(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
+                             jbyteArray provider, jboolean listens) {
+    const struct rr_transport *transport = rr_pointer(handle);
+    struct rr_address address = rr_address_of(env, host, port, provider);
+    return transport->prepare(&address, listens);
+}
+
 static jlong domainOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray device,
                         jintArray limits) {
     const struct rr_transport *transport = rr_pointer(handle);
@@ -53,9 +96,14 @@ static void domainClose(JNIEnv *env, jclass type, jlong handle) {
 
 jint rr_register_transport(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
-        RR_NATIVE(transportShm, "()J"),    RR_NATIVE(transportLoad, "([B[B)J"),
-        RR_NATIVE(transportProbe, "(J)I"), RR_NATIVE(domainOpen, "(J[B[I)J"),
+        RR_NATIVE(transportShm, "()J"),
+        RR_NATIVE(transportLoad, "([B[B)J"),
+        RR_NATIVE(transportProbe, "(J)I"),
+        RR_NATIVE(domainOpen, "(J[B[I)J"),
         RR_NATIVE(domainClose, "(J)V"),
+        RR_NATIVE(environmentDefault, "([BI)I"),
+        RR_NATIVE(transportDescribe, "(JLjava/nio/ByteBuffer;)I"),
+        RR_NATIVE(transportPrepare, "(J[BI[BZ)I"),
     };
     return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));
 }

@@ -31,7 +31,7 @@ void shm_cq_close(struct rr_cq *base) { free(base); }
 
 void shm_cq_heat(struct shm_endpoint *endpoint) {
     endpoint->idle_polls = 0;
-    if (rr_list_alone(&endpoint->hot) && endpoint->socket.state == SHM_CONNECTED) {
+    if (rr_list_alone(&endpoint->hot) && endpoint->state == SHM_CONNECTED) {
         rr_list_append(&endpoint->cq->hot, &endpoint->hot);
         endpoint->cq->hot_count++;
         atomic_store_explicit(&endpoint->ours->wake, 0, memory_order_relaxed);

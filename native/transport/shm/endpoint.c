@@ -15,7 +15,7 @@
 #define MAX_TRANSFER (1UL << 30)
 
 /* Takes over `fd`, also when it fails. */
-struct shm_endpoint *shm_endpoint_new(int fd, enum shm_state state) {
+struct shm_endpoint *shm_endpoint_new(int fd) {
     struct shm_endpoint *endpoint = calloc(1, sizeof *endpoint);
     if (!endpoint) {
         if (fd >= 0) {
@@ -24,8 +24,8 @@ struct shm_endpoint *shm_endpoint_new(int fd, enum shm_state state) {
         return NULL;
     }
     endpoint->base.transport = &rr_shm_transport;
-    endpoint->socket = (struct shm_socket){.fd = fd, .state = state};
-    rr_list_init(&endpoint->waiting);
+    endpoint->socket = (struct rr_watch){.fd = fd};
+    rr_list_init(&endpoint->announcement.node);
     rr_list_init(&endpoint->hot);
     rr_list_init(&endpoint->our_mappings);
     rr_list_init(&endpoint->peer_mappings);
@@ -45,17 +45,24 @@ int shm_endpoint_map(struct shm_endpoint *endpoint, int fd, int side) {
     return error;
 }
 
+static bool serve(struct rr_watch *socket, struct rr_event *event);
+
+static int watch(struct shm_endpoint *endpoint) {
+    endpoint->socket.serve = serve;
+    return rr_watch_start(&endpoint->socket, endpoint->home);
+}
+
 int shm_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
                          int timeout_ms, struct rr_endpoint **out) {
     (void)timeout_ms;
-    struct shm_endpoint *endpoint = shm_endpoint_new(-1, SHM_RESOLVED);
+    struct shm_endpoint *endpoint = shm_endpoint_new(-1);
     if (!endpoint) {
         return -ENOMEM;
     }
     endpoint->base.id = id;
     endpoint->address = *address;
-    endpoint->home = (struct shm_channel *)channel;
-    shm_channel_announce(endpoint->home, endpoint);
+    endpoint->home = (struct rr_hub *)channel;
+    rr_hub_announce(endpoint->home, &endpoint->announcement, id, RR_EVENT_RESOLVED);
     *out = &endpoint->base;
     return 0;
 }
@@ -63,8 +70,8 @@ int shm_endpoint_resolve(struct rr_channel *channel, const struct rr_address *ad
 int shm_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     base->id = id;
-    endpoint->home = (struct shm_channel *)channel;
-    return shm_socket_watch(&endpoint->socket, endpoint->home);
+    endpoint->home = (struct rr_hub *)channel;
+    return watch(endpoint);
 }
 
 int shm_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_config *config) {
@@ -105,16 +112,16 @@ int shm_endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t l
         error = send_private_data(endpoint, SHM_HELLO, data, length, fd);
     }
     close(fd);
-    endpoint->socket.state = SHM_CONNECTING;
-    return error ? error : shm_socket_watch(&endpoint->socket, endpoint->home);
+    endpoint->state = SHM_CONNECTING;
+    return error ? error : watch(endpoint);
 }
 
 int shm_endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t length) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     int error = send_private_data(endpoint, SHM_ACCEPT, data, length, -1);
     if (!error) {
-        endpoint->socket.state = SHM_CONNECTED;
-        shm_channel_announce(endpoint->home, endpoint);
+        endpoint->state = SHM_CONNECTED;
+        rr_hub_announce(endpoint->home, &endpoint->announcement, base->id, RR_EVENT_CONNECTED);
         shm_cq_heat(endpoint);
     }
     return error;
@@ -170,22 +177,22 @@ static int read_answer(struct shm_endpoint *endpoint, struct rr_event *event) {
     if (length < 0) {
         return length;
     }
-    if (endpoint->socket.state != SHM_CONNECTING ||
-        (note.kind != SHM_ACCEPT && note.kind != SHM_REJECT)) {
+    if (endpoint->state != SHM_CONNECTING || (note.kind != SHM_ACCEPT && note.kind != SHM_REJECT)) {
         return -EPROTO;
     }
     event->kind = note.kind == SHM_ACCEPT ? RR_EVENT_CONNECTED : RR_EVENT_REJECTED;
     event->data_length = length;
     memcpy(event->data, note.data, length);
     if (note.kind == SHM_ACCEPT) {
-        endpoint->socket.state = SHM_CONNECTED;
+        endpoint->state = SHM_CONNECTED;
         shm_cq_heat(endpoint);
     }
     return 0;
 }
 
-bool shm_endpoint_event(struct shm_endpoint *endpoint, struct rr_event *event) {
-    bool connected = endpoint->socket.state == SHM_CONNECTED;
+static bool serve(struct rr_watch *socket, struct rr_event *event) {
+    struct shm_endpoint *endpoint = RR_CONTAINER(socket, struct shm_endpoint, socket);
+    bool connected = endpoint->state == SHM_CONNECTED;
     int error = connected ? shm_endpoint_read_notes(endpoint) : read_answer(endpoint, event);
     if (error == -EAGAIN || (connected && !error)) {
         return false;
@@ -195,7 +202,7 @@ bool shm_endpoint_event(struct shm_endpoint *endpoint, struct rr_event *event) {
         event->kind = RR_EVENT_ENDED;
         event->status = error;
         endpoint->peer_gone = true;
-        shm_socket_unwatch(&endpoint->socket);
+        rr_watch_stop(&endpoint->socket);
         shm_cq_heat(endpoint); /* for what it sent before it went */
     }
     return true;
@@ -209,11 +216,11 @@ static bool hung_up(const struct shm_endpoint *endpoint) {
 
 int shm_endpoint_stop(struct rr_endpoint *base) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
-    if (endpoint->socket.state != SHM_STOPPED) {
-        endpoint->socket.state = SHM_STOPPED;
-        rr_list_remove(&endpoint->waiting);
+    if (endpoint->state != SHM_STOPPED) {
+        endpoint->state = SHM_STOPPED;
+        rr_list_remove(&endpoint->announcement.node);
         shm_cq_cool(endpoint);
-        shm_socket_unwatch(&endpoint->socket);
+        rr_watch_stop(&endpoint->socket);
         if (endpoint->socket.fd >= 0) {
             (void)shutdown(endpoint->socket.fd, SHUT_WR);
         }
@@ -229,7 +236,7 @@ int shm_endpoint_stop(struct rr_endpoint *base) {
 void shm_endpoint_close(struct rr_endpoint *base) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     (void)shm_endpoint_stop(base);
-    shm_socket_close(&endpoint->socket);
+    rr_watch_close(&endpoint->socket);
     shm_windows_free(endpoint);
     shm_remote_free(endpoint);
     if (endpoint->shared) {

@@ -1,88 +1,28 @@
-/* Accepts sockets, and holds each until it has said hello. */
+/* Accepts sockets, and makes a request of each that says hello. */
 #include "shm.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* A client says hello as soon as it has connected, so only silent strangers add up to this. */
-#define MAX_GREETING 1024
+struct shm_listener {
+    struct rr_listener base;
+    struct rr_lobby lobby;
+    uint64_t id;
+};
 
-int shm_listen(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
-               struct rr_listener **out) {
-    struct shm_listener *listener = calloc(1, sizeof *listener);
-    if (!listener) {
-        return -ENOMEM;
-    }
-    listener->base.transport = &rr_shm_transport;
-    listener->id = id;
-    rr_list_init(&listener->greeting);
-    listener->spare_fd = fcntl(channel->fd, F_DUPFD_CLOEXEC, 0);
-    listener->socket.state = SHM_LISTENING;
-    listener->socket.fd = shm_socket_listen(address->host);
-    int error = listener->socket.fd < 0
-                    ? listener->socket.fd
-                    : shm_socket_watch(&listener->socket, (struct shm_channel *)channel);
-    if (error) {
-        shm_listener_close(&listener->base);
-        return error;
-    }
-    *out = &listener->base;
-    return 0;
-}
-
-static void drop_oldest(struct shm_listener *listener) {
-    struct rr_list *oldest = rr_list_pop(&listener->greeting);
-    listener->greeting_count--;
-    shm_endpoint_close(&RR_CONTAINER(oldest, struct shm_endpoint, waiting)->base);
-}
-
-/* Out of descriptors, the client would stay in the backlog and keep the poller awake. */
-static void turn_away(struct shm_listener *listener) {
-    if (listener->spare_fd >= 0) {
-        close(listener->spare_fd);
-    }
-    int fd = shm_socket_accept(listener->socket.fd);
-    if (fd >= 0) {
-        close(fd);
-    }
-    listener->spare_fd = fcntl(listener->socket.channel->base.fd, F_DUPFD_CLOEXEC, 0);
-}
-
-void shm_listener_accept(struct shm_listener *listener) {
-    int fd = shm_socket_accept(listener->socket.fd);
-    if (fd == -EMFILE || fd == -ENFILE) {
-        turn_away(listener);
-    }
-    struct shm_endpoint *endpoint = fd < 0 ? NULL : shm_endpoint_new(fd, SHM_AWAITING_HELLO);
-    if (!endpoint) {
-        return;
-    }
-    if (shm_socket_watch(&endpoint->socket, listener->socket.channel) != 0) {
-        shm_endpoint_close(&endpoint->base);
-        return;
-    }
-    endpoint->listener = listener;
-    rr_list_append(&listener->greeting, &endpoint->waiting);
-    if (++listener->greeting_count > MAX_GREETING) {
-        drop_oldest(listener);
-    }
-}
-
-bool shm_listener_greet(struct shm_endpoint *endpoint, struct rr_event *event) {
+static bool greet(struct rr_watch *watch, struct rr_event *event) {
+    struct shm_endpoint *endpoint = RR_CONTAINER(watch, struct shm_endpoint, socket);
     struct shm_note note;
     int fd = -1;
-    int length = shm_note_receive(endpoint->socket.fd, &note, &fd);
+    int length = shm_note_receive(watch->fd, &note, &fd);
     if (length == -EAGAIN) {
         return false;
     }
-    event->id = endpoint->listener->id;
-    endpoint->listener->greeting_count--;
-    endpoint->listener = NULL;
-    rr_list_remove(&endpoint->waiting);
-    shm_socket_unwatch(&endpoint->socket);
+    event->id = RR_CONTAINER(endpoint->visitor.lobby, struct shm_listener, lobby)->id;
+    rr_lobby_leave(&endpoint->visitor);
+    rr_watch_stop(watch);
 
     bool greeted = fd >= 0 && note.kind == SHM_HELLO && shm_endpoint_map(endpoint, fd, 1) == 0;
     if (fd >= 0) {
@@ -92,7 +32,6 @@ bool shm_listener_greet(struct shm_endpoint *endpoint, struct rr_event *event) {
         shm_endpoint_close(&endpoint->base);
         return false;
     }
-    endpoint->socket.state = SHM_REQUESTED;
     event->kind = RR_EVENT_REQUEST;
     event->endpoint = &endpoint->base;
     event->data_length = length;
@@ -100,14 +39,39 @@ bool shm_listener_greet(struct shm_endpoint *endpoint, struct rr_event *event) {
     return true;
 }
 
+static struct rr_visitor *admit(struct rr_lobby *lobby, int fd) {
+    struct shm_endpoint *endpoint = shm_socket_keep_if_ours(fd) < 0 ? NULL : shm_endpoint_new(fd);
+    if (!endpoint) {
+        return NULL;
+    }
+    endpoint->socket.serve = greet;
+    if (rr_watch_start(&endpoint->socket, lobby->watch.hub) != 0) {
+        shm_endpoint_close(&endpoint->base);
+        return NULL;
+    }
+    endpoint->visitor.endpoint = &endpoint->base;
+    return &endpoint->visitor;
+}
+
+int shm_listen(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+               struct rr_listener **out) {
+    struct shm_listener *listener = calloc(1, sizeof *listener);
+    if (!listener) {
+        return -ENOMEM;
+    }
+    listener->base.transport = &rr_shm_transport;
+    listener->id = id;
+    int fd = shm_socket_listen(address->host);
+    int error = rr_lobby_open(&listener->lobby, (struct rr_hub *)channel, fd, admit);
+    if (error) {
+        shm_listener_close(&listener->base);
+        return error;
+    }
+    *out = &listener->base;
+    return 0;
+}
+
 void shm_listener_close(struct rr_listener *base) {
-    struct shm_listener *listener = (struct shm_listener *)base;
-    while (!rr_list_alone(&listener->greeting)) {
-        drop_oldest(listener);
-    }
-    shm_socket_close(&listener->socket);
-    if (listener->spare_fd >= 0) {
-        close(listener->spare_fd);
-    }
-    free(listener);
+    rr_lobby_close(&((struct shm_listener *)base)->lobby);
+    free(base);
 }

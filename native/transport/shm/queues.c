@@ -100,7 +100,7 @@ int shm_post(struct rr_endpoint *base, const struct rr_work *work, int count) {
         }
         queue->work[queue->posted++ & queue->mask] = work[i];
     }
-    if (endpoint->socket.state == SHM_CONNECTED) {
+    if (endpoint->state == SHM_CONNECTED) {
         run_sends(endpoint);
         shm_cq_heat(endpoint);
     }

@@ -2,8 +2,8 @@
 #ifndef RR_SHM_H
 #define RR_SHM_H
 
+#include "../common/lobby.h"
 #include "layout.h"
-#include "rr_list.h"
 #include "table.h"
 
 #define SHM_ABILITIES                                                                              \
@@ -25,35 +25,11 @@ struct shm_registration {
     uint64_t id;
 };
 
-struct shm_channel {
-    struct rr_channel base;       /* `fd` is an epoll set of `shm_socket`s */
-    struct rr_list announcements; /* endpoints with an event that no packet brings */
-    int announce_fd;
-};
-
 enum shm_state {
-    SHM_LISTENING,
-    SHM_AWAITING_HELLO,
-    SHM_REQUESTED,
-    SHM_RESOLVED,
+    SHM_NEW,
     SHM_CONNECTING,
     SHM_CONNECTED,
     SHM_STOPPED,
-};
-
-struct shm_socket {
-    int fd;
-    enum shm_state state;
-    struct shm_channel *channel; /* NULL while not watched */
-};
-
-struct shm_listener {
-    struct rr_listener base;
-    struct shm_socket socket;
-    uint64_t id;
-    struct rr_list greeting; /* endpoints that have not said hello yet, oldest first */
-    int greeting_count;
-    int spare_fd;
 };
 
 struct shm_cq {
@@ -85,11 +61,12 @@ struct shm_mapping {
 
 struct shm_endpoint {
     struct rr_endpoint base;
-    struct shm_socket socket;
+    struct rr_watch socket;
+    enum shm_state state;
     struct rr_address address;
-    struct shm_channel *home;
-    struct shm_listener *listener; /* until its hello */
-    struct rr_list waiting;        /* in `greeting` or `announcements` */
+    struct rr_hub *home;
+    struct rr_visitor visitor;
+    struct rr_announcement announcement;
     bool peer_gone;
 
     struct shm_shared *shared;
@@ -129,33 +106,22 @@ static inline uint64_t shm_min(uint64_t a, uint64_t b) { return a < b ? a : b; }
 /* socket.c */
 int shm_socket_listen(const char *name);
 int shm_socket_connect(const char *name);
-int shm_socket_accept(int listener_fd);
-int shm_socket_watch(struct shm_socket *socket, struct shm_channel *channel);
-void shm_socket_unwatch(struct shm_socket *socket);
-void shm_socket_close(struct shm_socket *socket);
+/* Returns `fd` if its peer is our own user; else closes it. */
+int shm_socket_keep_if_ours(int fd);
 int shm_note_send(int socket_fd, struct shm_note *note, size_t data_length, int passed_fd);
 /* Returns the length of the data; -EAGAIN if there is no note, -ECONNRESET if none will come. */
 int shm_note_receive(int socket_fd, struct shm_note *note, int *passed_fd);
 
-/* channel.c */
-int shm_channel_open(struct rr_channel **out);
-int shm_channel_poll(struct rr_channel *base, struct rr_event *event);
-void shm_channel_close(struct rr_channel *base);
-void shm_channel_announce(struct shm_channel *channel, struct shm_endpoint *endpoint);
-
 /* listener.c */
 int shm_listen(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
                struct rr_listener **out);
-void shm_listener_accept(struct shm_listener *listener);
-bool shm_listener_greet(struct shm_endpoint *endpoint, struct rr_event *event);
 void shm_listener_close(struct rr_listener *base);
 
 /* endpoint.c */
-struct shm_endpoint *shm_endpoint_new(int fd, enum shm_state state);
+struct shm_endpoint *shm_endpoint_new(int fd);
 int shm_endpoint_map(struct shm_endpoint *endpoint, int fd, int side);
 /* Acts on the notes of a connected endpoint. Returns 0, or why the socket is no good. */
 int shm_endpoint_read_notes(struct shm_endpoint *endpoint);
-bool shm_endpoint_event(struct shm_endpoint *endpoint, struct rr_event *event);
 int shm_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
                          int timeout_ms, struct rr_endpoint **out);
 int shm_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id);

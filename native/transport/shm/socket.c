@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -36,7 +35,7 @@ static int open_socket(const char *name, struct sockaddr_un *address, socklen_t 
 }
 
 /* Anybody can bind or reach an abstract name, so each end checks who the other is. */
-static int keep_if_same_user(int fd) {
+int shm_socket_keep_if_ours(int fd) {
     struct ucred peer;
     socklen_t length = sizeof peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 || peer.uid != geteuid()) {
@@ -63,39 +62,8 @@ int shm_socket_connect(const char *name) {
     if (fd < 0) {
         return fd;
     }
-    return connect(fd, (struct sockaddr *)&address, length) == 0 ? keep_if_same_user(fd)
+    return connect(fd, (struct sockaddr *)&address, length) == 0 ? shm_socket_keep_if_ours(fd)
                                                                  : fail(fd, -errno);
-}
-
-int shm_socket_accept(int listener_fd) {
-    int fd = accept4(listener_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    return fd < 0 ? -errno : keep_if_same_user(fd);
-}
-
-int shm_socket_watch(struct shm_socket *socket, struct shm_channel *channel) {
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = socket};
-    if (epoll_ctl(channel->base.fd, EPOLL_CTL_ADD, socket->fd, &event) != 0) {
-        return -errno;
-    }
-    socket->channel = channel;
-    return 0;
-}
-
-void shm_socket_unwatch(struct shm_socket *socket) {
-    if (socket->channel) {
-        (void)epoll_ctl(socket->channel->base.fd, EPOLL_CTL_DEL, socket->fd, NULL);
-        socket->channel = NULL;
-    }
-}
-
-void shm_socket_close(struct shm_socket *socket) {
-    /* Closing alone would leave it watched while a child between fork and exec holds a copy. */
-    shm_socket_unwatch(socket);
-    if (socket->fd >= 0) {
-        (void)shutdown(socket->fd, SHUT_RDWR);
-        close(socket->fd);
-        socket->fd = -1;
-    }
 }
 
 int shm_note_send(int socket_fd, struct shm_note *note, size_t data_length, int passed_fd) {

@@ -3,10 +3,28 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define MAX_QUEUE_DEPTH (1U << 16)
 
 static int probe(void) { return 0; }
+
+static int describe(struct rr_survey *survey) {
+    survey->devices[0].abilities = SHM_ABILITIES;
+    survey->count = 1;
+    return 0;
+}
+
+/* A listener forgets a client that leaves without a hello. */
+static int prepare(const struct rr_address *address, bool listens) {
+    int fd = listens ? 0 : shm_socket_connect(address->host);
+    if (!listens && fd >= 0) {
+        close(fd);
+    }
+    return fd < 0 ? fd : 0;
+}
+
+static int channel_open(struct rr_channel **out) { return rr_hub_open(&rr_shm_transport, out); }
 
 static int domain_open(const char *device, struct rr_domain **out) {
     (void)device;
@@ -42,13 +60,15 @@ static void memory_deregister(struct rr_registration *registration) { free(regis
 const struct rr_transport rr_shm_transport = {
     .abi = RR_ABI,
     .probe = probe,
+    .describe = describe,
+    .prepare = prepare,
     .domain_open = domain_open,
     .domain_close = domain_close,
     .memory_register = memory_register,
     .memory_deregister = memory_deregister,
-    .channel_open = shm_channel_open,
-    .channel_poll = shm_channel_poll,
-    .channel_close = shm_channel_close,
+    .channel_open = channel_open,
+    .channel_poll = rr_hub_poll,
+    .channel_close = rr_hub_close,
     .cq_open = shm_cq_open,
     .cq_poll = shm_cq_poll,
     .cq_arm = shm_cq_arm,

@@ -44,7 +44,7 @@ void verbs_channel_close(struct rr_channel *base) {
 static void describe_route(struct rdma_cm_id *cm, struct rr_event *event) {
     (void)snprintf(event->device, sizeof event->device, "%s",
                    ibv_get_device_name(cm->verbs->device));
-    verbs_address_print(rdma_get_peer_addr(cm), &event->peer);
+    rr_address_print(rdma_get_peer_addr(cm), &event->peer);
 }
 
 static bool ended(struct rr_event *event, int status) {

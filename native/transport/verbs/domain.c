@@ -1,6 +1,7 @@
 /* Devices, what they can do, and memory registration. */
 #include "verbs.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,6 +99,28 @@ void verbs_domain_close(struct rr_domain *base) {
         rdma_free_devices(domain->devices);
     }
     free(domain);
+}
+
+int verbs_describe(struct rr_survey *survey) {
+    int count = 0;
+    struct ibv_context **devices = rdma_get_devices(&count);
+    for (int i = 0; devices && i < count && i < RR_MAX_DEVICES; i++) {
+        struct rr_device *device = &survey->devices[survey->count++];
+        (void)snprintf(device->name, sizeof device->name, "%s",
+                       ibv_get_device_name(devices[i]->device));
+        struct rr_domain *domain = NULL;
+        int result = verbs_domain_open(device->name, &domain);
+        if (domain) {
+            result = verbs_qp_try((struct verbs_domain *)domain);
+            verbs_domain_close(domain);
+        }
+        device->status = result < 0 ? result : 0;
+        device->abilities = result < 0 ? 0 : result;
+    }
+    if (devices) {
+        rdma_free_devices(devices);
+    }
+    return 0;
 }
 
 int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory,

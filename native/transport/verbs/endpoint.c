@@ -56,7 +56,7 @@ int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, u
 int verbs_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address,
                            uint64_t id, int timeout_ms, struct rr_endpoint **out) {
     struct sockaddr_storage peer;
-    int error = verbs_address_parse(address, &peer);
+    int error = rr_address_parse(address, &peer);
     if (error) {
         return error;
     }

@@ -14,7 +14,7 @@ struct verbs_listener {
 static int bind_and_listen(struct verbs_listener *listener, struct rdma_event_channel *events,
                            const struct rr_address *address) {
     struct sockaddr_storage local;
-    int error = verbs_address_parse(address, &local);
+    int error = rr_address_parse(address, &local);
     if (error) {
         return error;
     }

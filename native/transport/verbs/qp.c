@@ -27,25 +27,34 @@ static uint64_t send_operations(uint32_t abilities) {
     return abilities & RR_CAN_FLUSH ? operations | VERBS_OP_FLUSH : operations;
 }
 
-static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config,
-                  uint32_t abilities, uint32_t max_inline) {
+static struct ibv_qp_init_attr_ex attributes_of(const struct verbs_domain *domain,
+                                                struct ibv_cq *cq, uint32_t abilities) {
     struct ibv_qp_init_attr_ex attributes = {
-        .send_cq = endpoint->cq->cq,
-        .recv_cq = endpoint->cq->cq,
+        .send_cq = cq,
+        .recv_cq = cq,
         /* One spare: Soft-RoCE can report a send before it frees its place in the queue. */
-        .cap = {.max_send_wr = config->send_depth + 1,
-                .max_recv_wr = config->receive_depth + 1,
-                .max_send_sge = endpoint->domain->max_segments,
-                .max_recv_sge = endpoint->domain->max_segments,
-                .max_inline_data = max_inline},
+        .cap = {.max_send_wr = 1,
+                .max_recv_wr = 1,
+                .max_send_sge = domain->max_segments,
+                .max_recv_sge = domain->max_segments},
         .qp_type = IBV_QPT_RC,
         .comp_mask = IBV_QP_INIT_ATTR_PD,
-        .pd = endpoint->domain->pd,
+        .pd = domain->pd,
     };
     if (abilities & RR_BATCH_API) {
         attributes.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
         attributes.send_ops_flags = send_operations(abilities);
     }
+    return attributes;
+}
+
+static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config,
+                  uint32_t abilities, uint32_t max_inline) {
+    struct ibv_qp_init_attr_ex attributes =
+        attributes_of(endpoint->domain, endpoint->cq->cq, abilities);
+    attributes.cap.max_send_wr += config->send_depth;
+    attributes.cap.max_recv_wr += config->receive_depth;
+    attributes.cap.max_inline_data = max_inline;
     if (rdma_create_qp_ex(endpoint->cm, &attributes) != 0) {
         return verbs_errno();
     }
@@ -63,16 +72,19 @@ static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_conf
  * What the device advertises proves nothing: rdma-core 44 refuses a queue pair with flush on one
  * that has it. Nor can the inline limit be queried. So both are found by asking for less and less.
  */
+static const uint32_t given_up[] = {0, RR_CAN_FLUSH, RR_CAN_FLUSH | RR_CAN_ATOMIC_WRITE,
+                                    RR_BATCH_API};
+
+static uint32_t abilities_to_try(uint32_t wanted, size_t attempt) {
+    uint32_t abilities = wanted & ~given_up[attempt];
+    return abilities & RR_BATCH_API ? abilities : abilities & ~(RR_CAN_FLUSH | RR_CAN_ATOMIC_WRITE);
+}
+
 static int create_best(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config) {
-    static const uint32_t given_up[] = {0, RR_CAN_FLUSH, RR_CAN_FLUSH | RR_CAN_ATOMIC_WRITE,
-                                        RR_BATCH_API};
     static const uint32_t inline_limits[] = {220, 96, 0};
     int error = 0;
     for (size_t i = 0; i < sizeof given_up / sizeof *given_up; i++) {
-        uint32_t abilities = config->domain->abilities & ~config->masked & ~given_up[i];
-        if (!(abilities & RR_BATCH_API)) {
-            abilities &= ~(RR_CAN_FLUSH | RR_CAN_ATOMIC_WRITE);
-        }
+        uint32_t abilities = abilities_to_try(config->domain->abilities & ~config->masked, i);
         for (size_t j = 0; j < sizeof inline_limits / sizeof *inline_limits; j++) {
             error = create(endpoint, config, abilities, inline_limits[j]);
             if (error == 0 || error == -ENOMEM) {
@@ -84,6 +96,25 @@ static int create_best(struct verbs_endpoint *endpoint, const struct rr_endpoint
         }
     }
     return error;
+}
+
+int verbs_qp_try(const struct verbs_domain *domain) {
+    struct ibv_cq *cq = ibv_create_cq(domain->context, 2, NULL, NULL, 0);
+    if (!cq) {
+        return verbs_errno();
+    }
+    int result = -EIO;
+    for (size_t i = 0; result < 0 && i < sizeof given_up / sizeof *given_up; i++) {
+        uint32_t abilities = abilities_to_try(domain->base.abilities, i);
+        struct ibv_qp_init_attr_ex attributes = attributes_of(domain, cq, abilities);
+        struct ibv_qp *qp = ibv_create_qp_ex(domain->context, &attributes);
+        result = qp ? (int)abilities : verbs_errno();
+        if (qp) {
+            (void)ibv_destroy_qp(qp);
+        }
+    }
+    (void)ibv_destroy_cq(cq);
+    return result;
 }
 
 int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *config) {

@@ -1,8 +1,16 @@
 #include "verbs.h"
 
+static int prepare(const struct rr_address *address, bool listens) {
+    (void)address;
+    (void)listens;
+    return 0;
+}
+
 __attribute__((visibility("default"))) const struct rr_transport rr_transport_table = {
     .abi = RR_ABI,
     .probe = verbs_probe,
+    .describe = verbs_describe,
+    .prepare = prepare,
     .domain_open = verbs_domain_open,
     .domain_close = verbs_domain_close,
     .memory_register = verbs_memory_register,

@@ -2,6 +2,7 @@
 #ifndef RR_VERBS_H
 #define RR_VERBS_H
 
+#include "../common/address.h"
 #include "rr_list.h"
 #include "rr_transport.h"
 
@@ -122,6 +123,7 @@ static inline uint32_t verbs_min(uint32_t a, uint32_t b) { return a < b ? a : b;
 
 /* domain.c */
 int verbs_probe(void);
+int verbs_describe(struct rr_survey *survey);
 int verbs_domain_open(const char *device, struct rr_domain **out);
 void verbs_domain_close(struct rr_domain *base);
 int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory,
@@ -133,10 +135,6 @@ int verbs_set_nonblocking(int fd);
 int verbs_channel_open(struct rr_channel **out);
 int verbs_channel_poll(struct rr_channel *base, struct rr_event *event);
 void verbs_channel_close(struct rr_channel *base);
-
-/* address.c */
-int verbs_address_parse(const struct rr_address *address, struct sockaddr_storage *out);
-void verbs_address_print(const struct sockaddr *address, struct rr_address *out);
 
 /* listener.c */
 int verbs_listen(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
@@ -158,6 +156,8 @@ void verbs_endpoint_close(struct rr_endpoint *base);
 
 /* qp.c */
 int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *config);
+/* Returns the abilities that a queue pair in the domain would get, or a negative errno. */
+int verbs_qp_try(const struct verbs_domain *domain);
 void verbs_qp_tune(struct verbs_endpoint *endpoint);
 void verbs_qp_close(struct verbs_endpoint *endpoint);
 

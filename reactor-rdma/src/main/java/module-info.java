@@ -9,5 +9,6 @@ module io.reactorrdma {
     exports io.reactorrdma.connection;
     exports io.reactorrdma.endpoint;
     exports io.reactorrdma.error;
+    exports io.reactorrdma.info;
     exports io.reactorrdma.memory;
 }

@@ -1,5 +1,6 @@
 package io.reactorrdma;
 
+import io.reactorrdma.internal.link.Acceptors;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
@@ -37,7 +38,7 @@ import reactor.util.Loggers;
 import reactor.util.context.Context;
 
 /** A subscription to {@code bind}, and then the listener: it runs a handler for each peer, and ends them all. */
-final class BoundListener extends Call<Listener> implements Listener, Acceptor.Owner {
+final class BoundListener extends Call<Listener> implements Listener, Acceptors.Owner {
     private static final Logger LOG = Loggers.getLogger(Listener.class);
 
     private final Stations stations;
@@ -45,7 +46,7 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptor.O
     private final Address wanted;
     private final BiConsumer<Acceptor.Request, BoundListener> accept;
     private final Latch ended = new Latch();
-    private volatile @Nullable Acceptor acceptor;
+    private volatile @Nullable Acceptors acceptor;
     private volatile boolean stopping;
 
     // Guarded by this.
@@ -79,11 +80,11 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptor.O
 
     @Override
     protected void start() {
-        Acceptor.bind(stations, home, wanted, this);
+        Acceptors.bind(stations, home, wanted, this);
     }
 
     @Override
-    public void onBound(Acceptor bound) {
+    public void onBound(Acceptors bound) {
         acceptor = bound;
         stop(null);
     }

@@ -1,5 +1,7 @@
 package io.reactorrdma;
 
+import io.reactorrdma.internal.info.Findings;
+import io.reactorrdma.info.RdmaInfo;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.MeterRegistry;
@@ -61,6 +63,14 @@ public final class Rdma implements Disposable {
             shared = builder().build();
         }
         return shared;
+    }
+
+    /**
+     * Finds out what this machine can do. It loads the system libraries of every transport, and blocks for as long as a
+     * second or so.
+     */
+    public static RdmaInfo info() {
+        return Findings.gather();
     }
 
     Stations stations() {

@@ -94,7 +94,7 @@ class VerbsTest {
 
     private static String suiteCommand(String host, String leastVersion, Path results) {
         List<String> command = Child.java(
-                "-D" + Where.VERBS_HOST + "=" + host,
+                "-D" + Where.ADDRESS + "=verbs://" + host + ":0",
                 "-Dit.rdmaCore=" + leastVersion,
                 Report.class.getName(),
                 results.toString());

@@ -8,14 +8,25 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a listener is: {@code shm://name} or {@code verbs://host:port}, with an IPv6 host in brackets. Letter case and
+ * Where a listener is. An IPv6 host goes in brackets.
+ *
+ * <ul>
+ *   <li>{@code rdma://host:port}, or just {@code host:port}: the best transport that joins the two ends
+ *   <li>{@code shm://name}
+ *   <li>{@code verbs://host:port}
+ *   <li>{@code fabric://host:port}
+ * </ul>
+ *
+ * <p>{@code ?provider=NAME} after a {@code fabric} or {@code rdma} address names the libfabric provider. Letter case and
  * surrounding spaces do not matter. An address prints as the string that parses to it.
  */
 public final class Address {
-    private static final String FORMS = "shm://NAME or verbs://HOST:PORT";
+    private static final String FORMS = "rdma://HOST:PORT, shm://NAME, verbs://HOST:PORT or fabric://HOST:PORT";
+    private static final String DEFAULT_PROVIDER = "tcp";
     private static final int MAX_PORT = 65_535;
     private static final int MAX_QUOTED = 100;
-    private static final Pattern SCHEME = Pattern.compile("([A-Za-z][A-Za-z0-9+.-]*)://(.*?)/?", Pattern.DOTALL);
+    private static final Pattern SCHEME = Pattern.compile("(?:([A-Za-z][A-Za-z0-9+.-]*)://)?(.*?)/?(?:\\?(.*))?", Pattern.DOTALL);
+    private static final Pattern PROVIDER = Pattern.compile("provider=([a-z0-9_][a-z0-9_;-]{0,30})");
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._:-]{1,64}");
     private static final Pattern HOST_AND_PORT = Pattern.compile(
             "(?:\\[([0-9A-Fa-f.]*:[0-9A-Fa-f:.]{1,44})(%[\\w.-]{1,15})?]|([\\w.-]{1,253})):([0-9]{1,9})");
@@ -23,11 +34,13 @@ public final class Address {
     private final String scheme;
     private final String host;
     private final int port;
+    private final String provider;
 
-    private Address(String scheme, String host, int port) {
+    private Address(String scheme, String host, int port, String provider) {
         this.scheme = scheme;
         this.host = host;
         this.port = port;
+        this.provider = provider;
     }
 
     /**
@@ -37,25 +50,41 @@ public final class Address {
      */
     public static Address parse(String text) {
         Matcher parts = SCHEME.matcher(text.strip());
-        if (!parts.matches()) {
-            throw invalid(text, "write " + FORMS);
+        if (!parts.matches() || (parts.group(1) == null && !HOST_AND_PORT.matcher(parts.group(2)).matches())) {
+            throw invalid(text, "write " + FORMS + ", with an IPv6 host in brackets");
         }
-        String scheme = parts.group(1).toLowerCase(Locale.ROOT);
+        String scheme = parts.group(1) == null ? "rdma" : parts.group(1).toLowerCase(Locale.ROOT);
+        String query = parts.group(3);
+        if (query != null && (scheme.equals("shm") || scheme.equals("verbs"))) {
+            throw invalid(text, "only fabric and rdma addresses take ?provider=NAME");
+        }
         return switch (scheme) {
             case "shm" -> named(text, scheme, parts.group(2));
-            case "verbs" -> hostAndPort(text, scheme, parts.group(2));
-            default -> throw invalid(text, "this version has no such transport; write " + FORMS);
+            case "verbs" -> hostAndPort(text, scheme, parts.group(2), "");
+            case "fabric", "rdma" -> hostAndPort(text, scheme, parts.group(2), providerOf(text, query));
+            default -> throw invalid(text, "there is no such transport; write " + FORMS);
         };
+    }
+
+    private static String providerOf(String text, @Nullable String query) {
+        if (query == null) {
+            return DEFAULT_PROVIDER;
+        }
+        Matcher parts = PROVIDER.matcher(query.toLowerCase(Locale.ROOT).replace("%3b", ";"));
+        if (!parts.matches()) {
+            throw invalid(text, "the only option is ?provider=NAME, such as efa or tcp;ofi_rxm");
+        }
+        return parts.group(1);
     }
 
     private static Address named(String text, String scheme, String name) {
         if (!NAME.matcher(name).matches()) {
             throw invalid(text, "a shm name is 1 to 64 letters, digits, dots, colons, hyphens or underscores");
         }
-        return new Address(scheme, name.toLowerCase(Locale.ROOT), 0);
+        return new Address(scheme, name.toLowerCase(Locale.ROOT), 0, "");
     }
 
-    private static Address hostAndPort(String text, String scheme, String authority) {
+    private static Address hostAndPort(String text, String scheme, String authority, String provider) {
         Matcher parts = HOST_AND_PORT.matcher(authority);
         if (!parts.matches()) {
             throw invalid(text, "write " + scheme + "://HOST:PORT, with an IPv6 host in brackets");
@@ -67,7 +96,7 @@ public final class Address {
         String host = parts.group(1) != null ? parts.group(1) : parts.group(3);
         // An interface's name is the one part whose case counts.
         String zone = parts.group(2) != null ? parts.group(2) : "";
-        return new Address(scheme, host.toLowerCase(Locale.ROOT) + zone, port);
+        return new Address(scheme, host.toLowerCase(Locale.ROOT) + zone, port, provider);
     }
 
     private static InvalidArgumentException invalid(String text, String remedy) {
@@ -91,17 +120,22 @@ public final class Address {
         return port;
     }
 
+    /** Returns the libfabric provider, which is {@code tcp} unless another was named; empty for shm and verbs. */
+    public String provider() {
+        return provider;
+    }
+
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof Address that
                 && scheme.equals(that.scheme)
                 && host.equals(that.host)
-                && port == that.port;
+                && port == that.port && provider.equals(that.provider);
     }
 
     @Override
     public int hashCode() {
-        return Objects.hash(scheme, host, port);
+        return Objects.hash(scheme, host, port, provider);
     }
 
     @Override
@@ -109,6 +143,7 @@ public final class Address {
         if (scheme.equals("shm")) {
             return scheme + "://" + host;
         }
-        return scheme + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+        String query = provider.isEmpty() || provider.equals(DEFAULT_PROVIDER) ? "" : "?provider=" + provider;
+        return scheme + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port + query;
     }
 }

@@ -7,7 +7,9 @@ public enum Transport {
     /** Shared memory, between processes of one user on one host. */
     SHM,
     /** An RDMA device, through libibverbs and librdmacm. */
-    VERBS;
+    VERBS,
+    /** A libfabric provider: plain TCP unless the address names another. */
+    FABRIC;
 
     /** Returns the name in lower case, as addresses and meter tags have it. */
     @Override

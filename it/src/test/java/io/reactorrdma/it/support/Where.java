@@ -1,21 +1,26 @@
 package io.reactorrdma.it.support;
 
+import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
+import java.util.Locale;
 
-/** The transport under test: shm, or verbs if the run was given a device's address. */
+/** The transport under test: shm, unless the run was given another's address, with port 0. */
 public final class Where {
-    public static final String VERBS_HOST = "it.verbsHost";
+    public static final String ADDRESS = "it.address";
 
     private Where() {}
 
     public static Transport transport() {
-        return System.getProperty(VERBS_HOST) == null ? Transport.SHM : Transport.VERBS;
+        return Transport.valueOf(Address.parse(freeAddress()).scheme().toUpperCase(Locale.ROOT));
+    }
+
+    /** Returns the libfabric provider; empty on the other transports. */
+    public static String provider() {
+        return Address.parse(freeAddress()).provider();
     }
 
     /** Returns an address that a listener can bind. */
     public static String freeAddress() {
-        return transport() == Transport.SHM
-                ? "shm://test-" + ProcessHandle.current().pid() + "-" + System.nanoTime()
-                : "verbs://" + System.getProperty(VERBS_HOST) + ":0";
+        return System.getProperty(ADDRESS, "shm://test-" + ProcessHandle.current().pid() + "-" + System.nanoTime());
     }
 }

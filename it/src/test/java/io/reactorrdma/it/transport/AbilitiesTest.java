@@ -35,6 +35,9 @@ class AbilitiesTest {
     /** The version of rdma-core that this run is meant to have loaded. */
     static final String RDMA_CORE = "it.rdmaCore";
 
+    /** The same for libfabric. */
+    static final String LIBFABRIC = "it.libfabric";
+
     private static final int FIRST_WITH_FLUSH = 45;
 
     private final Rig rig = new Rig(Setup.ONE_POLLER);
@@ -45,7 +48,7 @@ class AbilitiesTest {
     }
 
     @Test
-    void shmAndSoftRoceHaveEveryAbilityThatTheirLibraryAllows() throws IOException {
+    void eachTransportHasEveryAbilityThatItsLibraryAllows() throws IOException {
         Connection connection = rig.pair().client();
         Matcher library = Pattern.compile("libibverbs\\.so\\.1\\.\\d+\\.(\\d+)")
                 .matcher(Files.readString(Path.of("/proc/self/maps")));
@@ -56,6 +59,13 @@ class AbilitiesTest {
             int version = Integer.parseInt(library.group(1));
             assertThat(version).isGreaterThanOrEqualTo(Integer.getInteger(RDMA_CORE, 0));
             expected.removeIf(verb -> verb == Verb.FLUSH && version < FIRST_WITH_FLUSH);
+        }
+        if (Where.transport() == Transport.FABRIC) {
+            assertThat(Rdma.info().transport(Transport.FABRIC).libraryVersion().orElseThrow())
+                    .startsWith(System.getProperty(LIBFABRIC, ""));
+            expected.removeAll(Set.of(Verb.FETCH_AND_ADD, Verb.COMPARE_AND_SWAP, Verb.ATOMIC_WRITE, Verb.FLUSH));
+            boolean plainTcp = Where.provider().startsWith("tcp") && System.getenv("LD_PRELOAD") == null;
+            expected.removeIf(verb -> verb == Verb.WRITE_WITH_IMMEDIATE && !plainTcp);
         }
         assertThat(Arrays.stream(Verb.values()).filter(connection.capabilities()::isNative))
                 .containsExactlyElementsOf(expected);

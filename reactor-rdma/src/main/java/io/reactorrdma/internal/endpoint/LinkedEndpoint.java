@@ -58,20 +58,17 @@ public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
     /** Emits an endpoint that knows its way to the address, and has not connected. */
     public static Mono<Endpoint> dial(Stations stations, Address address, Settings settings) {
         return Call.mono(subscriber ->
-                new Dialing<Endpoint>(subscriber, new Link(stations.next(), address, settings, depths(settings))) {
+                new Dialing<Endpoint>(subscriber, stations.next(), address, settings, depths(settings)) {
                     @Override
                     public void onOpen() {
-                        link.cancelDeadline();
-                        succeed(new LinkedEndpoint(link, true, new byte[0]));
+succeed(new LinkedEndpoint(link(), true, new byte[0]));
                     }
                 });
     }
 
     /** Returns the endpoint of a request, which has until the connect timeout to be accepted. On its poller. */
     public static LinkedEndpoint adopt(Acceptor.Request request, Settings settings) {
-        Link link = new Link(request.station(), request.peer(), settings, depths(settings));
-        link.adopt(request);
-        return new LinkedEndpoint(link, false, request.privateData());
+        return new LinkedEndpoint(request.adopt(settings, depths(settings)), false, request.privateData());
     }
 
     @Override

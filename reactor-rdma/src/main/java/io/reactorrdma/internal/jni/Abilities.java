@@ -25,6 +25,8 @@ public final class Abilities {
     public static final int NEEDS_FD = 1 << 17;
     public static final int PINS_MEMORY = 1 << 18;
     public static final int BATCH_API = 1 << 19;
+    public static final int BUFFERS_SENDS = 1 << 20;
+    public static final int ONE_SEGMENT = 1 << 21;
 
     private Abilities() {}
 

@@ -16,6 +16,7 @@ public final class Errno {
     public static final int ENFILE = -23;
     public static final int EMFILE = -24;
     public static final int ENOSPC = -28;
+    public static final int ENODATA = -61;
     public static final int EPROTO = -71;
     public static final int EMSGSIZE = -90;
     public static final int EADDRINUSE = -98;
@@ -24,6 +25,8 @@ public final class Errno {
     public static final int ETIMEDOUT = -110;
     public static final int ECONNREFUSED = -111;
     public static final int ECANCELED = -125;
+
+    public static final String MEMLOCK_REMEDY = "Raise it with ulimit -l, LimitMEMLOCK= in systemd or --ulimit memlock in Docker.";
 
     private Errno() {}
 

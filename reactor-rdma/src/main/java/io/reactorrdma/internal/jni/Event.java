@@ -17,25 +17,25 @@ public record Event(long id, long endpoint, Kind kind, int status, String device
         ENDED
     }
 
-    private static final int SIZE = 480;
+    private static final int SIZE = 576;
 
     public static Event read(ByteBuffer shared) {
         ByteBuffer event =
                 shared.slice(WorkRecords.BYTES + CompletionRecords.BYTES, SIZE).order(ByteOrder.nativeOrder());
         byte[] data = new byte[(int) event.getLong(24)];
-        event.get(224, data);
+        event.get(320, data);
         return new Event(
                 event.getLong(0),
                 event.getLong(8),
                 Kind.values()[event.getInt(16)],
                 event.getInt(20),
                 text(event, 32),
-                text(event, 98),
-                Short.toUnsignedInt(event.getShort(96)),
+                text(event, 162),
+                Short.toUnsignedInt(event.getShort(160)),
                 data);
     }
 
-    private static String text(ByteBuffer event, int start) {
+    static String text(ByteBuffer event, int start) {
         int end = start;
         while (event.get(end) != 0) {
             end++;

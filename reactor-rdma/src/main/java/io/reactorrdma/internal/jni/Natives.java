@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 1;
+    static final int ABI = 2;
 
     private Natives() {}
 
@@ -56,22 +56,30 @@ public final class Natives {
 
     static native long transportShm();
 
+    /** Sets a variable of the process, from NAME=value, unless it is set. */
+    static native int environmentDefault(byte[] setting, int nameLength);
+
     static native long transportLoad(byte[] path, byte[] reason);
 
     static native int transportProbe(long transport);
+
+    /** Fills in a struct rr_survey. */
+    static native int transportDescribe(long transport, ByteBuffer survey);
+
+    public static native int transportPrepare(long transport, byte[] host, int port, byte[] provider, boolean listens);
 
     /** Fills in the abilities, the deepest completion queue and the deepest work queue. */
     public static native long domainOpen(long transport, byte[] device, int[] limits);
 
     public static native void domainClose(long domain);
 
-    public static native long listenerOpen(long channel, byte[] host, int port, long id);
+    public static native long listenerOpen(long channel, byte[] host, int port, byte[] provider, long id);
 
     public static native int listenerPort(long listener);
 
     public static native void listenerClose(long listener);
 
-    public static native long endpointResolve(long channel, byte[] host, int port, long id, int timeoutMillis);
+    public static native long endpointResolve(long channel, byte[] host, int port, byte[] provider, long id, int timeoutMillis);
 
     public static native int endpointAdopt(long endpoint, long channel, long id);
 

@@ -2,63 +2,100 @@ package io.reactorrdma.internal.jni;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.UnsupportedException;
-import java.util.Locale;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the native table of a transport, loading its system libraries only when it is first used. */
 public final class Transports {
-    private static long verbs;
+    private static final Loader VERBS =
+            new Loader(Transport.VERBS, "libibverbs1, librdmacm1 and ibverbs-providers (rdma-core)", List.of());
+
+    /** docs/transports.md gives the reason for each setting. The first keeps Debian's build from killing the JVM. */
+    private static final Loader FABRIC = new Loader(
+            Transport.FABRIC,
+            "libfabric1 (libfabric on Fedora, RHEL and conda-forge)",
+            List.of(
+                    "IPATH_NO_BACKTRACE=1",
+                    "HFI_NO_BACKTRACE=1",
+                    "FI_MR_CACHE_MONITOR=disabled",
+                    "FI_EFA_ENABLE_SHM_TRANSFER=0",
+                    "FI_UNIVERSE_SIZE=16"));
 
     private Transports() {}
 
-    /** Returns the transport that an address names. */
-    public static Transport of(Address address) {
-        return Transport.valueOf(address.scheme().toUpperCase(Locale.ROOT));
-    }
+    /** Why a transport cannot work here, and what to do about it, as a sentence each. */
+    public record Obstacle(String description, String remedy) {}
 
-    /** Returns whether {@link #table} never blocks for this transport, whose hosts are just names. */
-    public static boolean isBuiltIn(Transport transport) {
-        return transport == Transport.SHM;
+    /** Returns what keeps a transport from working here, if anything does. But for shm, this is slow. */
+    public static @Nullable Obstacle obstacle(Transport transport) {
+        if (transport == Transport.SHM) {
+            return null;
+        }
+        Loader loader = loaderOf(transport);
+        Obstacle obstacle = loader.load();
+        if (obstacle == null && Natives.transportProbe(loader.table) < 0) {
+            return new Obstacle(
+                    transport + ":// needs an RDMA device, and none was found.",
+                    "Check ibv_devices, the ibverbs-providers package and access to /dev/infiniband; without a card,"
+                            + " use rdma://.");
+        }
+        return obstacle;
     }
 
     /**
-     * Returns the table of a transport that can work here. Unless the transport is built in, this is slow.
+     * Returns the table of a transport that can work here. But for shm, this is slow.
      *
      * @throws UnsupportedException with the remedy, if it cannot
      */
     public static long table(Transport transport) {
-        return switch (transport) {
-            case SHM -> Natives.transportShm();
-            case VERBS -> verbs();
-        };
+        Obstacle obstacle = obstacle(transport);
+        if (obstacle != null) {
+            throw new UnsupportedException(obstacle.description + " " + obstacle.remedy);
+        }
+        return transport == Transport.SHM ? Natives.transportShm() : loaderOf(transport).table;
     }
 
-    private static synchronized long verbs() {
-        if (verbs == 0) {
-            verbs = load(Transport.VERBS, "libibverbs1, librdmacm1 and ibverbs-providers (rdma-core)");
-        }
-        if (Natives.transportProbe(verbs) < 0) {
-            throw new UnsupportedException("verbs:// needs an RDMA device, and none was found. Check ibv_devices, the"
-                    + " ibverbs-providers package and access to /dev/infiniband; on one host, use shm://.");
-        }
-        return verbs;
+    private static Loader loaderOf(Transport transport) {
+        return transport == Transport.VERBS ? VERBS : FABRIC;
     }
 
-    private static long load(Transport transport, String packages) {
-        byte[] reason = new byte[512];
-        long table = NativeLibrary.withFile(
-                "libreactor_rdma_" + transport + ".so",
-                file -> Natives.transportLoad(file.toString().getBytes(UTF_8), reason));
-        if (table == Errno.ENOENT) {
-            throw new UnsupportedException(transport + ":// cannot load its system libraries ("
-                    + new String(reason, UTF_8).trim() + "). Install " + packages + ".");
+    private static final class Loader {
+        private final Transport transport;
+        private final String packages;
+        private final List<String> environment;
+        private volatile long table;
+
+        Loader(Transport transport, String packages, List<String> environment) {
+            this.transport = transport;
+            this.packages = packages;
+            this.environment = environment;
         }
-        if (table < 0) {
-            throw new UnsupportedException("The " + transport
-                    + " library is from another version of reactor-rdma. Keep one version on the class path.");
+
+        synchronized @Nullable Obstacle load() {
+            if (table != 0) {
+                return null;
+            }
+            for (String setting : environment) {
+                Errno.check(Natives.environmentDefault(setting.getBytes(UTF_8), setting.indexOf('=')), "set " + setting);
+            }
+            byte[] reason = new byte[512];
+            long result = NativeLibrary.withFile(
+                    "libreactor_rdma_" + transport + ".so",
+                    file -> Natives.transportLoad(file.toString().getBytes(UTF_8), reason));
+            if (result == Errno.ENOENT) {
+                return new Obstacle(
+                        transport + ":// cannot load its system libraries (" + new String(reason, UTF_8).trim() + ").",
+                        "Install " + packages + ".");
+            }
+            if (result < 0) {
+                return new Obstacle(
+                        "The " + transport + " library is from another version of reactor-rdma.",
+                        "Keep one version on the class path.");
+            }
+            table = result;
+            return null;
         }
-        return table;
     }
 }

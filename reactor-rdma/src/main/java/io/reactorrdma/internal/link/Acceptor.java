@@ -10,7 +10,7 @@ import java.util.function.Consumer;
 import reactor.util.Logger;
 import reactor.util.Loggers;
 
-/** A native listener. It lives on one poller, and deals its requests out to all. */
+/** One native listener. It lives on one poller, and deals its requests out to all. */
 public final class Acceptor implements Handler {
     private static final Logger LOG = Loggers.getLogger(Acceptor.class);
 
@@ -18,13 +18,13 @@ public final class Acceptor implements Handler {
     private final Station home;
     private final Route route;
     private final Consumer<Request> onRequest;
-    private final Runnable onClosed;
+    private final Consumer<Acceptor> onClosed;
     private final long id;
     private final long listener;
     private final Address address;
     private boolean closed;
 
-    /** A peer that wants to connect. Whoever gets it must have a link on {@link #station()} adopt it. */
+    /** A peer that wants to connect. Whoever gets it must adopt it. */
     public static final class Request {
         private final Station station;
         private final Route route;
@@ -36,66 +36,41 @@ public final class Acceptor implements Handler {
             this.event = event;
         }
 
-        public Station station() {
-            return station;
-        }
-
-        public Address peer() {
-            return route.at(event.host(), event.port());
+        /** Returns a link that has its queues. If this throws, the request is turned away. */
+        public Link adopt(Settings settings, Queues.Depths depths) {
+            Link link = new Link(station, route, route.at(event.host(), event.port()), settings, depths);
+            link.adopt(event);
+            return link;
         }
 
         public byte[] privateData() {
             return event.data();
         }
-
-        Route route() {
-            return route;
-        }
-
-        Event event() {
-            return event;
-        }
     }
 
-    /** What a listener calls back. */
-    public interface Owner {
-        /** On the listener's poller. */
-        void onBound(Acceptor acceptor);
-
-        /** Instead of {@link #onBound}; on any thread. */
-        void onFailed(RdmaException error);
-
-        /** On the poller of the request's station. */
-        void onRequest(Request request);
-
-        /** On the listener's poller, when the address is free again. */
-        void onClosed();
-    }
-
-    private Acceptor(Stations stations, Station home, Route route, Owner owner) {
+    /** Tries to listen; {@link #error} tells. Both callbacks run on a poller. */
+    Acceptor(Stations stations, Station home, Route route, Consumer<Request> onRequest, Consumer<Acceptor> onClosed) {
         this.stations = stations;
         this.home = home;
         this.route = route;
-        onRequest = owner::onRequest;
-        onClosed = owner::onClosed;
+        this.onRequest = onRequest;
+        this.onClosed = onClosed;
         long channel = home.channel(route);
         id = home.enlist(this);
-        listener =
-                Natives.listenerOpen(channel, route.hostBytes(), route.address().port(), id);
+        listener = route.listen(channel, id);
         if (listener < 0) {
             home.poller().handlers().remove(id);
-            throw Failures.ofBind(route.address(), listener);
         }
-        address = route.at(route.address().host(), Natives.listenerPort(listener));
+        address = listener < 0 ? route.address() : route.at(route.address().host(), Natives.listenerPort(listener));
     }
 
-    /** Starts to listen, on the poller of {@code home}. Any thread. */
-    public static void bind(Stations stations, Station home, Address address, Owner owner) {
-        Route.find(home, address, route -> owner.onBound(new Acceptor(stations, home, route, owner)), owner::onFailed);
+    /** Returns why it does not listen, or 0. */
+    int error() {
+        return (int) Math.min(listener, 0);
     }
 
     /** Returns the address, with the port that was picked. */
-    public Address address() {
+    Address address() {
         return address;
     }
 
@@ -103,7 +78,7 @@ public final class Acceptor implements Handler {
     public void onEvent(Event event) {
         if (event.kind() != Event.Kind.REQUEST) {
             LOG.error("The listener on {} has stopped: {}", address, Errno.describe(event.status()));
-            closeNow();
+            close();
             return;
         }
         Request request = new Request(stations.next(), route, event);
@@ -120,22 +95,17 @@ public final class Acceptor implements Handler {
         }
     }
 
-    /** Stops accepting. Any thread. */
-    public void close() {
-        home.poller().execute(this::closeNow);
-    }
-
     @Override
     public void onShutdown() {
-        closeNow();
+        close();
     }
 
-    private void closeNow() {
+    void close() {
         if (!closed) {
             closed = true;
             Natives.listenerClose(listener);
             home.poller().handlers().remove(id);
-            onClosed.run();
+            onClosed.accept(this);
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.reactorrdma.internal.link;
 
+import io.reactorrdma.error.RdmaTimeoutException;
+import java.time.Duration;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectFailedException;
@@ -18,7 +20,9 @@ final class Failures {
         String remedy =
                 switch ((int) error) {
                     case Errno.EADDRINUSE -> "Stop the other listener, or choose another address.";
-                    case Errno.ENODEV, Errno.EADDRNOTAVAIL -> "Give an IP address of one of this host's RDMA devices.";
+                    case Errno.ENODEV, Errno.EADDRNOTAVAIL ->
+                        "Give an IP address of " + (address.provider().isEmpty() ? "one of this host's RDMA devices." : "this host.");
+                    case Errno.EACCES -> "A port below 1024 needs privileges; choose a higher one.";
                     default -> commonRemedy(error);
                 };
         return new ConnectFailedException("Cannot listen on " + address + ": " + Errno.describe(error) + ". " + remedy);
@@ -27,16 +31,29 @@ final class Failures {
     static RdmaException ofConnect(Address address, long error) {
         String remedy =
                 switch ((int) error) {
-                    case Errno.ECONNREFUSED -> "Check that a server listens there (on shm, as the same user).";
+                    case Errno.ECONNREFUSED -> "Check that a server listens there" + (Route.isBuiltIn(address) ? ", as the same user." : ".");
                     case Errno.ECONNRESET, Errno.ECANCELED -> "The peer went away while connecting; see its log.";
-                    case Errno.EPROTO -> "The peer speaks another protocol; check the address.";
+                    case Errno.EPROTO -> "The peer speaks another protocol; check the address" + (address.provider().isEmpty() ? "." : ", and that both ends name the same provider.");
                     case Errno.EPERM -> "The listener belongs to another user, and shm joins only processes of one.";
                     case Errno.EAGAIN -> "The listener has too many clients waiting; try again.";
-                    case Errno.ENODEV, Errno.EADDRNOTAVAIL -> "No RDMA device of this host has a route there.";
+                    case Errno.ENODEV, Errno.EADDRNOTAVAIL -> address.provider().isEmpty() ? "No RDMA device of this host has a route there." : commonRemedy(error);
                     default -> commonRemedy(error);
                 };
         return new ConnectFailedException(
                 "Cannot connect to " + address + ": " + Errno.describe(error) + ". " + remedy);
+    }
+
+    static RdmaException ofProvider(Address address) {
+        return new UnsupportedException("Cannot use " + address + ": libfabric has no provider \"" + address.provider()
+                + "\" that serves this address. Rdma.info() and the info tool list those that it has; also see that"
+                + " FI_PROVIDER does not hide it.");
+    }
+
+    static RdmaException ofTimeout(Address address, Duration timeout, String details) {
+        return new RdmaTimeoutException(
+                "Connecting to " + address + " took more than " + timeout.toMillis()
+                        + " ms. Check the peer and the address, or raise connectTimeout." + details,
+                RdmaException.Outcome.NOT_PERFORMED);
     }
 
     private static String commonRemedy(long error) {

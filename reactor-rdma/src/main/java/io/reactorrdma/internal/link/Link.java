@@ -57,9 +57,8 @@ public final class Link implements Handler {
 
     private final Station station;
     private final Poller poller;
-    private final Address peer;
+    private final Route route;
     private final Settings settings;
-    private final Transport transport;
     private final Counters counters;
     private final Queues.Depths depths;
     private final Deferred flush;
@@ -73,10 +72,11 @@ public final class Link implements Handler {
     private State state = State.RESOLVING;
     private long id;
     private long endpoint;
-    private @Nullable Route route;
+    private Address peer;
     private @Nullable Queues queues;
     private Timers.@Nullable Timer deadline;
     private boolean wasConnected;
+    private boolean wasRejected;
     private boolean endedWell;
 
     /** The poller's turn in which this last had a completion or an event. */
@@ -85,15 +85,14 @@ public final class Link implements Handler {
     /** Why the link ends; set once, and read by any thread. */
     private volatile @Nullable RdmaException cause;
 
-    /** Any thread. */
-    public Link(Station station, Address peer, Settings settings, Queues.Depths depths) {
+    Link(Station station, Route route, Address peer, Settings settings, Queues.Depths depths) {
         this.station = station;
+        this.route = route;
         this.peer = peer;
         this.settings = settings;
         this.depths = depths;
         poller = station.poller();
-        transport = Transports.of(peer);
-        counters = station.counters(transport);
+        counters = station.counters(route.transport());
         flush = new Deferred(poller, this::flush);
     }
 
@@ -101,36 +100,24 @@ public final class Link implements Handler {
         handler = next;
     }
 
-    /** Finds the way to the peer. {@link LinkHandler#onOpen} or {@link LinkHandler#onClosed} follows. */
-    public void dial() {
-        id = station.enlist(this);
-        startDeadline();
-        // A poller cannot end before this link has, so a failure on another thread finds nothing left to do.
-        Route.find(station, peer, this::resolve, failure -> poller.execute(() -> abort(failure)));
-    }
-
-    private void resolve(Route found) {
-        if (state != State.RESOLVING) {
-            return;
+    /** Starts towards the peer. {@link LinkHandler#onOpen} or {@link LinkHandler#onClosed} follows. */
+    void dial() {
+        try {
+            id = station.enlist(this);
+            endpoint = route.resolve(station.channel(route), id, settings.connectTimeout());
+        } catch (RdmaException e) {
+            abort(e);
         }
-        route = found;
-        int millis = (int) Math.min(Integer.MAX_VALUE, Timers.nanos(settings.connectTimeout()) / 1_000_000 + 1);
-        long result = Natives.endpointResolve(station.channel(found), found.hostBytes(), peer.port(), id, millis);
-        if (result < 0) {
-            throw Failures.ofConnect(peer, result);
-        }
-        endpoint = result;
     }
 
     /** Takes over a listener's request, and creates the queues. If this throws, the link has aborted. */
-    public void adopt(Acceptor.Request request) {
-        endpoint = request.event().endpoint();
-        route = request.route();
+    void adopt(Event request) {
+        endpoint = request.endpoint();
         try {
             id = station.enlist(this);
             startDeadline();
             Errno.check(Natives.endpointAdopt(endpoint, station.channel(route), id), "accept a connection");
-            open(request.event().device());
+            open(request.device());
         } catch (RdmaException e) {
             abort(e);
             throw e;
@@ -138,21 +125,15 @@ public final class Link implements Handler {
     }
 
     private void open(String device) {
-        queues = new Queues(this, station, endpoint, station.device(requireNonNull(route), device), depths);
+        queues = new Queues(this, station, endpoint, station.device(route, device), depths);
         state = State.OPEN;
     }
 
     /** Starts the connect timeout again. */
     public void startDeadline() {
         cancelDeadline();
-        deadline = poller.timers()
-                .after(
-                        settings.connectTimeout(),
-                        () -> abort(new RdmaTimeoutException(
-                                "Connecting to " + peer + " took more than "
-                                        + settings.connectTimeout().toMillis()
-                                        + " ms. Check the peer and the address, or raise connectTimeout.",
-                                RdmaException.Outcome.NOT_PERFORMED)));
+        Duration timeout = settings.connectTimeout();
+        deadline = poller.timers().after(timeout, () -> abort(Failures.ofTimeout(peer, timeout, "")));
     }
 
     public void cancelDeadline() {
@@ -207,7 +188,10 @@ public final class Link implements Handler {
                     handler.onOpen();
                 }
                 case CONNECTED -> connected(event.data());
-                case REJECTED -> abort(wasConnected ? failure(Errno.ECONNRESET) : handler.onRejected(event.data()));
+                case REJECTED -> {
+                    wasRejected = true;
+                    abort(wasConnected ? failure(Errno.ECONNRESET) : handler.onRejected(event.data()));
+                }
                 default -> drainThenAbort(failure(event.status()));
             }
         } catch (Throwable e) {
@@ -396,6 +380,11 @@ public final class Link implements Handler {
         return wasConnected;
     }
 
+    /** Returns whether a listener has accepted or rejected this. */
+    boolean wasAnswered() {
+        return wasConnected || wasRejected;
+    }
+
     /** Returns whether {@link #close} ended the link, and not a failure. */
     public boolean wasClosedByUser() {
         return endedWell;
@@ -477,7 +466,11 @@ public final class Link implements Handler {
     }
 
     public Transport transport() {
-        return transport;
+        return route.transport();
+    }
+
+    void setPeer(Address address) {
+        peer = address;
     }
 
     public Address peer() {

@@ -40,7 +40,7 @@ public final class Queues {
     private final ArrayDeque<Piece> spare = new ArrayDeque<>();
     private long bytesInFlight;
 
-    /** The places in an endpoint's queues. */
+    /** The places in an endpoint's queues. Only a link with transfers has a protocol that confirms its sends. */
     public record Depths(int operations, int transfers, int receives) {
         int total() {
             // One spare in each of the device's two queues.
@@ -67,7 +67,7 @@ public final class Queues {
                 cq.handle,
                 sendDepth,
                 wanted.receives,
-                station.mask().abilities());
+                station.mask().abilities() | (wanted.transfers == 0 ? Abilities.BUFFERS_SENDS : 0));
         if (error < 0) {
             cq.unreserved += wanted.total();
             Errno.check(error, "create a queue pair " + sendDepth + " deep (a lower queueDepth may help)");

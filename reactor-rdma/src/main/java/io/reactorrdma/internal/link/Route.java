@@ -5,77 +5,105 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectFailedException;
-import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.jni.Transports;
-import io.reactorrdma.internal.memory.Memories;
+import io.reactorrdma.internal.poller.Timers;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
-import java.util.function.Consumer;
+import java.time.Duration;
+import java.util.Locale;
 
 /**
- * An address made ready for the natives.
+ * The address of one transport, made ready for the natives.
  *
  * @param table the transport's native table
  * @param numericHost the host after look-up
  */
 record Route(Address address, Transport transport, long table, String numericHost) {
-    /**
-     * Finds the route to an address, off the poller if that may block, and gives it or the failure to the poller. If
-     * the poller has ended by then, the failure runs on another thread.
-     */
-    static void find(Station station, Address address, Consumer<Route> found, Consumer<RdmaException> failed) {
-        Runnable job = () -> {
-            Runnable outcome = attempt(address, found, failed);
-            if (!station.poller().execute(outcome)) {
-                failed.accept(Memories.disposed());
-            }
-        };
-        if (Transports.isBuiltIn(Transports.of(address))) {
-            job.run();
-        } else {
-            station.memories().worker().execute(job);
-        }
+    /** Returns whether nothing about the address can block: its transport needs no library, and its host is a name. */
+    static boolean isBuiltIn(Address address) {
+        return address.scheme().equals(Transport.SHM.toString());
     }
 
-    private static Runnable attempt(Address address, Consumer<Route> found, Consumer<RdmaException> failed) {
-        try {
-            Route route = lookUp(address);
-            return () -> {
-                try {
-                    found.accept(route);
-                } catch (RdmaException e) {
-                    failed.accept(e);
-                }
-            };
-        } catch (RuntimeException | Error e) {
-            return () -> failed.accept(Failures.ofWorker(e));
-        }
+    static Transport transportOf(Address address) {
+        return Transport.valueOf(address.scheme().toUpperCase(Locale.ROOT));
     }
 
-    @SuppressWarnings("AddressSelection") // the first address is the one that the system prefers
-    private static Route lookUp(Address address) {
-        Transport transport = Transports.of(address);
+    /** Loads the transport and looks up the host. Blocks, unless the address is built in. */
+    static Route prepare(Address address, boolean listens) {
+        Transport transport = transportOf(address);
         long table = Transports.table(transport);
+        if (isBuiltIn(address)) {
+            return new Route(address, transport, table, address.host());
+        }
+        Route route = new Route(address, transport, table, lookUp(address, listens).getHostAddress());
+        int error = route.probe(listens);
+        if (error == Errno.ENODATA) {
+            throw Failures.ofProvider(address);
+        }
+        if (error < 0) {
+            throw listens ? Failures.ofBind(address, error) : Failures.ofConnect(address, error);
+        }
+        return route;
+    }
+
+    /** Blocks. A client that is given a listener's wildcard takes it for this host. */
+    @SuppressWarnings("AddressSelection") // the first address is the one that the system prefers
+    static InetAddress lookUp(Address address, boolean listens) {
         try {
-            String host = Transports.isBuiltIn(transport)
-                    ? address.host()
-                    : InetAddress.getByName(address.host()).getHostAddress();
-            return new Route(address, transport, table, host);
+            InetAddress found = InetAddress.getByName(address.host());
+            if (listens || !found.isAnyLocalAddress()) {
+                return found;
+            }
+            return InetAddress.getByName(found.getAddress().length == Integer.BYTES ? "127.0.0.1" : "::1");
         } catch (UnknownHostException e) {
             throw new ConnectFailedException(
                     "The host of " + address + " is not known. Check its spelling, or give its IP address.");
         }
     }
 
-    byte[] hostBytes() {
+    /** Returns the address of a host and port on a transport, with the provider of {@code like} where there is one. */
+    static Address addressOf(String scheme, String host, int port, Address like) {
+        boolean hasProvider = !like.provider().isEmpty() && !scheme.equals(Transport.VERBS.toString());
+        return Address.parse(scheme + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port
+                + (hasProvider ? "?provider=" + like.provider() : ""));
+    }
+
+    /** Has the transport do its slow part, and returns an error that it can foresee, or 0. Blocks. */
+    int probe(boolean listens) {
+        return Natives.transportPrepare(table, hostBytes(), address.port(), providerBytes(), listens);
+    }
+
+    /** Returns a native listener, or an error. */
+    long listen(long channel, long id) {
+        return Natives.listenerOpen(channel, hostBytes(), address.port(), providerBytes(), id);
+    }
+
+    /** Returns a native endpoint that is on its way to the peer. */
+    long resolve(long channel, long id, Duration timeout) {
+        int millis = (int) Math.min(Integer.MAX_VALUE, Timers.nanos(timeout) / 1_000_000 + 1);
+        long result = Natives.endpointResolve(channel, hostBytes(), address.port(), providerBytes(), id, millis);
+        if (result < 0) {
+            throw Failures.ofConnect(address, result);
+        }
+        return result;
+    }
+
+    private byte[] hostBytes() {
         return numericHost.getBytes(UTF_8);
+    }
+
+    private byte[] providerBytes() {
+        return address.provider().getBytes(UTF_8);
     }
 
     /** Returns the address with another host and port; on shm, where there are none, unchanged. */
     Address at(String host, int port) {
-        if (Transports.isBuiltIn(transport) || host.isEmpty()) {
-            return address;
-        }
-        return Address.parse(address.scheme() + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port);
+        return isBuiltIn(address) || host.isEmpty() ? address : addressOf(address.scheme(), host, port, address);
+    }
+
+    Route onPort(int port) {
+        return new Route(at(address.host(), port), transport, table, numericHost);
     }
 }

@@ -1,5 +1,9 @@
 package io.reactorrdma.internal.link;
 
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.endpoint.Address;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Transport;
@@ -19,7 +23,7 @@ public final class Station {
     private final Mask mask;
     private final Map<Transport, Long> channels = new EnumMap<>(Transport.class);
     private final Map<Transport, Counters> counters = new EnumMap<>(Transport.class);
-    private final Map<Domain, Device> devices = new ConcurrentHashMap<>();
+    private final Map<String, Device> devices = new ConcurrentHashMap<>();
 
     Station(Poller poller, Memories memories, Mask mask) {
         this.poller = poller;
@@ -65,8 +69,44 @@ public final class Station {
     }
 
     Device device(Route route, String name) {
-        Domain domain = memories.domain(route.transport(), route.table(), name);
-        return devices.computeIfAbsent(domain, key -> new Device(poller, domain));
+        Transport transport = route.transport();
+        // Polling one queue of a libfabric domain can do the work of all its endpoints, on the polling thread.
+        return devices.computeIfAbsent(transport + " " + name, key -> new Device(poller,
+                transport == Transport.FABRIC
+                        ? memories.open(transport, route.table(), name)
+                        : memories.shared(transport, route.table(), name)));
+    }
+
+    /**
+     * Runs a job for an address, off the poller unless the address is of the built-in transport, and gives its result
+     * or failure to the poller. If the poller has ended by then, the failure runs on another thread.
+     */
+    <T> void prepare(Address address, Supplier<T> job, Consumer<T> done, Consumer<RdmaException> failed) {
+        Runnable whole = () -> {
+            if (!poller.execute(attempt(job, done, failed))) {
+                failed.accept(Memories.disposed());
+            }
+        };
+        if (Route.isBuiltIn(address)) {
+            whole.run();
+        } else {
+            memories.worker().execute(whole);
+        }
+    }
+
+    private static <T> Runnable attempt(Supplier<T> job, Consumer<T> done, Consumer<RdmaException> failed) {
+        try {
+            T result = job.get();
+            return () -> {
+                try {
+                    done.accept(result);
+                } catch (RdmaException e) {
+                    failed.accept(e);
+                }
+            };
+        } catch (RuntimeException | Error e) {
+            return () -> failed.accept(Failures.ofWorker(e));
+        }
     }
 
     /** Once the poller has ended. */

@@ -93,8 +93,7 @@ public final class Domain {
         String failure = "Cannot register " + length + " bytes with " + device + ": " + Errno.describe(error) + ". ";
         if (error == Errno.ENOMEM || error == Errno.EPERM || error == Errno.EAGAIN) {
             return new LimitException(failure + "The memlock limit is " + Errno.memlockLimit() + ", and "
-                    + registeredBytes() + " bytes are registered already. Raise it with ulimit -l, LimitMEMLOCK= in"
-                    + " systemd or --ulimit memlock in Docker.");
+                    + registeredBytes() + " bytes are registered already. " + Errno.MEMLOCK_REMEDY);
         }
         return new UnsupportedException(
                 failure + "A device cannot write to a mapped file; use memory from Rdma.allocate.");

@@ -90,16 +90,21 @@ public final class Memories {
         });
     }
 
-    /** Returns the domain of a device, which the first call opens. */
-    public synchronized Domain domain(Transport transport, long table, String device) {
+    /** Opens a device, until this closes. */
+    public Domain open(Transport transport, long table, String device) {
+        Domain domain = new Domain(transport, table, device);
+        domains.add(domain);
+        return domain;
+    }
+
+    /** Returns a domain on a device that all pollers share, which the first call opens. */
+    public synchronized Domain shared(Transport transport, long table, String device) {
         for (Domain domain : domains) {
             if (domain.transport() == transport && domain.device().equals(device)) {
                 return domain;
             }
         }
-        Domain domain = new Domain(transport, table, device);
-        domains.add(domain);
-        return domain;
+        return open(transport, table, device);
     }
 
     public long allocatedBytes() {

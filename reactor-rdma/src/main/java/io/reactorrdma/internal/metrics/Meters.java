@@ -72,6 +72,12 @@ public final class Meters {
                 "Connections that ended without a graceful close, and endpoints that failed",
                 tags,
                 sum(transport, counters -> counters.aborted));
+        counter(
+                "rdma.connections.fallbacks",
+                null,
+                "Connections and endpoints to an rdma:// address that took this transport for want of a better one",
+                tags,
+                sum(transport, counters -> counters.fallbacks));
         gauge(
                 "rdma.memory.registered",
                 "bytes",

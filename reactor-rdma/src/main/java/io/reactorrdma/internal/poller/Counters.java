@@ -33,6 +33,7 @@ public final class Counters {
     public long opened;
     public long closed;
     public long aborted;
+    public long fallbacks;
 
     public void count(Verb verb, Method method, long byteCount) {
         count(verb, method, 1, byteCount);

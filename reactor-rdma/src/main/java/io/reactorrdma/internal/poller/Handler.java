@@ -3,12 +3,12 @@ package io.reactorrdma.internal.poller;
 import io.reactorrdma.internal.jni.CompletionRecords;
 import io.reactorrdma.internal.jni.Event;
 
-/** What a poller dispatches to, by id: a link or a listener. Called on the poller. */
+/** What a poller dispatches to, by id: a link or a listener; or what else it must wait for before it ends. Called on the poller. */
 public interface Handler {
     /** Handles the record that {@code records} is at. */
     default void onCompletion(CompletionRecords records) {}
 
-    void onEvent(Event event);
+    default void onEvent(Event event) {}
 
     /** The poller is stopping, and waits for this handler to remove itself. */
     void onShutdown();

@@ -38,9 +38,8 @@ public final class Connections {
 
     private Connections() {}
 
-    private static Link newLink(Station station, Address peer, Settings settings) {
-        return new Link(
-                station, peer, settings, new Queues.Depths(settings.queueDepth(), Receives.COUNT, Receives.COUNT));
+    private static Queues.Depths depths(Settings settings) {
+        return new Queues.Depths(settings.queueDepth(), Receives.COUNT, Receives.COUNT);
     }
 
     /** Posts the first receives, and returns the hello that tells of them. */
@@ -60,13 +59,12 @@ public final class Connections {
     /** Makes a new connection for each subscriber. */
     public static Mono<Connection> connect(
             Stations stations, Address address, Settings settings, Map<String, String> metadata) {
-        return Call.mono(subscriber -> new Client(subscriber, newLink(stations.next(), address, settings), metadata));
+        return Call.mono(subscriber -> new Client(subscriber, stations.next(), address, settings, metadata));
     }
 
     /** Answers a request, on its poller, and hands over the connection if it opens. */
     public static void accept(Acceptor.Request request, Settings settings, Consumer<LinkedConnection> onOpen) {
-        Link link = newLink(request.station(), request.peer(), settings);
-        link.adopt(request);
+        Link link = request.adopt(settings, depths(settings));
         try {
             Hello theirs = Hello.decode(request.privateData());
             Hello ours = prepare(link);
@@ -98,15 +96,15 @@ public final class Connections {
         private final Map<String, String> metadata;
         private @Nullable Hello ours;
 
-        Client(CoreSubscriber<? super Connection> subscriber, Link link, Map<String, String> metadata) {
-            super(subscriber, link);
+        Client(CoreSubscriber<? super Connection> subscriber, Station station, Address address, Settings settings, Map<String, String> metadata) {
+            super(subscriber, station, address, settings, depths(settings));
             this.metadata = metadata;
         }
 
         @Override
         public void onOpen() {
-            ours = Connections.prepare(link);
-            link.connect(ours.encode());
+            ours = Connections.prepare(link());
+            link().connect(ours.encode());
         }
 
         @Override
@@ -115,9 +113,9 @@ public final class Connections {
             try {
                 theirs = Hello.decode(privateData);
             } catch (ConnectFailedException e) {
-                throw new ConnectFailedException("Cannot connect to " + link.peer() + ". " + e.getMessage());
+                throw new ConnectFailedException("Cannot connect to " + link().peer() + ". " + e.getMessage());
             }
-            new Session(link, requireNonNull(ours), theirs, this).control.add(Frames.OPEN, Metadata.encode(metadata));
+            new Session(link(), requireNonNull(ours), theirs, this).control.add(Frames.OPEN, Metadata.encode(metadata));
         }
 
         @Override
@@ -126,7 +124,7 @@ public final class Connections {
         }
 
         private ConnectFailedException refused(String reason) {
-            return new ConnectFailedException("The server at " + link.peer() + " refused the connection. " + reason);
+            return new ConnectFailedException("The server at " + link().peer() + " refused the connection. " + reason);
         }
 
         @Override
@@ -135,7 +133,6 @@ public final class Connections {
                 throw refused(Texts.printable(bytes, index, length));
             }
             Frames.require(type == Frames.READY, "it did not begin with READY");
-            link.cancelDeadline();
             succeed(new LinkedConnection(session, metadata));
             return true;
         }

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.protocol;
 
+import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.RdmaTimeoutException;
@@ -15,6 +16,9 @@ import reactor.core.publisher.Mono;
  * How a connection ends gracefully. CLOSE tells the peer to take no new operations. Each end sends END after its last
  * message and FINISHED after its last operation, and acknowledges the other's FINISHED. Whoever has both that and the
  * acknowledgement of its own knows that nothing is missing on either side.
+ *
+ * <p>Where a disconnect can lose a send that has completed, that end says BYE, and disconnects only when it has heard
+ * the same.
  */
 final class Ending {
     private final Link link;
@@ -33,6 +37,8 @@ final class Ending {
     private boolean finishedSent;
     private boolean peerFinished;
     private boolean acknowledged;
+    private boolean byeSent;
+    private boolean peerSaidBye;
 
     Ending(Link link, Outbox outbox, Inbox inbox, ControlQueue control) {
         this.inbox = inbox;
@@ -55,7 +61,7 @@ final class Ending {
     void beginClose() {
         inTurn(() -> {
             if (timeout == null && link.isUsable()) {
-                timeout = link.poller().timers().after(link.settings().closeTimeout(), this::onTimeout);
+                startTimeout();
                 owesClose |= !peerCloses && !windingDown;
                 refuseNewOperations();
             }
@@ -85,6 +91,12 @@ final class Ending {
     /** Runs an action after the operations that were subscribed before it. */
     private void inTurn(Runnable action) {
         link.poller().submit(Task.of(action), Integer.MAX_VALUE);
+    }
+
+    private void startTimeout() {
+        if (timeout == null) {
+            timeout = link.poller().timers().after(link.settings().closeTimeout(), this::onTimeout);
+        }
     }
 
     private void onTimeout() {
@@ -146,6 +158,10 @@ final class Ending {
         acknowledged = true;
     }
 
+    void onBye() {
+        peerSaidBye = true;
+    }
+
     /** Queues the frames whose time has come. */
     void advance() {
         if (!closing && (windingDown ? handlerWaits : peerCloses)) {
@@ -168,6 +184,11 @@ final class Ending {
             finishedSent = true;
             control.add(Frames.FINISHED, 0);
         }
+        if (isGraceful() && !byeSent && Abilities.has(link.queues().abilities(), Abilities.BUFFERS_SENDS)) {
+            byeSent = true;
+            control.add(Frames.BYE, 0);
+            startTimeout();
+        }
     }
 
     private boolean isQuiet() {
@@ -182,7 +203,7 @@ final class Ending {
             outputEnded.open(null);
         }
         // Not before our acknowledgement has arrived: disconnecting would drop it.
-        if (isGraceful() && !link.queues().hasTransfersInFlight()) {
+        if (isGraceful() && (byeSent ? peerSaidBye : !link.queues().hasTransfersInFlight())) {
             link.close("is closed");
         }
     }

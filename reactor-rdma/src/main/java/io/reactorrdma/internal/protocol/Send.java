@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.protocol;
 
+import io.reactorrdma.internal.jni.Abilities;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Message;
@@ -100,7 +101,7 @@ class Send extends Call<Void> {
             return false;
         }
         int length = message.length();
-        boolean gathers = slice != null && length >= GATHER_FROM;
+        boolean gathers = slice != null && length >= GATHER_FROM && !Abilities.has(outbox.link().queues().abilities(), Abilities.ONE_SEGMENT);
         long registration = gathers
                 ? outbox.link().queues().registration(requireNonNull(slice).memory())
                 : 0;

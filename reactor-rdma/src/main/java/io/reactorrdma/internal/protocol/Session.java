@@ -106,6 +106,9 @@ final class Session implements LinkHandler, FrameReader.Sink {
     @Override
     public void onFrame(int type, ByteBuffer bytes, int index, int length) {
         if (type >= Frames.FIRST_OPTIONAL) {
+            if (type == Frames.BYE) {
+                ending.onBye();
+            }
             return;
         }
         if (opening == null) {

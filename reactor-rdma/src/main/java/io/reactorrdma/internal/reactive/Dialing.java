@@ -1,5 +1,10 @@
 package io.reactorrdma.internal.reactive;
 
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.internal.link.Queues;
+import io.reactorrdma.internal.link.Settings;
+import io.reactorrdma.internal.link.Station;
+import io.reactorrdma.internal.link.Dialer;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
@@ -13,18 +18,25 @@ import reactor.core.Disposable;
 
 /** A subscription to a new link. Cancelling, at any moment before the result is taken, ends the link. */
 public abstract class Dialing<T extends Disposable> extends Call<T> implements LinkHandler {
-    protected final Link link;
-
+    private final Poller poller;
+    private final Dialer dialer;
     private @Nullable T result;
 
-    protected Dialing(CoreSubscriber<? super T> subscriber, Link link) {
+    protected Dialing(
+            CoreSubscriber<? super T> subscriber, Station station, Address address, Settings settings, Queues.Depths depths) {
         super(subscriber);
-        this.link = link;
+        poller = station.poller();
+        dialer = new Dialer(station, address, settings, depths, this, this::fail);
+    }
+
+    /** Returns the link that is being tried. */
+    protected final Link link() {
+        return dialer.link();
     }
 
     @Override
     protected final Poller poller() {
-        return link.poller();
+        return poller;
     }
 
     @Override
@@ -34,12 +46,12 @@ public abstract class Dialing<T extends Disposable> extends Call<T> implements L
 
     @Override
     protected final void start() {
-        link.setHandler(this);
-        link.dial();
+        dialer.start();
     }
 
     protected final void succeed(T value) {
         result = value;
+        dialer.succeed();
         stop(null);
     }
 
@@ -50,7 +62,7 @@ public abstract class Dialing<T extends Disposable> extends Call<T> implements L
 
     @Override
     protected final void onCancel() {
-        link.close("was cancelled");
+        dialer.cancel();
     }
 
     @Override
@@ -60,6 +72,10 @@ public abstract class Dialing<T extends Disposable> extends Call<T> implements L
 
     @Override
     public final void onClosed(RdmaException cause) {
+        dialer.onLinkClosed(cause);
+    }
+
+    private void fail(RdmaException cause) {
         stop(
                 cause instanceof ConnectionClosedException
                         ? new ConnectFailedException("Cannot connect. " + cause.getMessage())

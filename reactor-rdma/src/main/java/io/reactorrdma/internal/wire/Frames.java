@@ -44,6 +44,8 @@ public final class Frames {
     /** A receiver skips the types from here up that it does not know. */
     public static final int FIRST_OPTIONAL = 128;
 
+    public static final int BYE = 128;
+
     /** What precedes the bytes of a MESSAGE_START: the message's length (4), flags (4), immediate (4), tag (8). */
     public static final int START_HEADER = 20;
 

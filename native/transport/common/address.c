@@ -1,7 +1,7 @@
-/* Between numeric hosts in text and socket addresses. Names were resolved before they got here. */
-#include "verbs.h"
+#include "address.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <netdb.h>
 #include <string.h>
 
@@ -10,7 +10,12 @@ static in_port_t *port_of(struct sockaddr_storage *address) {
                                           : &((struct sockaddr_in *)address)->sin_port;
 }
 
-int verbs_address_parse(const struct rr_address *address, struct sockaddr_storage *out) {
+socklen_t rr_address_length(const struct sockaddr *address) {
+    return address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6)
+                                          : sizeof(struct sockaddr_in);
+}
+
+int rr_address_parse(const struct rr_address *address, struct sockaddr_storage *out) {
     struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
     struct addrinfo *found = NULL;
     if (getaddrinfo(address->host, NULL, &hints, &found) != 0) {
@@ -23,13 +28,15 @@ int verbs_address_parse(const struct rr_address *address, struct sockaddr_storag
     return 0;
 }
 
-void verbs_address_print(const struct sockaddr *address, struct rr_address *out) {
+void rr_address_print(const struct sockaddr *address, struct rr_address *out) {
     struct sockaddr_storage copy = {0};
-    socklen_t length =
-        address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
+    socklen_t length = rr_address_length(address);
     memcpy(&copy, address, length);
     out->port = ntohs(*port_of(&copy));
-    if (getnameinfo(address, length, out->host, sizeof out->host, NULL, 0, NI_NUMERICHOST) != 0) {
+    const struct in6_addr *six = &((struct sockaddr_in6 *)&copy)->sin6_addr;
+    if (copy.ss_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(six)) {
+        (void)inet_ntop(AF_INET, &six->s6_addr32[3], out->host, sizeof out->host);
+    } else if (getnameinfo(address, length, out->host, sizeof out->host, NULL, 0, NI_NUMERICHOST)) {
         out->host[0] = '\0';
     }
 }

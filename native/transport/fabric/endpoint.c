@@ -1,0 +1,149 @@
+/* The life of an endpoint, as far as the two styles share it. */
+#include "fabric.h"
+
+#include <stdio.h>
+
+static size_t at_most(size_t wanted, size_t limit) { return wanted < limit ? wanted : limit; }
+
+void fabric_endpoint_init(struct fabric_endpoint *endpoint, const struct fabric_plan *plan) {
+    endpoint->base.transport = &rr_transport_table;
+    endpoint->plan = plan;
+    endpoint->peer = FI_ADDR_UNSPEC;
+    struct rr_list *lists[] = {&endpoint->announcement.node,
+                               &endpoint->sends.waiting,
+                               &endpoint->sends.begun,
+                               &endpoint->receives.waiting,
+                               &endpoint->receives.begun,
+                               &endpoint->free_ops,
+                               &endpoint->ready,
+                               &endpoint->stalled,
+                               &endpoint->windows};
+    for (size_t i = 0; i < sizeof lists / sizeof(struct rr_list *); i++) {
+        rr_list_init(lists[i]);
+    }
+}
+
+int fabric_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address,
+                            uint64_t id, int timeout_ms, struct rr_endpoint **out) {
+    (void)timeout_ms;
+    struct sockaddr_storage remote;
+    const struct fabric_plan *plan = NULL;
+    int error = rr_address_parse(address, &remote);
+    if (!error) {
+        error = fabric_plan_towards(address->provider, (struct sockaddr *)&remote, &plan);
+    }
+    if (!plan) {
+        return error;
+    }
+    struct fabric_endpoint *endpoint = plan->style->create(plan);
+    if (!endpoint) {
+        return -ENOMEM;
+    }
+    endpoint->remote = remote;
+    (void)fabric_endpoint_adopt(&endpoint->base, channel, id);
+    endpoint->announcement.device = plan->device;
+    rr_hub_announce(endpoint->hub, &endpoint->announcement, id, RR_EVENT_RESOLVED);
+    *out = &endpoint->base;
+    return 0;
+}
+
+int fabric_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id) {
+    base->id = id;
+    ((struct fabric_endpoint *)base)->hub = (struct rr_hub *)channel;
+    return 0;
+}
+
+/* The provider's endpoint comes later: once it exists, a request can no longer be rejected. */
+int fabric_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_config *config) {
+    struct fabric_endpoint *endpoint = (struct fabric_endpoint *)base;
+    if (config->receive_queue) {
+        return -EOPNOTSUPP;
+    }
+    endpoint->domain = (struct fabric_domain *)config->domain;
+    endpoint->cq = (struct fabric_cq *)config->cq;
+    endpoint->send_depth = config->send_depth;
+    endpoint->receive_depth = config->receive_depth;
+    base->abilities = config->domain->abilities & ~config->masked;
+    base->max_transfer = at_most(FABRIC_MAX_TRANSFER, endpoint->plan->info->ep_attr->max_msg_size -
+                                                          endpoint->plan->prefix);
+    base->max_window = INT64_MAX;
+    return 0;
+}
+
+int fabric_endpoint_start(struct fabric_endpoint *endpoint, struct fi_info *info,
+                          struct fabric_source *source, struct fid *eq_or_av) {
+    info->tx_attr->op_flags = 0;
+    info->tx_attr->size = at_most(endpoint->send_depth, info->tx_attr->size);
+    info->rx_attr->size = at_most(endpoint->receive_depth, info->rx_attr->size);
+    int error = fabric_source_join(source, endpoint->cq);
+    if (error) {
+        return error;
+    }
+    endpoint->source = source;
+    struct fid_ep *ep = NULL;
+    error = fi_endpoint(endpoint->domain->domain, info, &ep, NULL);
+    if (error) {
+        return fabric_errno(error);
+    }
+    endpoint->ep = ep;
+    error = fi_ep_bind(ep, eq_or_av, 0);
+    error = error ? error : fi_ep_bind(ep, &source->queue->fid, FI_TRANSMIT | FI_RECV);
+    error = error ? error : fi_enable(ep);
+    if (error) {
+        endpoint->failure = fabric_errno(error);
+    }
+    fabric_queues_push(endpoint);
+    return endpoint->failure;
+}
+
+bool fabric_endpoint_requested(struct fabric_endpoint *endpoint, struct rr_event *event) {
+    event->kind = RR_EVENT_REQUEST;
+    event->endpoint = &endpoint->base;
+    (void)snprintf(event->device, sizeof event->device, "%s", endpoint->plan->device);
+    rr_address_print((struct sockaddr *)&endpoint->remote, &event->peer);
+    return true;
+}
+
+bool fabric_endpoint_connected(struct fabric_endpoint *endpoint, struct rr_event *event) {
+    endpoint->connected = true;
+    rr_list_append(&endpoint->cq->ready, &endpoint->ready);
+    event->id = endpoint->base.id;
+    event->kind = RR_EVENT_CONNECTED;
+    return true;
+}
+
+bool fabric_endpoint_ended(struct fabric_endpoint *endpoint, int status, struct rr_event *event) {
+    /* What arrived before the end is still to be reported, and a failure among it is the cause. */
+    if (endpoint->connected) {
+        fabric_source_drain(endpoint->source);
+    }
+    event->id = endpoint->base.id;
+    event->kind = RR_EVENT_ENDED;
+    event->status = endpoint->connected && endpoint->failure ? endpoint->failure : status;
+    event->data_length = 0;
+    return true;
+}
+
+void fabric_endpoint_release(struct fabric_endpoint *endpoint) {
+    /* Some providers want the windows closed before the endpoint, and some after it. */
+    for (struct rr_list *node = endpoint->windows.next; node != &endpoint->windows;
+         node = node->next) {
+        (void)fabric_window_shut(RR_CONTAINER(node, struct fabric_window, node));
+    }
+    FABRIC_CLOSE(endpoint->ep);
+    while (!rr_list_alone(&endpoint->windows)) {
+        struct rr_list *node = rr_list_pop(&endpoint->windows);
+        fabric_window_close(&endpoint->base, &RR_CONTAINER(node, struct fabric_window, node)->base);
+    }
+    if (endpoint->source) {
+        /* Closing leaves entries that point to our work in a queue that others go on reading. */
+        if (endpoint->source == &endpoint->cq->shared) {
+            fabric_source_drain(endpoint->source);
+        }
+        fabric_source_leave(endpoint->source, endpoint->cq);
+    }
+    rr_list_remove(&endpoint->announcement.node);
+    rr_list_remove(&endpoint->ready);
+    rr_list_remove(&endpoint->stalled);
+    fabric_queues_free(endpoint);
+}

@@ -1,0 +1,259 @@
+/*
+ * The private state of the libfabric transport, and what its files call in each other.
+ *
+ * A provider is used in one of two styles: msg.c connects FI_EP_MSG endpoints through the provider,
+ * and rdm.c connects FI_EP_RDM endpoints over a TCP socket. All else is common to both.
+ */
+#ifndef RR_FABRIC_H
+#define RR_FABRIC_H
+
+#include "../common/address.h"
+#include "../common/hub.h"
+
+#include <errno.h>
+#include <rdma/fabric.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
+
+#define FABRIC_MAX_TRANSFER (1UL << 30)
+
+struct fabric_endpoint;
+struct fabric_window;
+
+/* How a provider is used from one local address. Never changed or freed once it is made. */
+struct fabric_plan {
+    const struct fabric_plan *next;
+    char device[RR_MAX_DEVICE_NAME]; /* the provider as the user named it, "@", the address */
+    char provider[RR_MAX_PROVIDER];
+    struct fi_info *info;
+    const struct fabric_style *style;
+    uint32_t abilities;
+    size_t prefix; /* bytes that the provider wants before each message */
+    bool over_tcp; /* and so has the quirks of the tcp provider */
+};
+
+struct fabric_domain {
+    struct rr_domain base;
+    const struct fabric_plan *plan;
+    struct fid_fabric *fabric;
+    struct fid_domain *domain;
+};
+
+struct fabric_registration {
+    struct rr_registration base;
+    struct fid_mr *mr; /* NULL where the provider needs none for local memory */
+};
+
+/* A completion queue of the provider. */
+struct fabric_source {
+    struct rr_list node; /* in its fabric_cq, while it has users */
+    struct fid_fabric *fabric;
+    struct fid_cq *queue;
+    int fd; /* -1 if the provider cannot wake us */
+    int users;
+};
+
+struct fabric_cq {
+    struct rr_cq base; /* `fd` is an epoll set of the sources in use */
+    struct fabric_domain *domain;
+    uint32_t depth;
+    struct rr_list sources;
+    struct rr_list ready;   /* endpoints that may have something to report */
+    struct rr_list stalled; /* endpoints with work that the provider has not taken yet */
+
+    /* What the FI_EP_MSG endpoints share, from when the first needs it. */
+    struct fabric_source shared;
+    struct fid_eq *events;
+    struct rr_watch events_watch;
+    struct rr_list members;
+};
+
+/* What the provider gets as a context. It may write to the start of it. */
+struct fabric_part {
+    struct fi_context2 scratch;
+    struct fabric_op *op;
+};
+
+struct fabric_op {
+    struct fabric_part parts[2]; /* a write with immediate is a write and then a send */
+    struct rr_list node;
+    struct fabric_endpoint *endpoint;
+    struct rr_work work; /* `immediate` and `flags` of a receive become those that arrived */
+    uint32_t length;     /* that arrived */
+    uint8_t parts_begun;
+    uint8_t parts_open;
+    bool failed;
+    uint8_t *prefix;
+    void *prefix_descriptor;
+};
+
+/* Work is reported in the order in which it was posted, whatever order the provider ends it in. */
+struct fabric_queue {
+    struct rr_list waiting;
+    struct rr_list begun;
+    uint32_t tag;      /* on FI_EP_RDM, a message's tag is this and then its number */
+    uint32_t messages; /* begun so far */
+};
+
+/* Each style embeds this at the start of its own. */
+struct fabric_endpoint {
+    struct rr_endpoint base;
+    const struct fabric_plan *plan;
+    struct rr_hub *hub;
+    struct rr_announcement announcement;
+    struct sockaddr_storage remote;
+
+    struct fabric_domain *domain;
+    struct fabric_cq *cq;
+    uint32_t send_depth;
+    uint32_t receive_depth;
+    struct fid_ep *ep; /* from connecting or accepting on */
+    struct fabric_source *source;
+    fi_addr_t peer;
+    bool connected; /* nothing is reported before the event that says so */
+
+    struct fabric_queue sends;
+    struct fabric_queue receives;
+    struct rr_list free_ops;
+    struct fabric_slab *slabs;
+    struct rr_list ready;
+    struct rr_list stalled;
+    int failure; /* the first, of the work with `failed_context` */
+    uint32_t failed_context;
+    bool failure_reported;
+    int refusal; /* nothing may follow work that could not be queued */
+
+    struct rr_list windows;
+};
+
+struct fabric_window {
+    struct rr_window base;
+    struct rr_list node;
+    struct fid_mr *mr;
+};
+
+/* Each style embeds this at the start of its own. */
+struct fabric_listener {
+    struct rr_listener base;
+    const struct fabric_plan *plan;
+    uint64_t id;
+};
+
+struct fabric_style {
+    int (*listen)(const struct fabric_plan *plan, struct rr_hub *hub,
+                  const struct sockaddr_storage *address, struct fabric_listener **out);
+    void (*listener_close)(struct fabric_listener *listener);
+    /* Returns an endpoint that is to connect, or NULL. */
+    struct fabric_endpoint *(*create)(const struct fabric_plan *plan);
+    int (*connect)(struct fabric_endpoint *endpoint, const uint8_t *data, size_t length);
+    int (*accept)(struct fabric_endpoint *endpoint, const uint8_t *data, size_t length);
+    int (*reject)(struct fabric_endpoint *endpoint, const uint8_t *data, size_t length);
+    /* Calls fabric_endpoint_release at some point, and frees the endpoint. */
+    void (*close)(struct fabric_endpoint *endpoint);
+};
+
+extern const struct rr_transport rr_transport_table;
+extern const struct fabric_style fabric_msg_style;
+extern const struct fabric_style fabric_rdm_style;
+
+/* libfabric's errors are errnos, and some of its own above those. */
+static inline int fabric_errno(ssize_t result) {
+    if (result == -FI_ETRUNC || result == -FI_ETOOSMALL) {
+        return -EMSGSIZE;
+    }
+    return result <= -FI_ERRNO_OFFSET ? -EIO : (int)result;
+}
+
+static inline bool fabric_needs(const struct fabric_plan *plan, int mr_mode) {
+    return plan->info->domain_attr->mr_mode & mr_mode;
+}
+
+#define FABRIC_CLOSE(object) ((object) ? (void)fi_close(&(object)->fid) : (void)0)
+
+/* plan.c */
+/* Finds or makes the plan for a local address, whose port does not matter. Making one is slow. */
+int fabric_plan_for(const char *provider, const struct sockaddr *local,
+                    const struct fabric_plan **out);
+/* The same, for the local address from which a peer is reached. */
+int fabric_plan_towards(const char *provider, const struct sockaddr *remote,
+                        const struct fabric_plan **out);
+const struct fabric_plan *fabric_plan_named(const char *device);
+int fabric_prepare(const struct rr_address *address, bool listens);
+
+/* providers.c */
+/* Fills in all of a plan that follows from its `provider`. */
+int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *local);
+int fabric_provider_open(const struct fabric_plan *plan, struct fid_fabric **out);
+int fabric_describe(struct rr_survey *survey);
+
+/* domain.c */
+uint64_t fabric_random(void);
+int fabric_domain_open(const char *device, struct rr_domain **out);
+void fabric_domain_close(struct rr_domain *base);
+int fabric_register(const struct fabric_domain *domain, void *address, size_t length,
+                    uint64_t access, struct fid_mr **out);
+int fabric_memory_register(struct rr_domain *base, const struct rr_memory *memory,
+                           struct rr_registration **out);
+void fabric_memory_deregister(struct rr_registration *base);
+
+/* cq.c */
+int fabric_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out);
+int fabric_cq_poll(struct rr_cq *base, struct rr_completion *out, int max);
+int fabric_cq_arm(struct rr_cq *base);
+void fabric_cq_close(struct rr_cq *base);
+
+/* source.c */
+int fabric_source_open(struct fabric_source *source, const struct fabric_domain *domain,
+                       size_t depth);
+int fabric_source_join(struct fabric_source *source, struct fabric_cq *cq);
+void fabric_source_leave(struct fabric_source *source, const struct fabric_cq *cq);
+/* Lets the provider work, and hands what it has ended to the endpoints. */
+void fabric_source_poll(struct fabric_source *source);
+/* The same, until the queue is found empty. */
+void fabric_source_drain(struct fabric_source *source);
+
+/* endpoint.c */
+void fabric_endpoint_init(struct fabric_endpoint *endpoint, const struct fabric_plan *plan);
+int fabric_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address,
+                            uint64_t id, int timeout_ms, struct rr_endpoint **out);
+int fabric_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id);
+int fabric_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_config *config);
+/* Creates `ep` from `info`, which it changes, binds it and posts the receives that wait. */
+int fabric_endpoint_start(struct fabric_endpoint *endpoint, struct fi_info *info,
+                          struct fabric_source *source, struct fid *eq_or_av);
+/* These fill in an event, and return true. */
+bool fabric_endpoint_requested(struct fabric_endpoint *endpoint, struct rr_event *event);
+bool fabric_endpoint_connected(struct fabric_endpoint *endpoint, struct rr_event *event);
+bool fabric_endpoint_ended(struct fabric_endpoint *endpoint, int status, struct rr_event *event);
+/* Closes `ep`, and frees what the common part holds. */
+void fabric_endpoint_release(struct fabric_endpoint *endpoint);
+
+/* queues.c */
+int fabric_post(struct rr_endpoint *base, const struct rr_work *work, int count);
+/* Gives the provider as much of the waiting work as it takes. */
+void fabric_queues_push(struct fabric_endpoint *endpoint);
+void fabric_part_ended(struct fabric_op *op, int status);
+int fabric_queues_report(struct fabric_endpoint *endpoint, struct rr_completion *out, int max);
+void fabric_queues_free(struct fabric_endpoint *endpoint);
+
+/* post.c */
+/* Begins the parts that have not begun. After -EAGAIN, call it again. */
+int fabric_op_begin(struct fabric_op *op);
+void fabric_op_arrived(struct fabric_op *op, const struct fi_cq_data_entry *entry);
+
+/* windows.c */
+int fabric_window_open(struct rr_endpoint *base, const struct rr_segment *range, uint32_t access,
+                       struct rr_window **out);
+int fabric_window_shut(struct fabric_window *window);
+void fabric_window_close(struct rr_endpoint *base, struct rr_window *window);
+
+/* keys.c, for providers with FI_MR_RAW */
+/* Tells the peer the key of the window that `op` binds, and ends a part when it has it. */
+int fabric_key_tell(struct fabric_op *op);
+int fabric_key_withdraw(struct fabric_endpoint *endpoint, uint64_t handle);
+/* Replaces the handle that stands for one of the peer's keys with that key. */
+int fabric_key_find(struct fabric_endpoint *endpoint, uint64_t *key);
+
+#endif

@@ -1,0 +1,128 @@
+/* Connects FI_EP_MSG endpoints. Those of one completion queue share the provider's queues. */
+#include "msg.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct fabric_endpoint *msg_create(const struct fabric_plan *plan) {
+    struct msg_endpoint *endpoint = calloc(1, sizeof *endpoint);
+    if (!endpoint) {
+        return NULL;
+    }
+    fabric_endpoint_init(&endpoint->common, plan);
+    rr_list_init(&endpoint->member);
+    return &endpoint->common;
+}
+
+int msg_set_address(void **field, size_t *length, const struct sockaddr_storage *address) {
+    free(*field);
+    *length = rr_address_length((const struct sockaddr *)address);
+    *field = malloc(*length);
+    if (!*field) {
+        return -ENOMEM;
+    }
+    memcpy(*field, address, *length);
+    return 0;
+}
+
+/* An event can outlive its endpoint, so its subject is compared and never followed. */
+static struct fabric_endpoint *member_named(const struct fabric_cq *cq, const struct fid *subject) {
+    for (struct rr_list *node = cq->members.previous; node != &cq->members; node = node->previous) {
+        struct fabric_endpoint *member = &RR_CONTAINER(node, struct msg_endpoint, member)->common;
+        if (member->ep && &member->ep->fid == subject) {
+            return member;
+        }
+    }
+    return NULL;
+}
+
+static bool translate(struct fabric_endpoint *endpoint, const struct fabric_event *source,
+                      struct rr_event *event) {
+    if (source->status == -ECONNREFUSED && source->length > 0 &&
+        source->data[0] == MSG_REJECTION_MARK) {
+        event->id = endpoint->base.id;
+        event->kind = RR_EVENT_REJECTED;
+        event->data_length = source->length - 1;
+        memcpy(event->data, &source->data[1], event->data_length);
+        return true;
+    }
+    if (source->status == 0 && source->kind == FI_CONNECTED) {
+        event->data_length = source->length;
+        memcpy(event->data, source->data, source->length);
+        return fabric_endpoint_connected(endpoint, event);
+    }
+    return fabric_endpoint_ended(endpoint, source->status ? source->status : -ECONNRESET, event);
+}
+
+static bool serve(struct rr_watch *watch, struct rr_event *event) {
+    struct fabric_cq *cq = RR_CONTAINER(watch, struct fabric_cq, events_watch);
+    struct fabric_event source;
+    while (fabric_events_read(cq->domain->fabric, cq->events, &source)) {
+        struct fabric_endpoint *endpoint = member_named(cq, source.subject);
+        if (endpoint) {
+            watch->hub->again = watch;
+            return translate(endpoint, &source, event);
+        }
+    }
+    return false;
+}
+
+static int start(struct msg_endpoint *endpoint, struct fi_info *info) {
+    struct fabric_cq *cq = endpoint->common.cq;
+    int error = cq->shared.queue ? 0 : fabric_source_open(&cq->shared, cq->domain, cq->depth);
+    if (!error && !cq->events) {
+        cq->events_watch.serve = serve;
+        error = fabric_events_open(cq->domain->fabric, &cq->events_watch, endpoint->common.hub,
+                                   &cq->events);
+    }
+    if (error) {
+        return error;
+    }
+    rr_list_append(&cq->members, &endpoint->member);
+    return fabric_endpoint_start(&endpoint->common, info, &cq->shared, &cq->events->fid);
+}
+
+static int msg_connect(struct fabric_endpoint *common, const uint8_t *data, size_t length) {
+    struct fi_info *info = fi_dupinfo(common->plan->info);
+    if (!info) {
+        return -ENOMEM;
+    }
+    int error = msg_set_address(&info->dest_addr, &info->dest_addrlen, &common->remote);
+    error = error ? error : start((struct msg_endpoint *)common, info);
+    error = error ? error : fabric_errno(fi_connect(common->ep, &common->remote, data, length));
+    fi_freeinfo(info);
+    return error;
+}
+
+static int msg_accept(struct fabric_endpoint *common, const uint8_t *data, size_t length) {
+    struct msg_endpoint *endpoint = (struct msg_endpoint *)common;
+    int error = start(endpoint, endpoint->request);
+    error = error ? error : fabric_errno(fi_accept(common->ep, data, length));
+    if (common->ep) {
+        msg_answered(endpoint);
+    }
+    return error;
+}
+
+static void msg_close(struct fabric_endpoint *common) {
+    struct msg_endpoint *endpoint = (struct msg_endpoint *)common;
+    if (endpoint->request) {
+        (void)msg_reject(common, NULL, 0);
+    }
+    if (common->connected) {
+        (void)fi_shutdown(common->ep, 0);
+    }
+    rr_list_remove(&endpoint->member);
+    fabric_endpoint_release(common);
+    free(endpoint);
+}
+
+const struct fabric_style fabric_msg_style = {
+    .listen = msg_listen,
+    .listener_close = msg_listener_close,
+    .create = msg_create,
+    .connect = msg_connect,
+    .accept = msg_accept,
+    .reject = msg_reject,
+    .close = msg_close,
+};

@@ -1,0 +1,119 @@
+/* Asking libfabric for a provider is slow, so each answer is kept for the life of the process. */
+#include "fabric.h"
+
+#include <ifaddrs.h>
+#include <netinet/in.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAX_PLANS 1024
+
+/* Only ever prepended to, so pollers read it without a lock. */
+static _Atomic(const struct fabric_plan *) plans;
+static atomic_int plan_count;
+
+const struct fabric_plan *fabric_plan_named(const char *device) {
+    const struct fabric_plan *plan = atomic_load(&plans);
+    while (plan && strcmp(plan->device, device) != 0) {
+        plan = plan->next;
+    }
+    return plan;
+}
+
+static int make(const char *device, const struct rr_address *local,
+                const struct fabric_plan **out) {
+    struct sockaddr_storage address;
+    int error = atomic_load(&plan_count) < MAX_PLANS ? rr_address_parse(local, &address) : -ENOSPC;
+    if (error) {
+        return error;
+    }
+    struct fabric_plan *plan = calloc(1, sizeof *plan);
+    if (!plan) {
+        return -ENOMEM;
+    }
+    memcpy(plan->device, device, sizeof plan->device);
+    memcpy(plan->provider, local->provider, sizeof plan->provider);
+    error = fabric_provider_choose(plan, (struct sockaddr *)&address);
+    /* Another thread may have made the same one meanwhile. */
+    *out = error ? NULL : fabric_plan_named(device);
+    if (error || *out) {
+        fi_freeinfo(plan->info);
+        free(plan);
+        return error;
+    }
+    plan->next = atomic_load(&plans);
+    while (!atomic_compare_exchange_weak(&plans, &plan->next, plan)) {
+    }
+    atomic_fetch_add(&plan_count, 1);
+    *out = plan;
+    return 0;
+}
+
+int fabric_plan_for(const char *provider, const struct sockaddr *local,
+                    const struct fabric_plan **out) {
+    struct rr_address printed = {0};
+    rr_address_print(local, &printed);
+    printed.port = 0;
+    (void)snprintf(printed.provider, sizeof printed.provider, "%s", provider);
+    char device[RR_MAX_DEVICE_NAME] = {0};
+    (void)snprintf(device, sizeof device, "%s@%.90s", printed.provider, printed.host);
+    *out = fabric_plan_named(device);
+    return *out ? 0 : make(device, &printed, out);
+}
+
+int fabric_plan_towards(const char *provider, const struct sockaddr *remote,
+                        const struct fabric_plan **out) {
+    /* Connecting a datagram socket picks the route, and sends nothing. */
+    int fd = socket(remote->sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0) {
+        return -errno;
+    }
+    struct sockaddr_storage local;
+    socklen_t length = sizeof local;
+    bool routed = connect(fd, remote, rr_address_length(remote)) == 0 &&
+                  getsockname(fd, (struct sockaddr *)&local, &length) == 0;
+    int error = routed ? 0 : -errno;
+    close(fd);
+    return routed ? fabric_plan_for(provider, (struct sockaddr *)&local, out) : error;
+}
+
+static bool is_wildcard(const struct sockaddr_storage *address) {
+    return address->ss_family == AF_INET6
+               ? IN6_IS_ADDR_UNSPECIFIED(&((const struct sockaddr_in6 *)address)->sin6_addr)
+               : ((const struct sockaddr_in *)address)->sin_addr.s_addr == INADDR_ANY;
+}
+
+/* A request to a wildcard listener is served from the address at which it arrived. */
+static void plan_every_address(const char *provider, sa_family_t family) {
+    struct ifaddrs *all = NULL;
+    if (getifaddrs(&all) != 0) {
+        return;
+    }
+    for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
+        const struct fabric_plan *ignored = NULL;
+        if (one->ifa_addr &&
+            (one->ifa_addr->sa_family == AF_INET || one->ifa_addr->sa_family == family)) {
+            (void)fabric_plan_for(provider, one->ifa_addr, &ignored);
+        }
+    }
+    freeifaddrs(all);
+}
+
+int fabric_prepare(const struct rr_address *address, bool listens) {
+    struct sockaddr_storage parsed;
+    int error = rr_address_parse(address, &parsed);
+    if (error) {
+        return error;
+    }
+    const struct fabric_plan *plan = NULL;
+    error = listens ? fabric_plan_for(address->provider, (struct sockaddr *)&parsed, &plan)
+                    : fabric_plan_towards(address->provider, (struct sockaddr *)&parsed, &plan);
+    if (plan && listens && is_wildcard(&parsed) &&
+        !(plan->over_tcp && plan->style == &fabric_msg_style)) {
+        plan_every_address(address->provider, parsed.ss_family);
+    }
+    return error;
+}

@@ -1,0 +1,206 @@
+/* What we ask of a provider, and what its answer lets us do. */
+#include "fabric.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* The oldest interface that has all we use. */
+#define API_VERSION FI_VERSION(1, 10)
+
+/* Connections post pieces of up to half of this. */
+#define MIN_MESSAGE_SIZE (1U << 20)
+
+#define ALL_ORDERS (FI_ORDER_SAS | FI_ORDER_WAW | FI_ORDER_RAW | FI_ORDER_SAW)
+
+/* Best first. A provider reports only the orders that were asked for. */
+static const struct request {
+    enum fi_ep_type type;
+    uint64_t orders;
+} requests[] = {{FI_EP_MSG, ALL_ORDERS},
+                {FI_EP_MSG, FI_ORDER_SAS},
+                {FI_EP_RDM, ALL_ORDERS},
+                {FI_EP_RDM, FI_ORDER_SAS}};
+
+#define REQUESTS (sizeof requests / sizeof *requests)
+
+/* At exit libfabric frees its list of providers, while our threads may still be running. */
+static pthread_rwlock_t list_lock = PTHREAD_RWLOCK_INITIALIZER;
+
+__attribute__((destructor)) static void keep_out_of_list(void) {
+    struct timespec limit;
+    (void)clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += 2;
+    (void)pthread_rwlock_timedwrlock(&list_lock, &limit);
+}
+
+int fabric_provider_open(const struct fabric_plan *plan, struct fid_fabric **out) {
+    (void)pthread_rwlock_rdlock(&list_lock);
+    int error = fi_fabric(plan->info->fabric_attr, out, NULL);
+    (void)pthread_rwlock_unlock(&list_lock);
+    if (error) {
+        *out = NULL;
+    }
+    return fabric_errno(error);
+}
+
+/* FI_ATOMIC is not asked for: it costs ofi_rxm its orders, and Connection supplies atomics. */
+static void fill_hints(struct fi_info *hints, const struct request *request) {
+    bool connectionless = request->type == FI_EP_RDM;
+    hints->caps = FI_RMA | (connectionless ? FI_TAGGED : FI_MSG);
+    hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_MSG_PREFIX | FI_RX_CQ_DATA;
+    hints->ep_attr->type = request->type;
+    hints->tx_attr->msg_order = request->orders;
+    hints->rx_attr->msg_order = request->orders;
+    hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+    /* Memory is registered off the poller. No thread of the provider may touch it behind us. */
+    hints->domain_attr->threading = FI_THREAD_SAFE;
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+    hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
+                                  FI_MR_ENDPOINT | (connectionless ? FI_MR_RAW : 0);
+}
+
+/* Returns a list to free, or NULL. `provider` and `local` may be NULL. */
+static struct fi_info *ask(const struct request *request, const char *provider,
+                           const struct sockaddr *local) {
+    struct fi_info *hints = fi_allocinfo();
+    if (!hints) {
+        return NULL;
+    }
+    fill_hints(hints, request);
+    hints->fabric_attr->prov_name = (char *)provider;
+    if (local) {
+        hints->addr_format = local->sa_family == AF_INET6 ? FI_SOCKADDR_IN6 : FI_SOCKADDR_IN;
+        hints->src_addr = (void *)local;
+        hints->src_addrlen = rr_address_length(local);
+    }
+    struct fi_info *found = NULL;
+    (void)pthread_rwlock_rdlock(&list_lock);
+    int error = fi_getinfo(API_VERSION, NULL, NULL, 0, hints, &found);
+    (void)pthread_rwlock_unlock(&list_lock);
+    hints->fabric_attr->prov_name = NULL;
+    hints->src_addr = NULL;
+    fi_freeinfo(hints);
+    return error ? NULL : found;
+}
+
+static bool is_built_on(const struct fi_info *info, const char *core) {
+    const char *name = info->fabric_attr->prov_name;
+    return strcspn(name, ";") == strlen(core) && strncmp(name, core, strlen(core)) == 0;
+}
+
+static size_t prefix_of(const struct fi_info *info) {
+    return info->mode & FI_MSG_PREFIX ? info->ep_attr->msg_prefix_size : 0;
+}
+
+static size_t segments_of(const struct fi_info *info) {
+    size_t sends = info->tx_attr->iov_limit;
+    size_t limit = sends < info->rx_attr->iov_limit ? sends : info->rx_attr->iov_limit;
+    return limit > 0 && prefix_of(info) > 0 ? limit - 1 : limit;
+}
+
+static bool is_fit(const struct fi_info *info) {
+    /* These install signal handlers, or lack what is between hosts. */
+    if (is_built_on(info, "shm") || is_built_on(info, "sm2") || is_built_on(info, "lnx")) {
+        return false;
+    }
+    /* With both, all local memory would have to be registered anew for each connection. */
+    int both = FI_MR_LOCAL | FI_MR_ENDPOINT;
+    return (info->domain_attr->mr_mode & both) != both && segments_of(info) > 0 &&
+           info->ep_attr->max_msg_size >= MIN_MESSAGE_SIZE;
+}
+
+static uint32_t orders_of(const struct fi_info *info) {
+    uint64_t orders = info->tx_attr->msg_order & info->rx_attr->msg_order;
+    const struct fi_ep_attr *ep = info->ep_attr;
+    /* The order of the bytes is promised apart from that of the operations, and up to a size. */
+    size_t longest =
+        ep->max_msg_size < FABRIC_MAX_TRANSFER ? ep->max_msg_size : FABRIC_MAX_TRANSFER;
+    bool writes = (orders & FI_ORDER_WAW) && ep->max_order_waw_size >= longest;
+    bool reads = (orders & FI_ORDER_RAW) && ep->max_order_raw_size >= longest;
+    return (writes ? RR_ORDERS_WRITE_AFTER_WRITE : 0) | (reads ? RR_ORDERS_READ_AFTER_WRITE : 0) |
+           (writes && (orders & FI_ORDER_SAW) ? RR_ORDERS_SEND_AFTER_WRITE : 0);
+}
+
+static uint32_t abilities_of(const struct fi_info *info) {
+    uint32_t abilities =
+        RR_CAN_WRITE | RR_CAN_READ | RR_CAN_WINDOW | RR_BUFFERS_SENDS | orders_of(info);
+    if ((abilities & RR_ORDERS_SEND_AFTER_WRITE) &&
+        info->domain_attr->cq_data_size >= sizeof(uint64_t)) {
+        abilities |= RR_CAN_WRITE_IMMEDIATE;
+    }
+    if (info->domain_attr->mr_mode & FI_MR_LOCAL) {
+        abilities |= RR_PINS_MEMORY;
+    }
+    return segments_of(info) < 2 ? abilities | RR_ONE_SEGMENT : abilities;
+}
+
+static bool has_ip_addresses(const struct fi_info *info) {
+    return info->addr_format == FI_SOCKADDR || info->addr_format == FI_SOCKADDR_IN ||
+           info->addr_format == FI_SOCKADDR_IN6 || info->addr_format == FI_SOCKADDR_IB;
+}
+
+/* Without `local`, only a provider that has addresses of its own will do: any other picks an IP. */
+static struct fi_info *first_fit(const struct request *request, const char *provider,
+                                 const struct sockaddr *local) {
+    struct fi_info *found = ask(request, provider, local);
+    struct fi_info *info = found;
+    while (info && (!is_fit(info) || (!local && has_ip_addresses(info)))) {
+        info = info->next;
+    }
+    info = info ? fi_dupinfo(info) : NULL;
+    fi_freeinfo(found);
+    return info;
+}
+
+int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *local) {
+    struct fi_info *info = NULL;
+    for (size_t i = 0; !info && i < REQUESTS; i++) {
+        info = first_fit(&requests[i], plan->provider, local);
+        if (!info && requests[i].type == FI_EP_RDM) {
+            info = first_fit(&requests[i], plan->provider, NULL);
+        }
+    }
+    if (!info) {
+        return -ENODATA;
+    }
+    /* It was asked for only to see that the provider has it. Each operation says what it needs. */
+    info->tx_attr->op_flags = 0;
+    plan->info = info;
+    plan->style = info->ep_attr->type == FI_EP_RDM ? &fabric_rdm_style : &fabric_msg_style;
+    plan->abilities = abilities_of(info);
+    plan->prefix = prefix_of(info);
+    plan->over_tcp = is_built_on(info, "tcp") || is_built_on(info, "net");
+    return 0;
+}
+
+static void add_device(struct rr_survey *survey, const struct fi_info *info) {
+    struct rr_device device = {.abilities = abilities_of(info)};
+    (void)snprintf(device.provider, sizeof device.provider, "%s", info->fabric_attr->prov_name);
+    (void)snprintf(device.name, sizeof device.name, "%s", info->domain_attr->name);
+    for (uint32_t i = 0; i < survey->count; i++) {
+        if (strcmp(survey->devices[i].provider, device.provider) == 0 &&
+            strcmp(survey->devices[i].name, device.name) == 0) {
+            return;
+        }
+    }
+    if (survey->count < RR_MAX_DEVICES) {
+        survey->devices[survey->count++] = device;
+    }
+}
+
+int fabric_describe(struct rr_survey *survey) {
+    survey->version = fi_version();
+    for (size_t i = 0; i < REQUESTS; i++) {
+        struct fi_info *found = ask(&requests[i], NULL, NULL);
+        for (const struct fi_info *info = found; info; info = info->next) {
+            if (is_fit(info)) {
+                add_device(survey, info);
+            }
+        }
+        fi_freeinfo(found);
+    }
+    return 0;
+}

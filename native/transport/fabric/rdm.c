@@ -1,0 +1,200 @@
+/* Connects FI_EP_RDM endpoints, by exchanging their names. */
+#include "rdm.h"
+
+#include <endian.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define GREETING_SIZE offsetof(struct rdm_greeting, data)
+
+struct fabric_endpoint *rdm_create(const struct fabric_plan *plan) {
+    struct rdm_endpoint *endpoint = calloc(1, sizeof *endpoint);
+    if (!endpoint) {
+        return NULL;
+    }
+    fabric_endpoint_init(&endpoint->common, plan);
+    endpoint->line.watch.fd = -1;
+    return &endpoint->common;
+}
+
+static void name_provider(const struct fabric_plan *plan, char name[RR_MAX_PROVIDER]) {
+    (void)snprintf(name, RR_MAX_PROVIDER, "%s", plan->info->fabric_attr->prov_name);
+}
+
+int rdm_take_greeting(struct rdm_endpoint *endpoint, size_t length, struct rr_event *event) {
+    const struct rdm_greeting *greeting = &endpoint->line.incoming.greeting;
+    char provider[RR_MAX_PROVIDER] = {0};
+    name_provider(endpoint->common.plan, provider);
+    /* A provider may read a name as text, so it must end in a zero. */
+    if (length < GREETING_SIZE || memcmp(greeting->provider, provider, sizeof provider) != 0 ||
+        le32toh(greeting->name_length) >= RDM_MAX_NAME) {
+        return -EPROTO;
+    }
+    memcpy(endpoint->theirs, greeting->name, le32toh(greeting->name_length));
+    endpoint->common.sends.tag = le32toh(greeting->tag);
+    event->data_length = length - GREETING_SIZE;
+    memcpy(event->data, greeting->data, event->data_length);
+    return 0;
+}
+
+/* Where a name is an IP address, only its port is believed: a peer cannot aim us at another host.
+ */
+static int meet_peer(struct rdm_endpoint *endpoint) {
+    struct fabric_endpoint *common = &endpoint->common;
+    uint32_t format = common->plan->info->addr_format;
+    struct sockaddr_storage name = {0};
+    static_assert(sizeof name == RDM_MAX_NAME, "a name fits");
+    memcpy(&name, endpoint->theirs, sizeof name);
+    if (format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6) {
+        struct rr_address claimed = {0};
+        struct rr_address seen = {0};
+        rr_address_print((struct sockaddr *)&name, &claimed);
+        rr_address_print((struct sockaddr *)&common->remote, &seen);
+        seen.port = claimed.port;
+        if (rr_address_parse(&seen, &name) != 0) {
+            return -EPROTO;
+        }
+    }
+    return fi_av_insert(endpoint->peers, &name, 1, &common->peer, 0, NULL) == 1 ? 0 : -EPROTO;
+}
+
+/* Returns whether it filled in `event`, or an error. */
+static int take_answer(struct rdm_endpoint *endpoint, size_t length, struct rr_event *event) {
+    const struct rdm_note *note = &endpoint->line.incoming;
+    if (note->header.kind == RDM_REJECT && length <= sizeof event->data) {
+        rr_watch_stop(&endpoint->line.watch);
+        event->id = endpoint->common.base.id;
+        event->kind = RR_EVENT_REJECTED;
+        event->data_length = length;
+        memcpy(event->data, note->bytes, length);
+        return true;
+    }
+    int error =
+        note->header.kind == RDM_ACCEPT ? rdm_take_greeting(endpoint, length, event) : -EPROTO;
+    error = error ? error : meet_peer(endpoint);
+    return error ? error : fabric_endpoint_connected(&endpoint->common, event);
+}
+
+static bool serve(struct rr_watch *watch, struct rr_event *event) {
+    struct rdm_endpoint *endpoint = RR_CONTAINER(watch, struct rdm_endpoint, line.watch);
+    int result = rdm_line_flush(&endpoint->line);
+    result = result ? result : rdm_line_receive(&endpoint->line);
+    if (result >= 0) {
+        result = endpoint->common.connected ? rdm_keys_take(endpoint, result)
+                                            : take_answer(endpoint, result, event);
+    }
+    if (result >= 0 || result == -EAGAIN) {
+        return result > 0;
+    }
+    rr_watch_stop(watch);
+    return fabric_endpoint_ended(&endpoint->common, result, event);
+}
+
+/*
+ * Without local registrations, nothing is gained by sharing a domain. And in tcp 2.x every queue of
+ * a domain would wake for all of its sockets, of which epoll allows only so many.
+ */
+static int choose_domain(struct rdm_endpoint *endpoint) {
+    struct fabric_endpoint *common = &endpoint->common;
+    if (fabric_needs(common->plan, FI_MR_LOCAL)) {
+        return 0;
+    }
+    struct rr_domain *domain = NULL;
+    int error = fabric_domain_open(common->plan->device, &domain);
+    if (!error) {
+        common->domain = endpoint->own_domain = (struct fabric_domain *)domain;
+    }
+    return error;
+}
+
+static int start(struct rdm_endpoint *endpoint) {
+    struct fabric_endpoint *common = &endpoint->common;
+    struct fi_av_attr attributes = {.type = FI_AV_UNSPEC, .count = 1};
+    struct fid_av *peers = NULL;
+    int error = choose_domain(endpoint);
+    error = error ? error : fi_av_open(common->domain->domain, &attributes, &peers, NULL);
+    if (error) {
+        return fabric_errno(error);
+    }
+    endpoint->peers = peers;
+    error = fabric_source_open(&endpoint->source, common->domain,
+                               2 * common->send_depth + common->receive_depth);
+    struct fi_info *info = error ? NULL : fi_dupinfo(common->plan->info);
+    if (!info) {
+        return error ? error : -ENOMEM;
+    }
+    /* Some providers keep the top bits of a tag for themselves. */
+    common->receives.tag = (uint32_t)fabric_random() >> 8;
+    error = fabric_endpoint_start(common, info, &endpoint->source, &peers->fid);
+    fi_freeinfo(info);
+    return error;
+}
+
+static int greet(struct rdm_endpoint *endpoint, enum rdm_note_kind kind, const uint8_t *data,
+                 size_t length) {
+    struct rdm_greeting greeting = {.tag = htole32(endpoint->common.receives.tag)};
+    name_provider(endpoint->common.plan, greeting.provider);
+    size_t name_length = sizeof greeting.name - 1;
+    int error = fi_getname(&endpoint->common.ep->fid, greeting.name, &name_length);
+    greeting.name_length = htole32(name_length);
+    memcpy(greeting.data, data, length);
+    endpoint->line.watch.serve = serve;
+    error =
+        error ? fabric_errno(error) : rr_watch_start(&endpoint->line.watch, endpoint->common.hub);
+    return error ? error : rdm_line_send(&endpoint->line, kind, &greeting, GREETING_SIZE + length);
+}
+
+static int rdm_connect(struct fabric_endpoint *common, const uint8_t *data, size_t length) {
+    struct rdm_endpoint *endpoint = (struct rdm_endpoint *)common;
+    int error = start(endpoint);
+    error = error ? error : rdm_line_dial(&endpoint->line, &common->remote);
+    return error ? error : greet(endpoint, RDM_HELLO, data, length);
+}
+
+static int rdm_accept(struct fabric_endpoint *common, const uint8_t *data, size_t length) {
+    struct rdm_endpoint *endpoint = (struct rdm_endpoint *)common;
+    endpoint->unanswered = false;
+    int error = start(endpoint);
+    error = error ? error : meet_peer(endpoint);
+    error = error ? error : greet(endpoint, RDM_ACCEPT, data, length);
+    if (!error) {
+        /* The announcement is the hub's next event, and Java counts a completion as the same. */
+        common->connected = true;
+        rr_hub_announce(common->hub, &common->announcement, common->base.id, RR_EVENT_CONNECTED);
+    }
+    return error;
+}
+
+static int rdm_reject(struct fabric_endpoint *common, const uint8_t *data, size_t length) {
+    struct rdm_endpoint *endpoint = (struct rdm_endpoint *)common;
+    endpoint->unanswered = false;
+    return rdm_line_send(&endpoint->line, RDM_REJECT, data, length);
+}
+
+void rdm_close(struct fabric_endpoint *common) {
+    struct rdm_endpoint *endpoint = (struct rdm_endpoint *)common;
+    if (endpoint->unanswered) {
+        (void)rdm_reject(common, NULL, 0);
+    }
+    rr_lobby_leave(&endpoint->visitor);
+    fabric_endpoint_release(common);
+    rdm_line_close(&endpoint->line);
+    rdm_keys_free(endpoint);
+    FABRIC_CLOSE(endpoint->source.queue);
+    FABRIC_CLOSE(endpoint->peers);
+    if (endpoint->own_domain) {
+        fabric_domain_close(&endpoint->own_domain->base);
+    }
+    free(endpoint);
+}
+
+const struct fabric_style fabric_rdm_style = {
+    .listen = rdm_listen,
+    .listener_close = rdm_listener_close,
+    .create = rdm_create,
+    .connect = rdm_connect,
+    .accept = rdm_accept,
+    .reject = rdm_reject,
+    .close = rdm_close,
+};

@@ -1,0 +1,97 @@
+/* Reads a completion queue of the provider, which is also what makes the provider work. */
+#include "fabric.h"
+
+#include <sys/epoll.h>
+
+#define BATCH 64
+
+int fabric_source_open(struct fabric_source *source, const struct fabric_domain *domain,
+                       size_t depth) {
+    *source = (struct fabric_source){.fabric = domain->fabric, .fd = -1};
+    rr_list_init(&source->node);
+    struct fi_cq_attr attributes = {
+        .size = depth, .format = FI_CQ_FORMAT_DATA, .wait_obj = FI_WAIT_FD};
+    int error = fi_cq_open(domain->domain, &attributes, &source->queue, NULL);
+    if (error == -FI_ENOSYS || error == -FI_EINVAL || error == -FI_EOPNOTSUPP) {
+        attributes.wait_obj = FI_WAIT_NONE;
+        error = fi_cq_open(domain->domain, &attributes, &source->queue, NULL);
+    } else if (!error && fi_control(&source->queue->fid, FI_GETWAIT, &source->fd) != 0) {
+        source->fd = -1;
+    }
+    if (error) {
+        source->queue = NULL;
+    }
+    return fabric_errno(error);
+}
+
+int fabric_source_join(struct fabric_source *source, struct fabric_cq *cq) {
+    struct epoll_event event = {.events = EPOLLIN};
+    if (source->users == 0 && source->fd >= 0 &&
+        epoll_ctl(cq->base.fd, EPOLL_CTL_ADD, source->fd, &event) != 0) {
+        return -errno;
+    }
+    source->users++;
+    rr_list_append(&cq->sources, &source->node);
+    return 0;
+}
+
+void fabric_source_leave(struct fabric_source *source, const struct fabric_cq *cq) {
+    if (--source->users == 0) {
+        rr_list_remove(&source->node);
+        (void)epoll_ctl(cq->base.fd, EPOLL_CTL_DEL, source->fd, NULL);
+    }
+}
+
+static int status_of(const struct fi_cq_err_entry *entry) {
+    switch (entry->err) {
+    case FI_ENOTCONN:
+    case FI_ESHUTDOWN:
+    case FI_ECONNABORTED:
+    case EPIPE:
+        return -ECONNRESET;
+    default:
+        return entry->err > 0 ? fabric_errno(-entry->err) : -EIO;
+    }
+}
+
+static bool read_failure(struct fabric_source *source) {
+    struct fi_cq_err_entry entry = {0};
+    if (fi_cq_readerr(source->queue, &entry, 0) != 1) {
+        return false;
+    }
+    if (entry.op_context) {
+        fabric_part_ended(((struct fabric_part *)entry.op_context)->op, status_of(&entry));
+    }
+    return true;
+}
+
+/* Returns whether there may be more. Entries without a context are of the peer's own making. */
+static bool read_batch(struct fabric_source *source, bool thorough) {
+    struct fi_cq_data_entry entries[BATCH];
+    ssize_t count = fi_cq_read(source->queue, entries, BATCH);
+    if (count == -FI_EAVAIL) {
+        return read_failure(source);
+    }
+    bool ours = false;
+    for (ssize_t i = 0; i < count; i++) {
+        const struct fabric_part *part = entries[i].op_context;
+        if (part && !(entries[i].flags & FI_REMOTE_WRITE)) {
+            ours = true;
+            if (part->op->work.opcode == RR_RECEIVE) {
+                fabric_op_arrived(part->op, &entries[i]);
+            }
+            fabric_part_ended(part->op, 0);
+        }
+    }
+    return thorough ? count > 0 : ours && count == BATCH;
+}
+
+void fabric_source_poll(struct fabric_source *source) {
+    while (read_batch(source, false)) {
+    }
+}
+
+void fabric_source_drain(struct fabric_source *source) {
+    while (read_batch(source, true)) {
+    }
+}

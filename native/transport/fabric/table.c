@@ -1,0 +1,89 @@
+/* The fabric table. What the two styles do differently is passed on to them. */
+#include "fabric.h"
+
+static int probe(void) { return 0; }
+
+static int channel_open(struct rr_channel **out) { return rr_hub_open(&rr_transport_table, out); }
+
+static void cq_disarm(struct rr_cq *cq) { (void)cq; }
+
+static int listen_on(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+                     struct rr_listener **out) {
+    struct sockaddr_storage local;
+    const struct fabric_plan *plan = NULL;
+    struct fabric_listener *listener = NULL;
+    int error = rr_address_parse(address, &local);
+    error = error ? error : fabric_plan_for(address->provider, (struct sockaddr *)&local, &plan);
+    if (plan) {
+        error = plan->style->listen(plan, (struct rr_hub *)channel, &local, &listener);
+    }
+    if (listener) {
+        listener->base.transport = channel->transport;
+        listener->id = id;
+        *out = &listener->base;
+    }
+    return error;
+}
+
+static void listener_close(struct rr_listener *base) {
+    struct fabric_listener *listener = (struct fabric_listener *)base;
+    listener->plan->style->listener_close(listener);
+}
+
+static int endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t length) {
+    struct fabric_endpoint *endpoint = (struct fabric_endpoint *)base;
+    return endpoint->plan->style->connect(endpoint, data, length);
+}
+
+static int endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t length) {
+    struct fabric_endpoint *endpoint = (struct fabric_endpoint *)base;
+    return endpoint->plan->style->accept(endpoint, data, length);
+}
+
+static int endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t length) {
+    struct fabric_endpoint *endpoint = (struct fabric_endpoint *)base;
+    return endpoint->plan->style->reject(endpoint, data, length);
+}
+
+/* Closing disconnects, and no peer reaches memory after it. */
+static int endpoint_stop(struct rr_endpoint *base) {
+    (void)base;
+    return 0;
+}
+
+static void endpoint_close(struct rr_endpoint *base) {
+    struct fabric_endpoint *endpoint = (struct fabric_endpoint *)base;
+    endpoint->plan->style->close(endpoint);
+}
+
+__attribute__((visibility("default"))) const struct rr_transport rr_transport_table = {
+    .abi = RR_ABI,
+    .probe = probe,
+    .describe = fabric_describe,
+    .prepare = fabric_prepare,
+    .domain_open = fabric_domain_open,
+    .domain_close = fabric_domain_close,
+    .memory_register = fabric_memory_register,
+    .memory_deregister = fabric_memory_deregister,
+    .channel_open = channel_open,
+    .channel_poll = rr_hub_poll,
+    .channel_close = rr_hub_close,
+    .cq_open = fabric_cq_open,
+    .cq_poll = fabric_cq_poll,
+    .cq_arm = fabric_cq_arm,
+    .cq_disarm = cq_disarm,
+    .cq_close = fabric_cq_close,
+    .listen = listen_on,
+    .listener_close = listener_close,
+    .endpoint_resolve = fabric_endpoint_resolve,
+    .endpoint_adopt = fabric_endpoint_adopt,
+    .endpoint_open = fabric_endpoint_open,
+    .endpoint_connect = endpoint_connect,
+    .endpoint_accept = endpoint_accept,
+    .endpoint_reject = endpoint_reject,
+    .endpoint_stop = endpoint_stop,
+    .endpoint_close = endpoint_close,
+    .window_open = fabric_window_open,
+    .window_close = fabric_window_close,
+    .post = fabric_post,
+};

@@ -1,0 +1,41 @@
+package io.reactorrdma.internal.info;
+
+import io.reactorrdma.info.RdmaInfo;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/** Reads the ports of a verbs device from sysfs. */
+final class Ports {
+    private Ports() {}
+
+    private record Found(int number, String state, String linkLayer, Optional<String> networkInterface)
+            implements RdmaInfo.Port {}
+
+    static List<RdmaInfo.Port> of(String device) {
+        Path ports = Path.of("/sys/class/infiniband", device, "ports");
+        return IntStream.iterate(1, number -> Files.isDirectory(ports.resolve(Integer.toString(number))), n -> n + 1)
+                .mapToObj(number -> port(number, ports.resolve(Integer.toString(number))))
+                .toList();
+    }
+
+    private static RdmaInfo.Port port(int number, Path folder) {
+        return new Found(
+                number,
+                read(folder.resolve("state")).replaceFirst("^\\d+: ", ""),
+                read(folder.resolve("link_layer")),
+                Findings.unlessEmpty(read(folder.resolve("gid_attrs/ndevs/0"))));
+    }
+
+    /** The kernel refuses to read an attribute that a port does not have. */
+    private static String read(Path file) {
+        try {
+            return Files.readString(file).strip();
+        } catch (IOException e) {
+            return "";
+        }
+    }
+}

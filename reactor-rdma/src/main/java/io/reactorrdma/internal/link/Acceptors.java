@@ -1,0 +1,169 @@
+package io.reactorrdma.internal.link;
+
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.jni.Errno;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+import reactor.util.Logger;
+import reactor.util.Loggers;
+
+/** The native listeners of one address: for {@code rdma://}, one on each transport that works here, on one port. */
+public final class Acceptors {
+    private static final Logger LOG = Loggers.getLogger(Acceptors.class);
+    private static final int PORT_ATTEMPTS = 16;
+    private static final int FIRST_DYNAMIC_PORT = 49_152;
+    private static final int PORTS = 65_536;
+
+    private final Stations stations;
+    private final Station home;
+    private final Owner owner;
+    private final List<Acceptor> open = new ArrayList<>();
+    private Address address;
+    private boolean bound;
+
+    /** What the listeners call back. */
+    public interface Owner {
+        /** On their poller. */
+        void onBound(Acceptors acceptors);
+
+        /** Instead of {@link #onBound}; on any thread. */
+        void onFailed(RdmaException error);
+
+        /** On the poller that is to serve the request. */
+        void onRequest(Acceptor.Request request);
+
+        /** On their poller, when the address is free again. */
+        void onClosed();
+    }
+
+    /** The routes of an address, and for {@code rdma://} its choices and why some have no route. */
+    private record Plan(List<Route> routes, @Nullable Choices choices, List<String> lacks) {}
+
+    private Acceptors(Stations stations, Station home, Address address, Owner owner) {
+        this.stations = stations;
+        this.home = home;
+        this.address = address;
+        this.owner = owner;
+    }
+
+    /** Starts to listen, on the poller of {@code home}. Any thread. */
+    public static void bind(Stations stations, Station home, Address address, Owner owner) {
+        Acceptors acceptors = new Acceptors(stations, home, address, owner);
+        home.prepare(address, () -> plan(address), acceptors::bind, owner::onFailed);
+    }
+
+    private static Plan plan(Address address) {
+        if (!Choices.areOpen(address)) {
+            return new Plan(List.of(Route.prepare(address, true)), null, List.of());
+        }
+        Choices choices = new Choices(address, true);
+        Plan plan = new Plan(new ArrayList<>(), choices, new ArrayList<>());
+        for (Address choice : choices.onNetwork()) {
+            try {
+                // Fabric goes first, and picks the port: a TCP port is the likeliest to be taken.
+                plan.routes.add(0, Route.prepare(choice, true));
+            } catch (UnsupportedException e) {
+                plan.lacks.add(String.valueOf(e.getMessage()));
+            }
+        }
+        return plan;
+    }
+
+    private void bind(Plan plan) {
+        try {
+            for (int attempt = 1; !bound; attempt++) {
+                bound = tryBind(plan, plan.choices != null && address.port() == 0 && attempt < PORT_ATTEMPTS);
+                if (!bound) {
+                    closeNow();
+                }
+            }
+        } catch (RdmaException e) {
+            closeNow();
+            throw e;
+        }
+        owner.onBound(this);
+    }
+
+    /** Returns false if the port that one transport picked is taken on another, and a new one may be tried. */
+    private boolean tryBind(Plan plan, boolean mayRetry) {
+        List<String> lacks = new ArrayList<>(plan.lacks);
+        int port = address.port();
+        for (Route route : plan.routes) {
+            int error = listen(route.onPort(port));
+            boolean noDevice = error == Errno.ENODEV || error == Errno.EADDRNOTAVAIL;
+            if (error == 0) {
+                port = open.get(0).address().port();
+            } else if (plan.choices != null && route.transport() == Transport.VERBS && noDevice) {
+                lacks.add("No RDMA device has this address.");
+            } else {
+                return refuse(error, mayRetry);
+            }
+        }
+        if (plan.choices != null && plan.choices.isLocal()) {
+            port = port != 0 ? port : ThreadLocalRandom.current().nextInt(FIRST_DYNAMIC_PORT, PORTS);
+            int error = listen(Route.prepare(plan.choices.onShm(port), true));
+            if (error < 0) {
+                return refuse(error, mayRetry);
+            }
+        }
+        if (open.isEmpty()) {
+            throw Failures.ofBind(address, Errno.EADDRNOTAVAIL);
+        }
+        address = Route.isBuiltIn(address) ? address : Route.addressOf(address.scheme(), address.host(), port, address);
+        if (plan.choices != null) {
+            log(plan.choices, lacks);
+        }
+        return true;
+    }
+
+    private int listen(Route route) {
+        Acceptor acceptor = new Acceptor(stations, home, route, owner::onRequest, this::onClosed);
+        if (acceptor.error() == 0) {
+            open.add(acceptor);
+        }
+        return acceptor.error();
+    }
+
+    private boolean refuse(int error, boolean mayRetry) {
+        if (error == Errno.EADDRINUSE && mayRetry) {
+            return false;
+        }
+        throw Failures.ofBind(address, error);
+    }
+
+    private void log(Choices choices, List<String> lacks) {
+        List<String> schemes = open.stream().map(one -> one.address().scheme()).toList();
+        String why = String.join(" ", lacks);
+        if (Route.isBuiltIn(open.get(0).address()) && !choices.isLoopback()) {
+            LOG.warn("{} listens on shm alone, which no other host reaches. {}", address, why);
+        } else if (!lacks.isEmpty()) {
+            LOG.info("{} listens on {}. {}", address, String.join(" and ", schemes), why);
+        }
+    }
+
+    private void onClosed(Acceptor acceptor) {
+        open.remove(acceptor);
+        if (bound && open.isEmpty()) {
+            owner.onClosed();
+        }
+    }
+
+    /** Returns the address, with the port that was picked. */
+    public Address address() {
+        return address;
+    }
+
+    /** Stops accepting. Any thread. */
+    public void close() {
+        home.poller().execute(this::closeNow);
+    }
+
+    private void closeNow() {
+        List.copyOf(open).forEach(Acceptor::close);
+    }
+}
