@@ -41,7 +41,7 @@ run_tool() {
 }
 
 c_sources() {
-    find "$root/native" "$root/it/floor" -name '*.[ch]' -print0
+    find "$root/native" "$root/it/floor" "$root/it/c" -name '*.[ch]' -print0
 }
 
 check_c_format() {
@@ -53,9 +53,9 @@ lint_c() {
         xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet --extra-arg=-Wno-ignored-optimization-argument \
             -p "$root/reactor-rdma/target/native" 2>&1 |
         sed '/ warnings\? generated\.$/d'
-    clang-tidy --quiet "$root"/it/floor/*.c -- -std=gnu11 -D_GNU_SOURCE 2>&1 | sed '/ warnings\? generated\.$/d'
+    clang-tidy --quiet "$root"/it/{floor,c}/*.c -- -std=gnu11 -D_GNU_SOURCE 2>&1 | sed '/ warnings\? generated\.$/d'
 }
 
 lint_scripts() {
-    (cd "$root" && shellcheck --external-sources run .ci/run scripts/* it/guest/* it/floor/compare)
+    (cd "$root" && shellcheck --external-sources run .ci/run scripts/* it/guest/* it/floor/compare it/conda-library)
 }

@@ -16,12 +16,12 @@ lint clang-format clang-format
 lint clang-tidy clang-tidy
 lint shellcheck shellcheck
 lint procps kill
+lint iproute2 rdma
 guest qemu-system-x86 qemu-system-x86_64
 guest busybox-static /usr/share/doc/busybox-static
 guest cpio cpio
 guest kmod depmod
 guest xz-utils xz
-guest iproute2 rdma
 guest ibverbs-providers /etc/libibverbs.d/rxe.driver
 guest ibverbs-utils ibv_devinfo
 TABLE

@@ -150,6 +150,7 @@ struct fabric_style {
     int (*connect)(struct fabric_endpoint *endpoint, const uint8_t *data, size_t length);
     int (*accept)(struct fabric_endpoint *endpoint, const uint8_t *data, size_t length);
     int (*reject)(struct fabric_endpoint *endpoint, const uint8_t *data, size_t length);
+    int (*stop)(struct fabric_endpoint *endpoint);
     /* Calls fabric_endpoint_release at some point, and frees the endpoint. */
     void (*close)(struct fabric_endpoint *endpoint);
 };
@@ -234,6 +235,8 @@ void fabric_endpoint_release(struct fabric_endpoint *endpoint);
 int fabric_post(struct rr_endpoint *base, const struct rr_work *work, int count);
 /* Gives the provider as much of the waiting work as it takes. */
 void fabric_queues_push(struct fabric_endpoint *endpoint);
+/* Begins no more work, and cancels the receives. Returns whether some have yet to end. */
+bool fabric_queues_cancel(struct fabric_endpoint *endpoint);
 void fabric_part_ended(struct fabric_op *op, int status);
 int fabric_queues_report(struct fabric_endpoint *endpoint, struct rr_completion *out, int max);
 void fabric_queues_free(struct fabric_endpoint *endpoint);

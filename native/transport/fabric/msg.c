@@ -104,13 +104,17 @@ static int msg_accept(struct fabric_endpoint *common, const uint8_t *data, size_
     return error;
 }
 
+static int msg_stop(struct fabric_endpoint *common) {
+    if (common->connected) {
+        (void)fi_shutdown(common->ep, 0);
+    }
+    return 0;
+}
+
 static void msg_close(struct fabric_endpoint *common) {
     struct msg_endpoint *endpoint = (struct msg_endpoint *)common;
     if (endpoint->request) {
         (void)msg_reject(common, NULL, 0);
-    }
-    if (common->connected) {
-        (void)fi_shutdown(common->ep, 0);
     }
     rr_list_remove(&endpoint->member);
     fabric_endpoint_release(common);
@@ -124,5 +128,6 @@ const struct fabric_style fabric_msg_style = {
     .connect = msg_connect,
     .accept = msg_accept,
     .reject = msg_reject,
+    .stop = msg_stop,
     .close = msg_close,
 };

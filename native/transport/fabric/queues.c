@@ -117,6 +117,20 @@ void fabric_queues_push(struct fabric_endpoint *endpoint) {
     }
 }
 
+bool fabric_queues_cancel(struct fabric_endpoint *endpoint) {
+    endpoint->failure = endpoint->failure ? endpoint->failure : -ECANCELED;
+    bool some = false;
+    const struct rr_list *begun = &endpoint->receives.begun;
+    for (const struct rr_list *node = begun; node->next != begun; node = node->next) {
+        struct fabric_op *op = first_of(node);
+        if (op->parts_open > 0) {
+            (void)fi_cancel(&endpoint->ep->fid, &op->parts[0]);
+            some = true;
+        }
+    }
+    return some;
+}
+
 void fabric_part_ended(struct fabric_op *op, int status) {
     op->parts_open--;
     if (status) {

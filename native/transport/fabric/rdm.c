@@ -8,6 +8,9 @@
 
 #define GREETING_SIZE offsetof(struct rdm_greeting, data)
 
+/* They come about a millisecond apart. */
+#define STOP_ATTEMPTS 50
+
 struct fabric_endpoint *rdm_create(const struct fabric_plan *plan) {
     struct rdm_endpoint *endpoint = calloc(1, sizeof *endpoint);
     if (!endpoint) {
@@ -172,6 +175,20 @@ static int rdm_reject(struct fabric_endpoint *common, const uint8_t *data, size_
     return rdm_line_send(&endpoint->line, RDM_REJECT, data, length);
 }
 
+/*
+ * While it closes, ofi_rxm goes on with a long message that it is receiving, through a connection
+ * that it has just freed. So no receive is left for one, and one that has begun gets time to end.
+ */
+static int rdm_stop(struct fabric_endpoint *common) {
+    struct rdm_endpoint *endpoint = (struct rdm_endpoint *)common;
+    if (!common->ep) {
+        return 0;
+    }
+    (void)fabric_queues_cancel(common);
+    fabric_source_drain(&endpoint->source);
+    return fabric_queues_cancel(common) && ++endpoint->stop_attempts < STOP_ATTEMPTS ? -EBUSY : 0;
+}
+
 void rdm_close(struct fabric_endpoint *common) {
     struct rdm_endpoint *endpoint = (struct rdm_endpoint *)common;
     if (endpoint->unanswered) {
@@ -196,5 +213,6 @@ const struct fabric_style fabric_rdm_style = {
     .connect = rdm_connect,
     .accept = rdm_accept,
     .reject = rdm_reject,
+    .stop = rdm_stop,
     .close = rdm_close,
 };

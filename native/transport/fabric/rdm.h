@@ -67,6 +67,7 @@ struct rdm_endpoint {
     struct rdm_line line;
     struct rr_visitor visitor;
     bool unanswered;
+    int stop_attempts;
     uint8_t theirs[RDM_MAX_NAME]; /* the name of the peer's endpoint */
     struct fabric_domain *own_domain;
     struct fabric_source source;

@@ -45,10 +45,9 @@ static int endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t
     return endpoint->plan->style->reject(endpoint, data, length);
 }
 
-/* Closing disconnects, and no peer reaches memory after it. */
 static int endpoint_stop(struct rr_endpoint *base) {
-    (void)base;
-    return 0;
+    struct fabric_endpoint *endpoint = (struct fabric_endpoint *)base;
+    return endpoint->plan->style->stop(endpoint);
 }
 
 static void endpoint_close(struct rr_endpoint *base) {

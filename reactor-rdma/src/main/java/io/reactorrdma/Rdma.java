@@ -1,7 +1,5 @@
 package io.reactorrdma;
 
-import io.reactorrdma.internal.info.Findings;
-import io.reactorrdma.info.RdmaInfo;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.MeterRegistry;
@@ -9,6 +7,8 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.info.RdmaInfo;
+import io.reactorrdma.internal.info.Findings;
 import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.link.Mask;
 import io.reactorrdma.internal.link.Settings;

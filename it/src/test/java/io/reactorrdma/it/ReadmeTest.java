@@ -3,7 +3,6 @@ package io.reactorrdma.it;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Where;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,7 +17,7 @@ class ReadmeTest {
         String readme = Files.readString(Path.of(System.getProperty("it.root"), "README.md"));
         Matcher example = Pattern.compile("(?s)```java\n(.*?)```").matcher(readme);
         assertThat(example.find()).isTrue();
-        String code = example.group(1).replace("shm://example", Where.freeAddress());
+        String code = example.group(1);
         Path source = Files.writeString(folder.resolve("Example.java"), code);
 
         Child.Outcome run = new Child(new ProcessBuilder(Child.java(source.toString()))).outcome();

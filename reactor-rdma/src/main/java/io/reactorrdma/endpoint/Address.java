@@ -25,7 +25,8 @@ public final class Address {
     private static final String DEFAULT_PROVIDER = "tcp";
     private static final int MAX_PORT = 65_535;
     private static final int MAX_QUOTED = 100;
-    private static final Pattern SCHEME = Pattern.compile("(?:([A-Za-z][A-Za-z0-9+.-]*)://)?(.*?)/?(?:\\?(.*))?", Pattern.DOTALL);
+    private static final Pattern SCHEME =
+            Pattern.compile("(?:([A-Za-z][A-Za-z0-9+.-]*)://)?(.*?)/?(?:\\?(.*))?", Pattern.DOTALL);
     private static final Pattern PROVIDER = Pattern.compile("provider=([a-z0-9_][a-z0-9_;-]{0,30})");
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._:-]{1,64}");
     private static final Pattern HOST_AND_PORT = Pattern.compile(
@@ -50,7 +51,9 @@ public final class Address {
      */
     public static Address parse(String text) {
         Matcher parts = SCHEME.matcher(text.strip());
-        if (!parts.matches() || (parts.group(1) == null && !HOST_AND_PORT.matcher(parts.group(2)).matches())) {
+        if (!parts.matches()
+                || (parts.group(1) == null
+                        && !HOST_AND_PORT.matcher(parts.group(2)).matches())) {
             throw invalid(text, "write " + FORMS + ", with an IPv6 host in brackets");
         }
         String scheme = parts.group(1) == null ? "rdma" : parts.group(1).toLowerCase(Locale.ROOT);
@@ -130,7 +133,8 @@ public final class Address {
         return other instanceof Address that
                 && scheme.equals(that.scheme)
                 && host.equals(that.host)
-                && port == that.port && provider.equals(that.provider);
+                && port == that.port
+                && provider.equals(that.provider);
     }
 
     @Override

@@ -17,6 +17,11 @@ class AddressTest {
         "verbs://10.0.0.1:7471, verbs://10.0.0.1:7471",
         "Verbs://Node_1.Example:00080/, verbs://node_1.example:80",
         "verbs://[::1]:0, verbs://[::1]:0",
+        "' Node1:7471 ', rdma://node1:7471",
+        "[::1]:7471, rdma://[::1]:7471",
+        "RDMA://10.0.0.1:0?Provider=EFA, rdma://10.0.0.1:0?provider=efa",
+        "fabric://host:1?provider=tcp, fabric://host:1",
+        "fabric://host:1/?provider=tcp%3Bofi_rxm, fabric://host:1?provider=tcp;ofi_rxm",
         "verbs://[FE80::1%enP1s0]:65535, verbs://[fe80::1%enP1s0]:65535"
     })
     void anAddressPrintsAsTheStringThatParsesToIt(String typed, String printed) {
@@ -36,6 +41,13 @@ class AddressTest {
         "verbs://host, HOST:PORT",
         "verbs://:1, HOST:PORT",
         "verbs://::1:80, brackets",
+        "host, rdma://HOST:PORT",
+        "::1:80, brackets",
+        "host:70000, 0 to 65535",
+        "fabric://host:1?provider=, provider=NAME",
+        "fabric://host:1?provider=^tcp, provider=NAME",
+        "fabric://host:1?providers=tcp, provider=NAME",
+        "verbs://host:1?provider=tcp, only fabric and rdma",
         "verbs://host:-1, HOST:PORT",
         "verbs://host:65536, 0 to 65535"
     })

@@ -2,6 +2,7 @@ package io.reactorrdma.samples;
 
 import io.reactorrdma.samples.demo.Demo;
 import io.reactorrdma.samples.demo.DemoPeer;
+import io.reactorrdma.samples.info.Info;
 import io.reactorrdma.samples.perf.Perf;
 import io.reactorrdma.samples.support.Failure;
 import picocli.CommandLine;
@@ -12,7 +13,7 @@ import picocli.CommandLine.ScopeType;
 /** The command line behind {@code ./run}. Whatever goes wrong, it says so in one line. */
 @Command(
         name = "./run",
-        subcommands = {Demo.class, DemoPeer.class, Perf.class})
+        subcommands = {Demo.class, DemoPeer.class, Perf.class, Info.class})
 public final class Main {
     private static final int FAILED = 1;
     private static final int MISUSED = 2;

@@ -1,6 +1,5 @@
 package io.reactorrdma.it.contract;
 
-import io.reactorrdma.error.ConnectionClosedException;
 import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.bytesOf;
 import static io.reactorrdma.it.support.Checks.failure;
@@ -16,6 +15,7 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectFailedException;
+import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
@@ -235,7 +235,8 @@ class EndpointTest extends Contract {
         boolean fabric = Where.transport() == Transport.FABRIC;
         long key = window.key() + (fabric && how == Trespass.FROM_ANOTHER_ENDPOINT ? 1 : 0);
         assertThat(failure(RdmaException.class, writer.write(address, key, data)))
-                .isInstanceOfAny(AccessException.class, fabric ? ConnectionClosedException.class : AccessException.class);
+                .isInstanceOfAny(
+                        AccessException.class, fabric ? ConnectionClosedException.class : AccessException.class);
         assertThat(bytesOf(memory)).isEqualTo(new byte[64]);
         failure(InvalidStateException.class, writer.send(data));
         failure(InvalidStateException.class, writer.receive(data));

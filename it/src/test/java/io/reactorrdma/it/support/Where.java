@@ -21,6 +21,7 @@ public final class Where {
 
     /** Returns an address that a listener can bind. */
     public static String freeAddress() {
-        return System.getProperty(ADDRESS, "shm://test-" + ProcessHandle.current().pid() + "-" + System.nanoTime());
+        return System.getProperty(
+                ADDRESS, "shm://test-" + ProcessHandle.current().pid() + "-" + System.nanoTime());
     }
 }

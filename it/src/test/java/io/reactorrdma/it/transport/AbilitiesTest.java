@@ -64,8 +64,8 @@ class AbilitiesTest {
             assertThat(Rdma.info().transport(Transport.FABRIC).libraryVersion().orElseThrow())
                     .startsWith(System.getProperty(LIBFABRIC, ""));
             expected.removeAll(Set.of(Verb.FETCH_AND_ADD, Verb.COMPARE_AND_SWAP, Verb.ATOMIC_WRITE, Verb.FLUSH));
-            boolean plainTcp = Where.provider().startsWith("tcp") && System.getenv("LD_PRELOAD") == null;
-            expected.removeIf(verb -> verb == Verb.WRITE_WITH_IMMEDIATE && !plainTcp);
+            expected.removeIf(verb ->
+                    verb == Verb.WRITE_WITH_IMMEDIATE && !Where.provider().startsWith("tcp"));
         }
         assertThat(Arrays.stream(Verb.values()).filter(connection.capabilities()::isNative))
                 .containsExactlyElementsOf(expected);

@@ -77,6 +77,9 @@ class TwoProcessTest {
 
     /** Waits until the poller has used no CPU at all for a while. */
     private static void awaitSleep(Connection connection) {
+        if (Where.provider().equals("strict")) {
+            return; // it has nothing to sleep on
+        }
         long thread =
                 await(Mono.fromSupplier(() -> Thread.currentThread().getId()).subscribeOn(connection.scheduler()));
         LongSupplier cpu = () -> ManagementFactory.getThreadMXBean().getThreadCpuTime(thread);

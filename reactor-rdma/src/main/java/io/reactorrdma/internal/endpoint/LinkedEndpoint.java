@@ -61,7 +61,7 @@ public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
                 new Dialing<Endpoint>(subscriber, stations.next(), address, settings, depths(settings)) {
                     @Override
                     public void onOpen() {
-succeed(new LinkedEndpoint(link(), true, new byte[0]));
+                        succeed(new LinkedEndpoint(link(), true, new byte[0]));
                     }
                 });
     }

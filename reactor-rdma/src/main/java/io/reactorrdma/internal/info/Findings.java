@@ -26,7 +26,8 @@ public final class Findings implements RdmaInfo {
     private final Map<Transport, TransportInfo> transports = new EnumMap<>(Transport.class);
     private final long memlock = Natives.memlockLimit();
 
-    private record Found(boolean isUsable, Optional<String> libraryVersion, List<Device> devices, List<Problem> problems)
+    private record Found(
+            boolean isUsable, Optional<String> libraryVersion, List<Device> devices, List<Problem> problems)
             implements TransportInfo {}
 
     private record FoundDevice(String name, Optional<String> provider, List<Port> ports, Capabilities capabilities)
@@ -49,7 +50,10 @@ public final class Findings implements RdmaInfo {
         Transports.Obstacle obstacle = Transports.obstacle(transport);
         if (obstacle != null) {
             return new Found(
-                    false, Optional.empty(), List.of(), List.of(new Trouble(obstacle.description(), obstacle.remedy())));
+                    false,
+                    Optional.empty(),
+                    List.of(),
+                    List.of(new Trouble(obstacle.description(), obstacle.remedy())));
         }
         Survey survey = Survey.of(Transports.table(transport));
         List<Device> devices = new ArrayList<>();
@@ -64,7 +68,8 @@ public final class Findings implements RdmaInfo {
             devices.add(device);
             usable |= judge(device, found.status(), problems);
         }
-        if (transport == Transport.FABRIC && survey.devices().stream().noneMatch(one -> one.provider().equals("tcp"))) {
+        if (transport == Transport.FABRIC
+                && survey.devices().stream().noneMatch(one -> one.provider().equals("tcp"))) {
             problems.add(new Trouble(
                     "libfabric offers no tcp provider, which is the default.",
                     "Name another with ?provider=, or see that FI_PROVIDER does not hide it and an interface is up."));

@@ -26,7 +26,8 @@ public final class Errno {
     public static final int ECONNREFUSED = -111;
     public static final int ECANCELED = -125;
 
-    public static final String MEMLOCK_REMEDY = "Raise it with ulimit -l, LimitMEMLOCK= in systemd or --ulimit memlock in Docker.";
+    public static final String MEMLOCK_REMEDY =
+            "Raise it with ulimit -l, LimitMEMLOCK= in systemd or --ulimit memlock in Docker.";
 
     private Errno() {}
 

@@ -79,7 +79,8 @@ public final class Natives {
 
     public static native void listenerClose(long listener);
 
-    public static native long endpointResolve(long channel, byte[] host, int port, byte[] provider, long id, int timeoutMillis);
+    public static native long endpointResolve(
+            long channel, byte[] host, int port, byte[] provider, long id, int timeoutMillis);
 
     public static native int endpointAdopt(long endpoint, long channel, long id);
 

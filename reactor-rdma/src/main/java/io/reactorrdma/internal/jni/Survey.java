@@ -20,7 +20,8 @@ public record Survey(String version, List<Device> devices) {
 
     /** Slow. */
     public static Survey of(long table) {
-        ByteBuffer bytes = ByteBuffer.allocateDirect(HEADER + MAX_DEVICES * DEVICE).order(ByteOrder.nativeOrder());
+        ByteBuffer bytes =
+                ByteBuffer.allocateDirect(HEADER + MAX_DEVICES * DEVICE).order(ByteOrder.nativeOrder());
         Errno.check(Natives.transportDescribe(table, bytes), "list the devices");
         int version = bytes.getInt(0);
         return new Survey(

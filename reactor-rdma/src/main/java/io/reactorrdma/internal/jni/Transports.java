@@ -21,7 +21,13 @@ public final class Transports {
                     "HFI_NO_BACKTRACE=1",
                     "FI_MR_CACHE_MONITOR=disabled",
                     "FI_EFA_ENABLE_SHM_TRANSFER=0",
-                    "FI_UNIVERSE_SIZE=16"));
+                    "FI_UNIVERSE_SIZE=16",
+                    "FI_OFI_RXM_USE_SRX=1",
+                    "FI_OFI_RXM_SAR_LIMIT=0",
+                    "FI_OFI_RXM_ENABLE_DYN_RBUF=0",
+                    "FI_OFI_RXM_BUFFER_SIZE=2048",
+                    "FI_OFI_RXM_MSG_RX_SIZE=128",
+                    "FI_OFI_RXM_CM_PROGRESS_INTERVAL=1000"));
 
     private Transports() {}
 
@@ -78,7 +84,8 @@ public final class Transports {
                 return null;
             }
             for (String setting : environment) {
-                Errno.check(Natives.environmentDefault(setting.getBytes(UTF_8), setting.indexOf('=')), "set " + setting);
+                Errno.check(
+                        Natives.environmentDefault(setting.getBytes(UTF_8), setting.indexOf('=')), "set " + setting);
             }
             byte[] reason = new byte[512];
             long result = NativeLibrary.withFile(

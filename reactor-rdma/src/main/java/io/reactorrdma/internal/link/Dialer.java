@@ -63,7 +63,8 @@ public final class Dialer implements Handler {
     public void start() {
         id = station.enlist(this);
         Duration timeout = settings.connectTimeout();
-        deadline = station.poller().timers().after(timeout, () -> stop(Failures.ofTimeout(address, timeout, reasons())));
+        deadline =
+                station.poller().timers().after(timeout, () -> stop(Failures.ofTimeout(address, timeout, reasons())));
         if (Choices.areOpen(address)) {
             station.prepare(address, this::findChoices, this::begin, this::fail);
         } else {

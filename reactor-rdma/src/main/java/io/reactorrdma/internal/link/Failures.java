@@ -1,7 +1,5 @@
 package io.reactorrdma.internal.link;
 
-import io.reactorrdma.error.RdmaTimeoutException;
-import java.time.Duration;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectFailedException;
@@ -9,8 +7,10 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.ProtocolViolationException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.Errno;
+import java.time.Duration;
 
 /** Builds the exceptions for what the natives report about connections. */
 final class Failures {
@@ -21,7 +21,8 @@ final class Failures {
                 switch ((int) error) {
                     case Errno.EADDRINUSE -> "Stop the other listener, or choose another address.";
                     case Errno.ENODEV, Errno.EADDRNOTAVAIL ->
-                        "Give an IP address of " + (address.provider().isEmpty() ? "one of this host's RDMA devices." : "this host.");
+                        "Give an IP address of "
+                                + (address.provider().isEmpty() ? "one of this host's RDMA devices." : "this host.");
                     case Errno.EACCES -> "A port below 1024 needs privileges; choose a higher one.";
                     default -> commonRemedy(error);
                 };
@@ -31,12 +32,18 @@ final class Failures {
     static RdmaException ofConnect(Address address, long error) {
         String remedy =
                 switch ((int) error) {
-                    case Errno.ECONNREFUSED -> "Check that a server listens there" + (Route.isBuiltIn(address) ? ", as the same user." : ".");
+                    case Errno.ECONNREFUSED ->
+                        "Check that a server listens there" + (Route.isBuiltIn(address) ? ", as the same user." : ".");
                     case Errno.ECONNRESET, Errno.ECANCELED -> "The peer went away while connecting; see its log.";
-                    case Errno.EPROTO -> "The peer speaks another protocol; check the address" + (address.provider().isEmpty() ? "." : ", and that both ends name the same provider.");
+                    case Errno.EPROTO ->
+                        "The peer speaks another protocol; check the address"
+                                + (address.provider().isEmpty() ? "." : ", and that both ends name the same provider.");
                     case Errno.EPERM -> "The listener belongs to another user, and shm joins only processes of one.";
                     case Errno.EAGAIN -> "The listener has too many clients waiting; try again.";
-                    case Errno.ENODEV, Errno.EADDRNOTAVAIL -> address.provider().isEmpty() ? "No RDMA device of this host has a route there." : commonRemedy(error);
+                    case Errno.ENODEV, Errno.EADDRNOTAVAIL ->
+                        address.provider().isEmpty()
+                                ? "No RDMA device of this host has a route there."
+                                : commonRemedy(error);
                     default -> commonRemedy(error);
                 };
         return new ConnectFailedException(

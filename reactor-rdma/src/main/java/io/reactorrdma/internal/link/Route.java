@@ -37,7 +37,8 @@ record Route(Address address, Transport transport, long table, String numericHos
         if (isBuiltIn(address)) {
             return new Route(address, transport, table, address.host());
         }
-        Route route = new Route(address, transport, table, lookUp(address, listens).getHostAddress());
+        Route route =
+                new Route(address, transport, table, lookUp(address, listens).getHostAddress());
         int error = route.probe(listens);
         if (error == Errno.ENODATA) {
             throw Failures.ofProvider(address);

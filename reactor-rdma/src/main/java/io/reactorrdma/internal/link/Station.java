@@ -1,13 +1,10 @@
 package io.reactorrdma.internal.link;
 
-import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.endpoint.Address;
-import java.util.function.Consumer;
-import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 
+import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
-import io.reactorrdma.internal.memory.Domain;
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Handler;
@@ -15,6 +12,8 @@ import io.reactorrdma.internal.poller.Poller;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** One poller with what it has open on each transport and device. Poller only, but for the plain getters. */
 public final class Station {
@@ -71,10 +70,13 @@ public final class Station {
     Device device(Route route, String name) {
         Transport transport = route.transport();
         // Polling one queue of a libfabric domain can do the work of all its endpoints, on the polling thread.
-        return devices.computeIfAbsent(transport + " " + name, key -> new Device(poller,
-                transport == Transport.FABRIC
-                        ? memories.open(transport, route.table(), name)
-                        : memories.shared(transport, route.table(), name)));
+        return devices.computeIfAbsent(
+                transport + " " + name,
+                key -> new Device(
+                        poller,
+                        transport == Transport.FABRIC
+                                ? memories.open(transport, route.table(), name)
+                                : memories.shared(transport, route.table(), name)));
     }
 
     /**

@@ -96,7 +96,12 @@ public final class Connections {
         private final Map<String, String> metadata;
         private @Nullable Hello ours;
 
-        Client(CoreSubscriber<? super Connection> subscriber, Station station, Address address, Settings settings, Map<String, String> metadata) {
+        Client(
+                CoreSubscriber<? super Connection> subscriber,
+                Station station,
+                Address address,
+                Settings settings,
+                Map<String, String> metadata) {
             super(subscriber, station, address, settings, depths(settings));
             this.metadata = metadata;
         }

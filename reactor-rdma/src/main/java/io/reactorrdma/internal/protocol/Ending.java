@@ -1,9 +1,9 @@
 package io.reactorrdma.internal.protocol;
 
-import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.internal.poller.Task;

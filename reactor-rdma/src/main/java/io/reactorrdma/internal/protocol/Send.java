@@ -1,10 +1,10 @@
 package io.reactorrdma.internal.protocol;
 
-import io.reactorrdma.internal.jni.Abilities;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Poller;
@@ -101,7 +101,9 @@ class Send extends Call<Void> {
             return false;
         }
         int length = message.length();
-        boolean gathers = slice != null && length >= GATHER_FROM && !Abilities.has(outbox.link().queues().abilities(), Abilities.ONE_SEGMENT);
+        boolean gathers = slice != null
+                && length >= GATHER_FROM
+                && !Abilities.has(outbox.link().queues().abilities(), Abilities.ONE_SEGMENT);
         long registration = gathers
                 ? outbox.link().queues().registration(requireNonNull(slice).memory())
                 : 0;

@@ -1,15 +1,15 @@
 package io.reactorrdma.internal.reactive;
 
 import io.reactorrdma.endpoint.Address;
-import io.reactorrdma.internal.link.Queues;
-import io.reactorrdma.internal.link.Settings;
-import io.reactorrdma.internal.link.Station;
-import io.reactorrdma.internal.link.Dialer;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.link.Dialer;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.LinkHandler;
+import io.reactorrdma.internal.link.Queues;
+import io.reactorrdma.internal.link.Settings;
+import io.reactorrdma.internal.link.Station;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Poller;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +23,11 @@ public abstract class Dialing<T extends Disposable> extends Call<T> implements L
     private @Nullable T result;
 
     protected Dialing(
-            CoreSubscriber<? super T> subscriber, Station station, Address address, Settings settings, Queues.Depths depths) {
+            CoreSubscriber<? super T> subscriber,
+            Station station,
+            Address address,
+            Settings settings,
+            Queues.Depths depths) {
         super(subscriber);
         poller = station.poller();
         dialer = new Dialer(station, address, settings, depths, this, this::fail);

@@ -38,7 +38,7 @@ public final class Demo implements Callable<Integer> {
     @Option(
             names = "--address",
             paramLabel = "ADDRESS",
-            description = "Where the second process listens: shm://NAME or verbs://HOST:PORT. Default: a new shm name.")
+            description = "Where the second process listens, such as rdma://127.0.0.1:0. Default: a new shm name.")
     String address = "shm://demo-" + UUID.randomUUID();
 
     @Parameters(arity = "0..1", paramLabel = "FILE", description = "What to send. Default: the JDK's class library.")

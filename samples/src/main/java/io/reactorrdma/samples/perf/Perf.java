@@ -31,7 +31,10 @@ public final class Perf implements Callable<Integer> {
             description = "serve; or send, write, write-imm, read, fetch-add, compare-swap, flush.")
     String operation = "";
 
-    @Parameters(index = "1", paramLabel = "ADDRESS", description = "shm://NAME or verbs://HOST:PORT.")
+    @Parameters(
+            index = "1",
+            paramLabel = "ADDRESS",
+            description = "rdma://HOST:PORT, shm://NAME, verbs://HOST:PORT or fabric://HOST:PORT.")
     String address = "";
 
     @Option(

@@ -1,0 +1,157 @@
+package io.reactorrdma.it.hosts;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.failure;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.ConnectFailedException;
+import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.it.support.Exchange;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What {@code rdma://} and {@code fabric://} addresses do on loopback. */
+class OneAddressTest {
+    private final Rig rig = new Rig(Setup.TWO_POLLERS);
+
+    @AfterEach
+    void checkForLeaks() {
+        rig.close();
+    }
+
+    private Listener listen(String address) {
+        return rig.keep(Exchange.listen(rig.serverSide, address));
+    }
+
+    private Transport verify(String address) {
+        Connection connection = await(rig.client().connect(address));
+        Exchange.verify(rig.clientSide, connection);
+        return connection.transport();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"127.0.0.1", "[::1]", "LocalHost", "127.0.0.9"})
+    void oneListenerServesShmAndFabricOnOnePort(String host) {
+        Listener listener = listen(" RDMA://" + host + ":0 ");
+        String authority = host + ":" + listener.address().port();
+
+        assertThat(listener.address().toString()).isEqualToIgnoringCase("rdma://" + authority);
+        assertThat(verify(authority)).isEqualTo(Transport.SHM);
+        assertThat(verify("fabric://" + authority)).isEqualTo(Transport.FABRIC);
+        assertThat(rig.connect(listener).remoteAddress()).isEqualTo(listener.address());
+        assertThat(rig.meter("rdma.connections.fallbacks")).isZero();
+    }
+
+    @Test
+    void connectionsAndEndpointsFallBackAndAreCounted() {
+        String authority =
+                "127.0.0.1:" + listen("fabric://127.0.0.1:0").address().port();
+
+        assertThat(verify(authority)).isEqualTo(Transport.FABRIC);
+        Endpoint endpoint = rig.keep(await(rig.client().endpoint(authority)));
+
+        assertThat(endpoint.transport()).isEqualTo(Transport.FABRIC);
+        assertThat(rig.meter("rdma.connections.fallbacks", "transport", "fabric"))
+                .isEqualTo(2);
+    }
+
+    @Test
+    void aRejectionIsAnAnswerAndEndsTheSearch() {
+        AtomicInteger requests = new AtomicInteger();
+        Listener listener = rig.keep(await(rig.server()
+                .handleEndpoint(endpoint -> endpoint.reject(new byte[requests.incrementAndGet()]))
+                .bind("127.0.0.1:0")));
+
+        assertThat(failure(ConnectFailedException.class, rig.client().connect(listener.address())))
+                .hasMessageContaining("refused the connection");
+        assertThat(requests).hasValue(1);
+    }
+
+    @Test
+    void aPortThatIsTakenOnOneTransportFailsTheBindAndIsLeftFreeOnTheOthers() {
+        Listener first = listen("127.0.0.1:0");
+        String authority = "127.0.0.1:" + first.address().port();
+        failure(ConnectFailedException.class, rig.server().bind(authority));
+        await(first.close(Duration.ofSeconds(1)));
+        assertThat(failure(ConnectFailedException.class, rig.client().connect(authority)))
+                .hasMessageContainingAll("rdma://" + authority, "shm://", "fabric://", "refused");
+        listen("shm://" + authority);
+
+        assertThat(failure(ConnectFailedException.class, rig.server().bind(authority)))
+                .hasMessageContaining("in use");
+
+        assertThat(verify(listen("fabric://" + authority).address().toString())).isEqualTo(Transport.FABRIC);
+    }
+
+    @Test
+    void aProviderThatIsAbsentIsNamedOrDoneWithout() {
+        assertThat(failure(UnsupportedException.class, rig.server().bind("fabric://127.0.0.1:0?provider=nope")))
+                .hasMessageContaining("no provider \"nope\"");
+        failure(UnsupportedException.class, rig.client().connect("fabric://127.0.0.1:1?provider=shm"));
+
+        assertThat(verify(listen("127.0.0.1:0?provider=nope").address().toString()))
+                .isEqualTo(Transport.SHM);
+    }
+
+    @Test
+    void endsThatNameDifferentProvidersFailAndTheListenersLiveOn() {
+        String rdm = "?provider=tcp;ofi_rxm";
+        Listener connected = listen("fabric://127.0.0.1:0");
+        Listener connectionless = listen("fabric://127.0.0.1:0" + rdm);
+
+        failure(ConnectFailedException.class, rig.client().connect(connected.address() + rdm));
+        failure(
+                ConnectFailedException.class,
+                rig.client()
+                        .connect(
+                                "fabric://127.0.0.1:" + connectionless.address().port()));
+
+        verify(connected.address().toString());
+        verify(connectionless.address().toString());
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"tcp", "tcp;ofi_rxm"})
+    void aClientThatStopsHalfWayThroughItsRequestHoldsUpNobody(String provider) throws IOException {
+        Listener listener = listen("fabric://127.0.0.1:0?provider=" + provider);
+        // The header of the tcp provider's request, which announces 100 bytes; and the start of one of our notes.
+        byte[] half = provider.equals("tcp") ? new byte[32] : new byte[] {'R', 'R', 'D', 'M', 1, 1, 100};
+        if (provider.equals("tcp")) {
+            half[0] = 3;
+            half[3] = 100;
+        }
+        try (Socket silent = new Socket("127.0.0.1", listener.address().port());
+                Socket stuck = new Socket("127.0.0.1", silent.getPort())) {
+            stuck.getOutputStream().write(half);
+
+            assertThat(verify(listener.address().toString())).isEqualTo(Transport.FABRIC);
+        }
+    }
+
+    @Test
+    void aServerThatNeverAnswersCostsTheTimeout() throws IOException {
+        try (ServerSocket mute = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            assertThat(failure(
+                            RdmaTimeoutException.class,
+                            rig.client()
+                                    .connectTimeout(Duration.ofMillis(300))
+                                    .connect("127.0.0.1:" + mute.getLocalPort())))
+                    .hasMessageContaining("rdma://127.0.0.1:");
+        }
+    }
+}

@@ -1,0 +1,83 @@
+package io.reactorrdma.it.hosts;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.reactorrdma.Rdma;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.info.RdmaInfo;
+import io.reactorrdma.it.support.Exchange;
+import io.reactorrdma.it.support.Hosts;
+import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Where;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** {@code rdma://} in the guest. A server beside the client is another user's, so that shm does not reach it. */
+class OneCardTest {
+    private static final String AS_NOBODY =
+            "exec setpriv --reuid=65534 --inh-caps=+dac_override --ambient-caps=+dac_override \"$@\"";
+    private static final String HIDE_CARD = "mount -t tmpfs none /dev/infiniband && ";
+
+    private final String address =
+            "rdma://" + Address.parse(Where.freeAddress()).host() + ":0";
+
+    @BeforeEach
+    void needsTheGuest() {
+        assumeTrue(Boolean.getBoolean("it.guest"), "it changes the network");
+    }
+
+    private static List<String> under(String script) {
+        return List.of("unshare", "--mount", "sh", "-c", script, "sh");
+    }
+
+    @Test
+    void twoCardsUseVerbsAndAClientWithoutOneFabric() {
+        try (Exchange.Server server = Exchange.serve(under(AS_NOBODY), address)) {
+            assertThat(Exchange.call(List.of(), server.address())).contains("verified over verbs");
+            assertThat(Exchange.call(under(HIDE_CARD + "exec \"$@\""), server.address()))
+                    .contains("needs an RDMA device", "verified over fabric");
+        }
+    }
+
+    @Test
+    void aClientWithACardReachesAServerWithoutOne() {
+        try (Exchange.Server server = Exchange.serve(under(HIDE_CARD + AS_NOBODY), address)) {
+            assertThat(server.log()).singleElement().asString().contains("listens on fabric and shm");
+            assertThat(Exchange.call(List.of(), server.address())).contains("verbs://", "verified over fabric");
+        }
+    }
+
+    /** Unlike a host that has a card and no listener, one without a card does not refuse: it stays silent. */
+    @Test
+    void aClientWithACardGivesUpOnAHostThatHasNone() {
+        try (Hosts hosts = new Hosts()) {
+            // A software device works only in the first namespace, so that is where the client's end of the wire goes.
+            hosts.second.ip("link set wire netns " + ProcessHandle.current().pid());
+            Needs.prepare(
+                    "a device on the wire",
+                    "sh",
+                    "-ec",
+                    "ip address add " + hosts.second.ipv4() + "/24 dev wire; ip link set wire up;"
+                            + " rdma link add rxe1 type rxe netdev wire");
+            try (Exchange.Server server = Exchange.serve(hosts.first.prefix(), hosts.first.ipv4() + ":0")) {
+                assertThat(Exchange.call(List.of(), server.address()))
+                        .contains("did not answer within", "verified over fabric");
+            }
+        }
+    }
+
+    @Test
+    void infoFindsTheDeviceAndItsPort() {
+        RdmaInfo.TransportInfo verbs = Rdma.info().transport(Transport.VERBS);
+
+        assertThat(verbs.isUsable()).isTrue();
+        assertThat(verbs.devices()).anySatisfy(device -> {
+            assertThat(device.capabilities().isNative(Verb.WRITE)).isTrue();
+            assertThat(device.ports()).extracting(RdmaInfo.Port::state).contains("ACTIVE");
+        });
+    }
+}

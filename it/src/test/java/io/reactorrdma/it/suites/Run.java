@@ -1,0 +1,69 @@
+package io.reactorrdma.it.suites;
+
+import static java.util.stream.Collectors.joining;
+
+import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Report;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicNode;
+
+/**
+ * Tests in a JVM of their own.
+ *
+ * @param name also of the file that gets the results
+ * @param environment settings of the form NAME=value
+ * @param tests packages and classes under {@code io.reactorrdma.it}
+ */
+record Run(String name, List<String> environment, List<String> options, List<String> tests) {
+    static final Path FOLDER = Needs.ROOT.resolve("it/target/suites");
+    static final List<String> SUITE = List.of("contract", "transport");
+    private static final Duration LONGEST = Duration.ofMinutes(31);
+
+    static List<String> suiteAnd(String... more) {
+        return Stream.concat(SUITE.stream(), Stream.of(more)).toList();
+    }
+
+    /** Makes the runs one after the other, on this host or in one boot of the guest. */
+    static List<DynamicNode> make(boolean inGuest, Run... runs) throws IOException {
+        Files.createDirectories(FOLDER);
+        for (Run run : runs) {
+            Files.deleteIfExists(FOLDER.resolve(run.name));
+        }
+        String script = Stream.of(runs).map(run -> run.command(inGuest)).collect(joining("\n"));
+        ProcessBuilder runner = inGuest
+                ? new ProcessBuilder(Needs.ROOT.resolve("it/guest/boot").toString(), script)
+                : new ProcessBuilder("bash", "-c", script);
+        String log =
+                new Child(runner.directory(FOLDER.toFile())).outcome(LONGEST).text();
+        Files.writeString(runs[0].log(), log);
+        List<DynamicNode> results = new ArrayList<>();
+        for (Run run : runs) {
+            results.add(Report.read(run.name, FOLDER.resolve(run.name), log));
+        }
+        return results;
+    }
+
+    /** Returns the file with the output of the runs that began with this one. */
+    Path log() {
+        return FOLDER.resolve(name + ".log");
+    }
+
+    private String command(boolean inGuest) {
+        List<String> words = new ArrayList<>(List.of("env"));
+        words.addAll(environment);
+        words.addAll(Child.java("-Dit.root=" + Needs.ROOT, "-Dit.guest=" + inGuest));
+        words.addAll(options);
+        words.addAll(List.of(Report.class.getName(), FOLDER.resolve(name).toString()));
+        tests.forEach(test -> words.add("io.reactorrdma.it." + test));
+        return words.stream()
+                .map(word -> "'" + word.replace("'", "'\\''") + "'")
+                .collect(joining(" "));
+    }
+}

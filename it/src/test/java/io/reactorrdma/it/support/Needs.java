@@ -1,0 +1,54 @@
+package io.reactorrdma.it.support;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What some tests need besides the build. Where it cannot be had they are skipped; in CI, they fail. */
+public final class Needs {
+    public static final Path ROOT = Path.of(System.getProperty("it.root"));
+
+    private Needs() {}
+
+    public static void require(String what, boolean present, String details) {
+        if (!present) {
+            String reason = "Cannot make " + what + ": " + details;
+            assertThat(System.getenv("CI")).as(reason).isNotEqualTo("true");
+            System.out.println("SKIPPED. " + reason);
+            assumeTrue(false, reason);
+        }
+    }
+
+    /** Runs a command that prepares something, and returns its last line. */
+    public static String prepare(String what, String... command) {
+        Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome(Duration.ofMinutes(5));
+        require(what, outcome.status() == 0, outcome.text());
+        List<String> lines = outcome.lines();
+        return lines.isEmpty() ? "" : lines.get(lines.size() - 1);
+    }
+
+    /** Returns the setting that has a process load a newer {@code rdma-core} or {@code libfabric}. */
+    public static synchronized String newer(String library) {
+        return "LD_LIBRARY_PATH="
+                + prepare(
+                        "a run on a newer " + library,
+                        ROOT.resolve("it/conda-library").toString(),
+                        library);
+    }
+
+    /** Compiles a file of {@code it/c}, and returns the result. */
+    public static Path compiled(String name, String... options) {
+        Path output = ROOT.resolve("it/target").resolve(name);
+        List<String> command = new ArrayList<>(List.of(
+                "cc", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror", "-o", output.toString()));
+        command.add(ROOT.resolve("it/c/" + name + ".c").toString());
+        command.addAll(List.of(options));
+        Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
+        assertThat(outcome.status()).as(outcome.text()).isZero();
+        return output;
+    }
+}
