@@ -2,7 +2,7 @@
  * Preloaded into a test, this adds a libfabric provider named "strict". It moves the bytes through
  * tcp;ofi_rxm, but has the demands that the manuals give for EFA, Slingshot and their like:
  * contexts, message prefixes, raw keys, memory bound to an endpoint, no order but send after send,
- * short vectors, and no way to sleep. It aborts the process if one is not honoured.
+ * short vectors and tags, and no way to sleep. It aborts the process if one is not honoured.
  */
 #include <dlfcn.h>
 #include <rdma/fabric.h>
@@ -24,6 +24,7 @@
 #define RAW_KEY_SIZE 40
 #define MODES (FI_CONTEXT2 | FI_MSG_PREFIX)
 #define MR_MODES (FI_MR_RAW | FI_MR_ENDPOINT | FI_MR_PROV_KEY)
+#define TAG_BITS ((1ULL << 48) - 1)
 #define MAPPED (1ULL << 62)
 #define SCRIBBLE 0xa5
 
@@ -85,7 +86,7 @@ static struct fi_info *for_carrier(const struct fi_info *info) {
 static ssize_t post_tagged(struct fid_ep *ep, const struct fi_msg_tagged *message, uint64_t flags,
                            bool sends) {
     REQUIRE(message->iov_count >= 1 && message->iov_count <= IOV_LIMIT);
-    REQUIRE(message->msg_iov[0].iov_len == PREFIX);
+    REQUIRE(message->msg_iov[0].iov_len == PREFIX && message->tag <= TAG_BITS);
     REQUIRE(!(flags & FI_REMOTE_CQ_DATA) || message->data <= UINT32_MAX);
     memset(message->msg_iov[0].iov_base, SCRIBBLE, PREFIX);
     memset(message->context, SCRIBBLE, sizeof(struct fi_context2));
@@ -268,6 +269,7 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
         rename_provider(one, NAME);
         one->mode |= MODES;
         one->ep_attr->msg_prefix_size = PREFIX;
+        one->ep_attr->mem_tag_format = TAG_BITS;
         one->domain_attr->mr_mode = MR_MODES;
         one->domain_attr->cq_data_size = sizeof(uint32_t);
         one->tx_attr->msg_order = one->rx_attr->msg_order = FI_ORDER_SAS;

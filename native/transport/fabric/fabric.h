@@ -31,6 +31,7 @@ struct fabric_plan {
     const struct fabric_style *style;
     uint32_t abilities;
     size_t prefix; /* bytes that the provider wants before each message */
+    uint64_t tag_mask;
     bool over_tcp; /* and so has the quirks of the tcp provider */
 };
 
@@ -235,8 +236,10 @@ void fabric_endpoint_release(struct fabric_endpoint *endpoint);
 int fabric_post(struct rr_endpoint *base, const struct rr_work *work, int count);
 /* Gives the provider as much of the waiting work as it takes. */
 void fabric_queues_push(struct fabric_endpoint *endpoint);
-/* Begins no more work, and cancels the receives. Returns whether some have yet to end. */
-bool fabric_queues_cancel(struct fabric_endpoint *endpoint);
+/* Begins no more work, and cancels the receives that have not begun to fill. */
+void fabric_queues_cancel(struct fabric_endpoint *endpoint);
+/* Returns whether a read is under way; on FI_EP_RDM, a receive may be one too. */
+bool fabric_queues_reading(const struct fabric_endpoint *endpoint);
 void fabric_part_ended(struct fabric_op *op, int status);
 int fabric_queues_report(struct fabric_endpoint *endpoint, struct rr_completion *out, int max);
 void fabric_queues_free(struct fabric_endpoint *endpoint);
@@ -251,6 +254,12 @@ int fabric_window_open(struct rr_endpoint *base, const struct rr_segment *range,
                        struct rr_window **out);
 int fabric_window_shut(struct fabric_window *window);
 void fabric_window_close(struct rr_endpoint *base, struct rr_window *window);
+
+/* tcp_sockets.c, for providers that are over_tcp */
+/* Makes the socket that listens there safe for a poller. Returns a copy of it, or -1. */
+int tcp_guard_listener(const struct sockaddr_storage *address);
+/* Makes it safe to close an endpoint that may be reading from the provider's endpoint at `peer`. */
+void tcp_end_reads(struct fabric_endpoint *endpoint, const struct sockaddr_storage *peer);
 
 /* keys.c, for providers with FI_MR_RAW */
 /* Tells the peer the key of the window that `op` binds, and ends a part when it has it. */

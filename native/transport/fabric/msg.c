@@ -106,6 +106,7 @@ static int msg_accept(struct fabric_endpoint *common, const uint8_t *data, size_
 
 static int msg_stop(struct fabric_endpoint *common) {
     if (common->connected) {
+        tcp_end_reads(common, &common->remote);
         (void)fi_shutdown(common->ep, 0);
     }
     return 0;

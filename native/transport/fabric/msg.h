@@ -46,8 +46,4 @@ int msg_reject(struct fabric_endpoint *common, const uint8_t *data, size_t lengt
 /* For a request that has been accepted or rejected. Any poller. */
 void msg_answered(struct msg_endpoint *endpoint);
 
-/* tcp_guard.c */
-/* Makes the tcp provider's socket that listens there safe for a poller. Returns a copy, or -1. */
-int tcp_guard(const struct sockaddr_storage *address);
-
 #endif

@@ -110,7 +110,7 @@ static int bind_and_listen(struct msg_listener *listener, struct rr_hub *hub) {
     struct rr_address printed = {0};
     rr_address_print((struct sockaddr *)&bound, &printed);
     listener->common.base.port = printed.port;
-    listener->socket = listener->common.plan->over_tcp ? tcp_guard(&bound) : -1;
+    listener->socket = listener->common.plan->over_tcp ? tcp_guard_listener(&bound) : -1;
     return 0;
 }
 

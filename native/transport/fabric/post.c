@@ -51,7 +51,8 @@ static ssize_t call_tagged(const struct fabric_endpoint *endpoint, const struct 
                                    .desc = message->desc,
                                    .iov_count = message->iov_count,
                                    .addr = message->addr,
-                                   .tag = (uint64_t)queue->tag << 32 | queue->messages,
+                                   .tag = ((uint64_t)queue->tag << 32 | queue->messages) &
+                                          endpoint->plan->tag_mask,
                                    .context = message->context,
                                    .data = message->data};
     return queue == &endpoint->sends ? fi_tsendmsg(endpoint->ep, &tagged, flags)

@@ -172,6 +172,8 @@ int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *loca
     plan->style = info->ep_attr->type == FI_EP_RDM ? &fabric_rdm_style : &fabric_msg_style;
     plan->abilities = abilities_of(info);
     plan->prefix = prefix_of(info);
+    uint64_t format = info->ep_attr->mem_tag_format;
+    plan->tag_mask = format ? UINT64_MAX >> __builtin_clzll(format) : UINT64_MAX;
     plan->over_tcp = is_built_on(info, "tcp") || is_built_on(info, "net");
     return 0;
 }

@@ -117,18 +117,30 @@ void fabric_queues_push(struct fabric_endpoint *endpoint) {
     }
 }
 
-bool fabric_queues_cancel(struct fabric_endpoint *endpoint) {
+void fabric_queues_cancel(struct fabric_endpoint *endpoint) {
     endpoint->failure = endpoint->failure ? endpoint->failure : -ECANCELED;
-    bool some = false;
     const struct rr_list *begun = &endpoint->receives.begun;
     for (const struct rr_list *node = begun; node->next != begun; node = node->next) {
         struct fabric_op *op = first_of(node);
         if (op->parts_open > 0) {
             (void)fi_cancel(&endpoint->ep->fid, &op->parts[0]);
-            some = true;
         }
     }
-    return some;
+}
+
+static bool has_open(const struct fabric_queue *queue, enum rr_opcode opcode) {
+    const struct rr_list *begun = &queue->begun;
+    for (const struct rr_list *node = begun; node->next != begun; node = node->next) {
+        if (first_of(node)->parts_open > 0 && first_of(node)->work.opcode == opcode) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool fabric_queues_reading(const struct fabric_endpoint *endpoint) {
+    return has_open(&endpoint->sends, RR_READ) || (endpoint->plan->style == &fabric_rdm_style &&
+                                                   has_open(&endpoint->receives, RR_RECEIVE));
 }
 
 void fabric_part_ended(struct fabric_op *op, int status) {

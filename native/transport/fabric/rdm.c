@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static_assert(sizeof(struct sockaddr_storage) == RDM_MAX_NAME, "any name fits");
+
 #define GREETING_SIZE offsetof(struct rdm_greeting, data)
 
 /* They come about a millisecond apart. */
@@ -34,7 +36,7 @@ int rdm_take_greeting(struct rdm_endpoint *endpoint, size_t length, struct rr_ev
         le32toh(greeting->name_length) >= RDM_MAX_NAME) {
         return -EPROTO;
     }
-    memcpy(endpoint->theirs, greeting->name, le32toh(greeting->name_length));
+    memcpy(&endpoint->theirs, greeting->name, le32toh(greeting->name_length));
     endpoint->common.sends.tag = le32toh(greeting->tag);
     event->data_length = length - GREETING_SIZE;
     memcpy(event->data, greeting->data, event->data_length);
@@ -46,20 +48,18 @@ int rdm_take_greeting(struct rdm_endpoint *endpoint, size_t length, struct rr_ev
 static int meet_peer(struct rdm_endpoint *endpoint) {
     struct fabric_endpoint *common = &endpoint->common;
     uint32_t format = common->plan->info->addr_format;
-    struct sockaddr_storage name = {0};
-    static_assert(sizeof name == RDM_MAX_NAME, "a name fits");
-    memcpy(&name, endpoint->theirs, sizeof name);
+    struct sockaddr_storage *name = &endpoint->theirs;
     if (format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6) {
         struct rr_address claimed = {0};
         struct rr_address seen = {0};
-        rr_address_print((struct sockaddr *)&name, &claimed);
+        rr_address_print((struct sockaddr *)name, &claimed);
         rr_address_print((struct sockaddr *)&common->remote, &seen);
         seen.port = claimed.port;
-        if (rr_address_parse(&seen, &name) != 0) {
+        if (rr_address_parse(&seen, name) != 0) {
             return -EPROTO;
         }
     }
-    return fi_av_insert(endpoint->peers, &name, 1, &common->peer, 0, NULL) == 1 ? 0 : -EPROTO;
+    return fi_av_insert(endpoint->peers, name, 1, &common->peer, 0, NULL) == 1 ? 0 : -EPROTO;
 }
 
 /* Returns whether it filled in `event`, or an error. */
@@ -127,8 +127,7 @@ static int start(struct rdm_endpoint *endpoint) {
     if (!info) {
         return error ? error : -ENOMEM;
     }
-    /* Some providers keep the top bits of a tag for themselves. */
-    common->receives.tag = (uint32_t)fabric_random() >> 8;
+    common->receives.tag = (uint32_t)fabric_random();
     error = fabric_endpoint_start(common, info, &endpoint->source, &peers->fid);
     fi_freeinfo(info);
     return error;
@@ -184,9 +183,10 @@ static int rdm_stop(struct fabric_endpoint *common) {
     if (!common->ep) {
         return 0;
     }
-    (void)fabric_queues_cancel(common);
+    fabric_queues_cancel(common);
     fabric_source_drain(&endpoint->source);
-    return fabric_queues_cancel(common) && ++endpoint->stop_attempts < STOP_ATTEMPTS ? -EBUSY : 0;
+    tcp_end_reads(common, &endpoint->theirs);
+    return fabric_queues_reading(common) && ++endpoint->stop_attempts < STOP_ATTEMPTS ? -EBUSY : 0;
 }
 
 void rdm_close(struct fabric_endpoint *common) {

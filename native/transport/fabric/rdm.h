@@ -68,7 +68,7 @@ struct rdm_endpoint {
     struct rr_visitor visitor;
     bool unanswered;
     int stop_attempts;
-    uint8_t theirs[RDM_MAX_NAME]; /* the name of the peer's endpoint */
+    struct sockaddr_storage theirs; /* the name of the peer's endpoint, in whatever format */
     struct fabric_domain *own_domain;
     struct fabric_source source;
     struct fid_av *peers;

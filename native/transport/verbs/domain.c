@@ -17,7 +17,13 @@ int verbs_probe(void) {
     if (devices) {
         rdma_free_devices(devices);
     }
-    return count > 0 ? 0 : -ENODEV;
+    /* A container may be given a device and not the connection manager. */
+    struct rdma_event_channel *channel = count > 0 ? rdma_create_event_channel() : NULL;
+    if (!channel) {
+        return -ENODEV;
+    }
+    rdma_destroy_event_channel(channel);
+    return 0;
 }
 
 static uint32_t abilities_of(const struct ibv_context *context,

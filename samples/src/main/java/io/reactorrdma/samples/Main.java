@@ -9,6 +9,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
+import reactor.util.Loggers;
 
 /** The command line behind {@code ./run}. Whatever goes wrong, it says so in one line. */
 @Command(
@@ -28,6 +29,9 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] arguments) {
+        // Reactor's own logger would mix its lines with the results.
+        System.setProperty("java.util.logging.SimpleFormatter.format", "%4$s: %5$s%6$s%n");
+        Loggers.useJdkLoggers();
         System.exit(new CommandLine(new Main())
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)

@@ -12,9 +12,12 @@ import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Hosts;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Where;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** {@code rdma://} in the guest. A server beside the client is another user's, so that shm does not reach it. */
 class OneCardTest {
@@ -35,9 +38,11 @@ class OneCardTest {
     }
 
     @Test
-    void twoCardsUseVerbsAndAClientWithoutOneFabric() {
+    void twoCardsUseVerbsWithoutLibfabricAndAClientWithNoCardUsesFabric(@TempDir Path folder) throws IOException {
         try (Exchange.Server server = Exchange.serve(under(AS_NOBODY), address)) {
-            assertThat(Exchange.call(List.of(), server.address())).contains("verified over verbs");
+            // With no other way to take, it waits for verbs however slow the guest is.
+            assertThat(Exchange.call(LoadingTest.withoutLibfabric(folder), server.address()))
+                    .contains("verified over verbs");
             assertThat(Exchange.call(under(HIDE_CARD + "exec \"$@\""), server.address()))
                     .contains("needs an RDMA device", "verified over fabric");
         }

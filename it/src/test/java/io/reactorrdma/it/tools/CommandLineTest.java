@@ -6,11 +6,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
+import io.reactorrdma.samples.Main;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -51,6 +54,28 @@ class CommandLineTest {
                 .asString()
                 .startsWith("error: ")
                 .contains(words);
+    }
+
+    @Test
+    void theDemoTakesTheBestTransportOfAnRdmaAddress() {
+        Child.Outcome demo = ToolsTest.run("demo", "--address", "rdma://127.0.0.1:0", "pom.xml");
+
+        assertThat(demo.text()).contains("identical").containsPattern("transport +shm, .* at rdma://127.0.0.1:");
+    }
+
+    @Test
+    void perfKeepsTheLineAboutAFallbackOutOfItsResult() {
+        try (Child server = Child.of(Main.class, "perf", "serve", "fabric://127.0.0.1:0")) {
+            String address = server.nextLine().replace("fabric:", "rdma:");
+            List<String> command = new ArrayList<>(List.of("sh", "-c", "exec \"$@\" 2>/dev/null", "sh"));
+            command.addAll(
+                    Child.java(Main.class.getName(), "perf", "send", address, "--seconds=0.1", "--warmup=0", "--json"));
+
+            assertThat(new Child(new ProcessBuilder(command)).outcome().lines())
+                    .singleElement()
+                    .asString()
+                    .startsWith("{\"transport\":\"fabric\"");
+        }
     }
 
     @Test

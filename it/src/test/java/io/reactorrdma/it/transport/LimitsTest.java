@@ -8,15 +8,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.Listener;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import java.io.File;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -75,6 +80,39 @@ class LimitsTest {
             pollers.add(await(Mono.fromSupplier(Thread::currentThread).subscribeOn(scheduler)));
         }
         assertThat(pollers).hasSize(2);
+    }
+
+    /** libfabric 1.17 frees a read twice if its connection is closed while the answer is arriving. */
+    @Test
+    void closingInTheMiddleOfALongReadHarmsNoOtherConnection() {
+        Region source = rig.region(rig.serverSide, 32 << 20);
+        Region target = rig.region(rig.clientSide, source.length());
+        source.putLong(0, 1);
+        Listener echo = rig.keep(Exchange.listen(rig.serverSide, Where.freeAddress()));
+        for (int round = 0; round < 4; round++) {
+            CompletableFuture<Window> exposed = new CompletableFuture<>();
+            Listener listener = rig.listen(rig.server()
+                    .handleEndpoint(endpoint -> endpoint.accept(new byte[0])
+                            .then(endpoint.expose(source, Access.READ))
+                            .doOnNext(exposed::complete)
+                            .then(endpoint.onDispose())));
+            Endpoint reader = await(rig.client().endpoint(listener.address()));
+            await(reader.connect(new byte[0]));
+            target.putLong(0, 0);
+            reader.read(await(exposed).address(), await(exposed).key(), target)
+                    .onErrorComplete()
+                    .subscribe();
+            await(Mono.fromSupplier(() -> target.getLongAcquire(0))
+                    .subscribeOn(reader.scheduler())
+                    .repeat()
+                    .filter(first -> first != 0)
+                    .doOnNext(first -> reader.dispose())
+                    .next());
+            await(reader.onDispose());
+        }
+        for (int round = 0; round < 2; round++) {
+            Exchange.verify(rig.clientSide, rig.connect(echo));
+        }
     }
 
     @Test

@@ -44,7 +44,7 @@ public final class Transports {
         if (obstacle == null && Natives.transportProbe(loader.table) < 0) {
             return new Obstacle(
                     transport + ":// needs an RDMA device, and none was found.",
-                    "Check ibv_devices, the ibverbs-providers package and access to /dev/infiniband; without a card,"
+                    "Check ibv_devices, the ibverbs-providers package and access to /dev/infiniband/rdma_cm and uverbs*; without a card,"
                             + " use rdma://.");
         }
         return obstacle;
@@ -72,6 +72,7 @@ public final class Transports {
         private final String packages;
         private final List<String> environment;
         private volatile long table;
+        private @Nullable Obstacle obstacle;
 
         Loader(Transport transport, String packages, List<String> environment) {
             this.transport = transport;
@@ -79,10 +80,15 @@ public final class Transports {
             this.environment = environment;
         }
 
+        /** Tries once, so a library that is installed later takes a restart. */
         synchronized @Nullable Obstacle load() {
-            if (table != 0) {
-                return null;
+            if (table == 0 && obstacle == null) {
+                obstacle = tryToLoad();
             }
+            return obstacle;
+        }
+
+        private @Nullable Obstacle tryToLoad() {
             for (String setting : environment) {
                 Errno.check(
                         Natives.environmentDefault(setting.getBytes(UTF_8), setting.indexOf('=')), "set " + setting);

@@ -95,20 +95,19 @@ public final class Acceptors {
         int port = address.port();
         for (Route route : plan.routes) {
             int error = listen(route.onPort(port));
-            boolean noDevice = error == Errno.ENODEV || error == Errno.EADDRNOTAVAIL;
             if (error == 0) {
                 port = open.get(0).address().port();
-            } else if (plan.choices != null && route.transport() == Transport.VERBS && noDevice) {
-                lacks.add("No RDMA device has this address.");
+            } else if (plan.choices != null && route.transport() == Transport.VERBS && error != Errno.EADDRINUSE) {
+                lacks.add(String.valueOf(Failures.ofBind(route.address(), error).getMessage()));
             } else {
-                return refuse(error, mayRetry);
+                return refuse(route.onPort(port).address(), error, mayRetry);
             }
         }
         if (plan.choices != null && plan.choices.isLocal()) {
             port = port != 0 ? port : ThreadLocalRandom.current().nextInt(FIRST_DYNAMIC_PORT, PORTS);
             int error = listen(Route.prepare(plan.choices.onShm(port), true));
             if (error < 0) {
-                return refuse(error, mayRetry);
+                return refuse(plan.choices.onShm(port), error, mayRetry);
             }
         }
         if (open.isEmpty()) {
@@ -129,11 +128,11 @@ public final class Acceptors {
         return acceptor.error();
     }
 
-    private boolean refuse(int error, boolean mayRetry) {
+    private static boolean refuse(Address where, int error, boolean mayRetry) {
         if (error == Errno.EADDRINUSE && mayRetry) {
             return false;
         }
-        throw Failures.ofBind(address, error);
+        throw Failures.ofBind(where, error);
     }
 
     private void log(Choices choices, List<String> lacks) {

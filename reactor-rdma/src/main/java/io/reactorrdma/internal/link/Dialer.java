@@ -11,6 +11,7 @@ import io.reactorrdma.internal.poller.Timers;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -24,8 +25,10 @@ import reactor.util.Loggers;
 public final class Dialer implements Handler {
     private static final Logger LOG = Loggers.getLogger(Dialer.class);
 
-    /** A host without a card does not refuse a verbs request: it never sees it. So verbs first gets this part. */
-    private static final int VERBS_SHARE = 10;
+    /** A host without a card does not refuse a verbs request: it never sees it. So verbs first gets little time. */
+    private static final Duration VERBS_WAIT = Duration.ofSeconds(1);
+
+    private static final int VERBS_SHARE = 4;
 
     private final Station station;
     private final Address address;
@@ -104,7 +107,8 @@ public final class Dialer implements Handler {
         attempt.setHandler(handler);
         attempt.dial();
         if (route.transport() == Transport.VERBS && !untried.isEmpty()) {
-            Duration brief = settings.connectTimeout().dividedBy(VERBS_SHARE);
+            Duration brief = Collections.min(
+                    List.of(VERBS_WAIT, settings.connectTimeout().dividedBy(VERBS_SHARE)));
             patience = station.poller().timers().after(brief, () -> {
                 if (attempt.isUsable() && !attempt.wasAnswered()) {
                     untried.add(route.address()); // with the rest of the time, should nothing else answer

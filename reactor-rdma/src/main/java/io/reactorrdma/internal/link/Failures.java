@@ -19,7 +19,9 @@ final class Failures {
     static RdmaException ofBind(Address address, long error) {
         String remedy =
                 switch ((int) error) {
-                    case Errno.EADDRINUSE -> "Stop the other listener, or choose another address.";
+                    case Errno.EADDRINUSE ->
+                        "Stop the other listener, or choose another address."
+                                + (address.scheme().equals("verbs") ? " On iWARP, a TCP listener counts too." : "");
                     case Errno.ENODEV, Errno.EADDRNOTAVAIL ->
                         "Give an IP address of "
                                 + (address.provider().isEmpty() ? "one of this host's RDMA devices." : "this host.");

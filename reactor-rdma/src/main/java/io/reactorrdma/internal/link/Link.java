@@ -131,7 +131,7 @@ public final class Link implements Handler {
     public void startDeadline() {
         cancelDeadline();
         Duration timeout = settings.connectTimeout();
-        deadline = poller.timers().after(timeout, () -> abort(Failures.ofTimeout(peer, timeout, "")));
+        deadline = poller.timers().after(timeout, () -> abort(Failures.ofTimeout(peer, timeout, route.hintFor(peer))));
     }
 
     public void cancelDeadline() {

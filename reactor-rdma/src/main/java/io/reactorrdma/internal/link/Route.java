@@ -91,6 +91,13 @@ record Route(Address address, Transport transport, long table, String numericHos
         return result;
     }
 
+    /** Returns what to add to a timeout of an endpoint that was dialled as {@code dialled}, and cannot fall back. */
+    String hintFor(Address dialled) {
+        return transport == Transport.VERBS && Choices.areOpen(dialled)
+                ? " If the peer has no card, name fabric://."
+                : "";
+    }
+
     private byte[] hostBytes() {
         return numericHost.getBytes(UTF_8);
     }

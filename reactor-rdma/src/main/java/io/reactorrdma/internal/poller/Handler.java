@@ -3,7 +3,7 @@ package io.reactorrdma.internal.poller;
 import io.reactorrdma.internal.jni.CompletionRecords;
 import io.reactorrdma.internal.jni.Event;
 
-/** What a poller dispatches to, by id: a link or a listener; or what else it must wait for before it ends. Called on the poller. */
+/** What a poller dispatches to by id, and waits for before it ends. Called on the poller. */
 public interface Handler {
     /** Handles the record that {@code records} is at. */
     default void onCompletion(CompletionRecords records) {}
