@@ -44,8 +44,8 @@ public final class Transports {
         if (obstacle == null && Natives.transportProbe(loader.table) < 0) {
             return new Obstacle(
                     transport + ":// needs an RDMA device, and none was found.",
-                    "Check ibv_devices, the ibverbs-providers package and access to /dev/infiniband/rdma_cm and uverbs*; without a card,"
-                            + " use rdma://.");
+                    "Check ibv_devices, the ibverbs-providers package, and access to rdma_cm and uverbs* in"
+                            + " /dev/infiniband; without a card, use rdma://.");
         }
         return obstacle;
     }
