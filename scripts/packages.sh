@@ -22,6 +22,8 @@ guest busybox-static /usr/share/doc/busybox-static
 guest cpio cpio
 guest kmod depmod
 guest xz-utils xz
+guest e2fsprogs mkfs.ext4
+guest ndctl ndctl
 guest ibverbs-providers /etc/libibverbs.d/rxe.driver
 guest ibverbs-utils ibv_devinfo
 TABLE

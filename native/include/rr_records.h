@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Changes with any record, native method or transport function. Natives.ABI must equal it. */
-#define RR_ABI 2
+#define RR_ABI 3
 
 #define RR_MAX_SEGMENTS 4
 #define RR_MAX_PRIVATE_DATA 256
@@ -37,8 +37,9 @@ enum rr_opcode {
 };
 
 enum rr_flag {
-    RR_IMMEDIATE = 1 << 0, /* work and completion: `immediate` is set */
-    RR_WAS_WRITE = 1 << 1, /* completion: a peer's write with immediate took this receive */
+    RR_IMMEDIATE = 1 << 0,  /* work and completion: `immediate` is set */
+    RR_WAS_WRITE = 1 << 1,  /* completion: a peer's write with immediate took this receive */
+    RR_PERSISTENT = 1 << 2, /* work: the flush is to persistent memory, and not just into sight */
 };
 
 enum rr_access {
@@ -46,6 +47,7 @@ enum rr_access {
     RR_ACCESS_WRITE = 1 << 1,
     RR_ACCESS_ATOMIC = 1 << 2,
     RR_ACCESS_FLUSH = 1 << 3,
+    RR_ACCESS_PERSIST = 1 << 4,
 };
 
 enum rr_ability {
@@ -69,6 +71,8 @@ enum rr_ability {
     RR_BATCH_API = 1 << 19,      /* posts through the device's faster, optional interface */
     RR_BUFFERS_SENDS = 1 << 20,  /* a disconnect can still lose a send that has completed */
     RR_ONE_SEGMENT = 1 << 21,    /* work has at most one segment */
+    RR_DEVICE_WRITES = 1 << 22,  /* a peer's native write is placed by a device, not by a CPU */
+    RR_SERVES_PERSIST = 1 << 23, /* a window can be given RR_ACCESS_PERSIST */
 };
 
 struct rr_segment {

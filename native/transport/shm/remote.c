@@ -62,7 +62,7 @@ static uint32_t access_needed(const struct rr_work *work) {
     case RR_COMPARE_SWAP:
         return RR_ACCESS_ATOMIC;
     case RR_FLUSH:
-        return RR_ACCESS_FLUSH;
+        return work->flags & RR_PERSISTENT ? RR_ACCESS_PERSIST : RR_ACCESS_FLUSH;
     default:
         return RR_ACCESS_WRITE;
     }

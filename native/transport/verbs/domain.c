@@ -29,7 +29,7 @@ int verbs_probe(void) {
 static uint32_t abilities_of(const struct ibv_context *context,
                              const struct ibv_device_attr_ex *device) {
     /* A write may pass an earlier read, so that is the one order missing. */
-    uint32_t abilities = RR_CAN_WRITE | RR_PINS_MEMORY | RR_BATCH_API |
+    uint32_t abilities = RR_CAN_WRITE | RR_DEVICE_WRITES | RR_PINS_MEMORY | RR_BATCH_API |
                          RR_ORDERS_WRITE_AFTER_WRITE | RR_ORDERS_READ_AFTER_WRITE |
                          RR_ORDERS_SEND_AFTER_WRITE;
     /* iWARP has no immediates, and reads only into memory that any peer with its key could write.
@@ -50,6 +50,9 @@ static uint32_t abilities_of(const struct ibv_context *context,
     }
     if (device->device_cap_flags_ex & VERBS_DEVICE_FLUSH_GLOBAL) {
         abilities |= RR_CAN_FLUSH;
+    }
+    if (device->device_cap_flags_ex & VERBS_DEVICE_FLUSH_PERSISTENT) {
+        abilities |= RR_SERVES_PERSIST;
     }
     return abilities;
 }

@@ -77,7 +77,8 @@ static bool start_extended(struct ibv_qp_ex *qp, const struct rr_work *work) {
         newer(qp)->atomic_write(qp, key, work->remote_address, &work->operand);
         return false;
     case RR_FLUSH:
-        newer(qp)->flush(qp, key, work->remote_address, work->operand, VERBS_FLUSH_GLOBAL,
+        newer(qp)->flush(qp, key, work->remote_address, work->operand,
+                         work->flags & RR_PERSISTENT ? VERBS_FLUSH_PERSISTENT : VERBS_FLUSH_GLOBAL,
                          VERBS_FLUSH_RANGE);
         return false;
     case RR_BIND:

@@ -7,7 +7,8 @@ static unsigned rights_of(uint32_t access) {
     return (access & RR_ACCESS_READ ? IBV_ACCESS_REMOTE_READ : 0U) |
            (access & RR_ACCESS_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0U) |
            (access & RR_ACCESS_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0U) |
-           (access & RR_ACCESS_FLUSH ? VERBS_ACCESS_FLUSH_GLOBAL : 0U);
+           (access & RR_ACCESS_FLUSH ? VERBS_ACCESS_FLUSH_GLOBAL : 0U) |
+           (access & RR_ACCESS_PERSIST ? VERBS_ACCESS_FLUSH_PERSISTENT : 0U);
 }
 
 static int add_free_window(struct verbs_endpoint *endpoint) {

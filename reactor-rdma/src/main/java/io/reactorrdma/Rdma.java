@@ -6,6 +6,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.StorageException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.info.RdmaInfo;
 import io.reactorrdma.internal.info.Findings;
@@ -19,6 +20,7 @@ import io.reactorrdma.internal.metrics.Meters;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -111,6 +113,37 @@ public final class Rdma implements Disposable {
         return memories().wrap(buffer);
     }
 
+    /**
+     * Returns a region that holds the first {@code length} bytes of a file, which is created or lengthened with zeros if
+     * need be and never shortened. The region is a copy in memory: a durable flush or {@code persist} writes a range
+     * back, and closing writes all of it. The file is locked against other regions, and nothing else should change it.
+     * Blocks while it reads the file.
+     *
+     * @throws StorageException if the file cannot be opened, or another region has it
+     */
+    public Region file(Path path, long length) {
+        return memories().file(path, length);
+    }
+
+    /** Opens a file for each subscriber, on Reactor's bounded elastic scheduler, and signals there. */
+    public Mono<Region> fileAsync(Path path, long length) {
+        return Allocation.of(() -> file(path, length));
+    }
+
+    /**
+     * Returns a region that is the whole of a DAX device on persistent memory, such as {@code /dev/dax0.0}.
+     *
+     * @throws StorageException if the path is not such a device
+     */
+    public Region pmem(Path path) {
+        return pmem(path, Region.DirectWrites.VOLATILE);
+    }
+
+    /** Like {@link #pmem(Path)}, and declares what becomes of a device's writes. Peers learn it with each grant. */
+    public Region pmem(Path path, Region.DirectWrites writes) {
+        return memories().pmem(path, requireNonNull(writes, "writes"));
+    }
+
     /** Returns a pool that lends out slices of {@code capacity} bytes of memory, allocated now. */
     public SlicePool pool(long capacity) {
         return memories().pool(capacity);
@@ -124,8 +157,8 @@ public final class Rdma implements Disposable {
     }
 
     /**
-     * Aborts every connection, stops every listener, closes every region and ends the pollers. On a thread that may
-     * block, it waits up to five seconds for all that; {@link #onDispose()} tells in any case.
+     * Aborts every connection, stops every listener, closes every region, which writes files back, and ends the pollers.
+     * On a thread that may block, it waits up to five seconds for all that; {@link #onDispose()} tells in any case.
      */
     @Override
     public void dispose() {

@@ -1,10 +1,13 @@
 package io.reactorrdma.connection;
 
 import io.reactorrdma.error.AccessException;
+import io.reactorrdma.error.StorageException;
+import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Optional;
 import reactor.core.publisher.Mono;
 
 /**
@@ -54,13 +57,20 @@ public interface RemoteRegion {
     /** Replaces an aligned 8-byte word if it holds {@code expected}, and emits its old value. */
     Mono<Long> compareAndSwap(long offset, long expected, long update);
 
-    /** Completion proves {@code flush} of this connection's earlier writes to the range. */
+    /**
+     * Completion proves {@code flush} of this connection's earlier writes to the range. A durable flush of plain memory
+     * is refused with {@link UnsupportedException} before anything is posted. One that the owner's disk fails ends with
+     * {@link StorageException}, and so does all but reading from then on.
+     */
     Mono<Void> flush(long offset, long length, Flush flush);
 
     /** Completion proves {@code flush} of this connection's earlier writes to the whole region. */
     default Mono<Void> flush(Flush flush) {
         return flush(0, length(), flush);
     }
+
+    /** Returns how a flush of this region is done; empty if it is refused. */
+    Optional<FlushMethod> flushMethod(Flush flush);
 
     /** Returns an empty batch of operations on this region. */
     Batch batch();

@@ -3,6 +3,7 @@ package io.reactorrdma.endpoint;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
@@ -68,7 +69,15 @@ public interface Endpoint extends Disposable {
     Mono<Void> atomicWrite(long address, long key, long value);
 
     /** Completion proves that earlier writes to the range are visible at the peer, whose key must allow flush. */
-    Mono<Void> flush(long address, long key, long length);
+    default Mono<Void> flush(long address, long key, long length) {
+        return flush(address, key, length, Flush.VISIBLE);
+    }
+
+    /**
+     * Posts the flush verb: for {@link Flush#DURABLE} the persistent one, which the key must allow. A window of ours does
+     * on a {@code pmem} region whose direct writes persist.
+     */
+    Mono<Void> flush(long address, long key, long length, Flush flush);
 
     /**
      * Binds a window over a slice, on a connected endpoint. {@link Access#WRITE} includes flush where the transport has

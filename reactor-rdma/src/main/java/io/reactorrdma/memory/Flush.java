@@ -4,6 +4,6 @@ package io.reactorrdma.memory;
 public enum Flush {
     /** Every CPU and device of the owner sees them. */
     VISIBLE,
-    /** They survive a loss of power. Plain memory cannot give this, and refuses. */
+    /** They survive a loss of power. A {@code file} or {@code pmem} region gives this; plain memory refuses. */
     DURABLE
 }

@@ -18,16 +18,28 @@ public interface Region extends Slice, AutoCloseable {
         DEVICE
     }
 
+    /** What the owner of persistent memory knows about the writes of an RDMA device to it. */
+    enum DirectWrites {
+        /** They may rest in a processor's cache, so a durable flush asks the owner to write them back. */
+        VOLATILE,
+        /**
+         * They last once they are visible, because the platform keeps them out of the caches or saves those. Declared
+         * wrongly, this makes durable flushes succeed for bytes that a loss of power takes.
+         */
+        PERSIST
+    }
+
     /**
      * Completes when no operation, cancelled or not, is using any part of this region. On a closed region, completes
-     * when its grants are revoked too and its memory is freed.
+     * when its grants are revoked too and its memory is freed; or fails, if its file could not be written back.
      */
     @Override
     Mono<Void> idle();
 
     /**
      * Refuses all further use and revokes the region's grants. Returns without waiting for peers: operations already
-     * subscribed keep the memory until they end, and {@link #idle()} tells when it is gone. Closing twice is harmless.
+     * subscribed keep the memory until they end, and {@link #idle()} tells when it is gone. A file is then written back
+     * whole, on this thread if it may block and nothing else holds the memory. Closing twice is harmless.
      */
     @Override
     void close();

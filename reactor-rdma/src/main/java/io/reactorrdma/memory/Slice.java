@@ -2,6 +2,7 @@ package io.reactorrdma.memory;
 
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.StorageException;
 import io.reactorrdma.error.UnsupportedException;
 import java.nio.ByteBuffer;
 import reactor.core.publisher.Mono;
@@ -108,6 +109,18 @@ public interface Slice {
      * crash the JVM, but it shows other bytes, and one of a pooled slice can overwrite the next borrower's.
      */
     ByteBuffer asByteBuffer();
+
+    /**
+     * Makes this slice of a {@code file} or {@code pmem} region durable, as it is at the subscription or later. Fails
+     * with {@link StorageException} if the file cannot be written, and with {@link UnsupportedException} on plain
+     * memory. Cancelling does not stop it. Signals on Reactor's bounded elastic scheduler.
+     */
+    Mono<Void> persist();
+
+    /** Like {@link #persist()}, for a range. */
+    default Mono<Void> persist(long offset, long length) {
+        return Mono.defer(() -> slice(offset, length).persist());
+    }
 
     /**
      * Completes when no operation, cancelled or not, is using this slice or one cut from it. Slices cut from one

@@ -14,7 +14,7 @@ import reactor.util.Loggers;
 /** The command line behind {@code ./run}. Whatever goes wrong, it says so in one line. */
 @Command(
         name = "./run",
-        subcommands = {Demo.class, DemoPeer.class, Perf.class, Info.class})
+        subcommands = {Demo.class, DemoPeer.class, Perf.class, Info.class, Sample.class})
 public final class Main {
     private static final int FAILED = 1;
     private static final int MISUSED = 2;

@@ -5,7 +5,9 @@ import static java.util.stream.Collectors.joining;
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Report;
+import io.reactorrdma.it.support.Shell;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -40,6 +42,9 @@ record Run(String name, List<String> environment, List<String> options, List<Str
         ProcessBuilder runner = inGuest
                 ? new ProcessBuilder(Needs.ROOT.resolve("it/guest/boot").toString(), script)
                 : new ProcessBuilder("bash", "-c", script);
+        if (inGuest && script.contains("PmemTest")) {
+            runner.environment().put("GUEST_PMEM", blankNvdimm().toString());
+        }
         String log =
                 new Child(runner.directory(FOLDER.toFile())).outcome(LONGEST).text();
         Files.writeString(runs[0].log(), log);
@@ -48,6 +53,15 @@ record Run(String name, List<String> environment, List<String> options, List<Str
             results.add(Report.read(run.name, FOLDER.resolve(run.name), log));
         }
         return results;
+    }
+
+    private static Path blankNvdimm() throws IOException {
+        Path image = FOLDER.resolve("nvdimm.img");
+        try (RandomAccessFile file = new RandomAccessFile(image.toFile(), "rw")) {
+            file.setLength(0);
+            file.setLength(256 << 20);
+        }
+        return image;
     }
 
     /** Returns the file with the output of the runs that began with this one. */
@@ -62,8 +76,6 @@ record Run(String name, List<String> environment, List<String> options, List<Str
         words.addAll(options);
         words.addAll(List.of(Report.class.getName(), FOLDER.resolve(name).toString()));
         tests.forEach(test -> words.add("io.reactorrdma.it." + test));
-        return words.stream()
-                .map(word -> "'" + word.replace("'", "'\\''") + "'")
-                .collect(joining(" "));
+        return Shell.quote(words);
     }
 }

@@ -3,6 +3,7 @@ package io.reactorrdma.it.suites;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import io.reactorrdma.it.durable.PowerCuts;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Where;
 import java.io.File;
@@ -36,6 +37,7 @@ class SuitesTest {
         List<Callable<List<DynamicNode>>> jobs = List.of(
                 SuitesTest::verbs,
                 SuitesTest::fabricOverVerbs,
+                SuitesTest::powerCuts,
                 SuitesTest::checkedJni,
                 SuitesTest::systemLibfabric,
                 SuitesTest::newerLibfabric,
@@ -47,7 +49,7 @@ class SuitesTest {
                 try {
                     results.addAll(job.get());
                 } catch (ExecutionException e) {
-                    results.add(DynamicTest.dynamicTest("a run that could not be made", () -> {
+                    results.add(DynamicTest.dynamicTest("a run that was skipped or has failed", () -> {
                         throw e.getCause();
                     }));
                 }
@@ -63,14 +65,17 @@ class SuitesTest {
     }
 
     /** Returns the address of this host's device; or none, having made the guest ready. */
-    private static synchronized Optional<String> device() throws IOException {
-        assumeFalse(Boolean.getBoolean("it.quick"), "a quick run leaves out devices");
-        Optional<String> device = Card.address();
+    private static Optional<String> device() throws IOException {
+        Optional<String> device = Boolean.getBoolean("it.quick") ? Optional.empty() : Card.address();
         if (device.isEmpty()) {
-            Needs.prepare(
-                    "a run in the guest", Needs.ROOT.resolve("it/guest/image").toString());
+            prepareGuest();
         }
         return device;
+    }
+
+    private static synchronized void prepareGuest() {
+        assumeFalse(Boolean.getBoolean("it.quick"), "a quick run leaves out devices");
+        Needs.prepare("a run in the guest", Needs.ROOT.resolve("it/guest/image").toString());
     }
 
     private static List<DynamicNode> verbs() throws IOException {
@@ -86,7 +91,11 @@ class SuitesTest {
         return Run.make(
                 device.isEmpty(),
                 system,
-                new Run("verbs-native-flush", List.of(newer), List.of(address, "-Dit.rdmaCore=45"), Run.SUITE));
+                new Run(
+                        "verbs-native-flush",
+                        List.of(newer),
+                        List.of(address, "-Dit.rdmaCore=45"),
+                        Run.suiteAnd("durable.PmemTest")));
     }
 
     private static List<DynamicNode> fabricOverVerbs() throws IOException {
@@ -100,6 +109,13 @@ class SuitesTest {
                         List.of(at("fabric://" + host + ":0?provider=verbs;ofi_rxm")),
                         Run.SUITE),
                 new Run("one-card", List.of(), List.of(at("verbs://" + host + ":0")), List.of("hosts.OneCardTest")));
+    }
+
+    private static List<DynamicNode> powerCuts() throws IOException {
+        prepareGuest();
+        int cuts = Integer.getInteger("it.powerCuts", 2);
+        PowerCuts.run(Files.createDirectories(Run.FOLDER), cuts);
+        return List.of();
     }
 
     /** On shm, with the JVM checking every JNI call, and on the newest Reactor and Micrometer. */
@@ -123,7 +139,11 @@ class SuitesTest {
     private static List<DynamicNode> systemLibfabric() throws IOException {
         return Run.make(
                 false,
-                new Run("tcp", List.of(), List.of(at(LOOPBACK + "tcp")), Run.suiteAnd("tools.ToolsTest")),
+                new Run(
+                        "tcp",
+                        List.of(),
+                        List.of(at(LOOPBACK + "tcp")),
+                        Run.suiteAnd("tools.ToolsTest", "durable.KillTest")),
                 new Run("tcp-rxm", List.of(), List.of(at(LOOPBACK + "tcp;ofi_rxm")), Run.SUITE));
     }
 

@@ -14,6 +14,7 @@ import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
@@ -48,6 +49,12 @@ public final class Rig implements AutoCloseable {
     public <T extends Disposable> T keep(T disposable) {
         opened.add(disposable);
         return disposable;
+    }
+
+    /** Returns one more {@code Rdma} on the same meters, with or without native flush. */
+    public Rdma another(boolean nativeFlush) {
+        Rdma.Builder builder = Rdma.builder().meterRegistry(meters);
+        return keep((nativeFlush ? builder : builder.disableNative(Verb.FLUSH)).build());
     }
 
     public Region keepRegion(Region region) {

@@ -65,6 +65,8 @@ class HostilePeerTest {
                 Map.entry("more than its grant allows", request(Requests.READ, 1, 0, 8)),
                 Map.entry("a grant that it does not have", request(Requests.WRITE, 2, 0, 8)),
                 Map.entry("not aligned", request(Requests.ATOMIC_WRITE, 1, 4, 8)),
+                Map.entry("plain memory", request(Requests.PERSIST, 1, 0, 0)),
+                Map.entry("belongs to no", frame(Frames.PERSISTED, 12)),
                 Map.entry("no request", frame(Frames.ANSWER, 4)),
                 Map.entry("no message", frame(Frames.MESSAGE_MORE, 4)),
                 Map.entry(
@@ -111,7 +113,10 @@ class HostilePeerTest {
     void aGrantWhoseKeyIsDeadCutsTheConnectionAndBlamesNoCaller() {
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
         Endpoint dying = sayHello(rig.listen(rig.server().doOnConnection(accepted::complete)));
-        byte[] offer = new GrantOffer(1, "dead", 8, Rights.WRITE, Rights.WRITE, 0, 8, new long[] {4096, 77}).encode();
+        byte[] offer = new GrantOffer(
+                        1, "dead", 8, Rights.WRITE, Rights.WRITE, GrantOffer.Durability.NONE, 0, 8, new long[] {4096, 77
+                        })
+                .encode();
         await(send(dying, frame(Frames.GRANT, offer.length).put(offer)));
         Connection connection = await(accepted);
         Mono<Void> write = connection.remoteRegion("dead").flatMap(remote -> remote.write(0, ByteBuffer.allocate(8)));

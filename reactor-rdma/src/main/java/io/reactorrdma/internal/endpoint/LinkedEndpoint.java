@@ -25,6 +25,7 @@ import io.reactorrdma.internal.reactive.Dialing;
 import io.reactorrdma.internal.reactive.PollerScheduler;
 import io.reactorrdma.internal.reactive.Served;
 import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
@@ -171,8 +172,9 @@ public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
     }
 
     @Override
-    public Mono<Void> flush(long address, long key, long length) {
-        return post(new Posting.Work(Verb.FLUSH, null, address, key, length, 0));
+    public Mono<Void> flush(long address, long key, long length, Flush flush) {
+        long persistent = requireNonNull(flush, "flush") == Flush.DURABLE ? 1 : 0;
+        return post(new Posting.Work(Verb.FLUSH, null, address, key, length, persistent));
     }
 
     @Override

@@ -28,7 +28,10 @@ import reactor.core.CoreSubscriber;
 
 /** One operation of an endpoint: exactly one work request. */
 final class Posting<T> extends Call<T> {
-    /** What to post. The operand is the immediate, the delta, the new value or the length to flush. */
+    /**
+     * What to post. The operand is the immediate, the delta, the new value or the length to flush; a flush
+     * with something to compare is persistent.
+     */
     record Work(Verb verb, @Nullable Slice slice, long address, long key, long operand, long compare) {}
 
     private record Entry(
@@ -156,6 +159,8 @@ final class Posting<T> extends Call<T> {
         record.operands(work.operand, work.compare);
         if (work.verb == Verb.WRITE_WITH_IMMEDIATE) {
             record.immediate((int) work.operand);
+        } else if (work.verb == Verb.FLUSH && work.compare != 0) {
+            record.persistent();
         }
         return true;
     }

@@ -27,6 +27,8 @@ public final class Abilities {
     public static final int BATCH_API = 1 << 19;
     public static final int BUFFERS_SENDS = 1 << 20;
     public static final int ONE_SEGMENT = 1 << 21;
+    public static final int DEVICE_WRITES = 1 << 22;
+    public static final int SERVES_PERSIST = 1 << 23;
 
     private Abilities() {}
 

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 2;
+    static final int ABI = 3;
 
     private Natives() {}
 
@@ -32,6 +32,20 @@ public final class Natives {
     public static native long memoryRegister(long domain, long address, long length, int fd, boolean writable);
 
     public static native void memoryDeregister(long registration);
+
+    public static native int fileOpen(byte[] path, byte[] folder, long address, long length);
+
+    public static native int fileWrite(int fd, long address, long offset, long length);
+
+    public static native int fileSync(int fd);
+
+    public static native void fileClose(int fd);
+
+    public static native long pmemMap(byte[] path, long length);
+
+    public static native void pmemPersist(long address, long length);
+
+    public static native void pmemDetach(long address, long length);
 
     /** Returns once the new thread is attached to the JVM. */
     public static native int threadStart(Runnable body, byte[] name, int cpu);

@@ -8,6 +8,7 @@ public final class Rights {
     public static final int WRITE = 1 << 1;
     public static final int ATOMIC = 1 << 2;
     public static final int FLUSH = 1 << 3;
+    public static final int PERSIST = 1 << 4;
 
     private Rights() {}
 

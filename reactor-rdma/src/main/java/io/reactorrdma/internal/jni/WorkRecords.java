@@ -15,6 +15,7 @@ public final class WorkRecords {
     static final int BYTES = CAPACITY * 160;
 
     private static final int SIZE = BYTES / CAPACITY;
+    private static final byte PERSISTENT = 1 << 2;
     private static final int CONTEXT = 8;
     private static final int OPCODE = 12;
     private static final int FLAGS = 13;
@@ -86,6 +87,11 @@ public final class WorkRecords {
 
     public void operands(long operand, long compare) {
         records.putLong(at + OPERAND, operand).putLong(at + COMPARE, compare);
+    }
+
+    /** Makes a flush one to persistent memory. */
+    public void persistent() {
+        records.put(at + FLAGS, PERSISTENT);
     }
 
     public void immediate(int value) {

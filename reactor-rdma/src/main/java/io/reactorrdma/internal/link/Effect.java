@@ -11,5 +11,7 @@ public enum Effect {
     /** A request to the owner's poller that brings back no bytes. */
     SUPPLIED,
     /** A request to the owner's poller to read. */
-    SUPPLIED_READ
+    SUPPLIED_READ,
+    /** A request to the owner to persist a range, which takes long and which nothing but an atomic write waits for. */
+    PERSIST
 }

@@ -29,6 +29,7 @@ final class Ordering {
             case READ -> noRequests && (readAfterWrite || none(Effect.WRITE));
             // A request copies its bytes when it is made, and an earlier read may be about to fill that very slice.
             case SUPPLIED -> requestAfterWrites && none(Effect.READ) && none(Effect.SUPPLIED_READ);
+            case PERSIST -> requestAfterWrites;
             case SUPPLIED_READ -> requestAfterWrites && none(Effect.READ);
         };
     }

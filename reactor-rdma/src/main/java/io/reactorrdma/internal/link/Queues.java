@@ -127,7 +127,7 @@ public final class Queues {
             case NONE -> hasRoom(Piece.Queue.OPERATIONS);
             case WRITE, READ ->
                 hasRoom(Piece.Queue.OPERATIONS) && bytesInFlight < MAX_BYTES_IN_FLIGHT && ordering.admits(effect);
-            case SUPPLIED, SUPPLIED_READ -> ordering.admits(effect);
+            case SUPPLIED, SUPPLIED_READ, PERSIST -> ordering.admits(effect);
         };
     }
 

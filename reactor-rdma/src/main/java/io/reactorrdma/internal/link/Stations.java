@@ -5,7 +5,6 @@ import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.internal.poller.Poller;
-import io.reactorrdma.internal.poller.Worker;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -24,7 +23,7 @@ public final class Stations {
     /** Starts a poller for each of {@code cpus}, pinned unless that is negative. */
     public Stations(String name, int[] cpus, Duration spin, Mask mask) {
         NativeLibrary.load();
-        memories = new Memories(new Worker(name));
+        memories = new Memories(name);
         try {
             for (int cpu : cpus) {
                 all.add(new Station(Poller.start(name + "-poller-" + all.size(), cpu, spin), memories, mask));

@@ -10,11 +10,13 @@ final class Backing {
     private final Memories owner;
     private final Memory memory;
     private final Region.Atomics atomics;
+    private final @Nullable Store store;
     private final Usage usage;
     private final Latch freed = new Latch();
     private final AtomicReference<@Nullable Domain> atomicsDevice = new AtomicReference<>();
 
-    Backing(Memories owner, Memory memory, Region.Atomics atomics) {
+    Backing(Memories owner, Memory memory, Region.Atomics atomics, @Nullable Store store) {
+        this.store = store;
         this.owner = owner;
         this.memory = memory;
         this.atomics = atomics;
@@ -31,6 +33,11 @@ final class Backing {
 
     Region.Atomics atomics() {
         return atomics;
+    }
+
+    @Nullable
+    Store store() {
+        return store;
     }
 
     Usage usage() {

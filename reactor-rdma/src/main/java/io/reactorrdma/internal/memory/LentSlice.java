@@ -73,6 +73,11 @@ public final class LentSlice extends BaseSlice {
     }
 
     @Override
+    public Mono<Void> persist() {
+        return Mono.error(Persisting::plainMemory);
+    }
+
+    @Override
     public Mono<Void> idle() {
         return Mono.empty();
     }

@@ -3,27 +3,39 @@ package io.reactorrdma.internal.memory;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.StorageException;
 import io.reactorrdma.internal.poller.Worker;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
 import java.nio.ByteBuffer;
+import java.nio.file.FileSystems;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** The regions and devices of one {@code Rdma}. Any thread. */
 public final class Memories {
     private final Worker worker;
+
+    /** Apart from the worker, which a stuck disk would otherwise take from connections. */
+    private final Worker syncers;
+
+    private final Persisting persisting = new Persisting();
+    private final AtomicLong syncs = new AtomicLong();
     private final Set<Backing> regions = ConcurrentHashMap.newKeySet();
     private final Set<RegionPool> pools = ConcurrentHashMap.newKeySet();
     private final List<Domain> domains = new CopyOnWriteArrayList<>();
     private final AtomicLong allocatedBytes = new AtomicLong();
     private volatile boolean closed;
 
-    public Memories(Worker worker) {
-        this.worker = worker;
+    public Memories(String name) {
+        worker = new Worker(name + "-worker");
+        syncers = new Worker(name + "-sync");
     }
 
     public static InvalidStateException disposed() {
@@ -39,13 +51,52 @@ public final class Memories {
     }
 
     WholeRegion allocateWhole(long length, Region.Atomics atomics) {
+        return adopt(commit(length), atomics, null);
+    }
+
+    private static Memory commit(long length) {
         if (length < 0) {
             throw new InvalidArgumentException("A region cannot have " + length + " bytes. Give 0 or more.");
         }
         FreeMemory.check(length);
-        Memory memory = Memory.allocate(length, true);
-        allocatedBytes.addAndGet(length);
-        return adopt(memory, atomics);
+        return Memory.allocate(length, true);
+    }
+
+    public Region file(Path path, long length) {
+        checkLocal(path);
+        Memory memory = commit(length);
+        try {
+            return adopt(memory, Store.Kind.FILE, path, FileMedium.open(path, memory));
+        } catch (StorageException e) {
+            memory.release();
+            throw e;
+        }
+    }
+
+    public Region pmem(Path path, Region.DirectWrites writes) {
+        checkLocal(path);
+        PmemMedium medium = PmemMedium.open(path);
+        Store.Kind kind = writes == Region.DirectWrites.PERSIST ? Store.Kind.DIRECT_PMEM : Store.Kind.PMEM;
+        return adopt(Memory.mapped(medium.address(), medium.length()), kind, path, medium);
+    }
+
+    private static void checkLocal(Path path) {
+        if (!path.getFileSystem().equals(FileSystems.getDefault())) {
+            throw new InvalidArgumentException(
+                    Store.nameOf(path) + " is not on the system's own file system. Give a path from Path.of.");
+        }
+    }
+
+    private Region adopt(Memory memory, Store.Kind kind, Path path, Medium medium) {
+        return adopt(memory, Region.Atomics.CPU, new Store(kind, path, medium, syncers, syncs::incrementAndGet));
+    }
+
+    Persisting persisting() {
+        return persisting;
+    }
+
+    public long syncCount() {
+        return syncs.get();
     }
 
     public Region wrap(ByteBuffer buffer) {
@@ -53,11 +104,14 @@ public final class Memories {
             throw new InvalidArgumentException(
                     "A heap buffer moves, so it cannot be a region. Use ByteBuffer.allocateDirect or Rdma.allocate.");
         }
-        return buffer.hasRemaining() ? adopt(Memory.wrap(buffer), Region.Atomics.CPU) : allocate(0, Region.Atomics.CPU);
+        return buffer.hasRemaining()
+                ? adopt(Memory.wrap(buffer), Region.Atomics.CPU, null)
+                : allocate(0, Region.Atomics.CPU);
     }
 
-    private WholeRegion adopt(Memory memory, Region.Atomics atomics) {
-        WholeRegion region = new WholeRegion(new Backing(this, memory, atomics));
+    private WholeRegion adopt(Memory memory, Region.Atomics atomics, @Nullable Store store) {
+        allocatedBytes.addAndGet(memory.isOwned() ? memory.length() : 0);
+        WholeRegion region = new WholeRegion(new Backing(this, memory, atomics, store));
         regions.add(region.backing);
         if (closed) {
             region.close();
@@ -81,12 +135,14 @@ public final class Memories {
     }
 
     void free(Backing region) {
-        worker.runOffPoller(() -> {
+        Store store = region.store();
+        (store == null ? worker : syncers).runOffPoller(() -> {
             Memory memory = region.memory();
+            StorageException error = store == null ? null : store.close(memory.length());
             memory.release();
             allocatedBytes.addAndGet(memory.isOwned() ? -memory.length() : 0);
             regions.remove(region);
-            region.freed().open(null);
+            region.freed().open(error);
         });
     }
 
@@ -123,6 +179,13 @@ public final class Memories {
         closed = true;
         pools.forEach(RegionPool::close);
         regions.forEach(region -> region.usage().close());
+        // So that the end of an Rdma means that its files are written.
+        for (Backing region : regions) {
+            while (region.store() != null && !region.freed().isOpen()) {
+                region.freed().await(Duration.ofSeconds(1));
+            }
+        }
         domains.forEach(Domain::close);
+        syncers.shutdown();
     }
 }

@@ -67,6 +67,11 @@ public final class Memory {
         return new Memory(Errno.check(address, "allocate " + length + " bytes"), length, fd[0], null);
     }
 
+    /** Takes over a mapping that no peer can share. */
+    static Memory mapped(long address, long length) {
+        return new Memory(address, length, -1, null);
+    }
+
     /** Takes what remains of a direct buffer. */
     static Memory wrap(ByteBuffer buffer) {
         return new Memory(Natives.bufferAddress(buffer) + buffer.position(), buffer.remaining(), -1, buffer);

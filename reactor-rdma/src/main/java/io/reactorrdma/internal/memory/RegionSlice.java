@@ -9,6 +9,7 @@ import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
 /**
@@ -62,8 +63,17 @@ public class RegionSlice extends BaseSlice {
         return memory().address() + start;
     }
 
-    /** Throws if the memory is read-only. */
+    /** Returns what makes the memory durable; null for plain memory. */
+    public final @Nullable Store store() {
+        return backing.store();
+    }
+
+    /** Throws if the memory is read-only, or its file has failed. */
     public final void checkWritable() {
+        Store store = store();
+        if (store != null) {
+            store.checkSound();
+        }
         if (!memory().isWritable()) {
             throw new InvalidStateException("This region wraps a read-only buffer. Wrap a writable one.");
         }
@@ -153,6 +163,11 @@ public class RegionSlice extends BaseSlice {
         }
         ByteBuffer view = memory().view(start, (int) length);
         return (memory().isWritable() ? view : view.asReadOnlyBuffer()).order(LITTLE_ENDIAN);
+    }
+
+    @Override
+    public final Mono<Void> persist() {
+        return backing.owner().persisting().of(this);
     }
 
     @Override

@@ -34,6 +34,12 @@ public final class Meters {
         this.stations = stations;
         Tags tags = Tags.of("name", name);
         gauge("rdma.memory.allocated", "bytes", "Memory in open regions", tags, stations.memories()::allocatedBytes);
+        counter(
+                "rdma.memory.syncs",
+                null,
+                "Rounds of making files and pmem durable",
+                tags,
+                stations.memories()::syncCount);
         for (Transport transport : Transport.values()) {
             addTransport(transport, tags.and("transport", transport.toString()));
         }
@@ -45,6 +51,14 @@ public final class Meters {
     private void addTransport(Transport transport, Tags tags) {
         for (Verb verb : Verb.values()) {
             addVerb(transport, verb, tags.and("operation", tagOf(verb)));
+        }
+        for (Counters.Method method : Counters.Method.values()) {
+            counter(
+                    "rdma.flushes.durable",
+                    null,
+                    "Durable flushes that succeeded",
+                    tags.and("method", tagOf(method)),
+                    sum(transport, counters -> counters.durableFlushes(method)));
         }
         for (Counters.Credit credit : Counters.Credit.values()) {
             counter(

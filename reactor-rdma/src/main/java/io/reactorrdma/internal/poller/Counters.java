@@ -28,6 +28,7 @@ public final class Counters {
     private final long[] operations = new long[Verb.values().length * METHODS];
     private final long[] bytes = new long[Verb.values().length];
     private final long[] errors = new long[Verb.values().length];
+    private final long[] durableFlushes = new long[METHODS];
     private final long[] stalls = new long[Credit.values().length];
 
     public long opened;
@@ -42,6 +43,14 @@ public final class Counters {
     public void count(Verb verb, Method method, int times, long byteCount) {
         operations[verb.ordinal() * METHODS + method.ordinal()] += times;
         bytes[verb.ordinal()] += byteCount;
+    }
+
+    public void countDurableFlush(Method method) {
+        durableFlushes[method.ordinal()]++;
+    }
+
+    public long durableFlushes(Method method) {
+        return durableFlushes[method.ordinal()];
     }
 
     public void countError(Verb verb) {

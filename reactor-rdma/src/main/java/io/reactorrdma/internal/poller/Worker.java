@@ -22,7 +22,7 @@ public final class Worker implements Executor {
                 TimeUnit.SECONDS,
                 new LinkedBlockingQueue<>(),
                 body -> {
-                    Thread thread = new Thread(body, name + "-worker");
+                    Thread thread = new Thread(body, name);
                     thread.setDaemon(true);
                     return thread;
                 },

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.protocol;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Grant;
@@ -9,6 +10,7 @@ import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.link.Exposure;
 import io.reactorrdma.internal.memory.RegionSlice;
+import io.reactorrdma.internal.memory.Store;
 import io.reactorrdma.internal.poller.Timers;
 import io.reactorrdma.internal.reactive.Exposing;
 import io.reactorrdma.internal.wire.Descriptor;
@@ -27,6 +29,7 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
     /** Null for an unnamed grant, and once the name is free for another. */
     private @Nullable String name;
 
+    private final Runnable onStorageFailure = () -> poller().execute(this::tellOfStorageFailure);
     private int windowRights;
     private long id;
     private @Nullable Exposure revoking;
@@ -83,9 +86,41 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
             windows[2 * i + 1] = bound.key(i);
         }
         GrantOffer offer = new GrantOffer(
-                id, name, slice().length(), rights, windowRights, bound.misalignment(), bound.windowBytes(), windows);
+                id,
+                name,
+                slice().length(),
+                rights,
+                windowRights,
+                durability(),
+                bound.misalignment(),
+                bound.windowBytes(),
+                windows);
         session.control.add(Frames.GRANT, offer.encode());
+        Store store = slice().store();
+        if (store != null) {
+            store.watch(onStorageFailure);
+        }
         return this;
+    }
+
+    private GrantOffer.Durability durability() {
+        if (slice().store() == null) {
+            return GrantOffer.Durability.NONE;
+        }
+        return keepsNativeWrites(windowRights) ? GrantOffer.Durability.DIRECT : GrantOffer.Durability.BY_OWNER;
+    }
+
+    @Nullable
+    String storageFailure() {
+        Store store = slice().store();
+        return store == null ? null : store.failure();
+    }
+
+    /** Native writes do not pass through us, so it is the peer that must refuse them. */
+    private void tellOfStorageFailure() {
+        byte[] reason = requireNonNull(storageFailure()).getBytes(UTF_8);
+        int index = session.control.add(Frames.STORAGE_FAILED, Long.BYTES + reason.length);
+        session.control.bytes().putLong(index, id).put(index + Long.BYTES, reason);
     }
 
     @Override
@@ -115,6 +150,10 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
 
     @Override
     protected void onGone() {
+        Store store = slice().store();
+        if (store != null) {
+            store.unwatch(onStorageFailure);
+        }
         if (timeout != null) {
             timeout.cancel();
         }

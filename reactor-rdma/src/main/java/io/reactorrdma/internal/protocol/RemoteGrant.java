@@ -2,17 +2,25 @@ package io.reactorrdma.internal.protocol;
 
 import static java.util.Objects.requireNonNull;
 
+import io.reactorrdma.connection.FlushMethod;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.StorageException;
 import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.link.Operation;
+import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.wire.Frames;
 import io.reactorrdma.internal.wire.GrantOffer;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** One grant of the peer's, as a {@link RemoteRegion}. */
 final class RemoteGrant implements RemoteRegion {
@@ -22,6 +30,7 @@ final class RemoteGrant implements RemoteRegion {
     // The poller's.
     private int operations;
     private boolean revoked;
+    private @Nullable String storageFailure;
 
     RemoteGrant(Session session, GrantOffer offer) {
         this.session = session;
@@ -31,6 +40,10 @@ final class RemoteGrant implements RemoteRegion {
     static AccessException revokedError(RdmaException.Outcome outcome) {
         return new AccessException(
                 "The peer has revoked this grant. Open the region again, if it is exposed anew.", outcome);
+    }
+
+    static StorageException storageError(String reason, RdmaException.Outcome outcome) {
+        return new StorageException("The peer says: " + reason + " Its owner must open the region again.", outcome);
     }
 
     Session session() {
@@ -51,6 +64,9 @@ final class RemoteGrant implements RemoteRegion {
         if (revoked) {
             throw revokedError(RdmaException.Outcome.NOT_PERFORMED);
         }
+        if (storageFailure != null && !operation.onlyReads()) {
+            throw storageError(storageFailure, RdmaException.Outcome.NOT_PERFORMED);
+        }
         session.link.ordered().admit(operation);
         operations++;
     }
@@ -66,12 +82,45 @@ final class RemoteGrant implements RemoteRegion {
     void revoke() {
         revoked = true;
         operations++;
+        unposted().forEach(operation -> operation.stop(revokedError(operation.outcome())));
+        leave();
+    }
+
+    /** The region's file has failed: from here on it can only be read. */
+    void onStorageFailed(String reason) {
+        storageFailure = reason;
+        unposted().stream()
+                .filter(operation -> !operation.onlyReads())
+                .forEach(operation -> operation.stop(storageError(reason, operation.outcome())));
+    }
+
+    private List<RemoteOperation<?>> unposted() {
+        List<RemoteOperation<?>> ours = new ArrayList<>();
         for (Operation waiting : session.link.ordered().unposted()) {
             if (waiting instanceof RemoteOperation<?> operation && operation.grant() == this) {
-                operation.stop(revokedError(operation.outcome()));
+                ours.add(operation);
             }
         }
-        leave();
+        return ours;
+    }
+
+    /** Returns how a flush is done, which follows from what both ends can do and what the grant allows. */
+    Counters.Method methodOf(Flush flush) {
+        boolean durable = flush == Flush.DURABLE;
+        if (durable && offer.durability() != GrantOffer.Durability.DIRECT) {
+            return Counters.Method.SUPPLIED;
+        }
+        if (isNative(Abilities.FLUSH, durable ? Rights.PERSIST : Rights.FLUSH)) {
+            return Counters.Method.NATIVE;
+        }
+        return isNative(Abilities.READ, Rights.READ) ? Counters.Method.READ : Counters.Method.SUPPLIED;
+    }
+
+    @Override
+    public Optional<FlushMethod> flushMethod(Flush flush) {
+        return requireNonNull(flush, "flush") == Flush.DURABLE && offer.durability() == GrantOffer.Durability.NONE
+                ? Optional.empty()
+                : Optional.of(FlushMethod.valueOf(methodOf(flush).name()));
     }
 
     @Override

@@ -94,6 +94,14 @@ final class RemoteGrants {
         grant.revoke();
     }
 
+    /** A revoke may have crossed this. */
+    void onStorageFailed(long id, String reason) {
+        RemoteGrant grant = byId.get(id);
+        if (grant != null) {
+            grant.onStorageFailed(reason);
+        }
+    }
+
     private abstract class Lookup extends Call<RemoteRegion> {
         private @Nullable RemoteGrant found;
 

@@ -3,10 +3,8 @@ package io.reactorrdma.internal.protocol;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Verb;
-import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.link.Effect;
-import io.reactorrdma.internal.link.Operation;
 import io.reactorrdma.internal.link.Piece;
 import io.reactorrdma.internal.link.Queues;
 import io.reactorrdma.internal.memory.Buffer;
@@ -107,9 +105,7 @@ abstract class RemoteOperation<T> extends Call<T> {
             if (mistake != null) {
                 throw mistake;
             }
-            if (session().failedFlushes > 0 && has(Verb.ATOMIC_WRITE)) {
-                throw behindFailedFlush();
-            }
+            session().flushes.check(this);
             grant().admit(this);
             admitted = true;
         } finally {
@@ -120,15 +116,9 @@ abstract class RemoteOperation<T> extends Call<T> {
         }
     }
 
-    /** For the atomic writes that are subscribed, and still on their way to the poller. */
     private void noteFailedFlush() {
         failedFlush = true;
-        session().failedFlushes++;
-    }
-
-    private AccessException behindFailedFlush() {
-        return new AccessException(
-                "The flush that this atomic write was queued behind has failed. Repeat both.", outcome());
+        session().flushes.onFailed(this, admitted);
     }
 
     @Override
@@ -138,8 +128,7 @@ abstract class RemoteOperation<T> extends Call<T> {
             grant().leave();
         }
         if (failedFlush) {
-            // After what was subscribed behind it, and before what its subscriber does next.
-            poller().execute(() -> session().failedFlushes--);
+            session().flushes.onTold();
         }
     }
 
@@ -157,7 +146,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         for (; current < stepCount(); current++, position = 0) {
             Step<?> step = step(current);
             boolean gated = step.verb == Verb.ATOMIC_WRITE || (current > 0 && step(current - 1).verb == Verb.FLUSH);
-            if ((gated && position == 0 && session().flushesInFlight > 0) || !post(step)) {
+            if ((gated && position == 0 && session().flushes.areInFlight()) || !post(step)) {
                 return false;
             }
         }
@@ -259,7 +248,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         Queues queues = session().link.queues();
         Counters.Method method = step.method();
         if (method == Counters.Method.SUPPLIED) {
-            if (!request(step, Requests.FLUSH_VISIBLE, 0)) {
+            if (!request(step, step.isDurableFlush() ? Requests.PERSIST : Requests.FLUSH_VISIBLE, 0)) {
                 return false;
             }
             position = step.length;
@@ -269,6 +258,9 @@ abstract class RemoteOperation<T> extends Call<T> {
             long length = Math.min(restOfWindow(step), queues.maxTransfer());
             Piece piece = queues.post(this, Verb.FLUSH, Effect.READ, 0, null);
             queues.work().operands(length, 0);
+            if (step.isDurableFlush()) {
+                queues.work().persistent();
+            }
             aim(step.offset + position);
             posted(piece, length);
         } else {
@@ -278,7 +270,7 @@ abstract class RemoteOperation<T> extends Call<T> {
             aim(step.offset + step.length - 1);
             posted(piece, step.length);
         }
-        session().flushesInFlight++;
+        session().flushes.onPosted();
         return true;
     }
 
@@ -302,7 +294,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         Step<?> step = step(piece.step);
         Buffer buffer = piece.buffer();
         if (step.verb == Verb.FLUSH) {
-            session().flushesInFlight--;
+            session().flushes.onCompleted();
         } else if (buffer != null && step.returnsWord()) {
             onWord(piece.step, buffer.bytes.getLong(0));
         } else if (buffer != null && step.verb == Verb.READ) {
@@ -326,23 +318,18 @@ abstract class RemoteOperation<T> extends Call<T> {
         }
     }
 
-    private boolean has(Verb verb) {
+    final boolean onlyReads() {
+        return IntStream.range(0, stepCount()).allMatch(index -> step(index).verb == Verb.READ);
+    }
+
+    final boolean has(Verb verb) {
         return IntStream.range(0, stepCount()).anyMatch(index -> step(index).verb == verb);
     }
 
-    /** An atomic write announces what a flush before it has proved, so it must not outlive that flush's failure. */
     @Override
     protected final void onStopped() {
-        if (!admitted || (isCancelled() && !isStarted()) || !has(Verb.FLUSH)) {
-            return;
-        }
-        noteFailedFlush();
-        for (Operation waiting : session().link.ordered().unposted()) {
-            if (waiting instanceof RemoteOperation<?> behind
-                    && behind.isBehind(this)
-                    && behind.has(Verb.ATOMIC_WRITE)) {
-                behind.stop(behind.behindFailedFlush());
-            }
+        if (admitted && (isStarted() || !isCancelled()) && has(Verb.FLUSH)) {
+            noteFailedFlush();
         }
     }
 
@@ -353,6 +340,9 @@ abstract class RemoteOperation<T> extends Call<T> {
             Step<?> step = step(i);
             if (error == null) {
                 counters.count(step.verb, step.method(), step.verb == Verb.FLUSH ? 0 : step.length);
+                if (step.isDurableFlush()) {
+                    counters.countDurableFlush(step.method());
+                }
             } else {
                 counters.countError(step.verb);
             }

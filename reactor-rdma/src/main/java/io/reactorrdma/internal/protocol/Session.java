@@ -10,6 +10,7 @@ import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.internal.wire.Frames;
 import io.reactorrdma.internal.wire.GrantOffer;
 import io.reactorrdma.internal.wire.Hello;
+import io.reactorrdma.internal.wire.Texts;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -40,13 +41,8 @@ final class Session implements LinkHandler, FrameReader.Sink {
     final LocalGrants localGrants;
     final RemoteGrants remoteGrants;
     final Requester requester;
+    final Flushes flushes;
     final Latch ended = new Latch();
-
-    /** The pieces of flushes that are posted and not complete. */
-    int flushesInFlight;
-
-    /** The flushes that have failed, and whose subscribers have not heard yet. */
-    int failedFlushes;
 
     private final BufferCredits credits = new BufferCredits(Receives.COUNT);
     private final Receives receives;
@@ -71,8 +67,9 @@ final class Session implements LinkHandler, FrameReader.Sink {
         notifications = new Notifications(link, control, theirs.notifications());
         ending = new Ending(link, outbox, inbox, control);
         localGrants = new LocalGrants(Math.min(theirs.maxGrants(), RemoteGrants.LIMIT));
-        supplies = new Supplies(localGrants, control, notifications);
+        supplies = new Supplies(link, localGrants, control, notifications);
         requester = new Requester(link.queues(), control);
+        flushes = new Flushes(link);
         remoteGrants = new RemoteGrants(this, link);
         link.setHandler(this);
     }
@@ -105,15 +102,9 @@ final class Session implements LinkHandler, FrameReader.Sink {
 
     @Override
     public void onFrame(int type, ByteBuffer bytes, int index, int length) {
-        if (type >= Frames.FIRST_OPTIONAL) {
-            if (type == Frames.BYE) {
-                ending.onBye();
-            }
-            return;
-        }
         if (opening == null) {
             onOtherFrame(type, bytes, index, length);
-        } else if (opening.onFrame(this, type, bytes, index, length)) {
+        } else if (type < Frames.FIRST_OPTIONAL && opening.onFrame(this, type, bytes, index, length)) {
             opening = null;
         }
     }
@@ -143,7 +134,12 @@ final class Session implements LinkHandler, FrameReader.Sink {
             case Frames.REQUEST -> supplies.onRequest(bytes, index, length);
             case Frames.ANSWER -> requester.onAnswer(bytes, index, length);
             case Frames.NOTIFICATION_CREDIT -> notifications.onCredits(number(bytes, index, length));
-            default -> Frames.require(false, "it sent a frame of type " + type);
+            case Frames.PERSISTED -> requester.onPersisted(bytes, index, length);
+            case Frames.BYE -> ending.onBye();
+            case Frames.STORAGE_FAILED ->
+                remoteGrants.onStorageFailed(
+                        number(bytes, index, length), Texts.printable(bytes, index + Long.BYTES, length - Long.BYTES));
+            default -> Frames.require(type >= Frames.FIRST_OPTIONAL, "it sent a frame of type " + type);
         }
     }
 

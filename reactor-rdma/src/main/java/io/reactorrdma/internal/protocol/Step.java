@@ -55,6 +55,10 @@ final class Step<T> extends Mono<T> {
         return data instanceof RegionSlice slice ? slice : null;
     }
 
+    boolean isDurableFlush() {
+        return data == Flush.DURABLE;
+    }
+
     boolean returnsWord() {
         return verb == Verb.FETCH_AND_ADD || verb == Verb.COMPARE_AND_SWAP;
     }
@@ -74,9 +78,10 @@ final class Step<T> extends Mono<T> {
             throw refusal("An atomic needs a word aligned to 8 bytes, and offset " + offset + " is not"
                     + (offer.misalignment() == 0 ? "." : ": the peer exposed a slice that is itself not aligned."));
         }
-        if (data == Flush.DURABLE) {
+        if (isDurableFlush() && offer.durability() == GrantOffer.Durability.NONE) {
             throw new UnsupportedException(
-                    "This remote region is plain memory, which cannot be made durable. Ask for Flush.VISIBLE.");
+                    "This remote region is plain memory, which cannot be made durable. Ask for Flush.VISIBLE, or"
+                            + " have the peer expose a file or pmem region.");
         }
         if (data instanceof Slice slice) {
             RegionSlice local = RegionSlice.of(slice, grant.session().link.memories());
@@ -101,21 +106,18 @@ final class Step<T> extends Mono<T> {
 
     /** Returns how it is done, which follows from what both ends can do and what the grant allows. */
     Counters.Method method() {
+        if (data instanceof Flush flush) {
+            return grant.methodOf(flush);
+        }
         boolean isNative =
                 switch (verb) {
                     case READ -> grant.isNative(Abilities.READ, Rights.READ);
                     case FETCH_AND_ADD, COMPARE_AND_SWAP -> grant.isNative(Abilities.ATOMIC, Rights.ATOMIC);
                     case ATOMIC_WRITE -> grant.isNative(Abilities.ATOMIC_WRITE, Rights.WRITE);
-                    case FLUSH -> grant.isNative(Abilities.FLUSH, Rights.FLUSH);
                     case WRITE_WITH_IMMEDIATE -> length > 0 && grant.isNative(Abilities.WRITE_IMMEDIATE, Rights.WRITE);
                     default -> writesNatively();
                 };
-        if (isNative) {
-            return Counters.Method.NATIVE;
-        }
-        return verb == Verb.FLUSH && grant.isNative(Abilities.READ, Rights.READ)
-                ? Counters.Method.READ
-                : Counters.Method.SUPPLIED;
+        return isNative ? Counters.Method.NATIVE : Counters.Method.SUPPLIED;
     }
 
     /** Returns whether the bytes of a write go natively, whichever way its immediate goes. */

@@ -1,21 +1,32 @@
 package io.reactorrdma.internal.protocol;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Rights;
+import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.memory.Memory;
 import io.reactorrdma.internal.memory.RegionSlice;
+import io.reactorrdma.internal.memory.Store;
 import io.reactorrdma.internal.memory.Words;
 import io.reactorrdma.internal.wire.Frames;
 import io.reactorrdma.internal.wire.Requests;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** The owner's side of the operations that are not native: it checks each request, performs it and answers. */
 final class Supplies {
+    private final Link link;
     private final LocalGrants grants;
     private final ControlQueue control;
     private final Notifications notifications;
+    private int persisting;
 
-    Supplies(LocalGrants grants, ControlQueue control, Notifications notifications) {
+    Supplies(Link link, LocalGrants grants, ControlQueue control, Notifications notifications) {
+        this.link = link;
         this.grants = grants;
         this.control = control;
         this.notifications = notifications;
@@ -27,6 +38,11 @@ final class Supplies {
         int kind = request.getInt(index + Requests.KIND);
         long offset = request.getLong(index + Requests.OFFSET);
         long operand = request.getLong(index + Requests.OPERAND);
+        String failure = grant.storageFailure();
+        if (failure != null && kind != Requests.READ && kind != Requests.PERSIST) {
+            control.add(Frames.ANSWER, outcome(0, failure).array());
+            return;
+        }
         // Keeps each request after the one before it, as other threads and devices see them.
         VarHandle.fullFence();
         switch (kind) {
@@ -34,6 +50,7 @@ final class Supplies {
                 int length = size - Requests.HEADER;
                 RegionSlice slice = grant.check(Rights.WRITE, offset, length);
                 slice.memory().copyFrom(slice.start() + offset, request, index + Requests.HEADER, length);
+                written(slice, offset, length);
                 answer(0);
             }
             case Requests.READ -> read(grant, offset, request.getInt(index + Requests.LENGTH));
@@ -43,6 +60,8 @@ final class Supplies {
                 grant.check(0, offset, operand);
                 answer(0);
             }
+            case Requests.PERSIST ->
+                persist(grant.check(0, offset, operand), offset, operand, request.getLong(index + Requests.COMPARE));
             case Requests.NOTIFY -> {
                 grant.check(Rights.WRITE, 0, 0);
                 answer(0);
@@ -68,14 +87,55 @@ final class Supplies {
         int at = Memory.index(slice.start() + offset);
         if (stores) {
             Words.putLongRelease(memory, at, operand);
+            written(slice, offset, Long.BYTES);
             answer(0);
             return;
         }
         long old = kind == Requests.FETCH_AND_ADD
                 ? Words.fetchAndAdd(memory, at, operand)
                 : Words.compareAndSwap(memory, at, compare, operand);
+        written(slice, offset, Long.BYTES);
         int index = answer(Long.BYTES);
         control.bytes().putLong(index, old);
+    }
+
+    private static void written(RegionSlice slice, long offset, int length) {
+        Store store = slice.store();
+        if (store != null) {
+            store.afterSuppliedWrite(slice.start() + offset, length);
+        }
+    }
+
+    private void persist(RegionSlice slice, long offset, long length, long ticket) {
+        Frames.require(slice.store() != null, "it asked for plain memory to be persisted");
+        Frames.require(++persisting <= Requests.MAX_IN_FLIGHT, "it has too many flushes in flight");
+        Store store = requireNonNull(slice.store());
+        store.persist(
+                slice.start() + offset,
+                length,
+                error -> link.poller().execute(() -> {
+                    persisting--;
+                    answerPersisted(ticket, error == null ? null : store.failure());
+                }));
+    }
+
+    private void answerPersisted(long ticket, @Nullable String failure) {
+        try {
+            control.add(
+                    Frames.PERSISTED,
+                    outcome(Long.BYTES, failure).putLong(0, ticket).array());
+        } catch (RdmaException e) {
+            link.abort(e);
+        }
+    }
+
+    /** Returns room for {@code before} bytes, and then a status and its reason. */
+    private static ByteBuffer outcome(int before, @Nullable String failure) {
+        byte[] reason = failure == null ? new byte[0] : failure.getBytes(UTF_8);
+        return ByteBuffer.allocate(before + Requests.ANSWER_HEADER + reason.length)
+                .order(LITTLE_ENDIAN)
+                .putInt(before, failure == null ? 0 : Requests.STORAGE_FAILED)
+                .put(before + Requests.ANSWER_HEADER, reason);
     }
 
     /** Queues a successful answer, and returns the index of its {@code length} bytes. */

@@ -10,6 +10,7 @@ import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.link.Exposure;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.memory.RegionSlice;
+import io.reactorrdma.internal.memory.Store;
 import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.poller.Task;
@@ -76,11 +77,23 @@ public abstract class Exposing<T> extends Call<T> {
         return true;
     }
 
-    /** Adds the right to flush natively to the right to write, where the ends can. */
-    protected static int withFlush(int rights, int abilities) {
-        return (rights & Rights.WRITE) != 0 && Abilities.has(abilities, Abilities.FLUSH)
-                ? rights | Rights.FLUSH
-                : rights;
+    /** Returns whether what the peer writes natively, with these rights, is durable as soon as it is visible. */
+    protected final boolean keepsNativeWrites(int windowRights) {
+        Store store = slice().store();
+        return store != null
+                && store.keepsDirectWrites()
+                && (windowRights & Rights.WRITE) != 0
+                && Abilities.has(link.queues().abilities(), Abilities.DEVICE_WRITES);
+    }
+
+    /** Adds the rights to flush natively to the right to write, where the ends and the memory allow. */
+    protected final int withFlush(int windowRights, int abilities) {
+        if ((windowRights & Rights.WRITE) == 0 || !Abilities.has(abilities, Abilities.FLUSH)) {
+            return windowRights;
+        }
+        boolean persists =
+                keepsNativeWrites(windowRights) && Abilities.has(link.queues().abilities(), Abilities.SERVES_PERSIST);
+        return windowRights | Rights.FLUSH | (persists ? Rights.PERSIST : 0);
     }
 
     @Override

@@ -40,11 +40,13 @@ public final class Frames {
     public static final int NOTIFICATION_CREDIT = 17;
     public static final int PART = 18;
     public static final int LAST_PART = 19;
+    public static final int PERSISTED = 20;
 
     /** A receiver skips the types from here up that it does not know. */
     public static final int FIRST_OPTIONAL = 128;
 
     public static final int BYE = 128;
+    public static final int STORAGE_FAILED = 129;
 
     /** What precedes the bytes of a MESSAGE_START: the message's length (4), flags (4), immediate (4), tag (8). */
     public static final int START_HEADER = 20;

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rights what the peer may do, in bits of {@link Rights}
  * @param windowRights what of that it may do natively, and whether it may flush natively
+ * @param durability how a durable flush can be done
  * @param misalignment how far the memory starts past a multiple of 8
  * @param windowBytes window {@code i} starts at offset {@code i * windowBytes - misalignment}, or at 0
  * @param windows an address and a key for each; none if the owner's poller does everything
@@ -24,6 +25,7 @@ public record GrantOffer(
         long length,
         int rights,
         int windowRights,
+        Durability durability,
         int misalignment,
         long windowBytes,
         long[] windows) {
@@ -33,6 +35,18 @@ public record GrantOffer(
     private static final int FIXED = 36;
     private static final int WINDOW = 2 * Long.BYTES;
     private static final int NAMED = 1;
+    private static final int DURABLE = 1 << 1;
+    private static final int DIRECT = 1 << 2;
+
+    /** What makes the memory last. */
+    public enum Durability {
+        /** Nothing. */
+        NONE,
+        /** Its owner, when asked. */
+        BY_OWNER,
+        /** What the peer writes lasts as soon as it is visible. */
+        DIRECT
+    }
 
     public byte[] encode() {
         byte[] text = name == null ? new byte[0] : name.getBytes(UTF_8);
@@ -41,7 +55,9 @@ public record GrantOffer(
                 .putLong(id)
                 .putLong(length)
                 .putLong(windowBytes)
-                .putInt(name == null ? 0 : NAMED) // the other flags are for kinds of durable memory
+                .putInt((name == null ? 0 : NAMED)
+                        | (durability == Durability.NONE ? 0 : DURABLE)
+                        | (durability == Durability.DIRECT ? DIRECT : 0))
                 .put((byte) rights)
                 .put((byte) windowRights)
                 .put((byte) misalignment)
@@ -68,11 +84,19 @@ public record GrantOffer(
                 body.getLong(8),
                 body.get(28),
                 body.get(29),
+                durabilityOf(body.getInt(24)),
                 body.get(30),
                 body.getLong(16),
                 windows);
         Frames.require(offer.isSound(), "a grant's windows do not match its length");
         return offer;
+    }
+
+    private static Durability durabilityOf(int flags) {
+        if ((flags & DURABLE) == 0) {
+            return Durability.NONE;
+        }
+        return (flags & DIRECT) == 0 ? Durability.BY_OWNER : Durability.DIRECT;
     }
 
     private boolean isSound() {

@@ -24,6 +24,15 @@ public final class Requests {
     /** The operand is the immediate. */
     public static final int NOTIFY = 7;
 
+    /** The operand is the length of the range, and the value to compare is a ticket that PERSISTED returns. */
+    public static final int PERSIST = 8;
+
+    /** The status of an answer when the region's file has failed. */
+    public static final int STORAGE_FAILED = 1;
+
+    /** The most requests that may be in flight, of PERSIST and of the rest. */
+    public static final int MAX_IN_FLIGHT = 256;
+
     /** An answer is a status (4), and then the old value or the bytes read; or, unless it is 0, why in UTF-8. */
     public static final int ANSWER_HEADER = 4;
 

@@ -16,14 +16,15 @@ class OrderingTest {
     /** The transports here order more than a masked one claims to, so only this shows that the waiting happens. */
     @ParameterizedTest
     @CsvSource({
-        "all,   WRITE,         WRITE READ SUPPLIED SUPPLIED_READ",
-        "all,   READ,          WRITE READ",
-        "all,   SUPPLIED,      SUPPLIED SUPPLIED_READ",
-        "all,   SUPPLIED_READ, SUPPLIED_READ",
-        "verbs, WRITE,         WRITE READ SUPPLIED SUPPLIED_READ",
-        "verbs, READ,          READ",
+        "all,   WRITE,         WRITE READ SUPPLIED SUPPLIED_READ PERSIST",
+        "all,   READ,          WRITE READ PERSIST",
+        "all,   SUPPLIED,      SUPPLIED SUPPLIED_READ PERSIST",
+        "all,   SUPPLIED_READ, SUPPLIED_READ PERSIST",
+        "none,  PERSIST,       WRITE READ SUPPLIED SUPPLIED_READ PERSIST",
+        "verbs, WRITE,         WRITE READ SUPPLIED SUPPLIED_READ PERSIST",
+        "verbs, READ,          READ PERSIST",
         "none,  WRITE,         ''",
-        "none,  READ,          READ"
+        "none,  READ,          READ PERSIST"
     })
     void onlyWhatTheTransportOrdersMayFollowAtOnce(String orders, Effect first, String mayFollow) {
         Ordering ordering = new Ordering(
@@ -31,7 +32,7 @@ class OrderingTest {
         ordering.begin(first);
         assertThat(admitted(ordering)).isEqualTo(("NONE " + mayFollow).strip());
         ordering.end(first);
-        assertThat(admitted(ordering)).isEqualTo("NONE WRITE READ SUPPLIED SUPPLIED_READ");
+        assertThat(admitted(ordering)).isEqualTo("NONE WRITE READ SUPPLIED SUPPLIED_READ PERSIST");
     }
 
     private static String admitted(Ordering ordering) {

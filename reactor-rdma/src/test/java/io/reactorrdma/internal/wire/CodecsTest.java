@@ -21,7 +21,8 @@ import org.junit.jupiter.api.Test;
 class CodecsTest {
     private static final HexFormat HEX = HexFormat.of();
     private static final Hello HELLO = new Hello(0x7f, 16, 10, 1 << 20, 64 << 20, 1024, 4096, 0x0102030405060708L);
-    private static final GrantOffer OFFER = new GrantOffer(2, "é", 20, 3, 11, 3, 16, new long[] {1003, 7, 1016, 8});
+    private static final GrantOffer OFFER =
+            new GrantOffer(2, "é", 20, 3, 11, GrantOffer.Durability.NONE, 3, 16, new long[] {1003, 7, 1016, 8});
 
     private static ByteBuffer wrap(byte[] bytes) {
         return ByteBuffer.wrap(bytes).order(LITTLE_ENDIAN);

@@ -4,12 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.Subprocess;
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
-import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -26,17 +23,7 @@ final class PeerProcess implements AutoCloseable {
     }
 
     static PeerProcess start(Address address, long length) throws IOException {
-        List<String> command = new ArrayList<>();
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        // Our tuning, but no agent or debugger, which would want our port.
-        ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
-                .filter(option -> option.startsWith("-XX:") || option.startsWith("-Dreactorrdma."))
-                .forEach(command::add);
-        command.addAll(List.of("--enable-native-access=ALL-UNNAMED", "-cp", System.getProperty("java.class.path")));
-        command.addAll(List.of("io.reactorrdma.samples.Main", "demo-peer", address.toString(), Long.toString(length)));
-        return new PeerProcess(new ProcessBuilder(command)
-                .redirectError(ProcessBuilder.Redirect.INHERIT)
-                .start());
+        return new PeerProcess(Subprocess.start("demo-peer", address.toString(), Long.toString(length)));
     }
 
     long pid() {

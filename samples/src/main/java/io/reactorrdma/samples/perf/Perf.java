@@ -4,6 +4,7 @@ import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.Sizes;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -66,9 +67,8 @@ public final class Perf implements Callable<Integer> {
     @Override
     public Integer call() {
         Address target = Address.parse(address);
-        Plan plan = operation.equalsIgnoreCase("serve")
-                ? null
-                : Plan.of(Plan.Op.parse(operation), Plan.parseSize(size), mode);
+        Plan plan =
+                operation.equalsIgnoreCase("serve") ? null : Plan.of(Plan.Op.parse(operation), Sizes.parse(size), mode);
         Failure.require(seconds > 0 && seconds <= MAX_SECONDS, "--seconds must be above 0 and at most 86400.");
         Failure.require(warmUp >= 0 && warmUp <= MAX_SECONDS, "--warmup must be from 0 to 86400.");
         Rdma rdma = (cpu == null ? Rdma.builder() : Rdma.builder().pinnedPollers(cpu)).build();

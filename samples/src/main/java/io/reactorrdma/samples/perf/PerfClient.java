@@ -12,6 +12,7 @@ import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.Latencies;
 import io.reactorrdma.samples.support.Payloads;
 import io.reactorrdma.samples.support.PingPong;
+import io.reactorrdma.samples.support.Sizes;
 import java.time.Duration;
 import reactor.core.publisher.Mono;
 
@@ -32,7 +33,7 @@ final class PerfClient {
     }
 
     Result run(Duration duration) {
-        Connection connection = plan.describeTo(RdmaClient.create(rdma).maxMessageSize(Plan.MAX_SIZE))
+        Connection connection = plan.describeTo(RdmaClient.create(rdma).maxMessageSize(Sizes.MAX_SIZE))
                 .connectNow(address);
         Message ready =
                 connection.receive().next().timeout(READY_TIMEOUT, Mono.empty()).block();

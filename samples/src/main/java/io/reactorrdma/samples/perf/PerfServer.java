@@ -12,6 +12,7 @@ import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.Payloads;
+import io.reactorrdma.samples.support.Sizes;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
@@ -33,7 +34,7 @@ final class PerfServer {
 
     static Listener bind(Rdma rdma, Address address) {
         return RdmaServer.create(rdma)
-                .maxMessageSize(Plan.MAX_SIZE)
+                .maxMessageSize(Sizes.MAX_SIZE)
                 .handle(connection -> new PerfServer(rdma, connection).serve())
                 .bindNow(address);
     }

@@ -3,20 +3,17 @@ package io.reactorrdma.samples.perf;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.Sizes;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** What to measure. The client tells the server in its connect metadata. */
 record Plan(Op op, int size, Mode mode, long untimedMask) {
-    static final int MAX_SIZE = 1 << 30;
     static final String REGION = "perf";
 
     private static final int TIMED_BYTES = 1 << 20;
     private static final int MAX_UNTIMED = 4096;
-    private static final Pattern SIZE = Pattern.compile("(?i)(\\d{1,10}) ?(?:([kmg])(?:i?b)?|b)?");
 
     enum Mode {
         LATENCY,
@@ -56,20 +53,6 @@ record Plan(Op op, int size, Mode mode, long untimedMask) {
         return new Plan(op, bytes, mode, mode == Mode.LATENCY ? 0 : timeEvery - 1);
     }
 
-    static int parseSize(String text) {
-        Matcher parts = SIZE.matcher(text.strip());
-        if (parts.matches()) {
-            int shift = parts.group(2) == null
-                    ? 0
-                    : 10 * (1 + "kmg".indexOf(parts.group(2).toLowerCase(Locale.ROOT)));
-            long number = Long.parseLong(parts.group(1));
-            if (number <= MAX_SIZE >> shift) {
-                return (int) number << shift;
-            }
-        }
-        throw new Failure("\"" + text + "\" is not a size from 0 to 1GiB. Write one such as 64, 4k or 1MiB.");
-    }
-
     RdmaClient describeTo(RdmaClient client) {
         return client.metadata("op", op.toString())
                 .metadata("size", Integer.toString(size))
@@ -80,7 +63,7 @@ record Plan(Op op, int size, Mode mode, long untimedMask) {
         Map<String, String> metadata = connection.metadata();
         return of(
                 Op.parse(metadata.getOrDefault("op", "")),
-                parseSize(metadata.getOrDefault("size", "")),
+                Sizes.parse(metadata.getOrDefault("size", "")),
                 Mode.THROUGHPUT.name().equals(metadata.get("mode")) ? Mode.THROUGHPUT : Mode.LATENCY);
     }
 

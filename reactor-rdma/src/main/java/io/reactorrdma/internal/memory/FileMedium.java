@@ -1,0 +1,64 @@
+package io.reactorrdma.internal.memory;
+
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.StorageException;
+import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.Natives;
+import java.io.IOException;
+import java.nio.charset.Charset;
+import java.nio.file.Path;
+import java.util.Objects;
+
+/** An ordinary file, which holds the region's bytes and nothing else. */
+record FileMedium(int fd, long address) implements Medium {
+    /** Fills the memory from the file. */
+    static FileMedium open(Path path, Memory memory) {
+        Path file = real(path);
+        Path folder = Objects.requireNonNullElse(file.getParent(), file);
+        int fd = Natives.fileOpen(bytesOf(file), bytesOf(folder), memory.address(), memory.length());
+        if (fd >= 0) {
+            return new FileMedium(fd, memory.address());
+        }
+        throw cannotOpen(
+                path,
+                switch (fd) {
+                    case Errno.EAGAIN -> "another region, of this process or another, has it open. Close that first.";
+                    case Errno.ENODEV -> "it is not an ordinary file. For a DAX device, use Rdma.pmem.";
+                    case Errno.ENOENT -> "its folder does not exist. Create that first.";
+                    default -> Errno.describe(fd) + ". Check the path, its permissions and the disk.";
+                });
+    }
+
+    private static Path real(Path path) {
+        try {
+            return path.toRealPath();
+        } catch (IOException e) {
+            return path.toAbsolutePath(); // it is new, or opening it will say what is wrong
+        }
+    }
+
+    /** In the encoding that the JVM itself uses for paths. */
+    static byte[] bytesOf(Path path) {
+        return path.toString().getBytes(Charset.forName(System.getProperty("sun.jnu.encoding", "UTF-8")));
+    }
+
+    static StorageException cannotOpen(Path path, String why) {
+        return new StorageException(
+                "Cannot open " + Store.nameOf(path) + " as a region: " + why, RdmaException.Outcome.NOT_PERFORMED);
+    }
+
+    @Override
+    public int write(long offset, long length) {
+        return Natives.fileWrite(fd, address, offset, length);
+    }
+
+    @Override
+    public int sync() {
+        return Natives.fileSync(fd);
+    }
+
+    @Override
+    public void close() {
+        Natives.fileClose(fd);
+    }
+}

@@ -1,0 +1,120 @@
+package io.reactorrdma.samples.log;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.reactorrdma.Rdma;
+import io.reactorrdma.memory.Region;
+import io.reactorrdma.samples.support.Failure;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.Consumer;
+import java.util.zip.CRC32C;
+
+/** The layout of a log, which is the same at the leader and at every follower. docs/flush.md describes it. */
+public final class LogFile {
+    static final int ID = 16;
+    /** In a sector of its own. It holds how many bytes of records there are. */
+    static final int TAIL = 512;
+
+    static final int RECORDS = 4096;
+    static final int MAX_SIZE = 1 << 30;
+
+    private static final long MAGIC = 0x474f4c414d445252L; // "RRDMALOG"
+    private static final int VERSION_AT = 8;
+    private static final int VERSION = 1;
+    private static final int RECORD_HEADER = 8;
+
+    private LogFile() {}
+
+    /**
+     * What a log holds.
+     *
+     * @param whole the bytes of records that passed their checks
+     * @param tail the bytes of records that it claims; more than {@code whole} only if the disk has damaged it
+     */
+    public record Contents(long count, long whole, long tail) {}
+
+    /** Opens a log of at least {@code size} bytes, or makes one. Any other file is refused, and left as it is. */
+    static Region open(Rdma rdma, Path path, long size) throws IOException {
+        Failure.require(size > RECORDS && size <= MAX_SIZE, "A log's size must be over 4 KiB, and at most 1 GiB.");
+        long existing = Files.exists(path) ? check(path).capacity() : 0;
+        Region region = rdma.file(path, Math.max(size, existing));
+        if (region.getLong(0) == 0) {
+            region.putLong(0, MAGIC);
+            region.putInt(VERSION_AT, VERSION);
+            region.persist(0, TAIL).block();
+        }
+        return region;
+    }
+
+    /** Gives each whole record of a file to {@code reader}. */
+    public static Contents read(Path path, Consumer<ByteBuffer> reader) throws IOException {
+        ByteBuffer bytes = check(path);
+        return bytes.capacity() < RECORDS ? new Contents(0, 0, 0) : scan(bytes, reader);
+    }
+
+    private static ByteBuffer check(Path path) throws IOException {
+        Failure.require(Files.isRegularFile(path) && Files.size(path) <= MAX_SIZE, path + " is not a log.");
+        try (FileChannel channel = FileChannel.open(path)) {
+            ByteBuffer bytes = channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size())
+                    .order(LITTLE_ENDIAN);
+            if (bytes.capacity() >= RECORDS && bytes.getLong(0) == MAGIC) {
+                Failure.require(bytes.getInt(VERSION_AT) == VERSION, path + " is a log of a later version. Upgrade.");
+                return bytes;
+            }
+            // A crash can leave a new log with its length and no header yet.
+            for (int i = 0; i < bytes.capacity(); i++) {
+                if (bytes.get(i) != 0) {
+                    throw new Failure(path + " is not a log. Name another file.");
+                }
+            }
+            return bytes;
+        }
+    }
+
+    static Contents scan(ByteBuffer log, Consumer<ByteBuffer> reader) {
+        long tail = log.getLong(TAIL);
+        long end = Math.min(tail, log.capacity() - RECORDS);
+        long count = 0;
+        int position = 0;
+        while (position + RECORD_HEADER <= end) {
+            int length = log.getInt(RECORDS + position);
+            if (length < 0 || sizeOf(length) > end - position) {
+                break;
+            }
+            ByteBuffer payload = log.slice(RECORDS + position + RECORD_HEADER, length);
+            if (log.getInt(RECORDS + position + Integer.BYTES) != checksum(position, payload)) {
+                break;
+            }
+            reader.accept(payload);
+            position += (int) sizeOf(length);
+            count++;
+        }
+        return new Contents(count, position, tail);
+    }
+
+    static long sizeOf(int payloadLength) {
+        return (RECORD_HEADER + (long) payloadLength + Long.BYTES - 1) & -Long.BYTES;
+    }
+
+    static void put(Region log, long position, byte[] payload) {
+        log.putInt(RECORDS + position, payload.length);
+        log.putInt(RECORDS + position + Integer.BYTES, checksum(position, ByteBuffer.wrap(payload)));
+        log.put(RECORDS + position + RECORD_HEADER, payload);
+    }
+
+    /** It covers the position too, so that neither zeros nor a record in the wrong place pass. */
+    private static int checksum(long position, ByteBuffer payload) {
+        CRC32C crc = new CRC32C();
+        crc.update(ByteBuffer.allocate(Long.BYTES + Integer.BYTES)
+                .order(LITTLE_ENDIAN)
+                .putLong(position)
+                .putInt(payload.remaining())
+                .flip());
+        crc.update(payload.duplicate());
+        return (int) crc.getValue();
+    }
+}
