@@ -114,8 +114,8 @@ public final class Rdma implements Disposable {
     }
 
     /**
-     * Returns a region that holds the first {@code length} bytes of a file, which is created or lengthened with zeros if
-     * need be and never shortened. The region is a copy in memory: a durable flush or {@code persist} writes a range
+     * Returns a region that holds the first {@code length} bytes of a file, which is created or lengthened with zeros
+     * if need be and never shortened. The region is a copy in memory: a durable flush or {@code persist} writes a range
      * back, and closing writes all of it. The file is locked against other regions, and nothing else should change it.
      * Blocks while it reads the file.
      *
@@ -157,8 +157,9 @@ public final class Rdma implements Disposable {
     }
 
     /**
-     * Aborts every connection, stops every listener, closes every region, which writes files back, and ends the pollers.
-     * On a thread that may block, it waits up to five seconds for all that; {@link #onDispose()} tells in any case.
+     * Aborts every connection, stops every listener, closes every region, which writes files back, and ends the
+     * pollers. On a thread that may block, it waits up to five seconds for all that; {@link #onDispose()} tells in any
+     * case.
      */
     @Override
     public void dispose() {

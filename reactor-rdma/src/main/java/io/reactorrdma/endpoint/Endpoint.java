@@ -74,8 +74,8 @@ public interface Endpoint extends Disposable {
     }
 
     /**
-     * Posts the flush verb: for {@link Flush#DURABLE} the persistent one, which the key must allow. A window of ours does
-     * on a {@code pmem} region whose direct writes persist.
+     * Posts the flush verb: for {@link Flush#DURABLE} the persistent one, which the key must allow. A window of ours
+     * does on a {@code pmem} region whose direct writes persist.
      */
     Mono<Void> flush(long address, long key, long length, Flush flush);
 
