@@ -178,7 +178,7 @@ public final class Rdma implements Disposable {
         return stations.isStopping();
     }
 
-    /** Completes when a dispose has finished. */
+    /** Completes when a dispose has finished; fails if that could not write a file back. */
     public Mono<Void> onDispose() {
         return stations.ended().asMono();
     }

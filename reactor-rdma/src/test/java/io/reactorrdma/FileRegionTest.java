@@ -48,7 +48,7 @@ class FileRegionTest {
     }
 
     @Test
-    void persistWritesExactlyItsRange() throws IOException {
+    void persistWritesTheWordsOfItsRangeAndNoOthers() throws IOException {
         SplittableRandom random = new SplittableRandom(1);
         Path file = folder.resolve("file");
         byte[] expected = new byte[600_001];
@@ -61,7 +61,8 @@ class FileRegionTest {
             int length = random.nextInt(expected.length - from + 1) >> random.nextInt(18);
             region.putByte(from, (byte) round);
             region.putByte(from + Math.max(0, length - 1), (byte) round);
-            region.get(from, expected, from, length);
+            int start = from & -8;
+            region.get(start, expected, start, Math.min(expected.length, (from + length + 7) & -8) - start);
 
             region.persist(from, length).block(TIMEOUT);
 

@@ -1,5 +1,7 @@
 package io.reactorrdma.it.contract;
 
+import io.reactorrdma.error.AccessException;
+import java.util.function.IntFunction;
 import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.failure;
@@ -138,6 +140,28 @@ class DurableTest extends Contract {
         assertStillWorks(pair);
         region.close();
         failure(StorageException.class, region.idle());
+    }
+
+    @Test
+    void noCommitPassesOneThatWasCancelledAndThousandsCanFailTogether() {
+        RemoteRegion remote = shareFile();
+        IntFunction<Mono<?>> commit = i -> remote.batch().flush(8, 8, Flush.DURABLE).atomicWrite(0, i).execute();
+        probe.hold();
+        CompletableFuture<?> first = commit.apply(1).toFuture();
+        CompletableFuture<?> second = commit.apply(2).toFuture();
+        CompletableFuture<Long> refused = Flux.range(3, 3000)
+                .flatMap(i -> commit.apply(i).thenReturn(false).onErrorReturn(AccessException.class, true), 3000)
+                .filter(failed -> failed)
+                .count()
+                .toFuture();
+        rig.settle(pair);
+
+        second.cancel(true);
+
+        assertThat(await(refused)).isEqualTo(3000);
+        probe.release(0);
+        await(first);
+        assertThat(region.getLongAcquire(0)).isEqualTo(1);
     }
 
     @Test

@@ -1,5 +1,10 @@
 package io.reactorrdma.it.durable;
 
+import java.time.Duration;
+import reactor.core.publisher.Mono;
+import reactor.test.StepVerifier;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.Files;
 import static io.reactorrdma.it.support.Checks.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -99,6 +104,26 @@ class KillTest {
             }
         }
         assertThat(midWay).as("the kills that came under traffic").isPositive();
+    }
+
+    @Test
+    void aFollowerWhoseRecordsDifferFromTheLeadersIsNotCounted() throws IOException {
+        try (Leader leader = lead()) {
+            await(Records.append(leader, 1).then(leader.caughtUp()));
+            Files.copy(file(0), folder.resolve("backup"));
+            await(Records.append(leader, 1).then(leader.caughtUp()));
+        }
+        Files.copy(folder.resolve("backup"), folder.resolve("leader"), StandardCopyOption.REPLACE_EXISTING);
+        followers[1].close();
+        Files.delete(file(1));
+        start(1, addresses.get(1));
+
+        try (Leader restored = lead()) {
+            CompletableFuture<Long> waiting = restored.append(new byte[100]).toFuture();
+            Checks.eventually("the new follower has it", () -> restored.confirmed(1) > 9100);
+
+            StepVerifier.create(Mono.fromFuture(waiting)).expectTimeout(Duration.ofMillis(500)).verify(Checks.TIMEOUT);
+        }
     }
 
     private void assertAQuorumHolds(long count) throws IOException {

@@ -72,13 +72,14 @@ public final class Stations {
     }
 
     private void free(Runnable last) {
+        Throwable failure = null;
         try {
             all.forEach(Station::close);
-            memories.close();
+            failure = memories.close();
             last.run();
         } finally {
             memories.worker().shutdown();
-            ended.open(null);
+            ended.open(failure);
         }
     }
 }

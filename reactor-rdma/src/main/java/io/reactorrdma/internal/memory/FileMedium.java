@@ -10,14 +10,14 @@ import java.nio.file.Path;
 import java.util.Objects;
 
 /** An ordinary file, which holds the region's bytes and nothing else. */
-record FileMedium(int fd, long address) implements Medium {
+record FileMedium(int fd, long address, long size) implements Medium {
     /** Fills the memory from the file. */
     static FileMedium open(Path path, Memory memory) {
         Path file = real(path);
         Path folder = Objects.requireNonNullElse(file.getParent(), file);
         int fd = Natives.fileOpen(bytesOf(file), bytesOf(folder), memory.address(), memory.length());
         if (fd >= 0) {
-            return new FileMedium(fd, memory.address());
+            return new FileMedium(fd, memory.address(), memory.length());
         }
         throw cannotOpen(
                 path,
@@ -49,7 +49,10 @@ record FileMedium(int fd, long address) implements Medium {
 
     @Override
     public int write(long offset, long length) {
-        return Natives.fileWrite(fd, address, offset, length);
+        // Whole words, so that a range that ends inside one cannot leave half of it in the file.
+        long from = offset & -Long.BYTES;
+        long to = Math.min(size, (offset + length + Long.BYTES - 1) & -Long.BYTES);
+        return Natives.fileWrite(fd, address, from, to - from);
     }
 
     @Override

@@ -174,18 +174,22 @@ public final class Memories {
                 .sum();
     }
 
-    /** Closes everything, once the pollers have ended. Blocks. */
-    public void close() {
+    /** Closes everything, once the pollers have ended. Blocks, and returns why a file could not be written back. */
+    public @Nullable Throwable close() {
         closed = true;
+        List<Backing> stored = regions.stream().filter(region -> region.store() != null).toList();
         pools.forEach(RegionPool::close);
         regions.forEach(region -> region.usage().close());
         // So that the end of an Rdma means that its files are written.
-        for (Backing region : regions) {
-            while (region.store() != null && !region.freed().isOpen()) {
+        Throwable failure = null;
+        for (Backing region : stored) {
+            while (!region.freed().isOpen()) {
                 region.freed().await(Duration.ofSeconds(1));
             }
+            failure = failure == null ? region.freed().failure() : failure;
         }
         domains.forEach(Domain::close);
         syncers.shutdown();
+        return failure;
     }
 }

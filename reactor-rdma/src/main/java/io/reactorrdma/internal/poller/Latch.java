@@ -19,6 +19,10 @@ public final class Latch {
         return open;
     }
 
+    public synchronized @Nullable Throwable failure() {
+        return failure;
+    }
+
     /** Completes the subscribers, or fails them. Only the first call counts. */
     public void open(@Nullable Throwable error) {
         List<MonoSink<Void>> sinks;

@@ -15,6 +15,8 @@ final class Flushes {
     /** The flushes that have failed, and whose subscribers have not heard yet. */
     private int failed;
 
+    private boolean sweeping;
+
     Flushes(Link link) {
         this.link = link;
     }
@@ -41,15 +43,18 @@ final class Flushes {
     /** Fails the atomic writes behind a flush: those that wait, and those that come until {@link #onTold}. */
     void onFailed(RemoteOperation<?> flush, boolean wasQueued) {
         failed++;
-        if (!wasQueued) {
+        if (!wasQueued || sweeping) {
             return;
         }
-        for (Operation waiting : link.ordered().unposted()) {
-            if (waiting instanceof RemoteOperation<?> behind
-                    && behind.isBehind(flush)
-                    && behind.has(Verb.ATOMIC_WRITE)) {
-                behind.stop(behindFailure(behind));
+        sweeping = true; // a batch that is stopped here has a flush too, and one sweep finds all that is behind that
+        try {
+            for (Operation waiting : link.ordered().unposted()) {
+                if (waiting instanceof RemoteOperation<?> behind && behind.isBehind(flush) && behind.has(Verb.ATOMIC_WRITE)) {
+                    behind.stop(behindFailure(behind));
+                }
             }
+        } finally {
+            sweeping = false;
         }
     }
 
@@ -61,6 +66,6 @@ final class Flushes {
 
     private static AccessException behindFailure(Operation operation) {
         return new AccessException(
-                "The flush that this atomic write was queued behind has failed. Repeat both.", operation.outcome());
+                "The flush that this atomic write was queued behind has failed or was cancelled. Repeat both.", operation.outcome());
     }
 }

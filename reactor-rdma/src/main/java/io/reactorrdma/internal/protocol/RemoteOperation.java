@@ -101,16 +101,18 @@ abstract class RemoteOperation<T> extends Call<T> {
 
     @Override
     protected final void start() {
+        if (mistake == null) {
+            // Not noted as a failure in its turn, or batches that keep coming would fail each other for ever.
+            session().flushes.check(this);
+        }
         try {
             if (mistake != null) {
                 throw mistake;
             }
-            session().flushes.check(this);
             grant().admit(this);
             admitted = true;
         } finally {
-            // A batch that has both announces its own flush, and must not fail the batches behind it for ever.
-            if (!admitted && has(Verb.FLUSH) && !has(Verb.ATOMIC_WRITE)) {
+            if (!admitted && has(Verb.FLUSH)) {
                 noteFailedFlush();
             }
         }
@@ -145,7 +147,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         }
         for (; current < stepCount(); current++, position = 0) {
             Step<?> step = step(current);
-            boolean gated = step.verb == Verb.ATOMIC_WRITE || (current > 0 && step(current - 1).verb == Verb.FLUSH);
+            boolean gated = step.verb == Verb.ATOMIC_WRITE || step.returnsWord() || (current > 0 && step(current - 1).verb == Verb.FLUSH);
             if ((gated && position == 0 && session().flushes.areInFlight()) || !post(step)) {
                 return false;
             }
@@ -328,7 +330,7 @@ abstract class RemoteOperation<T> extends Call<T> {
 
     @Override
     protected final void onStopped() {
-        if (admitted && (isStarted() || !isCancelled()) && has(Verb.FLUSH)) {
+        if ((admitted || isCancelled()) && !failedFlush && has(Verb.FLUSH)) {
             noteFailedFlush();
         }
     }

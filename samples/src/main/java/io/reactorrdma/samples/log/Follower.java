@@ -1,5 +1,7 @@
 package io.reactorrdma.samples.log;
 
+import io.reactorrdma.connection.Message;
+import java.nio.file.Files;
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaServer;
@@ -18,9 +20,11 @@ public final class Follower {
     static final String REGION = "log";
 
     private final Region log;
+    private final Message identity;
     private final Set<Connection> leaders = ConcurrentHashMap.newKeySet();
 
-    private Follower(Region log) {
+    private Follower(Region log, Message identity) {
+        this.identity = identity;
         this.log = log;
     }
 
@@ -33,7 +37,10 @@ public final class Follower {
             log.putLong(LogFile.TAIL, contents.whole());
             log.persist(LogFile.TAIL, Long.BYTES).block();
         }
-        return RdmaServer.create(rdma).handle(new Follower(log)::serve).bindNow(address);
+        LogFile.name(log, LogFile.COPY_ID);
+        Object inode = Files.getAttribute(file, "unix:ino"); // tells a copied file from its original
+        Message identity = Message.of(log.getLong(LogFile.COPY_ID) + " " + inode);
+        return RdmaServer.create(rdma).handle(new Follower(log, identity)::serve).bindNow(address);
     }
 
     /** A leader that reconnects must not be overtaken by the writes of its last connection. */
@@ -43,6 +50,7 @@ public final class Follower {
         leaders.add(leader);
         leader.onDispose().subscribe(null, null, () -> leaders.remove(leader));
         return Mono.when(earlier.stream().map(Connection::onDispose).toList())
+                .then(leader.send(identity))
                 .then(leader.expose(REGION, log, Access.READ, Access.WRITE))
                 .then(leader.onDispose());
     }

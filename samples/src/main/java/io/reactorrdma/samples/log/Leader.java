@@ -1,5 +1,7 @@
 package io.reactorrdma.samples.log;
 
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.Map;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.endpoint.Address;
@@ -58,9 +60,10 @@ public final class Leader implements AutoCloseable {
                 .onBackpressureLatest()
                 .concatMap(this::persistUpTo, 0)
                 .subscribe(durable::tryEmitNext, this::fail));
+        Map<String, String> copies = new ConcurrentHashMap<>();
         for (int i = 0; i < followers.size(); i++) {
             int follower = i;
-            running.add(new Replica(followers.get(i), log, durable.asFlux())
+            running.add(new Replica(followers.get(i), log, durable.asFlux(), copies)
                     .run(RdmaClient.create(rdma))
                     .subscribe(tail -> confirm(follower, tail), this::fail));
         }
@@ -70,14 +73,11 @@ public final class Leader implements AutoCloseable {
         LogFile.Contents contents = LogFile.scan(log.asByteBuffer(), record -> {});
         if (contents.whole() != contents.tail()) {
             log.close();
-            throw new Failure(file + " is damaged after " + contents.count() + " records. Copy a follower's over it.");
+            throw new Failure(file + " is damaged after " + contents.count() + " records. Copy the longest follower's over it.");
         }
         count = contents.count();
         end = contents.tail();
-        if (log.getLong(LogFile.ID) == 0) {
-            log.putLong(LogFile.ID, new SecureRandom().nextLong() | 1);
-            log.persist(LogFile.ID, Long.BYTES).block();
-        }
+        LogFile.name(log, LogFile.ID);
     }
 
     private Mono<Long> persistUpTo(long tail) {

@@ -1,5 +1,8 @@
 package io.reactorrdma.samples.log;
 
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.io.InputStream;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.reactorrdma.Rdma;
@@ -16,6 +19,7 @@ import java.util.zip.CRC32C;
 /** The layout of a log, which is the same at the leader and at every follower. docs/flush.md describes it. */
 public final class LogFile {
     static final int ID = 16;
+    static final int COPY_ID = 24;
     /** In a sector of its own. It holds how many bytes of records there are. */
     static final int TAIL = 512;
 
@@ -40,7 +44,7 @@ public final class LogFile {
     /** Opens a log of at least {@code size} bytes, or makes one. Any other file is refused, and left as it is. */
     static Region open(Rdma rdma, Path path, long size) throws IOException {
         Failure.require(size > RECORDS && size <= MAX_SIZE, "A log's size must be over 4 KiB, and at most 1 GiB.");
-        long existing = Files.exists(path) ? check(path).capacity() : 0;
+        long existing = Files.exists(path) ? check(path) : 0;
         Region region = rdma.file(path, Math.max(size, existing));
         if (region.getLong(0) == 0) {
             region.putLong(0, MAGIC);
@@ -52,26 +56,26 @@ public final class LogFile {
 
     /** Gives each whole record of a file to {@code reader}. */
     public static Contents read(Path path, Consumer<ByteBuffer> reader) throws IOException {
-        ByteBuffer bytes = check(path);
-        return bytes.capacity() < RECORDS ? new Contents(0, 0, 0) : scan(bytes, reader);
+        return check(path) < RECORDS
+                ? new Contents(0, 0, 0)
+                : scan(ByteBuffer.wrap(Files.readAllBytes(path)).order(LITTLE_ENDIAN), reader);
     }
 
-    private static ByteBuffer check(Path path) throws IOException {
+    /** Returns the file's length. It is not mapped: that would keep in the cache what a failed sync has left there. */
+    private static long check(Path path) throws IOException {
         Failure.require(Files.isRegularFile(path) && Files.size(path) <= MAX_SIZE, path + " is not a log.");
-        try (FileChannel channel = FileChannel.open(path)) {
-            ByteBuffer bytes = channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size())
-                    .order(LITTLE_ENDIAN);
-            if (bytes.capacity() >= RECORDS && bytes.getLong(0) == MAGIC) {
-                Failure.require(bytes.getInt(VERSION_AT) == VERSION, path + " is a log of a later version. Upgrade.");
-                return bytes;
+        try (InputStream in = Files.newInputStream(path)) {
+            byte[] block = in.readNBytes(RECORDS);
+            ByteBuffer header = ByteBuffer.wrap(block).order(LITTLE_ENDIAN);
+            if (block.length == RECORDS && header.getLong(0) == MAGIC) {
+                Failure.require(header.getInt(VERSION_AT) == VERSION, path + " is a log of a later version. Upgrade.");
+                return Files.size(path);
             }
             // A crash can leave a new log with its length and no header yet.
-            for (int i = 0; i < bytes.capacity(); i++) {
-                if (bytes.get(i) != 0) {
-                    throw new Failure(path + " is not a log. Name another file.");
-                }
+            for (; block.length > 0; block = in.readNBytes(RECORDS)) {
+                Failure.require(Arrays.equals(block, new byte[block.length]), path + " is not a log. Name another file.");
             }
-            return bytes;
+            return Files.size(path);
         }
     }
 
@@ -94,6 +98,14 @@ public final class LogFile {
             count++;
         }
         return new Contents(count, position, tail);
+    }
+
+    /** Gives a word of the header a random value, unless it has one. */
+    static void name(Region log, int word) {
+        if (log.getLong(word) == 0) {
+            log.putLong(word, new SecureRandom().nextLong() | 1);
+            log.persist(word, Long.BYTES).block();
+        }
     }
 
     static long sizeOf(int payloadLength) {

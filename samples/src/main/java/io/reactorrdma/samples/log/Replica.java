@@ -1,5 +1,7 @@
 package io.reactorrdma.samples.log;
 
+import io.reactorrdma.connection.Message;
+import java.util.Map;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.RemoteRegion;
@@ -16,15 +18,21 @@ import reactor.util.retry.Retry;
 /** The leader's way to one follower. It runs at that follower's pace, whatever the others and the quorum do. */
 final class Replica {
     private static final int BATCHES_IN_FLIGHT = 4;
+    private static final int COMPARED_AT_ONCE = 1 << 20;
     private static final Retry FOR_EVER = Retry.fixedDelay(Long.MAX_VALUE, Duration.ofMillis(50));
 
     private final String address;
     private final Region log;
     private final Flux<Long> tails;
+    private final Map<String, String> copies;
     private String lastTrouble = "";
 
-    /** {@code tails} emits the leader's durable tail at once, and then each new one. */
-    Replica(String address, Region log, Flux<Long> tails) {
+    /**
+     * @param tails emits the leader's durable tail at once, and then each new one
+     * @param copies which address each follower's file was found at, shared by all replicas
+     */
+    Replica(String address, Region log, Flux<Long> tails, Map<String, String> copies) {
+        this.copies = copies;
         this.address = address;
         this.log = log;
         this.tails = tails;
@@ -42,10 +50,19 @@ final class Replica {
     private Flux<Long> replicate(Connection connection) {
         Mono<Long> lost = connection.onDispose().then(Mono.error(() -> new Failure("The connection has ended.")));
         return connection
-                .remoteRegion(Follower.REGION)
+                .receive()
+                .next()
+                .doOnNext(this::claim)
+                .then(connection.remoteRegion(Follower.REGION))
                 .flatMapMany(remote ->
                         join(remote).flatMapMany(tail -> sendFrom(tail, remote).startWith(tail)))
                 .mergeWith(lost);
+    }
+
+    /** One follower under two names must not count twice. */
+    private void claim(Message identity) {
+        String first = copies.computeIfAbsent(identity.asString(), key -> address);
+        Failure.require(first.equals(address), "It is the same follower as " + first + ". Name it once.");
     }
 
     /** Emits the follower's tail. Its last leader may have written that and not flushed it, so that comes first. */
@@ -61,11 +78,22 @@ final class Replica {
         Failure.require(id == 0 || id == log.getLong(LogFile.ID), "It holds another leader's log.");
         Failure.require(
                 header.getLong(LogFile.TAIL) <= log.getLongAcquire(LogFile.TAIL),
-                "It has more records than we do. Copy its file over ours.");
-        return remote.batch()
+                "It has more records than we do. Copy the longest follower's file over ours.");
+        Mono<?> mark = remote.batch()
                 .atomicWrite(LogFile.ID, log.getLong(LogFile.ID))
                 .flush(LogFile.ID, Long.BYTES, Flush.DURABLE)
                 .execute();
+        return compare(remote, header.getLong(LogFile.TAIL)).then(mark);
+    }
+
+    /** If our file was restored from a shorter copy, we may have put other records where this follower has its own. */
+    private Mono<Void> compare(RemoteRegion remote, long tail) {
+        return Flux.range(0, (int) ((tail + COMPARED_AT_ONCE - 1) / COMPARED_AT_ONCE))
+                .map(part -> (long) part * COMPARED_AT_ONCE)
+                .concatMap(from -> remote.read(LogFile.RECORDS + from, (int) Math.min(COMPARED_AT_ONCE, tail - from))
+                        .map(theirs -> theirs.equals(log.slice(LogFile.RECORDS + from, theirs.remaining()).asByteBuffer())))
+                .doOnNext(same -> Failure.require(same, "Its records differ from ours. Move its file aside."))
+                .then();
     }
 
     /** Each batch takes all that has been appended since the last, so a follower that is behind gets long ones. */
