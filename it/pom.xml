@@ -82,6 +82,8 @@
         <configuration>
           <!-- Child JVMs are started with this one's class path. -->
           <useManifestOnlyJar>false</useManifestOnlyJar>
+          <!-- One waits for the guests while the other runs the rest. -->
+          <forkCount>2</forkCount>
           <systemPropertyVariables>
             <it.root>${root}</it.root>
             <it.quick>${quick}</it.quick>

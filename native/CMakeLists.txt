@@ -37,7 +37,7 @@ if(NOT IBVERBS OR NOT RDMACM)
 endif()
 file(GLOB verbs_sources CONFIGURE_DEPENDS transport/verbs/*.c)
 add_library(reactor_rdma_verbs SHARED ${verbs_sources} transport/common/address.c)
-target_link_libraries(reactor_rdma_verbs PRIVATE ibverbs rdmacm)
+target_link_libraries(reactor_rdma_verbs PRIVATE ibverbs rdmacm Threads::Threads ${CMAKE_DL_LIBS})
 
 find_library(FABRIC fabric)
 if(NOT FABRIC)

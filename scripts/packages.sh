@@ -16,6 +16,7 @@ lint clang-format clang-format
 lint clang-tidy clang-tidy
 lint shellcheck shellcheck
 lint procps kill
+lint librpma-dev /usr/include/librpma.h
 lint iproute2 rdma
 guest qemu-system-x86 qemu-system-x86_64
 guest busybox-static /usr/share/doc/busybox-static
@@ -24,6 +25,7 @@ guest kmod depmod
 guest xz-utils xz
 guest e2fsprogs mkfs.ext4
 guest ndctl ndctl
+guest rdmacm-utils rping
 guest ibverbs-providers /etc/libibverbs.d/rxe.driver
 guest ibverbs-utils ibv_devinfo
 TABLE

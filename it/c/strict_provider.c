@@ -1,6 +1,6 @@
 /*
  * Preloaded into a test, this adds a libfabric provider named "strict". It moves the bytes through
- * tcp;ofi_rxm, but has the demands that the manuals give for EFA, Slingshot and their like:
+ * tcp;ofi_rxm or udp, but has the demands that the manuals give for EFA, Slingshot and their like:
  * contexts, message prefixes, raw keys, memory bound to an endpoint, no order but send after send,
  * short vectors and tags, and no way to sleep. It aborts the process if one is not honoured.
  */
@@ -19,6 +19,8 @@
 
 #define NAME "strict"
 #define CARRIER "tcp;ofi_rxm"
+#define DATAGRAM_NAME "strict-datagrams"
+#define DATAGRAM_CARRIER "udp"
 #define PREFIX 24
 #define IOV_LIMIT 2
 #define RAW_KEY_SIZE 40
@@ -51,6 +53,13 @@ static struct {
     struct fi_ops_rma *rma;
 } real;
 
+static struct {
+    struct fi_ops_fabric *fabric;
+    struct fi_ops_domain *domain;
+    struct fi_ops_cq *cq;
+    struct fi_ops_msg *messages;
+} real_udp;
+
 struct region {
     uint64_t key;
     bool bound;
@@ -66,7 +75,7 @@ static void *real_function(const char *name, const char *version) {
 #define fi_freeinfo ((__typeof__(fi_freeinfo) *)real_function("fi_freeinfo", "FABRIC_1.3"))
 
 static bool is_ours(const struct fi_fabric_attr *attributes) {
-    return attributes && attributes->prov_name && strcmp(attributes->prov_name, NAME) == 0;
+    return attributes && attributes->prov_name && strncmp(attributes->prov_name, NAME, strlen(NAME)) == 0;
 }
 
 static void rename_provider(struct fi_info *info, const char *name) {
@@ -76,7 +85,7 @@ static void rename_provider(struct fi_info *info, const char *name) {
 
 static struct fi_info *for_carrier(const struct fi_info *info) {
     struct fi_info *copy = fi_dupinfo(info);
-    rename_provider(copy, CARRIER);
+    rename_provider(copy, info->ep_attr->type == FI_EP_DGRAM ? DATAGRAM_CARRIER : CARRIER);
     copy->mode &= ~MODES;
     copy->ep_attr->msg_prefix_size = 0;
     copy->domain_attr->mr_mode = 0;
@@ -140,13 +149,15 @@ static int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct
     return error;
 }
 
-static ssize_t read_queue(struct fid_cq *cq, void *buffer, size_t max) {
-    ssize_t count = real.cq->read(cq, buffer, max);
-    struct fi_cq_data_entry *entries = buffer;
+static ssize_t with_prefixes(struct fi_cq_data_entry *entries, ssize_t count) {
     for (ssize_t i = 0; i < count; i++) {
         entries[i].len += entries[i].flags & FI_RECV ? PREFIX : 0;
     }
     return count;
+}
+
+static ssize_t read_queue(struct fid_cq *cq, void *buffer, size_t max) {
+    return with_prefixes(buffer, real.cq->read(cq, buffer, max));
 }
 
 static int open_queue(struct fid_domain *domain, struct fi_cq_attr *attributes, struct fid_cq **out,
@@ -237,15 +248,72 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct f
     return error;
 }
 
+static ssize_t post_datagram(struct fid_ep *ep, const struct fi_msg *message, uint64_t flags, bool sends) {
+    REQUIRE(message->iov_count >= 1 && message->msg_iov[0].iov_len == PREFIX);
+    memset(message->msg_iov[0].iov_base, SCRIBBLE, PREFIX);
+    struct fi_msg bare = *message;
+    bare.msg_iov++;
+    bare.desc++;
+    bare.iov_count--;
+    return (sends ? real_udp.messages->sendmsg : real_udp.messages->recvmsg)(ep, &bare, flags);
+}
+
+static ssize_t send_datagram(struct fid_ep *ep, const struct fi_msg *message, uint64_t flags) {
+    return post_datagram(ep, message, flags, true);
+}
+
+static ssize_t receive_datagram(struct fid_ep *ep, const struct fi_msg *message, uint64_t flags) {
+    return post_datagram(ep, message, flags, false);
+}
+
+static int open_udp_endpoint(struct fid_domain *domain, struct fi_info *info, struct fid_ep **out, void *context) {
+    struct fi_info *bare = for_carrier(info);
+    int error = real_udp.domain->endpoint(domain, bare, out, context);
+    fi_freeinfo(bare);
+    if (!error) {
+        real_udp.messages = (*out)->msg;
+        WRAP((*out)->msg, copy.sendmsg = send_datagram, copy.recvmsg = receive_datagram);
+    }
+    return error;
+}
+
+static ssize_t read_udp_queue(struct fid_cq *cq, void *buffer, size_t max, fi_addr_t *senders) {
+    return with_prefixes(buffer, real_udp.cq->readfrom(cq, buffer, max, senders));
+}
+
+static int open_udp_queue(struct fid_domain *domain, struct fi_cq_attr *attributes, struct fid_cq **out, void *context) {
+    int error = real_udp.domain->cq_open(domain, attributes, out, context);
+    if (!error) {
+        real_udp.cq = (*out)->ops;
+        WRAP((*out)->ops, copy.readfrom = read_udp_queue);
+    }
+    return error;
+}
+
+static int open_udp_domain(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **out, void *context) {
+    struct fi_info *bare = for_carrier(info);
+    int error = real_udp.fabric->domain(fabric, bare, out, context);
+    fi_freeinfo(bare);
+    if (!error) {
+        real_udp.domain = (*out)->ops;
+        WRAP((*out)->ops, copy.endpoint = open_udp_endpoint, copy.cq_open = open_udp_queue);
+    }
+    return error;
+}
+
 int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context) {
     __typeof__(fi_fabric) *open = real_function("fi_fabric", "FABRIC_1.1");
     if (!is_ours(attr)) {
         return open(attr, fabric, context);
     }
     struct fi_fabric_attr bare = *attr;
-    bare.prov_name = CARRIER;
+    bool datagrams = strcmp(attr->prov_name, DATAGRAM_NAME) == 0;
+    bare.prov_name = datagrams ? DATAGRAM_CARRIER : CARRIER;
     int error = open(&bare, fabric, context);
-    if (!error) {
+    if (!error && datagrams) {
+        real_udp.fabric = (*fabric)->ops;
+        WRAP((*fabric)->ops, copy.domain = open_udp_domain);
+    } else if (!error) {
         real.fabric = (*fabric)->ops;
         WRAP((*fabric)->ops, copy.domain = open_domain);
     }
@@ -258,17 +326,21 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
     if (!hints || !is_ours(hints->fabric_attr)) {
         return ask(version, node, service, flags, hints, info);
     }
-    if (hints->ep_attr->type != FI_EP_RDM || (hints->tx_attr->msg_order & ~FI_ORDER_SAS) ||
-        (hints->mode & MODES) != MODES || (hints->domain_attr->mr_mode & MR_MODES) != MR_MODES) {
+    bool datagrams = hints->ep_attr->type == FI_EP_DGRAM;
+    if (hints->ep_attr->type == FI_EP_MSG || (hints->tx_attr->msg_order & ~FI_ORDER_SAS) ||
+        (hints->mode & MODES) != MODES || (!datagrams && (hints->domain_attr->mr_mode & MR_MODES) != MR_MODES)) {
         return -FI_ENODATA;
     }
     struct fi_info *bare = for_carrier(hints);
     int error = ask(version, node, service, flags, bare, info);
     fi_freeinfo(bare);
     for (struct fi_info *one = error ? NULL : *info; one; one = one->next) {
-        rename_provider(one, NAME);
+        rename_provider(one, datagrams ? DATAGRAM_NAME : NAME);
         one->mode |= MODES;
         one->ep_attr->msg_prefix_size = PREFIX;
+        if (datagrams) {
+            continue;
+        }
         one->ep_attr->mem_tag_format = TAG_BITS;
         one->domain_attr->mr_mode = MR_MODES;
         one->domain_attr->cq_data_size = sizeof(uint32_t);

@@ -10,11 +10,11 @@
 #include <stdint.h>
 
 /* Changes with any record, native method or transport function. Natives.ABI must equal it. */
-#define RR_ABI 3
+#define RR_ABI 4
 
 #define RR_MAX_SEGMENTS 4
 #define RR_MAX_PRIVATE_DATA 256
-#define RR_MAX_HOST 126
+#define RR_MAX_HOST 124
 #define RR_MAX_PROVIDER 32
 #define RR_MAX_DEVICE_NAME 128
 #define RR_MAX_DEVICES 256
@@ -40,6 +40,7 @@ enum rr_flag {
     RR_IMMEDIATE = 1 << 0,  /* work and completion: `immediate` is set */
     RR_WAS_WRITE = 1 << 1,  /* completion: a peer's write with immediate took this receive */
     RR_PERSISTENT = 1 << 2, /* work: the flush is to persistent memory, and not just into sight */
+    RR_INLINE = 1 << 3, /* work: at most `max_inline` bytes, whose segments have no registration */
 };
 
 enum rr_access {
@@ -73,6 +74,10 @@ enum rr_ability {
     RR_ONE_SEGMENT = 1 << 21,    /* work has at most one segment */
     RR_DEVICE_WRITES = 1 << 22,  /* a peer's native write is placed by a device, not by a CPU */
     RR_SERVES_PERSIST = 1 << 23, /* a window can be given RR_ACCESS_PERSIST */
+    RR_CAN_SEND_IMMEDIATE = 1 << 24,
+    RR_EARLY_WINDOWS = 1 << 25, /* a request can bind windows before it is accepted */
+    RR_NO_SENDS = 1 << 26,      /* nor anything else of the send queue */
+    RR_NO_RECEIVES = 1 << 27,
 };
 
 struct rr_segment {
@@ -96,7 +101,7 @@ struct rr_work {
     };
     uint64_t compare;
     uint32_t immediate;
-    uint64_t peer; /* the destination, on a connectionless endpoint */
+    uint64_t peer; /* the handle of the destination, for a datagram */
     struct rr_segment segments[RR_MAX_SEGMENTS];
 };
 
@@ -107,14 +112,18 @@ struct rr_completion {
     uint32_t length;
     uint32_t immediate;
     uint32_t flags;
-    uint32_t payload_offset; /* where the payload starts in the receive buffer */
-    uint64_t source;         /* the sender, on a connectionless endpoint */
+    /* Who sent it: for a shared receive, the id of an endpoint; for a datagram, see
+     * `peer_of_sender`. 0 if not known. */
+    uint64_t source;
 };
+
+enum rr_kind { RR_RELIABLE, RR_DATAGRAMS, RR_RECEIVE_QUEUE, RR_XRC };
 
 /* A numeric host and a port, or just a name. */
 struct rr_address {
     uint16_t port;
     char host[RR_MAX_HOST];
+    uint16_t kind;                  /* of the endpoints there */
     char provider[RR_MAX_PROVIDER]; /* on a transport that has several */
 };
 
@@ -124,6 +133,8 @@ enum rr_event_kind {
     RR_EVENT_CONNECTED, /* `data` is the acceptor's, on the connecting side */
     RR_EVENT_REJECTED,  /* the listener refused, with `data` */
     RR_EVENT_ENDED,     /* the connection is gone, or could not be made: see `status` */
+    RR_EVENT_PEER, /* `data` is the ticket of a `peer_find`, and then a handle or an error: 8 bytes
+                      each */
 };
 
 struct rr_event {
@@ -161,6 +172,7 @@ static_assert(offsetof(struct rr_work, segments) == 64, "WorkRecords");
 static_assert(sizeof(struct rr_work) == 160, "WorkRecords");
 static_assert(offsetof(struct rr_completion, status) == 12, "CompletionRecords");
 static_assert(offsetof(struct rr_completion, flags) == 24, "CompletionRecords");
+static_assert(offsetof(struct rr_completion, source) == 32, "CompletionRecords");
 static_assert(sizeof(struct rr_completion) == 40, "CompletionRecords");
 static_assert(offsetof(struct rr_event, data_length) == 24, "Event");
 static_assert(offsetof(struct rr_event, peer) == 160, "Event");

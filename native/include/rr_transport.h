@@ -41,9 +41,6 @@ struct rr_listener {
     uint16_t port;
 };
 
-/* Receives that several endpoints draw on. */
-struct rr_receive_queue;
-
 struct rr_endpoint {
     const struct rr_transport *transport;
     uint64_t id;
@@ -51,6 +48,12 @@ struct rr_endpoint {
     uint32_t abilities;
     uint64_t max_transfer;
     uint64_t max_window;
+    uint32_t max_segments;
+    uint32_t max_inline;
+    /* Of a datagram endpoint. */
+    uint32_t header_length; /* what each receive gets before the payload */
+    uint32_t number;        /* of its queue pair, if it has one */
+    uint16_t port;
 };
 
 struct rr_registration {
@@ -63,17 +66,21 @@ struct rr_window {
     uint64_t key;
 };
 
+enum rr_gpu { RR_NO_GPU, RR_GPU_CUDA, RR_GPU_ROCM, RR_GPU_LEVEL_ZERO };
+
 struct rr_memory {
     uint8_t *address;
     uint64_t length;
-    int fd; /* a sealed memfd that holds exactly this memory, or -1 */
+    int fd; /* a sealed memfd that holds exactly this memory, or -1; for a GPU, its dma-buf */
     bool writable;
+    enum rr_gpu gpu; /* if there is one, no CPU may touch the memory */
+    int gpu_number;
 };
 
 struct rr_endpoint_config {
     struct rr_domain *domain;
     struct rr_cq *cq;
-    struct rr_receive_queue *receive_queue; /* NULL: the endpoint has its own */
+    struct rr_endpoint *receive_queue; /* an open RR_RECEIVE_QUEUE in the same domain, or NULL */
     uint32_t send_depth;
     uint32_t receive_depth;
     uint32_t masked; /* abilities to do without */
@@ -93,6 +100,12 @@ struct rr_transport {
      * and fails if it can tell already that the rest would.
      */
     int (*prepare)(const struct rr_address *address, bool listens);
+
+    /*
+     * Optional. Waits for an event of any device, and returns 1 with its `device`, its kind as in
+     * libibverbs in `status`, and `peer.port`; or 0 after the timeout.
+     */
+    int (*device_event)(struct rr_event *event, int timeout_ms);
 
     int (*domain_open)(const char *device, struct rr_domain **out);
     void (*domain_close)(struct rr_domain *domain);
@@ -125,6 +138,13 @@ struct rr_transport {
     /* Starts towards a peer; RR_EVENT_RESOLVED or RR_EVENT_ENDED follows. */
     int (*endpoint_resolve)(struct rr_channel *channel, const struct rr_address *address,
                             uint64_t id, int timeout_ms, struct rr_endpoint **out);
+    /*
+     * Makes an endpoint that does not connect, and fills in the event's `endpoint` and, for
+     * RR_DATAGRAMS, `device`. That is bound to the address. An RR_RECEIVE_QUEUE takes only
+     * receives, of which each fails alone.
+     */
+    int (*endpoint_create)(struct rr_channel *channel, const struct rr_address *address,
+                           uint64_t id, struct rr_event *event);
     /* Gives the endpoint of an RR_EVENT_REQUEST to a poller. */
     int (*endpoint_adopt)(struct rr_endpoint *endpoint, struct rr_channel *channel, uint64_t id);
     /* Creates the queues. Receives may be posted from here on. */
@@ -139,6 +159,17 @@ struct rr_transport {
     int (*endpoint_stop)(struct rr_endpoint *endpoint);
     /* Frees the endpoint and its windows. Its work is dropped, and no longer uses any memory. */
     void (*endpoint_close)(struct rr_endpoint *endpoint);
+
+    /* Optional. Gives back memory that an endpoint needs only while it is busy. */
+    void (*endpoint_trim)(struct rr_endpoint *endpoint);
+
+    /*
+     * For RR_DATAGRAMS. These return the handle of a peer, which is positive and lasts as long as
+     * the endpoint. The first may return 0, and RR_EVENT_PEER follows.
+     */
+    int64_t (*peer_find)(struct rr_endpoint *endpoint, const struct rr_address *address,
+                         uint64_t ticket, int timeout_ms);
+    int64_t (*peer_of_sender)(struct rr_endpoint *endpoint, uint64_t source, const uint8_t *header);
 
     /* The caller posts RR_BIND for the window next. */
     int (*window_open)(struct rr_endpoint *endpoint, const struct rr_segment *range,

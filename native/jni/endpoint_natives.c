@@ -6,9 +6,9 @@
 typedef int (*handshake_step)(struct rr_endpoint *, const uint8_t *, size_t);
 
 static jlong listenerOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
-                          jbyteArray provider, jlong id) {
+                          jbyteArray provider, jint kind, jlong id) {
     struct rr_channel *channel = rr_pointer(handle);
-    struct rr_address address = rr_address_of(env, host, port, provider);
+    struct rr_address address = rr_address_of(env, host, port, provider, kind);
     struct rr_listener *listener = NULL;
     int error = channel->transport->listen(channel, &address, id, &listener);
     return rr_handle(error, listener);
@@ -24,12 +24,42 @@ static void listenerClose(JNIEnv *env, jclass type, jlong handle) {
 }
 
 static jlong endpointResolve(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
-                             jbyteArray provider, jlong id, jint timeout_ms) {
+                             jbyteArray provider, jint kind, jlong id, jint timeout_ms) {
     struct rr_channel *channel = rr_pointer(handle);
-    struct rr_address address = rr_address_of(env, host, port, provider);
+    struct rr_address address = rr_address_of(env, host, port, provider, kind);
     struct rr_endpoint *endpoint = NULL;
     int error = channel->transport->endpoint_resolve(channel, &address, id, timeout_ms, &endpoint);
     return rr_handle(error, endpoint);
+}
+
+static jint endpointCreate(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
+                           jbyteArray provider, jint kind, jlong id, jobject event) {
+    struct rr_channel *channel = rr_pointer(handle);
+    struct rr_address address = rr_address_of(env, host, port, provider, kind);
+    struct rr_event *out = rr_event_in(env, event);
+    return out ? channel->transport->endpoint_create(channel, &address, id, out) : -EINVAL;
+}
+
+static jlong peerFind(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
+                      jlong ticket, jint timeout_ms) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    struct rr_address address = {.port = port};
+    rr_copy_text(env, host, address.host, sizeof address.host);
+    return endpoint->transport->peer_find(endpoint, &address, ticket, timeout_ms);
+}
+
+static jlong peerOfSender(JNIEnv *env, jclass type, jlong handle, jlong source, jbyteArray header) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    char bytes[RR_MAX_PRIVATE_DATA] = {0};
+    rr_copy_text(env, header, bytes, sizeof bytes);
+    return endpoint->transport->peer_of_sender(endpoint, source, (const uint8_t *)bytes);
+}
+
+static void endpointTrim(JNIEnv *env, jclass type, jlong handle) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    if (endpoint->transport->endpoint_trim) {
+        endpoint->transport->endpoint_trim(endpoint);
+    }
 }
 
 static jint endpointAdopt(JNIEnv *env, jclass type, jlong handle, jlong channel, jlong id) {
@@ -38,10 +68,11 @@ static jint endpointAdopt(JNIEnv *env, jclass type, jlong handle, jlong channel,
 }
 
 static jint endpointOpen(JNIEnv *env, jclass type, jlong handle, jlong domain, jlong cq,
-                         jint send_depth, jint receive_depth, jint masked) {
+                         jlong receive_queue, jint send_depth, jint receive_depth, jint masked) {
     struct rr_endpoint *endpoint = rr_pointer(handle);
     struct rr_endpoint_config config = {.domain = rr_pointer(domain),
                                         .cq = rr_pointer(cq),
+                                        .receive_queue = rr_pointer(receive_queue),
                                         .send_depth = send_depth,
                                         .receive_depth = receive_depth,
                                         .masked = masked};
@@ -50,8 +81,14 @@ static jint endpointOpen(JNIEnv *env, jclass type, jlong handle, jlong domain, j
 
 static void endpointLimits(JNIEnv *env, jclass type, jlong handle, jlongArray limits) {
     const struct rr_endpoint *endpoint = rr_pointer(handle);
-    jlong values[] = {endpoint->abilities, (jlong)endpoint->max_transfer,
-                      (jlong)endpoint->max_window};
+    jlong values[] = {endpoint->abilities,
+                      (jlong)endpoint->max_transfer,
+                      (jlong)endpoint->max_window,
+                      endpoint->max_segments,
+                      endpoint->max_inline,
+                      endpoint->header_length,
+                      endpoint->number,
+                      endpoint->port};
     (*env)->SetLongArrayRegion(env, limits, 0, RR_COUNT(values), values);
 }
 
@@ -116,14 +153,26 @@ static void windowClose(JNIEnv *env, jclass type, jlong handle, jlong window) {
 
 jint rr_register_endpoint(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
-        RR_NATIVE(listenerOpen, "(J[BI[BJ)J"), RR_NATIVE(listenerPort, "(J)I"),
-        RR_NATIVE(listenerClose, "(J)V"),      RR_NATIVE(endpointResolve, "(J[BI[BJI)J"),
-        RR_NATIVE(endpointAdopt, "(JJJ)I"),    RR_NATIVE(endpointOpen, "(JJJIII)I"),
-        RR_NATIVE(endpointLimits, "(J[J)V"),   RR_NATIVE(endpointConnect, "(J[B)I"),
-        RR_NATIVE(endpointAccept, "(J[B)I"),   RR_NATIVE(endpointReject, "(J[B)I"),
-        RR_NATIVE(endpointStop, "(J)I"),       RR_NATIVE(endpointClose, "(J)V"),
-        RR_NATIVE(windowOpen, "(JJJJI)J"),     RR_NATIVE(windowAddress, "(J)J"),
-        RR_NATIVE(windowKey, "(J)J"),          RR_NATIVE(windowClose, "(JJ)V"),
+        RR_NATIVE(listenerOpen, "(J[BI[BIJ)J"),
+        RR_NATIVE(listenerPort, "(J)I"),
+        RR_NATIVE(listenerClose, "(J)V"),
+        RR_NATIVE(endpointResolve, "(J[BI[BIJI)J"),
+        RR_NATIVE(endpointCreate, "(J[BI[BIJLjava/nio/ByteBuffer;)I"),
+        RR_NATIVE(peerFind, "(J[BIJI)J"),
+        RR_NATIVE(peerOfSender, "(JJ[B)J"),
+        RR_NATIVE(endpointTrim, "(J)V"),
+        RR_NATIVE(endpointAdopt, "(JJJ)I"),
+        RR_NATIVE(endpointOpen, "(JJJJIII)I"),
+        RR_NATIVE(endpointLimits, "(J[J)V"),
+        RR_NATIVE(endpointConnect, "(J[B)I"),
+        RR_NATIVE(endpointAccept, "(J[B)I"),
+        RR_NATIVE(endpointReject, "(J[B)I"),
+        RR_NATIVE(endpointStop, "(J)I"),
+        RR_NATIVE(endpointClose, "(J)V"),
+        RR_NATIVE(windowOpen, "(JJJJI)J"),
+        RR_NATIVE(windowAddress, "(J)J"),
+        RR_NATIVE(windowKey, "(J)J"),
+        RR_NATIVE(windowClose, "(JJ)V"),
     };
     return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));
 }

@@ -37,10 +37,14 @@ static jlong memlockLimit(JNIEnv *env, jclass type) {
 }
 
 static jlong memoryRegister(JNIEnv *env, jclass type, jlong handle, jlong address, jlong length,
-                            jint fd, jboolean writable) {
+                            jint fd, jboolean writable, jint gpu, jint gpu_number) {
     struct rr_domain *domain = rr_pointer(handle);
-    struct rr_memory memory = {
-        .address = rr_pointer(address), .length = length, .fd = fd, .writable = writable};
+    struct rr_memory memory = {.address = rr_pointer(address),
+                               .length = length,
+                               .fd = fd,
+                               .writable = writable,
+                               .gpu = gpu,
+                               .gpu_number = gpu_number};
     struct rr_registration *registration = NULL;
     int error = domain->transport->memory_register(domain, &memory, &registration);
     return rr_handle(error, registration);
@@ -59,7 +63,7 @@ jint rr_register_memory(JNIEnv *env, jclass natives) {
         RR_NATIVE(bufferAt, "(JI)Ljava/nio/ByteBuffer;"),
         RR_NATIVE(bufferAddress, "(Ljava/nio/ByteBuffer;)J"),
         RR_NATIVE(memlockLimit, "()J"),
-        RR_NATIVE(memoryRegister, "(JJJIZ)J"),
+        RR_NATIVE(memoryRegister, "(JJJIZII)J"),
         RR_NATIVE(memoryDeregister, "(J)V"),
     };
     return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));

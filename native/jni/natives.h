@@ -31,6 +31,9 @@ jint rr_register_endpoint(JNIEnv *env, jclass natives);
 
 /* Copies a byte array into `out` as a C string, cut to fit. */
 void rr_copy_text(JNIEnv *env, jbyteArray text, char *out, size_t capacity);
-struct rr_address rr_address_of(JNIEnv *env, jbyteArray host, jint port, jbyteArray provider);
+/* Returns the event that a direct buffer holds, cleared; or NULL. */
+struct rr_event *rr_event_in(JNIEnv *env, jobject buffer);
+struct rr_address rr_address_of(JNIEnv *env, jbyteArray host, jint port, jbyteArray provider,
+                                jint kind);
 
 #endif

@@ -11,11 +11,18 @@ void rr_copy_text(JNIEnv *env, jbyteArray text, char *out, size_t capacity) {
     out[length] = '\0';
 }
 
-struct rr_address rr_address_of(JNIEnv *env, jbyteArray host, jint port, jbyteArray provider) {
-    struct rr_address address = {.port = port};
+struct rr_address rr_address_of(JNIEnv *env, jbyteArray host, jint port, jbyteArray provider,
+                                jint kind) {
+    struct rr_address address = {.port = port, .kind = kind};
     rr_copy_text(env, host, address.host, sizeof address.host);
     rr_copy_text(env, provider, address.provider, sizeof address.provider);
     return address;
+}
+
+struct rr_event *rr_event_in(JNIEnv *env, jobject buffer) {
+    return (*env)->GetDirectBufferCapacity(env, buffer) < (jlong)sizeof(struct rr_event)
+               ? NULL
+               : memset((*env)->GetDirectBufferAddress(env, buffer), 0, sizeof(struct rr_event));
 }
 
 static jint abi(JNIEnv *env, jclass type) { return RR_ABI; }

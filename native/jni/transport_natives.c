@@ -67,10 +67,16 @@ static jint transportDescribe(JNIEnv *env, jclass type, jlong handle, jobject su
     return transport->describe((*env)->GetDirectBufferAddress(env, survey));
 }
 
-static jint transportPrepare(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
-                             jbyteArray provider, jboolean listens) {
+static jint transportEvent(JNIEnv *env, jclass type, jlong handle, jobject event, jint timeout_ms) {
     const struct rr_transport *transport = rr_pointer(handle);
-    struct rr_address address = rr_address_of(env, host, port, provider);
+    struct rr_event *out = rr_event_in(env, event);
+    return out && transport->device_event ? transport->device_event(out, timeout_ms) : -EINVAL;
+}
+
+static jint transportPrepare(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
+                             jbyteArray provider, jint kind, jboolean listens) {
+    const struct rr_transport *transport = rr_pointer(handle);
+    struct rr_address address = rr_address_of(env, host, port, provider, kind);
     return transport->prepare(&address, listens);
 }
 
@@ -100,10 +106,11 @@ jint rr_register_transport(JNIEnv *env, jclass natives) {
         RR_NATIVE(transportLoad, "([B[B)J"),
         RR_NATIVE(transportProbe, "(J)I"),
         RR_NATIVE(domainOpen, "(J[B[I)J"),
+        RR_NATIVE(transportEvent, "(JLjava/nio/ByteBuffer;I)I"),
         RR_NATIVE(domainClose, "(J)V"),
         RR_NATIVE(environmentDefault, "([BI)I"),
         RR_NATIVE(transportDescribe, "(JLjava/nio/ByteBuffer;)I"),
-        RR_NATIVE(transportPrepare, "(J[BI[BZ)I"),
+        RR_NATIVE(transportPrepare, "(J[BI[BIZ)I"),
     };
     return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));
 }

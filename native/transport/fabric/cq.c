@@ -9,6 +9,12 @@
 /* For what no descriptor will tell us. */
 #define NAP_MILLIS 1
 
+/* Polling a source takes a system call, so one that stays idle among several goes cold. */
+#define ALWAYS_HOT 1
+#define IDLE_POLLS_BEFORE_COLD 64
+#define POLLS_PER_CHECK 16
+#define MAX_WOKEN 64
+
 int fabric_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out) {
     struct fabric_cq *cq = calloc(1, sizeof *cq);
     if (!cq) {
@@ -34,10 +40,59 @@ void fabric_cq_close(struct rr_cq *base) {
     struct fabric_cq *cq = (struct fabric_cq *)base;
     rr_watch_stop(&cq->events_watch);
     FABRIC_CLOSE(cq->events);
-    FABRIC_CLOSE(cq->shared.queue);
+    while (cq->shared) {
+        struct fabric_source *source = cq->shared;
+        cq->shared = source->next_shared;
+        FABRIC_CLOSE(source->queue);
+        free(source);
+    }
     close(base->fd);
     free(cq);
 }
+
+void fabric_cq_heat(struct fabric_cq *cq, struct fabric_source *source) {
+    source->idle_polls = 0;
+    if (rr_list_alone(&source->node)) {
+        rr_list_append(&cq->sources, &source->node);
+        cq->hot_count++;
+        cq->cold_count--;
+    }
+}
+
+static void cool_if_quiet(struct fabric_cq *cq, struct fabric_source *source) {
+    source->idle_polls = 0;
+    if (fabric_source_arm(source, cq) == 0) {
+        rr_list_remove(&source->node);
+        cq->hot_count--;
+        cq->cold_count++;
+    }
+}
+
+static void heat_the_woken(struct fabric_cq *cq) {
+    struct epoll_event woken[MAX_WOKEN];
+    int count = epoll_wait(cq->base.fd, woken, MAX_WOKEN, 0);
+    for (int i = 0; i < count; i++) {
+        fabric_cq_heat(cq, woken[i].data.ptr);
+    }
+    cq->polls_to_check = POLLS_PER_CHECK;
+}
+
+static void poll_sources(struct fabric_cq *cq) {
+    if (cq->cold_count > 0 && cq->polls_to_check-- == 0) {
+        heat_the_woken(cq);
+    }
+    struct rr_list *next = NULL;
+    for (struct rr_list *node = cq->sources.next; node != &cq->sources; node = next) {
+        next = node->next;
+        struct fabric_source *source = RR_CONTAINER(node, struct fabric_source, node);
+        fabric_source_poll(source);
+        if (cq->hot_count > ALWAYS_HOT && source->idle_polls > IDLE_POLLS_BEFORE_COLD) {
+            cool_if_quiet(cq, source);
+        }
+    }
+}
+
+void fabric_cq_disarm(struct rr_cq *base) { ((struct fabric_cq *)base)->polls_to_check = 0; }
 
 static void retry_stalled(struct fabric_cq *cq) {
     struct rr_list *next = NULL;
@@ -49,9 +104,7 @@ static void retry_stalled(struct fabric_cq *cq) {
 
 int fabric_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
     struct fabric_cq *cq = (struct fabric_cq *)base;
-    for (struct rr_list *node = cq->sources.next; node != &cq->sources; node = node->next) {
-        fabric_source_poll(RR_CONTAINER(node, struct fabric_source, node));
-    }
+    poll_sources(cq);
     retry_stalled(cq);
     int count = 0;
     while (count < max && !rr_list_alone(&cq->ready)) {
@@ -69,9 +122,7 @@ int fabric_cq_arm(struct rr_cq *base) {
     struct fabric_cq *cq = (struct fabric_cq *)base;
     int millis = rr_list_alone(&cq->stalled) ? RR_SLEEP_FOREVER : NAP_MILLIS;
     for (struct rr_list *node = cq->sources.next; node != &cq->sources; node = node->next) {
-        const struct fabric_source *source = RR_CONTAINER(node, struct fabric_source, node);
-        struct fid *queue = &source->queue->fid;
-        int result = source->fd < 0 ? -FI_ENOSYS : fi_trywait(source->fabric, &queue, 1);
+        int result = fabric_source_arm(RR_CONTAINER(node, struct fabric_source, node), cq);
         if (result == -FI_EAGAIN) {
             return 0;
         }

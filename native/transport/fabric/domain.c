@@ -7,9 +7,9 @@
 /* What the provider has no room for waits in our own queues. */
 #define MAX_QUEUE_DEPTH (1U << 16)
 
-/* libfabric does not tell a device's limit, and Soft-RoCE's is the lowest known. */
+/* libfabric does not tell a device's limit, and Soft-RoCE's is the lowest known. Queues in software
+ * grow. */
 #define MAX_DEVICE_CQ_DEPTH 32767
-#define MAX_CQ_DEPTH (1U << 17)
 
 uint64_t fabric_random(void) {
     uint64_t value = 0;
@@ -30,7 +30,7 @@ int fabric_domain_open(const char *device, struct rr_domain **out) {
     domain->base = (struct rr_domain){
         .transport = &rr_transport_table,
         .abilities = plan->abilities,
-        .max_cq_depth = plan->abilities & RR_PINS_MEMORY ? MAX_DEVICE_CQ_DEPTH : MAX_CQ_DEPTH,
+        .max_cq_depth = plan->abilities & RR_PINS_MEMORY ? MAX_DEVICE_CQ_DEPTH : INT32_MAX,
         .max_queue_depth = MAX_QUEUE_DEPTH};
     domain->plan = plan;
     int error = fabric_provider_open(plan, &domain->fabric);
@@ -67,6 +67,33 @@ int fabric_register(const struct fabric_domain *domain, void *address, size_t le
     return fabric_errno(error);
 }
 
+int fabric_table_open(const struct fabric_domain *domain, struct fid_av **out) {
+    struct fi_av_attr attributes = {.type = FI_AV_TABLE, .count = 1};
+    int error = fi_av_open(domain->domain, &attributes, out, NULL);
+    if (error) {
+        *out = NULL;
+    }
+    return fabric_errno(error);
+}
+
+static int register_gpu(const struct fabric_domain *domain, const struct rr_memory *memory,
+                        uint64_t access, struct fid_mr **out) {
+    static const enum fi_hmem_iface interfaces[] = {[RR_GPU_CUDA] = FI_HMEM_CUDA,
+                                                    [RR_GPU_ROCM] = FI_HMEM_ROCR,
+                                                    [RR_GPU_LEVEL_ZERO] = FI_HMEM_ZE};
+    if (!(domain->plan->info->caps & FI_HMEM)) {
+        return -EOPNOTSUPP;
+    }
+    struct iovec range = {.iov_base = memory->address, .iov_len = memory->length};
+    struct fi_mr_attr attributes = {.mr_iov = &range,
+                                    .iov_count = 1,
+                                    .access = access,
+                                    .requested_key = (uint32_t)fabric_random(),
+                                    .iface = interfaces[memory->gpu],
+                                    .device.cuda = memory->gpu_number};
+    return fabric_errno(fi_mr_regattr(domain->domain, &attributes, 0, out));
+}
+
 int fabric_memory_register(struct rr_domain *base, const struct rr_memory *memory,
                            struct rr_registration **out) {
     const struct fabric_domain *domain = (struct fabric_domain *)base;
@@ -76,10 +103,12 @@ int fabric_memory_register(struct rr_domain *base, const struct rr_memory *memor
     }
     registration->base.transport = base->transport;
     uint64_t access = FI_SEND | FI_WRITE | (memory->writable ? FI_RECV | FI_READ : 0);
-    int error =
-        fabric_needs(domain->plan, FI_MR_LOCAL)
-            ? fabric_register(domain, memory->address, memory->length, access, &registration->mr)
-            : 0;
+    int error = 0;
+    if (memory->gpu) {
+        error = register_gpu(domain, memory, access, &registration->mr);
+    } else if (fabric_needs(domain->plan, FI_MR_LOCAL)) {
+        error = fabric_register(domain, memory->address, memory->length, access, &registration->mr);
+    }
     if (error) {
         free(registration);
         return error;

@@ -1,7 +1,9 @@
-/* The life of an endpoint, as far as the two styles share it. */
+/* The life of an endpoint, as far as the styles share it. */
 #include "fabric.h"
 
 #include <stdio.h>
+
+#define MAX_INLINE 256
 
 static size_t at_most(size_t wanted, size_t limit) { return wanted < limit ? wanted : limit; }
 
@@ -67,7 +69,11 @@ int fabric_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_conf
     base->max_transfer = at_most(FABRIC_MAX_TRANSFER, endpoint->plan->info->ep_attr->max_msg_size -
                                                           endpoint->plan->prefix);
     base->max_window = INT64_MAX;
-    return 0;
+    const struct fabric_plan *plan = endpoint->plan;
+    size_t injected = at_most(plan->info->tx_attr->inject_size, MAX_INLINE + plan->prefix);
+    base->max_inline = injected > plan->prefix ? injected - plan->prefix : 0;
+    base->max_segments = plan->segments;
+    return plan->style->open ? plan->style->open(endpoint) : 0;
 }
 
 int fabric_endpoint_start(struct fabric_endpoint *endpoint, struct fi_info *info,
@@ -137,7 +143,7 @@ void fabric_endpoint_release(struct fabric_endpoint *endpoint) {
     }
     if (endpoint->source) {
         /* Closing leaves entries that point to our work in a queue that others go on reading. */
-        if (endpoint->source == &endpoint->cq->shared) {
+        if (endpoint->plan->style == &fabric_msg_style) {
             fabric_source_drain(endpoint->source);
         }
         fabric_source_leave(endpoint->source, endpoint->cq);

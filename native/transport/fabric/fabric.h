@@ -1,8 +1,9 @@
 /*
  * The private state of the libfabric transport, and what its files call in each other.
  *
- * A provider is used in one of two styles: msg.c connects FI_EP_MSG endpoints through the provider,
- * and rdm.c connects FI_EP_RDM endpoints over a TCP socket. All else is common to both.
+ * A provider is used in one of three styles: msg.c connects FI_EP_MSG endpoints through the
+ * provider, rdm.c connects FI_EP_RDM endpoints over a TCP socket, and dgram.c connects nothing. All
+ * else is common to them.
  */
 #ifndef RR_FABRIC_H
 #define RR_FABRIC_H
@@ -20,6 +21,7 @@
 #define FABRIC_MAX_TRANSFER (1UL << 30)
 
 struct fabric_endpoint;
+struct fabric_queue;
 struct fabric_window;
 
 /* How a provider is used from one local address. Never changed or freed once it is made. */
@@ -31,6 +33,7 @@ struct fabric_plan {
     const struct fabric_style *style;
     uint32_t abilities;
     size_t prefix; /* bytes that the provider wants before each message */
+    uint32_t segments;
     uint64_t tag_mask;
     bool over_tcp; /* and so has the quirks of the tcp provider */
 };
@@ -49,23 +52,30 @@ struct fabric_registration {
 
 /* A completion queue of the provider. */
 struct fabric_source {
-    struct rr_list node; /* in its fabric_cq, while it has users */
+    struct rr_list node; /* in its fabric_cq, while it has users and is hot */
     struct fid_fabric *fabric;
     struct fid_cq *queue;
     int fd; /* -1 if the provider cannot wake us */
     int users;
+    uint32_t idle_polls;
+    const struct fabric_queue *datagram_receives; /* if it is a datagram endpoint's */
+    bool muted;
+    struct fabric_source *next_shared;
 };
 
 struct fabric_cq {
     struct rr_cq base; /* `fd` is an epoll set of the sources in use */
     struct fabric_domain *domain;
     uint32_t depth;
-    struct rr_list sources;
+    struct rr_list sources; /* the hot ones; a cold one is polled when `fd` says so */
+    int hot_count;
+    int cold_count;
+    uint32_t polls_to_check;
     struct rr_list ready;   /* endpoints that may have something to report */
     struct rr_list stalled; /* endpoints with work that the provider has not taken yet */
 
     /* What the FI_EP_MSG endpoints share, from when the first needs it. */
-    struct fabric_source shared;
+    struct fabric_source *shared;
     struct fid_eq *events;
     struct rr_watch events_watch;
     struct rr_list members;
@@ -146,6 +156,8 @@ struct fabric_style {
     int (*listen)(const struct fabric_plan *plan, struct rr_hub *hub,
                   const struct sockaddr_storage *address, struct fabric_listener **out);
     void (*listener_close)(struct fabric_listener *listener);
+    /* Optional: the last step of opening. */
+    int (*open)(struct fabric_endpoint *endpoint);
     /* Returns an endpoint that is to connect, or NULL. */
     struct fabric_endpoint *(*create)(const struct fabric_plan *plan);
     int (*connect)(struct fabric_endpoint *endpoint, const uint8_t *data, size_t length);
@@ -159,6 +171,7 @@ struct fabric_style {
 extern const struct rr_transport rr_transport_table;
 extern const struct fabric_style fabric_msg_style;
 extern const struct fabric_style fabric_rdm_style;
+extern const struct fabric_style fabric_dgram_style;
 
 /* libfabric's errors are errnos, and some of its own above those. */
 static inline int fabric_errno(ssize_t result) {
@@ -178,6 +191,9 @@ static inline bool fabric_needs(const struct fabric_plan *plan, int mr_mode) {
 /* Finds or makes the plan for a local address, whose port does not matter. Making one is slow. */
 int fabric_plan_for(const char *provider, const struct sockaddr *local,
                     const struct fabric_plan **out);
+/* The same, for datagrams. */
+int fabric_plan_datagrams(const char *provider, const struct sockaddr *local,
+                          const struct fabric_plan **out);
 /* The same, for the local address from which a peer is reached. */
 int fabric_plan_towards(const char *provider, const struct sockaddr *remote,
                         const struct fabric_plan **out);
@@ -186,7 +202,7 @@ int fabric_prepare(const struct rr_address *address, bool listens);
 
 /* providers.c */
 /* Fills in all of a plan that follows from its `provider`. */
-int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *local);
+int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *local, bool datagrams);
 int fabric_provider_open(const struct fabric_plan *plan, struct fid_fabric **out);
 int fabric_describe(struct rr_survey *survey);
 
@@ -196,6 +212,7 @@ int fabric_domain_open(const char *device, struct rr_domain **out);
 void fabric_domain_close(struct rr_domain *base);
 int fabric_register(const struct fabric_domain *domain, void *address, size_t length,
                     uint64_t access, struct fid_mr **out);
+int fabric_table_open(const struct fabric_domain *domain, struct fid_av **out);
 int fabric_memory_register(struct rr_domain *base, const struct rr_memory *memory,
                            struct rr_registration **out);
 void fabric_memory_deregister(struct rr_registration *base);
@@ -204,13 +221,17 @@ void fabric_memory_deregister(struct rr_registration *base);
 int fabric_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out);
 int fabric_cq_poll(struct rr_cq *base, struct rr_completion *out, int max);
 int fabric_cq_arm(struct rr_cq *base);
+void fabric_cq_disarm(struct rr_cq *base);
+void fabric_cq_heat(struct fabric_cq *cq, struct fabric_source *source);
 void fabric_cq_close(struct rr_cq *base);
 
 /* source.c */
 int fabric_source_open(struct fabric_source *source, const struct fabric_domain *domain,
                        size_t depth);
 int fabric_source_join(struct fabric_source *source, struct fabric_cq *cq);
-void fabric_source_leave(struct fabric_source *source, const struct fabric_cq *cq);
+void fabric_source_leave(struct fabric_source *source, struct fabric_cq *cq);
+/* Returns 0 if `fd` will tell when it has more, -FI_EAGAIN if it has now, or another error. */
+int fabric_source_arm(struct fabric_source *source, const struct fabric_cq *cq);
 /* Lets the provider work, and hands what it has ended to the endpoints. */
 void fabric_source_poll(struct fabric_source *source);
 /* The same, until the queue is found empty. */
@@ -254,6 +275,13 @@ int fabric_window_open(struct rr_endpoint *base, const struct rr_segment *range,
                        struct rr_window **out);
 int fabric_window_shut(struct fabric_window *window);
 void fabric_window_close(struct rr_endpoint *base, struct rr_window *window);
+
+/* dgram.c */
+int fabric_dgram_create(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+                        struct rr_event *event);
+int64_t fabric_peer_find(struct rr_endpoint *base, const struct rr_address *address,
+                         uint64_t ticket, int timeout_ms);
+int64_t fabric_peer_of_sender(struct rr_endpoint *base, uint64_t source, const uint8_t *header);
 
 /* tcp_sockets.c, for providers that are over_tcp */
 /* Makes the socket that listens there safe for a poller. Returns a copy of it, or -1. */

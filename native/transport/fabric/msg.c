@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Before 1.18, each poll of a tcp queue visits all of its endpoints. So many fill its pool. */
+#define ENDPOINTS_PER_OLD_TCP_SOURCE 56
+#define SOFTWARE_SOURCE_DEPTH 1024
+
 struct fabric_endpoint *msg_create(const struct fabric_plan *plan) {
     struct msg_endpoint *endpoint = calloc(1, sizeof *endpoint);
     if (!endpoint) {
@@ -67,9 +71,30 @@ static bool serve(struct rr_watch *watch, struct rr_event *event) {
     return false;
 }
 
+static int choose_source(struct fabric_cq *cq, struct fabric_source **out) {
+    const struct fabric_plan *plan = cq->domain->plan;
+    bool spreads = plan->over_tcp && FI_VERSION_LT(fi_version(), FI_VERSION(1, 18));
+    for (*out = cq->shared; *out; *out = (*out)->next_shared) {
+        if (!spreads || (*out)->users < ENDPOINTS_PER_OLD_TCP_SOURCE) {
+            return 0;
+        }
+    }
+    struct fabric_source *source = malloc(sizeof *source);
+    size_t depth = plan->abilities & RR_PINS_MEMORY ? cq->depth : SOFTWARE_SOURCE_DEPTH;
+    int error = source ? fabric_source_open(source, cq->domain, depth) : -ENOMEM;
+    if (error) {
+        free(source);
+        return error;
+    }
+    source->next_shared = cq->shared;
+    *out = cq->shared = source;
+    return 0;
+}
+
 static int start(struct msg_endpoint *endpoint, struct fi_info *info) {
     struct fabric_cq *cq = endpoint->common.cq;
-    int error = cq->shared.queue ? 0 : fabric_source_open(&cq->shared, cq->domain, cq->depth);
+    struct fabric_source *source = NULL;
+    int error = choose_source(cq, &source);
     if (!error && !cq->events) {
         cq->events_watch.serve = serve;
         error = fabric_events_open(cq->domain->fabric, &cq->events_watch, endpoint->common.hub,
@@ -79,7 +104,7 @@ static int start(struct msg_endpoint *endpoint, struct fi_info *info) {
         return error;
     }
     rr_list_append(&cq->members, &endpoint->member);
-    return fabric_endpoint_start(&endpoint->common, info, &cq->shared, &cq->events->fid);
+    return fabric_endpoint_start(&endpoint->common, info, source, &cq->events->fid);
 }
 
 static int msg_connect(struct fabric_endpoint *common, const uint8_t *data, size_t length) {

@@ -36,7 +36,7 @@ static int make(const char *device, const struct rr_address *local,
     }
     memcpy(plan->device, device, sizeof plan->device);
     memcpy(plan->provider, local->provider, sizeof plan->provider);
-    error = fabric_provider_choose(plan, (struct sockaddr *)&address);
+    error = fabric_provider_choose(plan, (struct sockaddr *)&address, local->kind == RR_DATAGRAMS);
     /* Another thread may have made the same one meanwhile. */
     *out = error ? NULL : fabric_plan_named(device);
     if (error || *out) {
@@ -52,16 +52,28 @@ static int make(const char *device, const struct rr_address *local,
     return 0;
 }
 
-int fabric_plan_for(const char *provider, const struct sockaddr *local,
+static int plan_for(const char *provider, const struct sockaddr *local, enum rr_kind kind,
                     const struct fabric_plan **out) {
-    struct rr_address printed = {0};
+    struct rr_address printed = {.kind = kind};
     rr_address_print(local, &printed);
     printed.port = 0;
     (void)snprintf(printed.provider, sizeof printed.provider, "%s", provider);
     char device[RR_MAX_DEVICE_NAME] = {0};
-    (void)snprintf(device, sizeof device, "%s@%.90s", printed.provider, printed.host);
+    (void)snprintf(device, sizeof device, "%s%s@%.80s", printed.provider,
+                   kind == RR_DATAGRAMS ? "/datagrams" : "", printed.host);
     *out = fabric_plan_named(device);
     return *out ? 0 : make(device, &printed, out);
+}
+
+int fabric_plan_for(const char *provider, const struct sockaddr *local,
+                    const struct fabric_plan **out) {
+    return plan_for(provider, local, RR_RELIABLE, out);
+}
+
+/* The default provider has no datagrams, and its sibling has nothing else. */
+int fabric_plan_datagrams(const char *provider, const struct sockaddr *local,
+                          const struct fabric_plan **out) {
+    return plan_for(strcmp(provider, "tcp") == 0 ? "udp" : provider, local, RR_DATAGRAMS, out);
 }
 
 int fabric_plan_towards(const char *provider, const struct sockaddr *remote,
@@ -109,6 +121,11 @@ int fabric_prepare(const struct rr_address *address, bool listens) {
         return error;
     }
     const struct fabric_plan *plan = NULL;
+    if (address->kind != RR_RELIABLE) {
+        return address->kind == RR_DATAGRAMS
+                   ? fabric_plan_datagrams(address->provider, (struct sockaddr *)&parsed, &plan)
+                   : -EOPNOTSUPP;
+    }
     error = listens ? fabric_plan_for(address->provider, (struct sockaddr *)&parsed, &plan)
                     : fabric_plan_towards(address->provider, (struct sockaddr *)&parsed, &plan);
     if (plan && listens && is_wildcard(&parsed) &&

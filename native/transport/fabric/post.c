@@ -30,7 +30,8 @@ static void add_segments(struct vector *vector, const struct rr_work *work) {
     for (unsigned i = 0; i < work->segment_count; i++) {
         const struct rr_segment *segment = &work->segments[i];
         if (segment->length > 0) {
-            struct fid_mr *mr = ((const struct fabric_registration *)segment->registration)->mr;
+            const struct fabric_registration *registration = (const void *)segment->registration;
+            struct fid_mr *mr = registration ? registration->mr : NULL;
             add(vector, segment->address, segment->length, mr ? fi_mr_desc(mr) : NULL);
         }
     }
@@ -63,11 +64,14 @@ static int begin_message(struct fabric_op *op) {
     struct fabric_endpoint *endpoint = op->endpoint;
     const struct rr_work *work = &op->work;
     bool sends = work->opcode != RR_RECEIVE;
+    bool datagrams = endpoint->plan->style == &fabric_dgram_style;
     struct vector vector = {0};
     add(&vector, op->prefix, endpoint->plan->prefix, op->prefix_descriptor);
     struct fi_msg message = {.msg_iov = vector.parts,
                              .desc = vector.descriptors,
-                             .addr = sends ? endpoint->peer : FI_ADDR_UNSPEC,
+                             .addr = !sends      ? FI_ADDR_UNSPEC
+                                     : datagrams ? work->peer - 1
+                                                 : endpoint->peer,
                              .context = &op->parts[op->parts_begun],
                              .data = work->immediate};
     if (work->opcode == RR_WRITE) {
@@ -78,8 +82,10 @@ static int begin_message(struct fabric_op *op) {
     message.iov_count = vector.count;
     uint64_t flags = FI_COMPLETION;
     if (sends) {
-        flags |= (work->flags & RR_IMMEDIATE ? FI_REMOTE_CQ_DATA : 0) |
-                 (endpoint->base.abilities & RR_BUFFERS_SENDS ? 0 : FI_DELIVERY_COMPLETE);
+        flags |=
+            (work->flags & RR_IMMEDIATE ? FI_REMOTE_CQ_DATA : 0) |
+            (work->flags & RR_INLINE ? FI_INJECT : 0) |
+            (datagrams || (endpoint->base.abilities & RR_BUFFERS_SENDS) ? 0 : FI_DELIVERY_COMPLETE);
     }
     struct fabric_queue *queue = sends ? &endpoint->sends : &endpoint->receives;
     ssize_t result = endpoint->plan->style == &fabric_rdm_style
@@ -115,10 +121,11 @@ static int begin_remote(struct fabric_op *op, struct vector *vector,
                                  .rma_iov = target,
                                  .rma_iov_count = target->len > 0,
                                  .context = &op->parts[0]};
-    return begun(op,
-                 op->work.opcode == RR_READ
-                     ? fi_readmsg(endpoint->ep, &message, FI_COMPLETION)
-                     : fi_writemsg(endpoint->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE));
+    return begun(op, op->work.opcode == RR_READ
+                         ? fi_readmsg(endpoint->ep, &message, FI_COMPLETION)
+                         : fi_writemsg(endpoint->ep, &message,
+                                       FI_COMPLETION | FI_DELIVERY_COMPLETE |
+                                           (op->work.flags & RR_INLINE ? FI_INJECT : 0)));
 }
 
 static int begin_transfer(struct fabric_op *op) {

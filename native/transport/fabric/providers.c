@@ -19,10 +19,11 @@
 static const struct request {
     enum fi_ep_type type;
     uint64_t orders;
-} requests[] = {{FI_EP_MSG, ALL_ORDERS},
-                {FI_EP_MSG, FI_ORDER_SAS},
-                {FI_EP_RDM, ALL_ORDERS},
-                {FI_EP_RDM, FI_ORDER_SAS}};
+    bool gpus;
+} requests[] = {{FI_EP_MSG, ALL_ORDERS, false},
+                {FI_EP_MSG, FI_ORDER_SAS, false},
+                {FI_EP_RDM, ALL_ORDERS, false},
+                {FI_EP_RDM, FI_ORDER_SAS, false}};
 
 #define REQUESTS (sizeof requests / sizeof *requests)
 
@@ -60,6 +61,14 @@ static void fill_hints(struct fi_info *hints, const struct request *request) {
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
                                   FI_MR_ENDPOINT | (connectionless ? FI_MR_RAW : 0);
+    if (request->gpus) {
+        hints->caps |= FI_HMEM;
+        hints->domain_attr->mr_mode |= FI_MR_HMEM;
+    }
+    if (request->type == FI_EP_DGRAM) {
+        hints->caps = FI_MSG | FI_SOURCE;
+        hints->tx_attr->op_flags = 0;
+    }
 }
 
 /* Returns a list to free, or NULL. `provider` and `local` may be NULL. */
@@ -108,8 +117,10 @@ static bool is_fit(const struct fi_info *info) {
     }
     /* With both, all local memory would have to be registered anew for each connection. */
     int both = FI_MR_LOCAL | FI_MR_ENDPOINT;
-    return (info->domain_attr->mr_mode & both) != both && segments_of(info) > 0 &&
-           info->ep_attr->max_msg_size >= MIN_MESSAGE_SIZE;
+    bool roomy = info->ep_attr->type == FI_EP_DGRAM
+                     ? segments_of(info) > 1
+                     : segments_of(info) > 0 && info->ep_attr->max_msg_size >= MIN_MESSAGE_SIZE;
+    return (info->domain_attr->mr_mode & both) != both && roomy;
 }
 
 static uint32_t orders_of(const struct fi_info *info) {
@@ -125,8 +136,13 @@ static uint32_t orders_of(const struct fi_info *info) {
 }
 
 static uint32_t abilities_of(const struct fi_info *info) {
-    uint32_t abilities =
-        RR_CAN_WRITE | RR_CAN_READ | RR_CAN_WINDOW | RR_BUFFERS_SENDS | orders_of(info);
+    uint32_t abilities = RR_BUFFERS_SENDS;
+    if (info->ep_attr->type != FI_EP_DGRAM) {
+        abilities |= RR_CAN_WRITE | RR_CAN_READ | RR_CAN_WINDOW | orders_of(info);
+    }
+    if (info->domain_attr->cq_data_size >= sizeof(uint32_t)) {
+        abilities |= RR_CAN_SEND_IMMEDIATE;
+    }
     if ((abilities & RR_ORDERS_SEND_AFTER_WRITE) &&
         info->domain_attr->cq_data_size >= sizeof(uint64_t)) {
         abilities |= RR_CAN_WRITE_IMMEDIATE;
@@ -155,13 +171,30 @@ static struct fi_info *first_fit(const struct request *request, const char *prov
     return info;
 }
 
-int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *local) {
-    struct fi_info *info = NULL;
-    for (size_t i = 0; !info && i < REQUESTS; i++) {
-        info = first_fit(&requests[i], plan->provider, local);
-        if (!info && requests[i].type == FI_EP_RDM) {
-            info = first_fit(&requests[i], plan->provider, NULL);
-        }
+static struct fi_info *find(const struct request *request, const char *provider,
+                            const struct sockaddr *local) {
+    struct fi_info *info = first_fit(request, provider, local);
+    return info || request->type != FI_EP_RDM ? info : first_fit(request, provider, NULL);
+}
+
+/* A provider that a device serves by itself gets FI_HMEM too, if that costs it nothing. */
+static struct fi_info *with_gpus(struct fi_info *info, struct request request, const char *provider,
+                                 const struct sockaddr *local) {
+    request.gpus = true;
+    bool direct =
+        (info->domain_attr->mr_mode & FI_MR_LOCAL) && !strchr(info->fabric_attr->prov_name, ';');
+    struct fi_info *better = direct ? find(&request, provider, local) : NULL;
+    bool takes = better && abilities_of(better) == abilities_of(info);
+    fi_freeinfo(takes ? info : better);
+    return takes ? better : info;
+}
+
+int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *local, bool datagrams) {
+    struct fi_info *info =
+        datagrams ? find(&(struct request){.type = FI_EP_DGRAM}, plan->provider, local) : NULL;
+    for (size_t i = 0; !datagrams && !info && i < REQUESTS; i++) {
+        info = find(&requests[i], plan->provider, local);
+        info = info ? with_gpus(info, requests[i], plan->provider, local) : NULL;
     }
     if (!info) {
         return -ENODATA;
@@ -169,8 +202,11 @@ int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *loca
     /* It was asked for only to see that the provider has it. Each operation says what it needs. */
     info->tx_attr->op_flags = 0;
     plan->info = info;
-    plan->style = info->ep_attr->type == FI_EP_RDM ? &fabric_rdm_style : &fabric_msg_style;
+    plan->style = datagrams                          ? &fabric_dgram_style
+                  : info->ep_attr->type == FI_EP_RDM ? &fabric_rdm_style
+                                                     : &fabric_msg_style;
     plan->abilities = abilities_of(info);
+    plan->segments = segments_of(info) < RR_MAX_SEGMENTS ? segments_of(info) : RR_MAX_SEGMENTS;
     plan->prefix = prefix_of(info);
     uint64_t format = info->ep_attr->mem_tag_format;
     plan->tag_mask = format ? UINT64_MAX >> __builtin_clzll(format) : UINT64_MAX;

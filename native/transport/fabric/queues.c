@@ -109,6 +109,7 @@ void fabric_queues_push(struct fabric_endpoint *endpoint) {
     if (!endpoint->ep) {
         return;
     }
+    fabric_cq_heat(endpoint->cq, endpoint->source);
     bool receives_wait = push(endpoint, &endpoint->receives);
     if (!push(endpoint, &endpoint->sends) && !receives_wait) {
         rr_list_remove(&endpoint->stalled);
@@ -165,6 +166,7 @@ static int report(struct fabric_endpoint *endpoint, struct fabric_queue *queue,
             out[count].length = op->length;
             out[count].immediate = op->work.immediate;
             out[count].flags = op->work.flags;
+            out[count].source = op->work.peer;
         }
         count++;
         /* To the front, so that the few that are in the cache are used again. */

@@ -113,14 +113,11 @@ static int choose_domain(struct rdm_endpoint *endpoint) {
 
 static int start(struct rdm_endpoint *endpoint) {
     struct fabric_endpoint *common = &endpoint->common;
-    struct fi_av_attr attributes = {.type = FI_AV_UNSPEC, .count = 1};
-    struct fid_av *peers = NULL;
     int error = choose_domain(endpoint);
-    error = error ? error : fi_av_open(common->domain->domain, &attributes, &peers, NULL);
+    error = error ? error : fabric_table_open(common->domain, &endpoint->peers);
     if (error) {
-        return fabric_errno(error);
+        return error;
     }
-    endpoint->peers = peers;
     error = fabric_source_open(&endpoint->source, common->domain,
                                2 * common->send_depth + common->receive_depth);
     struct fi_info *info = error ? NULL : fi_dupinfo(common->plan->info);
@@ -128,7 +125,7 @@ static int start(struct rdm_endpoint *endpoint) {
         return error ? error : -ENOMEM;
     }
     common->receives.tag = (uint32_t)fabric_random();
-    error = fabric_endpoint_start(common, info, &endpoint->source, &peers->fid);
+    error = fabric_endpoint_start(common, info, &endpoint->source, &endpoint->peers->fid);
     fi_freeinfo(info);
     return error;
 }

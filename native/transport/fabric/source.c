@@ -25,21 +25,35 @@ int fabric_source_open(struct fabric_source *source, const struct fabric_domain 
 }
 
 int fabric_source_join(struct fabric_source *source, struct fabric_cq *cq) {
-    struct epoll_event event = {.events = EPOLLIN};
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = source};
     if (source->users == 0 && source->fd >= 0 &&
         epoll_ctl(cq->base.fd, EPOLL_CTL_ADD, source->fd, &event) != 0) {
         return -errno;
     }
-    source->users++;
-    rr_list_append(&cq->sources, &source->node);
+    cq->cold_count += source->users++ == 0;
+    fabric_cq_heat(cq, source);
     return 0;
 }
 
-void fabric_source_leave(struct fabric_source *source, const struct fabric_cq *cq) {
+void fabric_source_leave(struct fabric_source *source, struct fabric_cq *cq) {
     if (--source->users == 0) {
+        fabric_cq_heat(cq, source);
         rr_list_remove(&source->node);
+        cq->hot_count--;
         (void)epoll_ctl(cq->base.fd, EPOLL_CTL_DEL, source->fd, NULL);
     }
+}
+
+int fabric_source_arm(struct fabric_source *source, const struct fabric_cq *cq) {
+    /* A datagram for which no receive is posted would keep the descriptor ready. */
+    const struct fabric_queue *receives = source->datagram_receives;
+    if (receives && source->muted != rr_list_alone(&receives->begun)) {
+        source->muted = !source->muted;
+        struct epoll_event event = {.events = source->muted ? 0 : EPOLLIN, .data.ptr = source};
+        (void)epoll_ctl(cq->base.fd, EPOLL_CTL_MOD, source->fd, &event);
+    }
+    struct fid *queue = &source->queue->fid;
+    return source->fd < 0 ? -FI_ENOSYS : fi_trywait(source->fabric, &queue, 1);
 }
 
 static int status_of(const struct fi_cq_err_entry *entry) {
@@ -68,7 +82,10 @@ static bool read_failure(struct fabric_source *source) {
 /* Returns whether there may be more. Entries without a context are of the peer's own making. */
 static bool read_batch(struct fabric_source *source, bool thorough) {
     struct fi_cq_data_entry entries[BATCH];
-    ssize_t count = fi_cq_read(source->queue, entries, BATCH);
+    fi_addr_t senders[BATCH];
+    ssize_t count = source->datagram_receives
+                        ? fi_cq_readfrom(source->queue, entries, BATCH, senders)
+                        : fi_cq_read(source->queue, entries, BATCH);
     if (count == -FI_EAVAIL) {
         return read_failure(source);
     }
@@ -79,10 +96,13 @@ static bool read_batch(struct fabric_source *source, bool thorough) {
             ours = true;
             if (part->op->work.opcode == RR_RECEIVE) {
                 fabric_op_arrived(part->op, &entries[i]);
+                part->op->work.peer =
+                    source->datagram_receives ? senders[i] + 1 : 0; /* unknown is all ones */
             }
             fabric_part_ended(part->op, 0);
         }
     }
+    source->idle_polls = ours ? 0 : source->idle_polls + 1;
     return thorough ? count > 0 : ours && count == BATCH;
 }
 

@@ -5,8 +5,6 @@ static int probe(void) { return 0; }
 
 static int channel_open(struct rr_channel **out) { return rr_hub_open(&rr_transport_table, out); }
 
-static void cq_disarm(struct rr_cq *cq) { (void)cq; }
-
 static int listen_on(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
                      struct rr_listener **out) {
     struct sockaddr_storage local;
@@ -70,11 +68,14 @@ __attribute__((visibility("default"))) const struct rr_transport rr_transport_ta
     .cq_open = fabric_cq_open,
     .cq_poll = fabric_cq_poll,
     .cq_arm = fabric_cq_arm,
-    .cq_disarm = cq_disarm,
+    .cq_disarm = fabric_cq_disarm,
     .cq_close = fabric_cq_close,
     .listen = listen_on,
     .listener_close = listener_close,
     .endpoint_resolve = fabric_endpoint_resolve,
+    .endpoint_create = fabric_dgram_create,
+    .peer_find = fabric_peer_find,
+    .peer_of_sender = fabric_peer_of_sender,
     .endpoint_adopt = fabric_endpoint_adopt,
     .endpoint_open = fabric_endpoint_open,
     .endpoint_connect = endpoint_connect,

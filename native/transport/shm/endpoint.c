@@ -27,6 +27,8 @@ struct shm_endpoint *shm_endpoint_new(int fd) {
     endpoint->socket = (struct rr_watch){.fd = fd};
     rr_list_init(&endpoint->announcement.node);
     rr_list_init(&endpoint->hot);
+    rr_list_init(&endpoint->borrower);
+    rr_list_init(&endpoint->borrowers);
     rr_list_init(&endpoint->our_mappings);
     rr_list_init(&endpoint->peer_mappings);
     rr_list_init(&endpoint->open_windows);
@@ -77,12 +79,15 @@ int shm_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uin
 int shm_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_config *config) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     if (config->receive_queue) {
-        return -EOPNOTSUPP;
+        endpoint->lender = shm_endpoint_of(config->receive_queue);
+        rr_list_append(&endpoint->lender->borrowers, &endpoint->borrower);
     }
     endpoint->cq = (struct shm_cq *)config->cq;
     base->abilities = SHM_ABILITIES & ~config->masked;
     base->max_transfer = MAX_TRANSFER;
     base->max_window = INT64_MAX;
+    base->max_segments = RR_MAX_SEGMENTS;
+    base->max_inline = SHM_INLINE_BYTES;
     int error = shm_queue_init(&endpoint->sends, config->send_depth);
     return error ? error : shm_queue_init(&endpoint->receives, config->receive_depth);
 }
@@ -237,6 +242,7 @@ void shm_endpoint_close(struct rr_endpoint *base) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     (void)shm_endpoint_stop(base);
     rr_watch_close(&endpoint->socket);
+    shm_lending_end(endpoint);
     shm_windows_free(endpoint);
     shm_remote_free(endpoint);
     if (endpoint->shared) {

@@ -103,6 +103,8 @@ int shm_post(struct rr_endpoint *base, const struct rr_work *work, int count) {
     if (endpoint->state == SHM_CONNECTED) {
         run_sends(endpoint);
         shm_cq_heat(endpoint);
+    } else if (endpoint->starved) {
+        shm_lender_refilled(endpoint);
     }
     return 0;
 }
@@ -111,6 +113,10 @@ static struct rr_completion *complete(const struct shm_endpoint *endpoint, struc
                                       struct rr_completion *out) {
     *out = (struct rr_completion){.endpoint_id = endpoint->base.id,
                                   .context = queue->work[queue->reported & queue->mask].context};
+    if (endpoint->lender && queue == &endpoint->receives) {
+        out->endpoint_id = endpoint->lender->base.id;
+        out->source = endpoint->base.id;
+    }
     return out;
 }
 
@@ -141,8 +147,11 @@ static int report_sends(struct shm_endpoint *endpoint, struct rr_completion *out
     return count + report_error(endpoint, queue, &out[count], max - count);
 }
 
-static bool can_receive(const struct shm_endpoint *endpoint) {
+static bool can_receive(struct shm_endpoint *endpoint) {
     const struct shm_queue *queue = &endpoint->receives;
+    if (endpoint->lender && queue->done == queue->posted && shm_ring_has_slot(endpoint)) {
+        shm_borrow(endpoint);
+    }
     return queue->done != queue->posted && !queue->error && shm_ring_has_slot(endpoint);
 }
 

@@ -3,8 +3,13 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define FIRST_LINE_BYTES (SHM_LINE - offsetof(struct shm_slot, payload))
+
+/* The part of the bulk area that light traffic keeps to. */
+#define STRIDE (4U << 10)
 
 void shm_ring_wake_peer(struct shm_endpoint *endpoint, enum shm_wake reason) {
     _Atomic uint32_t *wake = &endpoint->theirs->wake;
@@ -31,7 +36,34 @@ static bool fits(const struct shm_endpoint *endpoint, uint64_t length) {
             bulk_start(endpoint, length) + length - endpoint->bulk_free <= SHM_BULK_BYTES);
 }
 
+/* Returns whether the peer has consumed everything; the bulk area then starts over. */
+static bool restart_if_empty(struct shm_endpoint *endpoint) {
+    /* Acquires the peer's reads of the bytes that we are about to overwrite. */
+    if (atomic_load_explicit(&endpoint->theirs->consumed, memory_order_acquire) !=
+        endpoint->produced) {
+        return false;
+    }
+    endpoint->peer_consumed = endpoint->produced;
+    endpoint->bulk_position = 0;
+    endpoint->bulk_free = 0;
+    return true;
+}
+
+void shm_ring_trim(struct rr_endpoint *base) {
+    struct shm_endpoint *endpoint = shm_endpoint_of(base);
+    if (endpoint->state == SHM_CONNECTED && restart_if_empty(endpoint)) {
+        size_t page = sysconf(_SC_PAGESIZE);
+        size_t skipped = -(uintptr_t)endpoint->ours->bulk % page;
+        (void)madvise(&endpoint->ours->bulk[skipped], (SHM_BULK_BYTES - skipped) / page * page,
+                      MADV_REMOVE);
+    }
+}
+
 static int find_room(struct shm_endpoint *endpoint, uint64_t length) {
+    if (length > SHM_INLINE_BYTES &&
+        (bulk_start(endpoint, length) + length) / STRIDE != endpoint->bulk_position / STRIDE) {
+        (void)restart_if_empty(endpoint);
+    }
     if (fits(endpoint, length)) {
         return SHM_DONE;
     }

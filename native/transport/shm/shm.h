@@ -9,7 +9,8 @@
 #define SHM_ABILITIES                                                                              \
     (RR_CAN_WRITE | RR_CAN_WRITE_IMMEDIATE | RR_CAN_READ | RR_CAN_ATOMIC | RR_CAN_ATOMIC_WRITE |   \
      RR_CAN_FLUSH | RR_CAN_WINDOW | RR_ORDERS_WRITE_AFTER_WRITE | RR_ORDERS_READ_AFTER_WRITE |     \
-     RR_ORDERS_WRITE_AFTER_READ | RR_ORDERS_SEND_AFTER_WRITE | RR_ATOMICS_BY_CPU | RR_NEEDS_FD)
+     RR_ORDERS_WRITE_AFTER_READ | RR_ORDERS_SEND_AFTER_WRITE | RR_ATOMICS_BY_CPU | RR_NEEDS_FD |   \
+     RR_CAN_SEND_IMMEDIATE)
 
 /* How far a step of a queue got; a negative errno is the fifth possibility. */
 enum shm_step {
@@ -79,6 +80,11 @@ struct shm_endpoint {
     struct shm_queue sends;
     struct shm_queue receives;
     enum shm_step send_step;
+
+    struct shm_endpoint *lender; /* the shared receive queue that it draws on, if any */
+    struct rr_list borrower;
+    struct rr_list borrowers; /* if it is such a queue */
+    bool starved;             /* and one of them has found it empty */
 
     uint32_t produced;
     uint32_t peer_consumed; /* as last read */
@@ -150,7 +156,16 @@ void shm_gather(uint8_t *target, const struct rr_work *work, uint64_t offset, ui
 void shm_scatter(const struct rr_work *work, uint64_t offset, const uint8_t *source,
                  uint64_t length);
 
+/* lending.c */
+int shm_lender_create(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+                      struct rr_event *event);
+void shm_borrow(struct shm_endpoint *endpoint);
+void shm_lender_refilled(struct shm_endpoint *lender);
+/* For any endpoint that closes. */
+void shm_lending_end(struct shm_endpoint *endpoint);
+
 /* ring.c */
+void shm_ring_trim(struct rr_endpoint *base);
 int shm_ring_send(struct shm_endpoint *endpoint, const struct rr_work *work);
 int shm_ring_notify(struct shm_endpoint *endpoint, const struct rr_work *work);
 bool shm_ring_has_slot(const struct shm_endpoint *endpoint);

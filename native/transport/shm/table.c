@@ -17,6 +17,9 @@ static int describe(struct rr_survey *survey) {
 
 /* A listener forgets a client that leaves without a hello. */
 static int prepare(const struct rr_address *address, bool listens) {
+    if (address->kind != RR_RELIABLE) {
+        return -EOPNOTSUPP;
+    }
     int fd = listens ? 0 : shm_socket_connect(address->host);
     if (!listens && fd >= 0) {
         close(fd);
@@ -44,6 +47,9 @@ static void domain_close(struct rr_domain *domain) { free(domain); }
 static int memory_register(struct rr_domain *domain, const struct rr_memory *memory,
                            struct rr_registration **out) {
     static _Atomic uint64_t last_id;
+    if (memory->gpu) {
+        return -EOPNOTSUPP;
+    }
     struct shm_registration *registration = malloc(sizeof *registration);
     if (!registration) {
         return -ENOMEM;
@@ -77,6 +83,8 @@ const struct rr_transport rr_shm_transport = {
     .listen = shm_listen,
     .listener_close = shm_listener_close,
     .endpoint_resolve = shm_endpoint_resolve,
+    .endpoint_create = shm_lender_create,
+    .endpoint_trim = shm_ring_trim,
     .endpoint_adopt = shm_endpoint_adopt,
     .endpoint_open = shm_endpoint_open,
     .endpoint_connect = shm_endpoint_connect,

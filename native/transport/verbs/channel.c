@@ -62,6 +62,16 @@ static bool rejected(const struct rdma_cm_event *source, struct rr_event *event)
     return ended(event, -ECONNREFUSED);
 }
 
+static void take_xrc_number(struct verbs_endpoint *endpoint, struct rr_event *event) {
+    uint32_t number = 0;
+    if (endpoint->cm->qp_type == IBV_QPT_XRC_SEND && event->data_length >= sizeof number) {
+        memcpy(&number, event->data, sizeof number);
+        endpoint->xrc_number = ntohl(number);
+        event->data_length -= sizeof number;
+        memmove(event->data, &event->data[sizeof number], event->data_length);
+    }
+}
+
 static bool translate(const struct rdma_cm_event *source, struct verbs_endpoint *endpoint,
                       struct rr_event *event) {
     switch (source->event) {
@@ -74,6 +84,7 @@ static bool translate(const struct rdma_cm_event *source, struct verbs_endpoint 
         return true;
     case RDMA_CM_EVENT_ESTABLISHED:
         verbs_qp_tune(endpoint);
+        take_xrc_number(endpoint, event);
         event->kind = RR_EVENT_CONNECTED;
         return true;
     case RDMA_CM_EVENT_REJECTED:
@@ -105,7 +116,9 @@ static bool serve(struct rdma_cm_event *source, struct rr_event *event) {
     (void)rdma_ack_cm_event(source);
 
     if (owner->endpoint) {
-        return translate(&copy, owner->endpoint, event);
+        return owner->endpoint->kind == RR_DATAGRAMS
+                   ? verbs_datagram_serve(owner->endpoint, &copy, event)
+                   : translate(&copy, owner->endpoint, event);
     }
     if (copy.event == RDMA_CM_EVENT_DEVICE_REMOVAL) {
         return ended(event, -ENODEV);

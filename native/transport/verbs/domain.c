@@ -1,16 +1,32 @@
 /* Devices, what they can do, and memory registration. */
 #include "verbs.h"
 
+#include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Enough to keep a link full; a device sets resources aside for each. */
 #define MAX_READS_IN_FLIGHT 16
 
 #define SOFT_ROCE_VENDOR 0xffffff
 
+/*
+ * Before Linux 5.12, a fork can part a registered page from its device unless the library is told.
+ * Functions that came after rdma-core 28 are looked up, so that this loads where they are absent.
+ */
+static void protect_from_fork(void) {
+    __typeof__(ibv_is_fork_initialized) *status = dlsym(RTLD_DEFAULT, "ibv_is_fork_initialized");
+    if (!status || status() == IBV_FORK_DISABLED) {
+        (void)ibv_fork_init();
+    }
+}
+
 int verbs_probe(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, protect_from_fork);
     int count = 0;
     /* The first call opens every device, which is slow; librdmacm then keeps them open. */
     struct ibv_context **devices = rdma_get_devices(&count);
@@ -35,7 +51,8 @@ static uint32_t abilities_of(const struct ibv_context *context,
     /* iWARP has no immediates, and reads only into memory that any peer with its key could write.
      */
     if (context->device->transport_type != IBV_TRANSPORT_IWARP) {
-        abilities |= RR_CAN_WRITE_IMMEDIATE | RR_CAN_READ;
+        abilities |=
+            RR_CAN_WRITE_IMMEDIATE | RR_CAN_SEND_IMMEDIATE | RR_CAN_READ | RR_EARLY_WINDOWS;
     }
     if (device->orig_attr.atomic_cap != IBV_ATOMIC_NONE) {
         abilities |= RR_CAN_ATOMIC;
@@ -77,6 +94,8 @@ static int attach(struct verbs_domain *domain, const char *name) {
     domain->base.max_cq_depth = device.orig_attr.max_cqe;
     domain->base.max_queue_depth = device.orig_attr.max_qp_wr - 1;
     domain->max_segments = verbs_min(device.orig_attr.max_sge, RR_MAX_SEGMENTS);
+    domain->max_shared_segments =
+        device.orig_attr.max_srq > 0 ? verbs_min(device.orig_attr.max_srq_sge, RR_MAX_SEGMENTS) : 0;
     domain->max_reads_out = verbs_min(device.orig_attr.max_qp_init_rd_atom, MAX_READS_IN_FLIGHT);
     domain->max_reads_in = verbs_min(device.orig_attr.max_qp_rd_atom, MAX_READS_IN_FLIGHT);
     domain->soft_roce = device.orig_attr.vendor_id == SOFT_ROCE_VENDOR;
@@ -132,6 +151,17 @@ int verbs_describe(struct rr_survey *survey) {
     return 0;
 }
 
+static struct ibv_mr *register_gpu(struct ibv_pd *pd, const struct rr_memory *memory,
+                                   unsigned access) {
+    __typeof__(ibv_reg_dmabuf_mr) *function = dlsym(RTLD_DEFAULT, "ibv_reg_dmabuf_mr");
+    errno = EOPNOTSUPP;
+    /* A dma-buf starts on a page. Nor does the kernel let one have windows. */
+    uintptr_t address = (uintptr_t)memory->address;
+    return function ? function(pd, address % getpagesize(), memory->length, address, memory->fd,
+                               (int)(access & IBV_ACCESS_LOCAL_WRITE))
+                    : NULL;
+}
+
 int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory,
                           struct rr_registration **out) {
     struct verbs_registration *registration = malloc(sizeof *registration);
@@ -145,8 +175,10 @@ int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory
             IBV_ACCESS_LOCAL_WRITE | (base->abilities & RR_CAN_WINDOW ? IBV_ACCESS_MW_BIND : 0);
     }
     registration->base.transport = base->transport;
-    registration->mr = (ibv_reg_mr)(((struct verbs_domain *)base)->pd, memory->address,
-                                    memory->length, (int)access);
+    registration->on_gpu = memory->gpu;
+    struct ibv_pd *pd = ((struct verbs_domain *)base)->pd;
+    registration->mr = memory->gpu ? register_gpu(pd, memory, access)
+                                   : (ibv_reg_mr)(pd, memory->address, memory->length, (int)access);
     if (!registration->mr) {
         int error = verbs_errno();
         free(registration);

@@ -1,10 +1,15 @@
 /* The life of a reliable connection, through librdmacm. */
 #include "verbs.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The most that the fields hold; for receiver-not-ready it means "for ever". */
 #define RETRIES 7
+
+/* Polls enough for the entry of a shared receive that a queue pair was filling. */
+#define STOP_ATTEMPTS 3
 
 static struct verbs_endpoint *new_endpoint(void) {
     struct verbs_endpoint *endpoint = calloc(1, sizeof *endpoint);
@@ -15,6 +20,9 @@ static struct verbs_endpoint *new_endpoint(void) {
         endpoint->peer_reads_in = UINT8_MAX;
         rr_list_init(&endpoint->open_windows);
         rr_list_init(&endpoint->free_windows);
+        rr_list_init(&endpoint->members);
+        rr_list_init(&endpoint->member);
+        rr_list_init(&endpoint->lookups);
     }
     return endpoint;
 }
@@ -29,6 +37,7 @@ struct verbs_endpoint *verbs_endpoint_requested(struct rdma_cm_id *cm,
     endpoint->cm = cm;
     cm->context = &endpoint->owner;
     endpoint->unanswered = true;
+    endpoint->kind = cm->qp_type == IBV_QPT_XRC_RECV ? RR_XRC : RR_RELIABLE;
     /* The event has these from our side: what we are asked to serve, and what we may issue. */
     endpoint->peer_reads_out = request->responder_resources;
     endpoint->peer_reads_in = request->initiator_depth;
@@ -66,14 +75,46 @@ int verbs_endpoint_resolve(struct rr_channel *channel, const struct rr_address *
     }
     endpoint->base.id = endpoint->owner.id = id;
     endpoint->timeout_ms = timeout_ms;
-    if (rdma_create_id(((struct verbs_channel *)channel)->events, &endpoint->cm, &endpoint->owner,
-                       RDMA_PS_TCP) != 0 ||
+    endpoint->kind = address->kind;
+    struct rdma_event_channel *events = ((struct verbs_channel *)channel)->events;
+    if (address->kind == RR_XRC) {
+        struct sockaddr_storage any = {.ss_family = peer.ss_family};
+        error =
+            verbs_xrc_create_id(events, &any, IBV_QPT_XRC_SEND, &endpoint->owner, &endpoint->cm);
+    } else if (rdma_create_id(events, &endpoint->cm, &endpoint->owner, RDMA_PS_TCP) != 0) {
+        error = verbs_errno();
+    }
+    if (!error &&
         rdma_resolve_addr(endpoint->cm, NULL, (struct sockaddr *)&peer, timeout_ms) != 0) {
         error = verbs_errno();
+    }
+    if (error) {
         verbs_endpoint_close(&endpoint->base);
         return error;
     }
     *out = &endpoint->base;
+    return 0;
+}
+
+int verbs_endpoint_create(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+                          struct rr_event *event) {
+    struct verbs_endpoint *endpoint = new_endpoint();
+    if (!endpoint) {
+        return -ENOMEM;
+    }
+    endpoint->base.id = endpoint->owner.id = id;
+    endpoint->kind = address->kind;
+    if (address->kind == RR_DATAGRAMS) {
+        int error =
+            verbs_datagram_bind(endpoint, ((struct verbs_channel *)channel)->events, address);
+        if (error) {
+            verbs_endpoint_close(&endpoint->base);
+            return error;
+        }
+        (void)snprintf(event->device, sizeof event->device, "%s",
+                       ibv_get_device_name(endpoint->cm->verbs->device));
+    }
+    event->endpoint = &endpoint->base;
     return 0;
 }
 
@@ -95,11 +136,49 @@ int verbs_endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t
     return rdma_connect(endpoint->cm, &offer) == 0 ? 0 : verbs_errno();
 }
 
+int verbs_endpoint_ready(struct verbs_endpoint *endpoint) {
+    static const enum ibv_qp_state states[] = {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS};
+    if (!endpoint->unanswered || endpoint->ready_early) {
+        return 0;
+    }
+    struct rdma_conn_param answer = parameters(endpoint, NULL, 0);
+    for (size_t i = 0; i < sizeof states / sizeof *states; i++) {
+        struct ibv_qp_attr attributes = {.qp_state = states[i]};
+        int mask = 0;
+        if (rdma_init_qp_attr(endpoint->cm, &attributes, &mask) != 0) {
+            return verbs_errno();
+        }
+        attributes.max_dest_rd_atomic = answer.responder_resources;
+        attributes.max_rd_atomic = answer.initiator_depth;
+        int error = ibv_modify_qp(endpoint->cm->qp, &attributes, mask);
+        if (error) {
+            return -error;
+        }
+    }
+    endpoint->ready_early = true;
+    return 0;
+}
+
 int verbs_endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t length) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
+    uint8_t numbered[sizeof(uint32_t) + RR_MAX_PRIVATE_DATA];
+    if (endpoint->kind == RR_XRC) {
+        uint32_t number = htonl(endpoint->xrc_number);
+        memcpy(numbered, &number, sizeof number);
+        memcpy(&numbered[sizeof number], data, length);
+        data = numbered;
+        length += sizeof number;
+    }
     struct rdma_conn_param answer = parameters(endpoint, data, length);
-    if (rdma_accept(endpoint->cm, &answer) != 0) {
-        return verbs_errno();
+    /* librdmacm leaves a queue pair's state alone only if it is given just its number. */
+    struct ibv_qp *qp = endpoint->cm->qp;
+    answer.qp_num = qp->qp_num;
+    answer.srq = qp->srq != NULL;
+    endpoint->cm->qp = endpoint->ready_early ? NULL : qp;
+    int error = rdma_accept(endpoint->cm, &answer) == 0 ? 0 : verbs_errno();
+    endpoint->cm->qp = qp;
+    if (error) {
+        return error;
     }
     endpoint->unanswered = false;
     verbs_qp_tune(endpoint); /* the peer may send before we hear that we are connected */
@@ -116,12 +195,14 @@ int verbs_endpoint_stop(struct rr_endpoint *base) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
     if (endpoint->unanswered) {
         (void)verbs_endpoint_reject(base, NULL, 0);
-    } else if (endpoint->cm && endpoint->cm->qp && !endpoint->stopped) {
+    } else if (endpoint->cm && endpoint->cm->qp && !endpoint->stopped &&
+               endpoint->kind != RR_DATAGRAMS) {
         /* Fails if we never connected, having put the queue pair in error all the same. */
         (void)rdma_disconnect(endpoint->cm);
     }
     endpoint->stopped = true;
-    return 0;
+    bool drawing = !rr_list_alone(&endpoint->member) && ++endpoint->stop_attempts < STOP_ATTEMPTS;
+    return drawing || !rr_list_alone(&endpoint->members) ? -EBUSY : 0;
 }
 
 void verbs_endpoint_close(struct rr_endpoint *base) {

@@ -11,6 +11,17 @@ struct verbs_listener {
     struct rdma_cm_id *cm;
 };
 
+/* Reuse lets a server come back on its port while connections that it accepted are still open. */
+static int bind_reliable(struct verbs_listener *listener, struct rdma_event_channel *events,
+                         struct sockaddr_storage *local, int reuse) {
+    if (rdma_create_id(events, &listener->cm, &listener->owner, RDMA_PS_TCP) != 0) {
+        return verbs_errno();
+    }
+    (void)rdma_set_option(listener->cm, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &reuse,
+                          sizeof reuse);
+    return rdma_bind_addr(listener->cm, (struct sockaddr *)local) == 0 ? 0 : verbs_errno();
+}
+
 static int bind_and_listen(struct verbs_listener *listener, struct rdma_event_channel *events,
                            const struct rr_address *address) {
     struct sockaddr_storage local;
@@ -18,16 +29,14 @@ static int bind_and_listen(struct verbs_listener *listener, struct rdma_event_ch
     if (error) {
         return error;
     }
-    if (rdma_create_id(events, &listener->cm, &listener->owner, RDMA_PS_TCP) != 0) {
-        return verbs_errno();
+    if (address->kind == RR_XRC) {
+        error =
+            verbs_xrc_create_id(events, &local, IBV_QPT_XRC_RECV, &listener->owner, &listener->cm);
+    } else {
+        error = bind_reliable(listener, events, &local, address->port != 0);
     }
-    /* Lets a server come back on its port while connections that it accepted are still open. */
-    int reuse = address->port != 0;
-    (void)rdma_set_option(listener->cm, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &reuse,
-                          sizeof reuse);
-    if (rdma_bind_addr(listener->cm, (struct sockaddr *)&local) != 0 ||
-        rdma_listen(listener->cm, BACKLOG) != 0) {
-        return verbs_errno();
+    if (error || rdma_listen(listener->cm, BACKLOG) != 0) {
+        return error ? error : verbs_errno();
     }
     listener->base.port = ntohs(rdma_get_src_port(listener->cm));
     return 0;

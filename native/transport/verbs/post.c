@@ -26,19 +26,24 @@ static int to_list(const struct rr_work *work, struct ibv_sge *list) {
     int count = 0;
     for (unsigned i = 0; i < work->segment_count; i++) {
         const struct rr_segment *segment = &work->segments[i];
+        const struct verbs_registration *registration = (const void *)segment->registration;
         if (segment->length > 0) {
-            list[count++] = (struct ibv_sge){
-                .addr = (uintptr_t)segment->address,
-                .length = segment->length,
-                .lkey = ((const struct verbs_registration *)segment->registration)->mr->lkey};
+            list[count++] = (struct ibv_sge){.addr = (uintptr_t)segment->address,
+                                             .length = segment->length,
+                                             .lkey = registration ? registration->mr->lkey : 0};
         }
     }
     return count;
 }
 
 static bool goes_inline(const struct verbs_endpoint *endpoint, const struct rr_work *work) {
+    const struct rr_segment *first = work->segments;
+    if (work->flags & RR_INLINE) {
+        return rr_work_length(work) > 0;
+    }
     return (work->opcode == RR_SEND || work->opcode == RR_WRITE) && work->segment_count == 1 &&
-           work->segments[0].length > 0 && work->segments[0].length <= endpoint->max_inline;
+           first->length > 0 && first->length <= endpoint->base.max_inline &&
+           !((const struct verbs_registration *)first->registration)->on_gpu;
 }
 
 static uint64_t next_send_id(struct verbs_endpoint *endpoint, const struct rr_work *work) {
@@ -149,6 +154,18 @@ static void describe_classic(const struct rr_work *work, struct ibv_send_wr *req
     }
 }
 
+static void address(const struct verbs_endpoint *endpoint, const struct rr_work *work,
+                    struct ibv_send_wr *request) {
+    request->qp_type.xrc.remote_srqn = endpoint->xrc_number;
+    if (endpoint->kind == RR_DATAGRAMS) {
+        const struct verbs_peer *peer =
+            (const void *)(uintptr_t)work->peer; // NOLINT(performance-no-int-to-ptr)
+        request->wr.ud.ah = peer->route;
+        request->wr.ud.remote_qpn = peer->number;
+        request->wr.ud.remote_qkey = peer->key;
+    }
+}
+
 static int post_classic(struct verbs_endpoint *endpoint, const struct rr_work **chain, int count) {
     struct ibv_send_wr requests[CHAIN];
     struct ibv_sge lists[CHAIN][RR_MAX_SEGMENTS];
@@ -160,6 +177,7 @@ static int post_classic(struct verbs_endpoint *endpoint, const struct rr_work **
                                            .num_sge = to_list(chain[i], lists[i]),
                                            .send_flags = send_flags(endpoint, chain[i], last)};
         describe_classic(chain[i], &requests[i]);
+        address(endpoint, chain[i], &requests[i]);
     }
     struct ibv_send_wr *refused = NULL;
     return -abs(ibv_post_send(endpoint->cm->qp, requests, &refused));
@@ -169,7 +187,8 @@ static int post_classic(struct verbs_endpoint *endpoint, const struct rr_work **
  * first.
  */
 static bool goes_extended(const struct verbs_endpoint *endpoint, const struct rr_work *work) {
-    return endpoint->qp_ex && (work->segment_count <= 1 || !endpoint->domain->soft_roce);
+    return endpoint->qp_ex && (work->segment_count <= 1 ||
+                               !(endpoint->domain->soft_roce || (work->flags & RR_INLINE)));
 }
 
 static int post_sends(struct verbs_endpoint *endpoint, const struct rr_work **chain, int count) {
@@ -196,7 +215,8 @@ static int post_receives(struct verbs_endpoint *endpoint, const struct rr_work *
                                            .num_sge = to_list(chain[i], lists[i])};
     }
     struct ibv_recv_wr *refused = NULL;
-    return -abs(ibv_post_recv(endpoint->cm->qp, requests, &refused));
+    return -abs(endpoint->srq ? ibv_post_srq_recv(endpoint->srq, requests, &refused)
+                              : ibv_post_recv(endpoint->cm->qp, requests, &refused));
 }
 
 static int post_queue(struct verbs_endpoint *endpoint, const struct rr_work *work, int count,

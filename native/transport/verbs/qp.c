@@ -55,6 +55,15 @@ static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_conf
     attributes.cap.max_send_wr += config->send_depth;
     attributes.cap.max_recv_wr += config->receive_depth;
     attributes.cap.max_inline_data = max_inline;
+    attributes.qp_type = endpoint->cm->qp_type;
+    if (endpoint->shared || endpoint->kind == RR_XRC) {
+        attributes.cap.max_recv_wr = 0;
+        attributes.cap.max_recv_sge = 0;
+    }
+    if (endpoint->shared) {
+        attributes.srq = endpoint->shared->srq;
+        attributes.recv_cq = endpoint->shared->cq->cq;
+    }
     if (rdma_create_qp_ex(endpoint->cm, &attributes) != 0) {
         return verbs_errno();
     }
@@ -64,7 +73,7 @@ static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_conf
         return -EOPNOTSUPP;
     }
     endpoint->base.abilities = abilities;
-    endpoint->max_inline = max_inline;
+    endpoint->base.max_inline = max_inline;
     return 0;
 }
 
@@ -82,9 +91,13 @@ static uint32_t abilities_to_try(uint32_t wanted, size_t attempt) {
 
 static int create_best(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config) {
     static const uint32_t inline_limits[] = {220, 96, 0};
+    uint32_t wanted = config->domain->abilities & ~config->masked;
+    if (endpoint->kind != RR_RELIABLE) {
+        wanted = (wanted & RR_CAN_SEND_IMMEDIATE) | (endpoint->kind == RR_XRC ? RR_NO_RECEIVES : 0);
+    }
     int error = 0;
     for (size_t i = 0; i < sizeof given_up / sizeof *given_up; i++) {
-        uint32_t abilities = abilities_to_try(config->domain->abilities & ~config->masked, i);
+        uint32_t abilities = abilities_to_try(wanted, i);
         for (size_t j = 0; j < sizeof inline_limits / sizeof *inline_limits; j++) {
             error = create(endpoint, config, abilities, inline_limits[j]);
             if (error == 0 || error == -ENOMEM) {
@@ -117,14 +130,37 @@ int verbs_qp_try(const struct verbs_domain *domain) {
     return result;
 }
 
+static int create_receive_queue(struct verbs_endpoint *endpoint, uint32_t depth) {
+    endpoint->base.max_segments = endpoint->domain->max_shared_segments;
+    struct ibv_srq_init_attr attributes = {
+        .attr = {.max_wr = depth + 1, .max_sge = endpoint->base.max_segments}};
+    errno = EOPNOTSUPP;
+    endpoint->srq =
+        endpoint->base.max_segments > 0 ? ibv_create_srq(endpoint->domain->pd, &attributes) : NULL;
+    return endpoint->srq ? 0 : verbs_errno();
+}
+
+static int create_queues(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config) {
+    if (endpoint->kind == RR_RECEIVE_QUEUE) {
+        return create_receive_queue(endpoint, config->receive_depth);
+    }
+    if (endpoint->cm->qp_type == IBV_QPT_XRC_RECV) {
+        return verbs_xrc_open_receiver(endpoint, config->receive_depth);
+    }
+    int error = create_best(endpoint, config);
+    return error || endpoint->kind != RR_DATAGRAMS ? error : verbs_datagram_start(endpoint);
+}
+
 int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *config) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
     if (config->receive_queue) {
-        return -EOPNOTSUPP;
+        endpoint->shared = verbs_endpoint_of(config->receive_queue);
+        rr_list_append(&endpoint->shared->members, &endpoint->member);
     }
     endpoint->domain = (struct verbs_domain *)config->domain;
     base->max_transfer = MAX_TRANSFER;
     base->max_window = MAX_WINDOW;
+    base->max_segments = endpoint->domain->max_segments;
     uint32_t capacity = 1;
     while (capacity < config->send_depth) {
         capacity *= 2;
@@ -135,7 +171,7 @@ int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *con
         return -ENOMEM;
     }
     int error = verbs_cq_join((struct verbs_cq *)config->cq, endpoint);
-    return error ? error : create_best(endpoint, config);
+    return error ? error : create_queues(endpoint, config);
 }
 
 void verbs_qp_tune(struct verbs_endpoint *endpoint) {
@@ -152,6 +188,17 @@ void verbs_qp_close(struct verbs_endpoint *endpoint) {
     if (endpoint->cm && endpoint->cm->qp) {
         rdma_destroy_qp(endpoint->cm);
     }
+    rr_list_remove(&endpoint->member);
+    while (!rr_list_alone(&endpoint->members)) {
+        (void)rr_list_pop(&endpoint->members);
+    }
+    if (endpoint->srq) {
+        (void)ibv_destroy_srq(endpoint->srq);
+    }
+    if (endpoint->xrc_domain) {
+        (void)ibv_close_xrcd(endpoint->xrc_domain);
+    }
+    verbs_datagram_free(endpoint);
     verbs_cq_leave(endpoint);
     free(endpoint->contexts);
 }

@@ -1,9 +1,8 @@
 #include "verbs.h"
 
 static int prepare(const struct rr_address *address, bool listens) {
-    (void)address;
     (void)listens;
-    return 0;
+    return address->kind == RR_XRC && !verbs_xrc_present() ? -EOPNOTSUPP : 0;
 }
 
 __attribute__((visibility("default"))) const struct rr_transport rr_transport_table = {
@@ -26,6 +25,10 @@ __attribute__((visibility("default"))) const struct rr_transport rr_transport_ta
     .listen = verbs_listen,
     .listener_close = verbs_listener_close,
     .endpoint_resolve = verbs_endpoint_resolve,
+    .device_event = verbs_device_event,
+    .endpoint_create = verbs_endpoint_create,
+    .peer_find = verbs_peer_find,
+    .peer_of_sender = verbs_peer_of_sender,
     .endpoint_adopt = verbs_endpoint_adopt,
     .endpoint_open = verbs_qp_open,
     .endpoint_connect = verbs_endpoint_connect,

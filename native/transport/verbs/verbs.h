@@ -31,6 +31,7 @@ struct verbs_domain {
     struct ibv_context *context;
     struct ibv_pd *pd;
     uint32_t max_segments;
+    uint32_t max_shared_segments; /* 0 if it has no shared receive queues */
     uint8_t max_reads_out;
     uint8_t max_reads_in;
     bool soft_roce; /* has quirks: see post.c and windows.c */
@@ -39,6 +40,7 @@ struct verbs_domain {
 struct verbs_registration {
     struct rr_registration base;
     struct ibv_mr *mr;
+    bool on_gpu;
 };
 
 struct verbs_channel {
@@ -79,13 +81,24 @@ struct verbs_window {
     struct ibv_mr *own_mr; /* on Soft-RoCE */
 };
 
+/* Where a datagram goes. What precedes `route` tells one from another, and has no gaps. */
+struct verbs_peer {
+    union ibv_gid gid;
+    uint64_t lid;
+    uint32_t number;
+    uint32_t key;
+    struct ibv_ah *route;
+};
+
 struct verbs_endpoint {
     struct rr_endpoint base;
+    enum rr_kind kind;
     struct verbs_owner owner;
     struct rdma_cm_id *cm;
     struct rdma_event_channel *own_channel; /* keeps its events until a poller adopts it */
     int timeout_ms;
-    bool unanswered; /* a request that we have neither accepted nor rejected */
+    bool unanswered;  /* a request that we have neither accepted nor rejected */
+    bool ready_early; /* we have moved its queue pair on ourselves, to bind windows */
     bool stopped;
     uint8_t peer_reads_out;
     uint8_t peer_reads_in;
@@ -94,8 +107,7 @@ struct verbs_endpoint {
     struct verbs_cq *cq;
     uint64_t seat_tag;       /* the upper bits of each work request's id */
     struct ibv_qp_ex *qp_ex; /* NULL where the provider has only ibv_post_send */
-    uint32_t max_inline;
-    int post_error; /* nothing may follow work that was refused */
+    int post_error;          /* nothing may follow work that was refused */
 
     /* The contexts of the sends in flight. Only the last of a batch is signalled. */
     uint32_t *contexts;
@@ -105,6 +117,19 @@ struct verbs_endpoint {
 
     struct rr_list open_windows;
     struct rr_list free_windows;
+
+    struct ibv_srq *srq;           /* if it is a receive queue, or the receiving end of XRC */
+    struct rr_list members;        /* the endpoints that draw on it */
+    struct verbs_endpoint *shared; /* the one that this draws on, if any */
+    struct rr_list member;
+    int stop_attempts;
+    struct ibv_xrcd *xrc_domain;
+    uint32_t xrc_number; /* of the receiving end's queue */
+
+    struct rr_list lookups;
+    uint32_t lookup_count;
+    uint32_t peer_count;
+    void *peers; /* a tsearch tree */
 };
 
 /* A work request's id: the seat, its generation, this bit, then a context or a send's number. */
@@ -150,6 +175,10 @@ struct verbs_endpoint *verbs_endpoint_requested(struct rdma_cm_id *cm,
                                                 const struct rdma_conn_param *request);
 int verbs_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address,
                            uint64_t id, int timeout_ms, struct rr_endpoint **out);
+int verbs_endpoint_create(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+                          struct rr_event *event);
+/* Lets a request that is not accepted yet run its send queue. */
+int verbs_endpoint_ready(struct verbs_endpoint *endpoint);
 int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id);
 int verbs_endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t length);
 int verbs_endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t length);
@@ -178,6 +207,28 @@ int verbs_window_open(struct rr_endpoint *base, const struct rr_segment *range, 
                       struct rr_window **out);
 void verbs_window_close(struct rr_endpoint *base, struct rr_window *window);
 void verbs_windows_free(struct verbs_endpoint *endpoint);
+
+/* datagram.c */
+int verbs_datagram_bind(struct verbs_endpoint *endpoint, struct rdma_event_channel *events,
+                        const struct rr_address *address);
+/* Once it has its queue pair. */
+int verbs_datagram_start(struct verbs_endpoint *endpoint);
+bool verbs_datagram_serve(struct verbs_endpoint *endpoint, struct rdma_cm_event *source,
+                          struct rr_event *event);
+uint64_t verbs_datagram_source(const struct ibv_wc *entry);
+int64_t verbs_peer_find(struct rr_endpoint *base, const struct rr_address *address, uint64_t ticket,
+                        int timeout_ms);
+int64_t verbs_peer_of_sender(struct rr_endpoint *base, uint64_t source, const uint8_t *header);
+void verbs_datagram_free(struct verbs_endpoint *endpoint);
+
+/* xrc.c */
+bool verbs_xrc_present(void);
+int verbs_xrc_create_id(struct rdma_event_channel *events, struct sockaddr_storage *local,
+                        enum ibv_qp_type type, void *context, struct rdma_cm_id **out);
+int verbs_xrc_open_receiver(struct verbs_endpoint *endpoint, uint32_t depth);
+
+/* events.c */
+int verbs_device_event(struct rr_event *event, int timeout_ms);
 
 /* post.c */
 int verbs_post(struct rr_endpoint *base, const struct rr_work *work, int count);

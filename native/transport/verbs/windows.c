@@ -55,7 +55,10 @@ static void drop_registration(struct verbs_window *window) {
 int verbs_window_open(struct rr_endpoint *base, const struct rr_segment *range, uint32_t access,
                       struct rr_window **out) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
-    int error = rr_list_alone(&endpoint->free_windows) ? add_free_window(endpoint) : 0;
+    int error = verbs_endpoint_ready(endpoint);
+    if (!error && rr_list_alone(&endpoint->free_windows)) {
+        error = add_free_window(endpoint);
+    }
     if (error) {
         return error;
     }

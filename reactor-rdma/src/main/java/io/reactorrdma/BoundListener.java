@@ -1,5 +1,6 @@
 package io.reactorrdma;
 
+import io.reactorrdma.internal.link.Settings;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
@@ -44,6 +45,7 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
     private final Stations stations;
     private final Station home;
     private final Address wanted;
+    private final Settings settings;
     private final BiConsumer<Acceptor.Request, BoundListener> accept;
     private final Latch ended = new Latch();
     private volatile @Nullable Acceptors acceptor;
@@ -60,10 +62,12 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
             CoreSubscriber<? super Listener> subscriber,
             Stations stations,
             Address wanted,
+            Settings settings,
             BiConsumer<Acceptor.Request, BoundListener> accept) {
         super(subscriber);
         this.stations = stations;
         this.wanted = wanted;
+        this.settings = settings;
         this.accept = accept;
         home = stations.all().get(0);
     }
@@ -80,7 +84,7 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
 
     @Override
     protected void start() {
-        Acceptors.bind(stations, home, wanted, this);
+        Acceptors.bind(stations, home, wanted, settings, this);
     }
 
     @Override

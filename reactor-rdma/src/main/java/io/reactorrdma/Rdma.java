@@ -1,5 +1,14 @@
 package io.reactorrdma;
 
+import io.reactorrdma.internal.endpoint.LinkedDatagrams;
+import io.reactorrdma.internal.endpoint.LinkedGroup;
+import io.reactorrdma.endpoint.DatagramEndpoint;
+import io.reactorrdma.endpoint.EndpointGroup;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.internal.memory.GpuRange;
+import io.reactorrdma.memory.Gpu;
+import java.util.List;
+import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.MeterRegistry;
@@ -147,6 +156,39 @@ public final class Rdma implements Disposable {
     /** Returns a pool that lends out slices of {@code capacity} bytes of memory, allocated now. */
     public SlicePool pool(long capacity) {
         return memories().pool(capacity);
+    }
+
+    /**
+     * Returns a region over a GPU's memory, for an {@code Endpoint} to send, receive, write and read with. No CPU can
+     * touch it, so its accessors throw, and it cannot be exposed. Keep the memory and the descriptor until the region is
+     * closed and idle. This has never run on a GPU.
+     *
+     * @param number which GPU of that runtime it is
+     * @param address the GPU's own address of the first byte
+     * @param dmaBufFd for verbs: a dma-buf that starts with the page that holds the first byte
+     */
+    public Region gpu(Gpu runtime, int number, long address, long length, int dmaBufFd) {
+        return memories().gpu(new GpuRange(requireNonNull(runtime, "runtime"), number, address, dmaBufFd), length);
+    }
+
+    /** Returns a group of endpoints that share these, on one of the pollers. Up to 1,024 shared receives are posted. */
+    public EndpointGroup endpointGroup(EndpointGroup.Shared... shared) {
+        memories();
+        return new LinkedGroup(stations.next(), Set.copyOf(List.of(shared)));
+    }
+
+    /**
+     * Binds a datagram endpoint for each subscriber, and emits it on its poller. The address is a {@code verbs} one on a
+     * device, or a {@code fabric} one, where the default provider is {@code udp}.
+     */
+    public Mono<DatagramEndpoint> datagrams(Address address) {
+        requireNonNull(address, "address");
+        return Mono.defer(() -> LinkedDatagrams.bind(stations.next(), address));
+    }
+
+    /** Like {@link #datagrams(Address)}; a bad address fails the {@code Mono}. */
+    public Mono<DatagramEndpoint> datagrams(String address) {
+        return Mono.defer(() -> datagrams(Address.parse(address)));
     }
 
     private Memories memories() {

@@ -1,5 +1,7 @@
 package io.reactorrdma;
 
+import io.reactorrdma.internal.endpoint.LinkedGroup;
+import io.reactorrdma.endpoint.EndpointGroup;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Connection;
@@ -92,9 +94,22 @@ public final class RdmaClient {
         return with(settings.revokeTimeout(timeout));
     }
 
+    /** Has its endpoints, but not its connections, join a group. */
+    public RdmaClient group(EndpointGroup group) {
+        return with(settings.forEndpoints(settings.kind(), LinkedGroup.of(group, rdma.stations())));
+    }
+
+    /**
+     * Makes its endpoints XRC ones, on a verbs device that has that: a client's then only sends, and a server's only
+     * receives. This has never run on such a device.
+     */
+    public RdmaClient xrc() {
+        return with(settings.xrc());
+    }
+
     /** Makes a new connection for each subscriber, and emits it on its poller. A cancelled subscription disconnects. */
     public Mono<Connection> connect(Address address) {
-        return Connections.connect(rdma.stations(), requireNonNull(address, "address"), settings, metadata)
+        return Connections.connect(rdma.stations(), requireNonNull(address, "address"), settings.forConnections(), metadata)
                 .map(this::runHook);
     }
 

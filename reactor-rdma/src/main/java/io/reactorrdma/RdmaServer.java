@@ -1,5 +1,7 @@
 package io.reactorrdma;
 
+import io.reactorrdma.internal.endpoint.LinkedGroup;
+import io.reactorrdma.endpoint.EndpointGroup;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Connection;
@@ -110,10 +112,20 @@ public final class RdmaServer {
         return with(settings.revokeTimeout(timeout));
     }
 
+    /** See {@link RdmaClient#group}. */
+    public RdmaServer group(EndpointGroup group) {
+        return with(settings.forEndpoints(settings.kind(), LinkedGroup.of(group, rdma.stations())));
+    }
+
+    /** See {@link RdmaClient#xrc}. */
+    public RdmaServer xrc() {
+        return with(settings.xrc());
+    }
+
     /** Binds for each subscriber, and emits the listener on a poller. A cancelled subscription unbinds. */
     public Mono<Listener> bind(Address address) {
         requireNonNull(address, "address");
-        return Call.mono(subscriber -> new BoundListener(subscriber, rdma.stations(), address, this::accept));
+        return Call.mono(subscriber -> new BoundListener(subscriber, rdma.stations(), address, endpointHandler == null ? settings.forConnections() : settings, this::accept));
     }
 
     /** Like {@link #bind(Address)}; a bad address fails the {@code Mono}. */
@@ -139,7 +151,7 @@ public final class RdmaServer {
         }
         Connections.accept(
                 request,
-                settings,
+                settings.forConnections(),
                 connection -> listener.serve(connection, () -> {
                     hook.accept(connection);
                     return handler.apply(connection);

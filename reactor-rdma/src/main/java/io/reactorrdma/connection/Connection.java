@@ -51,7 +51,7 @@ public interface Connection extends Disposable {
     long pendingBytes();
 
     /**
-     * Emits the peer's messages, which own their bytes. A subscriber that stops requesting stops the sender.
+     * Emits the peer's messages that have no tag, which own their bytes. A subscriber that stops requesting stops the sender.
      *
      * <p>There is one subscriber at a time. Cancelling frees the place before it returns, and what was not emitted
      * waits for the next. Completes only after the peer has ended its stream gracefully. If the stream is cut, emits
@@ -64,6 +64,21 @@ public interface Connection extends Disposable {
      * which is invalid after the call. A decoder that throws consumes that message and fails only its subscriber.
      */
     <T> Flux<T> receive(Function<? super Slice, ? extends T> decoder);
+
+    /**
+     * Emits the oldest message whose tag equals {@code tag} in every bit that is not set in {@code ignore}, waiting for
+     * one. Of the receives that match a message, the oldest gets it; a cancelled one gets none.
+     *
+     * <p>Messages that no receive matches count against the window. If they fill it, so that no other can come, this
+     * fails with {@link LimitException}. Completes empty once the peer has ended its stream, and fails if that is cut.
+     */
+    Mono<Message> receive(long tag, long ignore);
+
+    /** Emits what {@link #receive(long, long)} would get, without taking it; empty if none has begun to arrive. */
+    Mono<Envelope> peek(long tag, long ignore);
+
+    /** Drops the message that {@link #peek} would find, and emits whether there was one. */
+    Mono<Boolean> discard(long tag, long ignore);
 
     /**
      * Emits the immediate of each of the peer's writes with immediate, after its bytes. None is lost. It has one

@@ -1,5 +1,6 @@
 package io.reactorrdma.connection;
 
+import java.util.OptionalLong;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -11,7 +12,7 @@ import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An immutable sequence of bytes, with an optional 32-bit immediate. It has nothing to release, and can be sent any
+ * An immutable sequence of bytes, with an optional 32-bit immediate and an optional 64-bit tag. It has nothing to release, and can be sent any
  * number of times, on any number of connections.
  */
 public final class Message {
@@ -20,8 +21,10 @@ public final class Message {
     private final byte[] bytes;
     private final @Nullable Slice slice;
     private final OptionalInt immediate;
+    private final OptionalLong tag;
 
-    private Message(byte[] bytes, @Nullable Slice slice, OptionalInt immediate) {
+    private Message(byte[] bytes, @Nullable Slice slice, OptionalInt immediate, OptionalLong tag) {
+        this.tag = tag;
         this.bytes = bytes;
         this.slice = slice;
         this.immediate = immediate;
@@ -55,17 +58,26 @@ public final class Message {
             throw new LimitException("A message cannot hold " + slice.length()
                     + " bytes. Send it in parts, or expose the memory and let the peer read it.");
         }
-        return new Message(NO_BYTES, slice, OptionalInt.empty());
+        return new Message(NO_BYTES, slice, OptionalInt.empty(), OptionalLong.empty());
     }
 
     /** Returns a message that takes {@code bytes} over without a copy. Nobody may change them afterwards. */
     public static Message wrap(byte[] bytes) {
-        return new Message(requireNonNull(bytes, "bytes"), null, OptionalInt.empty());
+        return new Message(requireNonNull(bytes, "bytes"), null, OptionalInt.empty(), OptionalLong.empty());
     }
 
     /** Returns the same bytes with an immediate. */
     public Message withImmediate(int value) {
-        return new Message(bytes, slice, OptionalInt.of(value));
+        return new Message(bytes, slice, OptionalInt.of(value), tag);
+    }
+
+    /** Returns the same bytes with a tag. Such a message goes to a tagged receive, and not to the peer's stream. */
+    public Message withTag(long value) {
+        return new Message(bytes, slice, immediate, OptionalLong.of(value));
+    }
+
+    public OptionalLong tag() {
+        return tag;
     }
 
     public OptionalInt immediate() {

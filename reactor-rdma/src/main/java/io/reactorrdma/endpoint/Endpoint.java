@@ -1,5 +1,6 @@
 package io.reactorrdma.endpoint;
 
+import java.util.List;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.memory.Access;
@@ -45,28 +46,52 @@ public interface Endpoint extends Disposable {
      * immediate has landed. Fails with {@link LimitException} if the receive queue is full. A cancelled receive that
      * was posted still takes a message.
      */
-    Mono<Completion> receive(Slice buffer);
+    default Mono<Completion> receive(Slice buffer) {
+        return receive(List.of(buffer));
+    }
+
+    /** Like {@link #receive(Slice)}, and scatters the message over up to {@link #maxSegments()} slices. */
+    Mono<Completion> receive(List<? extends Slice> buffers);
 
     /** Sends into the peer's next receive, waiting for one. Completion proves only that the transport has taken it. */
-    Mono<Void> send(Slice data);
+    default Mono<Void> send(Slice data) {
+        return batch().send(data).execute().then();
+    }
+
+    /** Like {@link #send}, and the receive gets the immediate too. */
+    default Mono<Void> sendWithImmediate(Slice data, int immediate) {
+        return batch().send(data).withImmediate(immediate).execute().then();
+    }
 
     /** Writes to the peer's memory. Completion proves that the bytes have reached the peer. */
-    Mono<Void> write(long address, long key, Slice data);
+    default Mono<Void> write(long address, long key, Slice data) {
+        return batch().write(address, key, data).execute().then();
+    }
 
     /** Like {@link #write}, and then completes the peer's next receive with the immediate. */
-    Mono<Void> writeWithImmediate(long address, long key, Slice data, int immediate);
+    default Mono<Void> writeWithImmediate(long address, long key, Slice data, int immediate) {
+        return batch().write(address, key, data).withImmediate(immediate).execute().then();
+    }
 
     /** Fills {@code target} from the peer's memory. Completion proves that the bytes are there. */
-    Mono<Void> read(long address, long key, Slice target);
+    default Mono<Void> read(long address, long key, Slice target) {
+        return batch().read(address, key, target).execute().then();
+    }
 
     /** Adds to an aligned 8-byte word of the peer's, and emits its old value. */
-    Mono<Long> fetchAndAdd(long address, long key, long delta);
+    default Mono<Long> fetchAndAdd(long address, long key, long delta) {
+        return batch().fetchAndAdd(address, key, delta).execute().map(old -> old.get(0));
+    }
 
     /** Replaces an aligned 8-byte word of the peer's if it holds {@code expected}, and emits its old value. */
-    Mono<Long> compareAndSwap(long address, long key, long expected, long update);
+    default Mono<Long> compareAndSwap(long address, long key, long expected, long update) {
+        return batch().compareAndSwap(address, key, expected, update).execute().map(old -> old.get(0));
+    }
 
     /** Writes an aligned 8-byte word so that nobody sees half of it. Completion proves that it reached the peer. */
-    Mono<Void> atomicWrite(long address, long key, long value);
+    default Mono<Void> atomicWrite(long address, long key, long value) {
+        return batch().atomicWrite(address, key, value).execute().then();
+    }
 
     /** Completion proves that earlier writes to the range are visible at the peer, whose key must allow flush. */
     default Mono<Void> flush(long address, long key, long length) {
@@ -77,10 +102,12 @@ public interface Endpoint extends Disposable {
      * Posts the flush verb: for {@link Flush#DURABLE} the persistent one, which the key must allow. A window of ours
      * does on a {@code pmem} region whose direct writes persist.
      */
-    Mono<Void> flush(long address, long key, long length, Flush flush);
+    default Mono<Void> flush(long address, long key, long length, Flush flush) {
+        return batch().flush(address, key, length, flush).execute().then();
+    }
 
     /**
-     * Binds a window over a slice, on a connected endpoint. {@link Access#WRITE} includes flush where the transport has
+     * Binds a window over a slice, on a connected endpoint; on verbs also before {@link #accept}, so that the private data can hold its key. {@link Access#WRITE} includes flush where the transport has
      * it. A cancelled subscription invalidates its window, and so does closing the region.
      */
     Mono<Window> expose(Slice memory, Access... rights);
@@ -91,6 +118,22 @@ public interface Endpoint extends Disposable {
      * disposed, and fails if it ends in any other way.
      */
     Flux<Completion> completions();
+
+    /** Returns an empty batch of work requests. */
+    Batch batch();
+
+    /** Returns the most slices that one work request can gather or scatter. */
+    int maxSegments();
+
+    /** Returns the most bytes that can go {@linkplain Batch#inline() inline}. */
+    int maxInlineBytes();
+
+    /**
+     * Emits the asynchronous events of this endpoint's device, on verbs: those of its ports, and of any queue pair of
+     * this process. The first may be from before the subscription. It outlives the endpoint, signals on a thread of its
+     * own, and fails a subscriber that is 1,024 events behind.
+     */
+    Flux<DeviceEvent> deviceEvents();
 
     Capabilities capabilities();
 
@@ -108,4 +151,37 @@ public interface Endpoint extends Disposable {
     /** Disconnects. Operations that have not ended fail. */
     @Override
     void dispose();
+
+    /** Work requests that are posted as one. Immutable: each method returns a new batch. */
+    interface Batch {
+        /** Adds a send of these slices as one message, which may be none. */
+        Batch send(Slice... data);
+
+        Batch write(long address, long key, Slice... data);
+
+        Batch read(long address, long key, Slice... targets);
+
+        Batch fetchAndAdd(long address, long key, long delta);
+
+        Batch compareAndSwap(long address, long key, long expected, long update);
+
+        Batch atomicWrite(long address, long key, long value);
+
+        Batch flush(long address, long key, long length, Flush flush);
+
+        /** Gives the last send or write an immediate. */
+        Batch withImmediate(int immediate);
+
+        /** Has the last request wait until all before it on the endpoint have completed, reads and atomics too. */
+        Batch fenced();
+
+        /** Has the bytes of the last send or write copied into its request, so that they need no registration. */
+        Batch inline();
+
+        /**
+         * Posts the requests, and emits the old values of the fetch-and-adds and compare-and-swaps when all have
+         * completed. It is checked whole, is cancelled whole or not at all, and must fit the queue's depth.
+         */
+        Mono<List<Long>> execute();
+    }
 }

@@ -1,5 +1,7 @@
 package io.reactorrdma.it.contract;
 
+import org.junit.jupiter.params.provider.MethodSource;
+import java.util.stream.Stream;
 import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -19,7 +21,7 @@ import reactor.core.publisher.Flux;
 
 /** The promises of the library. Each subclass runs unchanged on every transport, in every {@link Setup}. */
 @ParameterizedClass(name = "{0}")
-@EnumSource(Setup.class)
+@MethodSource("setups")
 abstract class Contract {
     static final int ROUNDS = 100;
     static final int SMALL_WINDOW = 4096;
@@ -28,6 +30,11 @@ abstract class Contract {
     Setup setup;
 
     Rig rig;
+
+    static Stream<Setup> setups() {
+        String chosen = System.getProperty("it.setups");
+        return chosen == null ? Stream.of(Setup.values()) : Stream.of(chosen.split(",")).map(Setup::valueOf);
+    }
 
     @BeforeEach
     void buildRig() {

@@ -58,11 +58,7 @@ class TwoHostsTest {
 
     @Test
     void anotherUsersServerIsReachedOverFabric() {
-        // The capability only lets that user read the class path.
-        List<String> nobody =
-                List.of("setpriv", "--reuid=65534", "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search");
-        Needs.prepare("a process of another user", "sh", "-c", String.join(" ", nobody) + " true");
-        try (Exchange.Server server = Exchange.serve(nobody, "127.0.0.1:0")) {
+        try (Exchange.Server server = Exchange.serve(Needs.anotherUser(), "127.0.0.1:0")) {
             assertThat(Exchange.call(List.of(), server.address()))
                     .contains("fell back to fabric. No process of this user listens on shm://127.0.0.1:")
                     .endsWith("verified over fabric, fallbacks 1");

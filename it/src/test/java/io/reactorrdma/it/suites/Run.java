@@ -25,7 +25,7 @@ import org.junit.jupiter.api.DynamicNode;
  */
 record Run(String name, List<String> environment, List<String> options, List<String> tests) {
     static final Path FOLDER = Needs.ROOT.resolve("it/target/suites");
-    static final List<String> SUITE = List.of("contract", "transport");
+    static final List<String> SUITE = List.of("contract", "transport", "scenarios");
     private static final Duration LONGEST = Duration.ofMinutes(31);
 
     static List<String> suiteAnd(String... more) {

@@ -64,6 +64,10 @@ class SuitesTest {
         return "-D" + Where.ADDRESS + "=" + address;
     }
 
+    private static String only(String setups) {
+        return "-Dit.setups=" + (Boolean.getBoolean("it.everySetup") ? "ONE_POLLER,TWO_POLLERS,MASKED,NO_WINDOWS" : setups);
+    }
+
     /** Returns the address of this host's device; or none, having made the guest ready. */
     private static Optional<String> device() throws IOException {
         Optional<String> device = Boolean.getBoolean("it.quick") ? Optional.empty() : Card.address();
@@ -94,21 +98,22 @@ class SuitesTest {
                 new Run(
                         "verbs-native-flush",
                         List.of(newer),
-                        List.of(address, "-Dit.rdmaCore=45"),
+                        List.of(address, "-Dit.rdmaCore=45", only("ONE_POLLER")),
                         Run.suiteAnd("durable.PmemTest")));
     }
 
     private static List<DynamicNode> fabricOverVerbs() throws IOException {
         Optional<String> device = device();
         String host = device.orElse(GUEST_HOST);
+        Needs.compiled("rpma_client", "-lrpma");
         return Run.make(
                 device.isEmpty(),
                 new Run(
                         "verbs-rxm",
                         List.of(),
-                        List.of(at("fabric://" + host + ":0?provider=verbs;ofi_rxm")),
+                        List.of(at("fabric://" + host + ":0?provider=verbs;ofi_rxm"), only("ONE_POLLER,MASKED")),
                         Run.SUITE),
-                new Run("one-card", List.of(), List.of(at("verbs://" + host + ":0")), List.of("hosts.OneCardTest")));
+                new Run("hosts", List.of(), List.of(at("verbs://" + host + ":0")), List.of("hosts.OneCardTest", "hosts.InteropTest")));
     }
 
     private static List<DynamicNode> powerCuts() throws IOException {

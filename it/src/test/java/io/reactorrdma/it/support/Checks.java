@@ -1,5 +1,8 @@
 package io.reactorrdma.it.support;
 
+import reactor.core.scheduler.Scheduler;
+import java.lang.management.ManagementFactory;
+import java.util.function.LongSupplier;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.memory.Slice;
@@ -46,6 +49,17 @@ public final class Checks {
                     .isNegative();
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
         }
+    }
+
+    /** Waits until a poller has used no CPU at all for a while. */
+    public static void awaitSleep(Scheduler poller) {
+        long thread = await(Mono.fromSupplier(() -> Thread.currentThread().getId()).subscribeOn(poller));
+        LongSupplier cpu = () -> ManagementFactory.getThreadMXBean().getThreadCpuTime(thread);
+        eventually("the poller sleeps", () -> {
+            long before = cpu.getAsLong();
+            await(Mono.delay(Duration.ofMillis(200)));
+            return before > 0 && cpu.getAsLong() == before;
+        });
     }
 
     public static byte[] pattern(long seed, int length) {

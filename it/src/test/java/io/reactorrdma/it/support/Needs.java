@@ -40,6 +40,13 @@ public final class Needs {
                         library);
     }
 
+    /** Returns the start of a command that runs as an ordinary user, who may only open more files than is usual. */
+    public static List<String> anotherUser() {
+        List<String> prefix = List.of("setpriv", "--reuid=65534", "--inh-caps=+dac_override", "--ambient-caps=+dac_override");
+        prepare("a process of another user", "sh", "-c", Shell.quote(prefix) + " true");
+        return prefix;
+    }
+
     /** Compiles a file of {@code it/c}, and returns the result. */
     public static Path compiled(String name, String... options) {
         Path output = ROOT.resolve("it/target").resolve(name);

@@ -75,19 +75,11 @@ class TwoProcessTest {
         }
     }
 
-    /** Waits until the poller has used no CPU at all for a while. */
     private static void awaitSleep(Connection connection) {
         if (Where.provider().equals("strict")) {
             return; // it has nothing to sleep on
         }
-        long thread =
-                await(Mono.fromSupplier(() -> Thread.currentThread().getId()).subscribeOn(connection.scheduler()));
-        LongSupplier cpu = () -> ManagementFactory.getThreadMXBean().getThreadCpuTime(thread);
-        eventually("the poller sleeps", () -> {
-            long before = cpu.getAsLong();
-            await(Mono.delay(Duration.ofMillis(200)));
-            return before > 0 && cpu.getAsLong() == before;
-        });
+        Checks.awaitSleep(connection.scheduler());
     }
 
     @Test

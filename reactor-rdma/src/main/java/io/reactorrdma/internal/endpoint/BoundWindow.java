@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.endpoint;
 
+import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.LimitException;
@@ -16,18 +17,20 @@ import reactor.core.publisher.Mono;
 
 /** An endpoint's expose, and then the window that it has bound. */
 final class BoundWindow extends Exposing<Window> implements Window {
+    private final boolean accepts;
     private long address;
     private long key;
     private boolean invalidating;
 
-    BoundWindow(CoreSubscriber<? super Window> subscriber, Link link, Slice memory, int rights) {
+    BoundWindow(CoreSubscriber<? super Window> subscriber, Link link, Slice memory, int rights, boolean accepts) {
         super(subscriber, link, memory, rights);
+        this.accepts = accepts;
     }
 
     @Override
     protected int windowRights(RegionSlice slice) {
-        Posting.checkState(link, Verb.EXPOSE);
         Queues queues = link.queues();
+        Posting.checkState(link, accepts && Abilities.has(queues.abilities(), Abilities.EARLY_WINDOWS));
         if (!queues.canBind(slice.memory()) || slice.length() == 0) {
             throw new UnsupportedException("This " + link.transport() + " endpoint cannot put a window on this memory."
                     + " Give a slice, not empty, of a region from Rdma.allocate; or use a Connection.");

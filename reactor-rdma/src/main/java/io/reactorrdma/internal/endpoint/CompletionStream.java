@@ -1,5 +1,8 @@
 package io.reactorrdma.internal.endpoint;
 
+import io.reactorrdma.internal.poller.Poller;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import io.reactorrdma.endpoint.Completion;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.internal.link.Link;
@@ -8,14 +11,13 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 
-/** An endpoint's completions, for whose demand posting waits. That bounds what waits here by the queues' depth. */
+/** The completions of an endpoint or a group, for whose demand posting waits. That bounds what waits here by the queues' depth. */
 final class CompletionStream implements Outlet.Feeder<Completion> {
-    private final Link link;
+    private final Set<Link> waiting = new LinkedHashSet<>();
     private final Outlet<Completion> outlet;
 
-    CompletionStream(Link link) {
-        this.link = link;
-        outlet = new Outlet<>(link.poller(), "completions()", this);
+    CompletionStream(Poller poller) {
+        outlet = new Outlet<>(poller, "completions()", this);
     }
 
     Flux<Completion> flux() {
@@ -27,9 +29,16 @@ final class CompletionStream implements Outlet.Feeder<Completion> {
     }
 
     /** A receive may stay posted for ever, so it needs demand but sets none aside; else no send might get any. */
-    boolean admits(Verb verb) {
-        return !hasSubscriber()
-                || outlet.demand() > (verb == Verb.RECEIVE ? 0 : link.queues().operationsInFlight());
+    boolean admits(Link link, boolean receive) {
+        boolean admits = !hasSubscriber() || outlet.demand() > (receive ? 0 : link.queues().operationsInFlight());
+        if (!admits) {
+            waiting.add(link);
+        }
+        return admits;
+    }
+
+    void forget(Link link) {
+        waiting.remove(link);
     }
 
     void add(Completion entry) {
@@ -44,6 +53,7 @@ final class CompletionStream implements Outlet.Feeder<Completion> {
 
     @Override
     public void onDemand() {
-        link.wake();
+        waiting.forEach(Link::wake);
+        waiting.clear();
     }
 }

@@ -1,5 +1,12 @@
 package io.reactorrdma.internal.endpoint;
 
+import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.link.Group;
+import io.reactorrdma.internal.jni.DeviceEvents;
+import io.reactorrdma.endpoint.DeviceEvent;
+import java.util.List;
+import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
@@ -33,10 +40,12 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 
 /** An {@link Endpoint} over a {@link Link}. */
-public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
+public final class LinkedEndpoint implements Endpoint, Served, Poster, LinkHandler {
     private final Link link;
     private final boolean dialled;
     private final int abilities;
+    private final Optional<Endpoint> self = Optional.of(this);
+    private final Optional<CompletionStream> shared;
     private final CompletionStream completions;
     private final Latch ended = new Latch();
     private volatile byte[] privateData;
@@ -48,7 +57,8 @@ public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
         this.dialled = dialled;
         this.privateData = privateData;
         abilities = link.queues().abilities();
-        completions = new CompletionStream(link);
+        shared = link.settings().group().flatMap(group -> ((LinkedGroup) group).sharedCompletions());
+        completions = shared.orElseGet(() -> new CompletionStream(link.poller()));
         link.setHandler(this);
     }
 
@@ -59,7 +69,7 @@ public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
     /** Emits an endpoint that knows its way to the address, and has not connected. */
     public static Mono<Endpoint> dial(Stations stations, Address address, Settings settings) {
         return Call.mono(subscriber ->
-                new Dialing<Endpoint>(subscriber, stations.next(), address, settings, depths(settings)) {
+                new Dialing<Endpoint>(subscriber, stations.next(settings), address, settings, depths(settings)) {
                     @Override
                     public void onOpen() {
                         succeed(new LinkedEndpoint(link(), true, new byte[0]));
@@ -114,7 +124,10 @@ public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
             handshake.onClosed(cause);
         }
         link.counters().aborted += link.wasConnected() && !link.wasClosedByUser() ? 1 : 0;
-        completions.end(link.wasClosedByUser() ? null : cause);
+        completions.forget(link);
+        if (shared.isEmpty()) {
+            completions.end(link.wasClosedByUser() ? null : cause);
+        }
         ended.open(null);
     }
 
@@ -123,70 +136,61 @@ public final class LinkedEndpoint implements Endpoint, Served, LinkHandler {
         return privateData.clone();
     }
 
-    private <T> Mono<T> post(Posting.Work work) {
-        return Call.mono(subscriber -> new Posting<>(subscriber, link, completions, work));
-    }
-
-    private <T> Mono<T> transfer(Verb verb, Slice slice, long address, long key, int immediate) {
-        return post(new Posting.Work(verb, requireNonNull(slice, "slice"), address, key, immediate, 0));
+    @Override
+    public Link link() {
+        return link;
     }
 
     @Override
-    public Mono<Completion> receive(Slice buffer) {
-        return transfer(Verb.RECEIVE, buffer, 0, 0, 0);
+    public CompletionStream completionStream() {
+        return completions;
     }
 
     @Override
-    public Mono<Void> send(Slice data) {
-        return transfer(Verb.SEND, data, 0, 0, 0);
+    public Optional<Endpoint> endpointOf(long source) {
+        return self;
     }
 
     @Override
-    public Mono<Void> write(long address, long key, Slice data) {
-        return transfer(Verb.WRITE, data, address, key, 0);
+    public Mono<Completion> receive(List<? extends Slice> buffers) {
+        if (link.settings().group().filter(Group::sharesReceives).isPresent()) {
+            return Mono.error(new InvalidStateException("This endpoint's receives are its group's. Post to that."));
+        }
+        return Posting.receive(this, Request.of(Verb.RECEIVE, 0, 0, buffers));
     }
 
     @Override
-    public Mono<Void> writeWithImmediate(long address, long key, Slice data, int immediate) {
-        return transfer(Verb.WRITE_WITH_IMMEDIATE, data, address, key, immediate);
+    public Batch batch() {
+        return new RequestBatch(this, null, null);
     }
 
     @Override
-    public Mono<Void> read(long address, long key, Slice target) {
-        return transfer(Verb.READ, target, address, key, 0);
+    public int maxSegments() {
+        return link.queues().limits().maxSegments();
     }
 
     @Override
-    public Mono<Long> fetchAndAdd(long address, long key, long delta) {
-        return post(new Posting.Work(Verb.FETCH_AND_ADD, null, address, key, delta, 0));
+    public int maxInlineBytes() {
+        return link.queues().limits().maxInline();
     }
 
     @Override
-    public Mono<Long> compareAndSwap(long address, long key, long expected, long update) {
-        return post(new Posting.Work(Verb.COMPARE_AND_SWAP, null, address, key, update, expected));
-    }
-
-    @Override
-    public Mono<Void> atomicWrite(long address, long key, long value) {
-        return post(new Posting.Work(Verb.ATOMIC_WRITE, null, address, key, value, 0));
-    }
-
-    @Override
-    public Mono<Void> flush(long address, long key, long length, Flush flush) {
-        long persistent = requireNonNull(flush, "flush") == Flush.DURABLE ? 1 : 0;
-        return post(new Posting.Work(Verb.FLUSH, null, address, key, length, persistent));
+    public Flux<DeviceEvent> deviceEvents() {
+        return transport() == Transport.VERBS
+                ? DeviceEvents.of(link.queues().domain().device())
+                : Flux.error(new UnsupportedException(transport() + " has no device events. Only verbs has."));
     }
 
     @Override
     public Mono<Window> expose(Slice memory, Access... rights) {
         int bits = Rights.of(rights);
         requireNonNull(memory, "memory");
-        return Call.mono(subscriber -> new BoundWindow(subscriber, link, memory, bits));
+        return Call.mono(subscriber -> new BoundWindow(subscriber, link, memory, bits, !dialled));
     }
 
     @Override
     public Flux<Completion> completions() {
-        return completions.flux();
+        return shared.isEmpty() ? completions.flux() : Flux.error(new InvalidStateException("This endpoint's completions are its group's. Subscribe to those."));
     }
 
     @Override

@@ -4,13 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Completion;
 import io.reactorrdma.endpoint.Verb;
-import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.error.UnsupportedException;
-import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.jni.WorkRecords;
+import io.reactorrdma.internal.link.Backlog;
 import io.reactorrdma.internal.link.Effect;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.Piece;
@@ -21,42 +19,60 @@ import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.reactive.Call;
 import io.reactorrdma.memory.Slice;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Mono;
 
-/** One operation of an endpoint: exactly one work request. */
+/** One operation of an endpoint: a receive, or work requests that are posted together. */
 final class Posting<T> extends Call<T> {
-    /**
-     * What to post. The operand is the immediate, the delta, the new value or the length to flush; a flush
-     * with something to compare is persistent.
-     */
-    record Work(Verb verb, @Nullable Slice slice, long address, long key, long operand, long compare) {}
+    private static final LongSupplier CONNECTED_PEER = () -> 0;
 
-    private record Entry(
-            Verb verb,
-            Optional<Slice> slice,
-            long length,
-            OptionalInt immediate,
-            boolean isRemoteWrite,
-            Optional<RdmaException> error)
-            implements Completion {}
-
+    private final Poster poster;
     private final Link link;
-    private final CompletionStream completions;
-    private final Work work;
-    private @Nullable RegionSlice local;
-    private int length;
-    private OptionalInt immediate = OptionalInt.empty();
-    private boolean remoteWrite;
-    private long oldValue;
+    private final List<Request> requests;
+    private final LongSupplier destination;
+    private final Function<Posting<T>, @Nullable T> outcome;
+    private final List<RegionSlice> pinned = new ArrayList<>(1);
+    private List<Long> words = List.of();
+    private @Nullable Completion received;
+    private int posted;
+    private int completed;
+    private long source;
 
-    Posting(CoreSubscriber<? super T> subscriber, Link link, CompletionStream completions, Work work) {
+    private Posting(
+            CoreSubscriber<? super T> subscriber,
+            Poster poster,
+            List<Request> requests,
+            LongSupplier destination,
+            Function<Posting<T>, @Nullable T> outcome) {
         super(subscriber);
-        this.link = link;
-        this.completions = completions;
-        this.work = work;
+        this.poster = poster;
+        this.requests = requests;
+        this.destination = destination;
+        this.outcome = outcome;
+        link = poster.link();
+    }
+
+    /** {@code destination} gives the handle of a datagram's peer, on the poller. */
+    static Mono<Void> to(LongSupplier destination, Poster poster, Request request) {
+        return Call.mono(subscriber -> new Posting<Void>(subscriber, poster, List.of(request), destination, done -> null));
+    }
+
+    static Mono<Completion> receive(Poster poster, Request request) {
+        return Call.mono(subscriber ->
+                new Posting<Completion>(subscriber, poster, List.of(request), CONNECTED_PEER, done -> done.received));
+    }
+
+    /** Emits the old values of the atomics. */
+    static Mono<List<Long>> batch(Poster poster, List<Request> requests) {
+        return Call.mono(subscriber ->
+                new Posting<List<Long>>(subscriber, poster, requests, CONNECTED_PEER, done -> List.copyOf(done.words)));
     }
 
     @Override
@@ -64,67 +80,67 @@ final class Posting<T> extends Call<T> {
         return link.poller();
     }
 
-    private boolean returnsWord() {
-        return work.verb == Verb.FETCH_AND_ADD || work.verb == Verb.COMPARE_AND_SWAP;
+    private boolean receives() {
+        return !requests.isEmpty() && requests.get(0).verb() == Verb.RECEIVE;
     }
 
     @Override
     protected void prepare() {
-        if (!Abilities.has(link.queues().abilities(), Abilities.of(work.verb))) {
-            throw new UnsupportedException("This " + link.transport() + " endpoint has no native " + work.verb
-                    + ". Check capabilities() first, or use a Connection, which supplies it.");
+        if (requests.size() > link.settings().queueDepth()) {
+            throw new LimitException("A batch of " + requests.size() + " does not fit a send queue of "
+                    + link.settings().queueDepth() + ". Split it, or raise queueDepth.");
         }
-        if ((returnsWord() || work.verb == Verb.ATOMIC_WRITE) && work.address % Long.BYTES != 0) {
-            throw new AccessException(
-                    "An atomic needs an address that is a multiple of 8, not " + work.address + ".", outcome());
-        }
-        if (work.verb == Verb.FLUSH) {
-            checkLength(work.operand);
-        }
-        if (work.slice != null) {
-            RegionSlice slice = RegionSlice.of(work.slice, link.memories());
-            checkLength(slice.length());
-            if (work.verb == Verb.READ || work.verb == Verb.RECEIVE) {
-                slice.checkWritable();
+        try {
+            for (Request request : requests) {
+                request.check(link);
+                request.slices().forEach(slice -> pin(request, slice));
             }
-            slice.pin();
-            local = slice;
+        } catch (RdmaException e) {
+            release();
+            throw e;
         }
     }
 
-    private void checkLength(long bytes) {
-        if (bytes < 0 || bytes > link.queues().maxTransfer()) {
-            throw new LimitException("One work request takes 0 to "
-                    + link.queues().maxTransfer() + " bytes, not " + bytes + ". Post it in parts.");
+    private void pin(Request request, Slice slice) {
+        RegionSlice local = request.has(Request.INLINE)
+                ? RegionSlice.of(slice, link.memories())
+                : RegionSlice.forDevice(slice, link.memories());
+        if (request.fills()) {
+            local.checkWritable();
         }
+        local.pin();
+        pinned.add(local);
     }
 
     @Override
     protected void release() {
-        if (local != null) {
-            local.unpin();
-        }
+        pinned.forEach(RegionSlice::unpin);
     }
 
     @Override
     protected void start() {
-        checkState(link, work.verb);
-        if (work.verb != Verb.RECEIVE) {
-            link.ordered().admit(this);
-        } else if (link.receives().size() < link.settings().queueDepth()) {
-            link.receives().append(this);
+        checkState(link, receives());
+        Backlog receives = link.backlogs().receives();
+        if (!receives()) {
+            link.backlogs().ordered().admit(this);
+        } else if (receives.size() < link.settings().queueDepth()) {
+            receives.append(this);
         } else {
-            throw new LimitException("The receive queue is full with "
-                    + link.receives().size() + " receives. Post more as they complete, or raise queueDepth.");
+            throw queueFull(receives.size());
         }
     }
 
-    /** As verbs does, refuses all but receives before the endpoint is connected, and everything after it has ended. */
-    static void checkState(Link link, Verb verb) {
+    static LimitException queueFull(int size) {
+        return new LimitException(
+                "The receive queue is full with " + size + " receives. Post more as they complete, or make it deeper.");
+    }
+
+    /** As verbs does, refuses most things before the endpoint is connected, and everything after it has ended. */
+    static void checkState(Link link, boolean mayPrecedeConnecting) {
         if (!link.isUsable()) {
             throw ended(link.closedError(RdmaException.Outcome.NOT_PERFORMED));
         }
-        if (verb != Verb.RECEIVE && !link.isConnected()) {
+        if (!mayPrecedeConnecting && !link.isConnected()) {
             throw new InvalidStateException("This endpoint is not connected yet. Wait for connect or accept.");
         }
     }
@@ -141,69 +157,120 @@ final class Posting<T> extends Call<T> {
     @Override
     protected boolean advance() {
         Queues queues = link.queues();
-        if (!completions.admits(work.verb) || (work.verb != Verb.RECEIVE && !queues.admits(Effect.NONE))) {
+        if (posted == 0 && !(poster.completionStream().admits(link, receives()) && hasRoom(queues) && isRegistered())) {
             return false;
         }
-        long registration = local == null ? 0 : queues.registration(local.memory());
-        if (local != null && registration == 0) {
-            return false;
-        }
-        Buffer word = returnsWord() ? queues.buffers().acquire(Long.BYTES) : null;
-        length = local != null ? (int) local.length() : work.verb == Verb.FLUSH ? 0 : Long.BYTES;
-        queues.post(this, work.verb, Effect.NONE, length, word);
-        WorkRecords record = queues.work();
-        if (local != null) {
-            record.segment(local.address(), length, registration);
-        }
-        record.remote(work.address, work.key);
-        record.operands(work.operand, work.compare);
-        if (work.verb == Verb.WRITE_WITH_IMMEDIATE) {
-            record.immediate((int) work.operand);
-        } else if (work.verb == Verb.FLUSH && work.compare != 0) {
-            record.persistent();
+        for (; posted < requests.size(); posted++) {
+            Request request = requests.get(posted);
+            if (request.has(Request.FENCED) && queues.operationsInFlight() > 0) {
+                return false;
+            }
+            if (!receives() && !queues.admits(Effect.NONE)) {
+                return false; // a bind has taken a place while this waited at a fence
+            }
+            post(request, queues);
         }
         return true;
     }
 
+    private boolean hasRoom(Queues queues) {
+        return receives() || queues.operationsInFlight() + requests.size() <= link.settings().queueDepth();
+    }
+
+    private boolean isRegistered() {
+        for (Request request : requests) {
+            for (Slice slice : request.slices()) {
+                if (!request.has(Request.INLINE) && registrationOf(request, (RegionSlice) slice) == 0) {
+                    return false;
+                }
+            }
+        }
+        return true;
+    }
+
+    private long registrationOf(Request request, RegionSlice slice) {
+        return request.has(Request.INLINE) ? 0 : link.queues().registration(slice.memory());
+    }
+
+    private void post(Request request, Queues queues) {
+        long peer = destination.getAsLong();
+        // A datagram's header goes before the slice, and a spare byte after it shows one that was cut.
+        boolean framed = receives() && poster.takesDatagrams();
+        int header = queues.limits().headerLength();
+        Buffer own = request.returnsWord() || framed ? queues.buffers().acquire(header + Long.BYTES) : null;
+        int length = framed ? header : (int) request.length();
+        queues.post(this, request.verb(), Effect.NONE, length, own).step = posted;
+        WorkRecords record = queues.work();
+        for (Slice slice : request.slices()) {
+            RegionSlice local = (RegionSlice) slice;
+            record.segment(local.address(), local.length(), registrationOf(request, local));
+        }
+        if (framed) {
+            record.segment(requireNonNull(own).address + header, 1, own.registration);
+        }
+        record.remote(request.address(), request.key());
+        record.operands(request.operand(), request.compare());
+        record.peer(peer);
+        if (request.has(Request.IMMEDIATE)) {
+            record.immediate((int) request.operand());
+        }
+        record.flag((request.has(Request.PERSISTENT) ? WorkRecords.PERSISTENT : 0)
+                | (request.has(Request.INLINE) ? WorkRecords.INLINE : 0));
+    }
+
     @Override
     protected void onPiece(Piece piece) {
-        length = piece.length();
-        if (work.verb == Verb.RECEIVE) {
-            immediate = piece.hasImmediate() ? OptionalInt.of(piece.immediate()) : OptionalInt.empty();
-            remoteWrite = piece.wasWrite();
-        } else if (returnsWord()) {
-            oldValue = requireNonNull(piece.buffer()).bytes.getLong(0);
+        Request request = requests.get(piece.step);
+        source = piece.source();
+        long length = piece.length() - (receives() ? link.queues().limits().headerLength() : 0);
+        if (receives() && !piece.wasWrite() && length > request.length()) {
+            stop(new LimitException(
+                    "A datagram was longer than the receive, and was cut. Post longer ones.", RdmaException.Outcome.UNKNOWN));
+            return;
         }
+        completed++;
+        link.counters().count(request.verb(), Counters.Method.NATIVE, length);
+        if (request.returnsWord()) {
+            words = words.isEmpty() ? new ArrayList<>() : words;
+            words.add(requireNonNull(piece.buffer()).bytes.getLong(0));
+        }
+        if (receives()) {
+            received = entry(request, length, piece, null);
+        }
+        if (poster.completionStream().hasSubscriber()) {
+            poster.completionStream().add(received != null ? received : entry(request, length, null, null));
+        }
+    }
+
+    @Override
+    protected void onPieceFailed(Piece piece) {
+        source = piece.source();
     }
 
     @Override
     protected void onOutcome(@Nullable Throwable error) {
-        if (error == null) {
-            link.counters().count(work.verb, Counters.Method.NATIVE, length);
-        } else {
-            link.counters().countError(work.verb);
-        }
-        if (isStarted() && completions.hasSubscriber()) {
-            completions.add(entry((RdmaException) error));
+        for (int i = completed; error != null && i < requests.size(); i++) {
+            link.counters().countError(requests.get(i).verb());
+            if (i < posted && poster.completionStream().hasSubscriber()) {
+                poster.completionStream().add(entry(requests.get(i), 0, null, (RdmaException) error));
+            }
         }
     }
 
-    private Completion entry(@Nullable RdmaException error) {
+    private Completion entry(Request request, long length, @Nullable Piece arrival, @Nullable RdmaException error) {
         return new Entry(
-                work.verb,
-                Optional.ofNullable(work.slice),
-                error == null ? length : 0,
-                immediate,
-                remoteWrite,
+                request.verb(),
+                request.slices().isEmpty() ? Optional.empty() : Optional.of(request.slices().get(0)),
+                length,
+                arrival != null && arrival.hasImmediate() ? OptionalInt.of(arrival.immediate()) : OptionalInt.empty(),
+                arrival != null && arrival.wasWrite(),
+                poster.endpointOf(source),
+                arrival == null ? Optional.empty() : poster.senderOf(arrival),
                 Optional.ofNullable(error));
     }
 
     @Override
-    @SuppressWarnings("unchecked") // LinkedEndpoint pairs each verb with its type
     protected @Nullable T result() {
-        if (work.verb == Verb.RECEIVE) {
-            return (T) entry(null);
-        }
-        return returnsWord() ? (T) Long.valueOf(oldValue) : null;
+        return outcome.apply(this);
     }
 }

@@ -29,6 +29,10 @@ public final class Abilities {
     public static final int ONE_SEGMENT = 1 << 21;
     public static final int DEVICE_WRITES = 1 << 22;
     public static final int SERVES_PERSIST = 1 << 23;
+    public static final int SEND_IMMEDIATE = 1 << 24;
+    public static final int EARLY_WINDOWS = 1 << 25;
+    public static final int NO_SENDS = 1 << 26;
+    public static final int NO_RECEIVES = 1 << 27;
 
     private Abilities() {}
 

@@ -46,6 +46,10 @@ public final class CompletionRecords {
         return records.getInt(at + 20);
     }
 
+    public long source() {
+        return records.getLong(at + 32);
+    }
+
     public int flags() {
         return records.getInt(at + 24);
     }

@@ -19,6 +19,8 @@ public final class Errno {
     public static final int ENODATA = -61;
     public static final int EPROTO = -71;
     public static final int EMSGSIZE = -90;
+    public static final int EPROTONOSUPPORT = -93;
+    public static final int EOPNOTSUPP = -95;
     public static final int EADDRINUSE = -98;
     public static final int EADDRNOTAVAIL = -99;
     public static final int ECONNRESET = -104;

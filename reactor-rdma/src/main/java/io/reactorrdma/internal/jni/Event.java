@@ -14,14 +14,24 @@ public record Event(long id, long endpoint, Kind kind, int status, String device
         RESOLVED,
         CONNECTED,
         REJECTED,
-        ENDED
+        ENDED,
+        PEER
     }
 
     private static final int SIZE = 576;
 
+    /** Returns room for one, for a native method to fill in. */
+    public static ByteBuffer newBuffer() {
+        return ByteBuffer.allocateDirect(SIZE);
+    }
+
+    /** Reads the one among a poller's records. */
     public static Event read(ByteBuffer shared) {
-        ByteBuffer event =
-                shared.slice(WorkRecords.BYTES + CompletionRecords.BYTES, SIZE).order(ByteOrder.nativeOrder());
+        return of(shared.slice(WorkRecords.BYTES + CompletionRecords.BYTES, SIZE));
+    }
+
+    public static Event of(ByteBuffer event) {
+        event.order(ByteOrder.nativeOrder());
         byte[] data = new byte[(int) event.getLong(24)];
         event.get(320, data);
         return new Event(

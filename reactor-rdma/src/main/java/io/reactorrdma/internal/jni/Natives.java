@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 3;
+    static final int ABI = 4;
 
     private Natives() {}
 
@@ -29,7 +29,7 @@ public final class Natives {
     /** Returns the limit in bytes, or {@link Long#MAX_VALUE}. */
     public static native long memlockLimit();
 
-    public static native long memoryRegister(long domain, long address, long length, int fd, boolean writable);
+    public static native long memoryRegister(long domain, long address, long length, int fd, boolean writable, int gpu, int gpuNumber);
 
     public static native void memoryDeregister(long registration);
 
@@ -77,31 +77,41 @@ public final class Natives {
 
     static native int transportProbe(long transport);
 
+    static native int transportEvent(long transport, ByteBuffer event, int timeoutMillis);
+
     /** Fills in a struct rr_survey. */
     static native int transportDescribe(long transport, ByteBuffer survey);
 
-    public static native int transportPrepare(long transport, byte[] host, int port, byte[] provider, boolean listens);
+    public static native int transportPrepare(long transport, byte[] host, int port, byte[] provider, int kind, boolean listens);
 
     /** Fills in the abilities, the deepest completion queue and the deepest work queue. */
     public static native long domainOpen(long transport, byte[] device, int[] limits);
 
     public static native void domainClose(long domain);
 
-    public static native long listenerOpen(long channel, byte[] host, int port, byte[] provider, long id);
+    public static native long listenerOpen(long channel, byte[] host, int port, byte[] provider, int kind, long id);
 
     public static native int listenerPort(long listener);
 
     public static native void listenerClose(long listener);
 
     public static native long endpointResolve(
-            long channel, byte[] host, int port, byte[] provider, long id, int timeoutMillis);
+            long channel, byte[] host, int port, byte[] provider, int kind, long id, int timeoutMillis);
+
+    public static native int endpointCreate(long channel, byte[] host, int port, byte[] provider, int kind, long id, ByteBuffer event);
+
+    public static native long peerFind(long endpoint, byte[] host, int port, long ticket, int timeoutMillis);
+
+    public static native long peerOfSender(long endpoint, long source, byte[] header);
+
+    public static native void endpointTrim(long endpoint);
 
     public static native int endpointAdopt(long endpoint, long channel, long id);
 
     public static native int endpointOpen(
-            long endpoint, long domain, long cq, int sendDepth, int receiveDepth, int masked);
+            long endpoint, long domain, long cq, long receiveQueue, int sendDepth, int receiveDepth, int masked);
 
-    /** Fills in the abilities, the longest transfer and the longest window. */
+    /** Fills in the abilities, and the limits that follow them in struct rr_endpoint. */
     public static native void endpointLimits(long endpoint, long[] limits);
 
     public static native int endpointConnect(long endpoint, byte[] privateData);

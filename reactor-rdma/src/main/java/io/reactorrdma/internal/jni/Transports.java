@@ -21,7 +21,7 @@ public final class Transports {
                     "HFI_NO_BACKTRACE=1",
                     "FI_MR_CACHE_MONITOR=disabled",
                     "FI_EFA_ENABLE_SHM_TRANSFER=0",
-                    "FI_UNIVERSE_SIZE=16",
+                    "FI_TCP_MAX_RX_SIZE=256", "FI_UNIVERSE_SIZE=16",
                     "FI_OFI_RXM_USE_SRX=1",
                     "FI_OFI_RXM_SAR_LIMIT=0",
                     "FI_OFI_RXM_ENABLE_DYN_RBUF=0",

@@ -12,10 +12,15 @@ public final class WorkRecords {
     public static final int BIND = 8;
     public static final int INVALIDATE = 9;
 
+    /** A flag: the flush is to persistent memory. */
+    public static final int PERSISTENT = 1 << 2;
+
+    /** A flag: the segments are short and not registered. */
+    public static final int INLINE = 1 << 3;
+
     static final int BYTES = CAPACITY * 160;
 
     private static final int SIZE = BYTES / CAPACITY;
-    private static final byte PERSISTENT = 1 << 2;
     private static final int CONTEXT = 8;
     private static final int OPCODE = 12;
     private static final int FLAGS = 13;
@@ -25,6 +30,7 @@ public final class WorkRecords {
     private static final int OPERAND = 32;
     private static final int COMPARE = 40;
     private static final int IMMEDIATE = 48;
+    private static final int PEER = 56;
     private static final int SEGMENTS = 64;
     private static final int SEGMENT_SIZE = 24;
 
@@ -89,12 +95,16 @@ public final class WorkRecords {
         records.putLong(at + OPERAND, operand).putLong(at + COMPARE, compare);
     }
 
-    /** Makes a flush one to persistent memory. */
-    public void persistent() {
-        records.put(at + FLAGS, PERSISTENT);
+    public void flag(int flags) {
+        records.put(at + FLAGS, (byte) (records.get(at + FLAGS) | flags));
+    }
+
+    public void peer(long handle) {
+        records.putLong(at + PEER, handle);
     }
 
     public void immediate(int value) {
-        records.putInt(at + IMMEDIATE, value).put(at + FLAGS, (byte) CompletionRecords.IMMEDIATE);
+        records.putInt(at + IMMEDIATE, value);
+        flag(CompletionRecords.IMMEDIATE);
     }
 }

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.link;
 
+import java.util.function.Supplier;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Errno;
@@ -14,7 +15,7 @@ import reactor.util.Loggers;
 public final class Acceptor implements Handler {
     private static final Logger LOG = Loggers.getLogger(Acceptor.class);
 
-    private final Stations stations;
+    private final Supplier<Station> stations;
     private final Station home;
     private final Route route;
     private final Consumer<Request> onRequest;
@@ -49,7 +50,7 @@ public final class Acceptor implements Handler {
     }
 
     /** Tries to listen; {@link #error} tells. Both callbacks run on a poller. */
-    Acceptor(Stations stations, Station home, Route route, Consumer<Request> onRequest, Consumer<Acceptor> onClosed) {
+    Acceptor(Supplier<Station> stations, Station home, Route route, Consumer<Request> onRequest, Consumer<Acceptor> onClosed) {
         this.stations = stations;
         this.home = home;
         this.route = route;
@@ -81,7 +82,7 @@ public final class Acceptor implements Handler {
             close();
             return;
         }
-        Request request = new Request(stations.next(), route, event);
+        Request request = new Request(stations.get(), route, event);
         if (!request.station.poller().execute(() -> hand(request))) {
             Natives.endpointClose(event.endpoint());
         }

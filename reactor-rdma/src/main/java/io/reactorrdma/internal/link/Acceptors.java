@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.link;
 
+import java.util.function.Supplier;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.RdmaException;
@@ -19,7 +20,7 @@ public final class Acceptors {
     private static final int FIRST_DYNAMIC_PORT = 49_152;
     private static final int PORTS = 65_536;
 
-    private final Stations stations;
+    private final Supplier<Station> stations;
     private final Station home;
     private final Owner owner;
     private final List<Acceptor> open = new ArrayList<>();
@@ -44,7 +45,7 @@ public final class Acceptors {
     /** The routes of an address, and for {@code rdma://} its choices and why some have no route. */
     private record Plan(List<Route> routes, @Nullable Choices choices, List<String> lacks) {}
 
-    private Acceptors(Stations stations, Station home, Address address, Owner owner) {
+    private Acceptors(Supplier<Station> stations, Station home, Address address, Owner owner) {
         this.stations = stations;
         this.home = home;
         this.address = address;
@@ -52,21 +53,22 @@ public final class Acceptors {
     }
 
     /** Starts to listen, on the poller of {@code home}. Any thread. */
-    public static void bind(Stations stations, Station home, Address address, Owner owner) {
-        Acceptors acceptors = new Acceptors(stations, home, address, owner);
-        home.prepare(address, () -> plan(address), acceptors::bind, owner::onFailed);
+    public static void bind(Stations stations, Station home, Address address, Settings settings, Owner owner) {
+        Choices.checkKind(address, settings.kind());
+        Acceptors acceptors = new Acceptors(() -> stations.next(settings), home, address, owner);
+        home.prepare(address, () -> plan(address, settings.kind()), acceptors::bind, owner::onFailed);
     }
 
-    private static Plan plan(Address address) {
+    private static Plan plan(Address address, Kind kind) {
         if (!Choices.areOpen(address)) {
-            return new Plan(List.of(Route.prepare(address, true)), null, List.of());
+            return new Plan(List.of(Route.prepare(address, kind, true)), null, List.of());
         }
         Choices choices = new Choices(address, true);
         Plan plan = new Plan(new ArrayList<>(), choices, new ArrayList<>());
         for (Address choice : choices.onNetwork()) {
             try {
                 // Fabric goes first, and picks the port: a TCP port is the likeliest to be taken.
-                plan.routes.add(0, Route.prepare(choice, true));
+                plan.routes.add(0, Route.prepare(choice, kind, true));
             } catch (UnsupportedException e) {
                 plan.lacks.add(String.valueOf(e.getMessage()));
             }
@@ -105,7 +107,7 @@ public final class Acceptors {
         }
         if (plan.choices != null && plan.choices.isLocal()) {
             port = port != 0 ? port : ThreadLocalRandom.current().nextInt(FIRST_DYNAMIC_PORT, PORTS);
-            int error = listen(Route.prepare(plan.choices.onShm(port), true));
+            int error = listen(Route.prepare(plan.choices.onShm(port), Kind.RELIABLE, true));
             if (error < 0) {
                 return refuse(plan.choices.onShm(port), error, mayRetry);
             }

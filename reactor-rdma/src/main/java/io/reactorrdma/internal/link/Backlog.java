@@ -27,7 +27,7 @@ public final class Backlog {
 
     /** Adds an operation that a user subscribed, or throws if the link has ended or has too many. */
     public void admit(Operation operation) {
-        link.checkAdmits();
+        link.backlogs().checkAdmits();
         append(operation);
     }
 

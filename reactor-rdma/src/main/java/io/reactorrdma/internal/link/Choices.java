@@ -31,6 +31,12 @@ final class Choices {
         return address.scheme().equals(SCHEME);
     }
 
+    static void checkKind(Address address, Kind kind) {
+        if (areOpen(address) && kind != Kind.RELIABLE) {
+            throw Failures.ofKind(address, kind);
+        }
+    }
+
     private static boolean isOnAnInterface(InetAddress host) {
         try {
             return NetworkInterface.getByInetAddress(host) != null;
@@ -83,7 +89,7 @@ final class Choices {
         names.addAll(host instanceof Inet4Address ? List.of(ANY_IPV4, ANY) : List.of(ANY));
         for (String name : names) {
             Address candidate = shm(name, address.port());
-            int error = Route.prepare(candidate, false).probe(false);
+            int error = Route.prepare(candidate, Kind.RELIABLE, false).probe(false);
             if (error == 0) {
                 return List.of(candidate);
             }

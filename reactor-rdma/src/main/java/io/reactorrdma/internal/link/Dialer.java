@@ -64,6 +64,7 @@ public final class Dialer implements Handler {
     }
 
     public void start() {
+        Choices.checkKind(address, settings.kind());
         id = station.enlist(this);
         Duration timeout = settings.connectTimeout();
         deadline =
@@ -94,7 +95,7 @@ public final class Dialer implements Handler {
         if (next == null) {
             fail(new ConnectFailedException("Cannot connect to " + address + " by any transport." + reasons()));
         } else if (!ended) {
-            station.prepare(next, () -> Route.prepare(next, false), this::dial, this::fallBack);
+            station.prepare(next, () -> Route.prepare(next, settings.kind(), false), this::dial, this::fallBack);
         }
     }
 

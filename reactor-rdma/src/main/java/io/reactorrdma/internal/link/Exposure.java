@@ -77,13 +77,13 @@ public final class Exposure {
 
     /** Binds the windows. After a failure the exposure has ended. */
     public void bind(Consumer<@Nullable Throwable> done) {
-        link.control().append(new EachWindow(Verb.EXPOSE, done));
+        link.backlogs().control().append(new EachWindow(Verb.EXPOSE, done));
     }
 
     /** Invalidates the windows, which must be bound, and ends. */
     public void invalidate() {
         if (!ended && link.isUsable()) {
-            link.control().append(new EachWindow(Verb.REVOKE, error -> {}));
+            link.backlogs().control().append(new EachWindow(Verb.REVOKE, error -> {}));
         }
     }
 

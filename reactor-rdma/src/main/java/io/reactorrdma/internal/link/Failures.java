@@ -58,6 +58,12 @@ final class Failures {
                 + " FI_PROVIDER does not hide it.");
     }
 
+    static RdmaException ofKind(Address address, Kind kind) {
+        return new UnsupportedException(kind == Kind.XRC
+                ? "XRC needs a verbs device that has it, and " + address + " has none. Leave out xrc()."
+                : address.scheme() + " cannot tell whose message a shared receive has got. Share only COMPLETIONS there.");
+    }
+
     static RdmaException ofTimeout(Address address, Duration timeout, String details) {
         return new RdmaTimeoutException(
                 "Connecting to " + address + " took more than " + timeout.toMillis()

@@ -60,10 +60,7 @@ public final class Link implements Handler {
     private final Counters counters;
     private final Queues.Depths depths;
     private final Deferred flush;
-    private final List<Backlog> backlogs = new ArrayList<>();
-    private final Backlog receives = newBacklog();
-    private final Backlog control = newBacklog();
-    private final Backlog ordered = newBacklog();
+    private final Backlogs backlogs = new Backlogs(this);
     private final Set<Exposure> exposures = new LinkedHashSet<>();
 
     private LinkHandler handler = cause -> {};
@@ -94,6 +91,10 @@ public final class Link implements Handler {
         flush = new Deferred(poller, this::flush);
     }
 
+    public LinkHandler handler() {
+        return handler;
+    }
+
     public void setHandler(LinkHandler next) {
         handler = next;
     }
@@ -122,8 +123,24 @@ public final class Link implements Handler {
         }
     }
 
-    private void open(String device) {
-        queues = new Queues(this, station, endpoint, station.device(route, device), depths);
+    /** Makes an endpoint that does not connect, on a device unless it picks one. If this throws, it has aborted. */
+    void create(String device) {
+        try {
+            id = station.enlist(this);
+            Event created = route.create(station.channel(route), id);
+            endpoint = created.endpoint();
+            open(device.isEmpty() ? created.device() : device);
+            state = State.CONNECTED;
+        } catch (RdmaException e) {
+            abort(e);
+            throw e;
+        }
+    }
+
+    private void open(String name) {
+        Device device = station.device(route, name);
+        long shared = settings.group().map(group -> group.join(this, route, device)).orElse(0L);
+        queues = new Queues(this, station, endpoint, device, shared, depths);
         state = State.OPEN;
     }
 
@@ -164,7 +181,7 @@ public final class Link implements Handler {
         }
         state = State.CONNECTING;
         // The receives must be on the device before the peer can send.
-        receives.drain();
+        backlogs.receives().drain();
         poller.post();
     }
 
@@ -190,6 +207,7 @@ public final class Link implements Handler {
                     wasRejected = true;
                     abort(wasConnected ? failure(Errno.ECONNRESET) : handler.onRejected(event.data()));
                 }
+                case PEER -> handler.onPeer(event.data());
                 default -> drainThenAbort(failure(event.status()));
             }
         } catch (Throwable e) {
@@ -198,7 +216,7 @@ public final class Link implements Handler {
     }
 
     private RdmaException failure(int status) {
-        return wasConnected
+        return wasConnected || !route.connects()
                 ? Failures.ofConnection(peer, status, handler.checksOperations())
                 : Failures.ofConnect(peer, status);
     }
@@ -220,6 +238,7 @@ public final class Link implements Handler {
         }
         try {
             Piece piece = queues().piece(records.context());
+            piece.source = records.source();
             if (records.status() == 0) {
                 succeeded(piece, records);
             } else {
@@ -231,7 +250,7 @@ public final class Link implements Handler {
     }
 
     private void succeeded(Piece piece, CompletionRecords records) {
-        if (state == State.CONNECTING) {
+        if (state == State.CONNECTING && piece.queue == Piece.Queue.RECEIVES) {
             // An acceptor can get the first message before it hears that it is connected.
             connected(new byte[0]);
         }
@@ -253,10 +272,14 @@ public final class Link implements Handler {
 
     private void failed(Piece piece, int status) {
         // Receives that are flushed while connecting only echo the event that says why.
-        if (cause != null || (!wasConnected && status == Errno.ECANCELED)) {
+        if (cause != null || (!wasConnected && route.connects() && status == Errno.ECANCELED)) {
             return;
         }
         RdmaException error = failure(status);
+        if (handler.survives(piece.source, error)) {
+            queues().fail(piece, error);
+            return;
+        }
         if (piece.operation != null && piece.operation.failure == null) {
             piece.operation.failure = error;
         }
@@ -311,10 +334,10 @@ public final class Link implements Handler {
 
     private void post() {
         try {
-            receives.drain();
+            backlogs.receives().drain();
+            backlogs.control().drain();
             if (state == State.CONNECTED) {
-                control.drain();
-                ordered.drain();
+                backlogs.ordered().drain();
                 handler.onFlush();
             }
         } catch (Throwable e) {
@@ -360,7 +383,8 @@ public final class Link implements Handler {
         for (Exposure exposure : List.copyOf(exposures)) {
             exposure.end(fenced);
         }
-        backlogs.forEach(Backlog::failAll);
+        backlogs.failAll();
+        settings.group().ifPresent(group -> group.leave(this));
         counters.closed += wasConnected ? 1 : 0;
         handler.onClosed(requireNonNull(cause));
     }
@@ -395,48 +419,14 @@ public final class Link implements Handler {
         }
     }
 
-    void checkAdmits() {
-        int pending = 0;
-        for (int i = 0; i < backlogs.size(); i++) {
-            pending += backlogs.get(i).size();
-        }
-        if (pending >= settings.maxPendingOperations() && cause == null) {
-            throw new LimitException(pending + " operations are pending on this connection already. Limit their"
-                    + " concurrency, or raise maxPendingOperations.");
-        }
-    }
-
     /** Returns the failure of an operation that the end of the link has caught. Any thread. */
     public RdmaException closedError(RdmaException.Outcome outcome) {
         RdmaException why = requireNonNull(cause);
         return new ConnectionClosedException(String.valueOf(why.getMessage()), outcome, why);
     }
 
-    /** Returns a backlog that the link fails when it ends, and that the caller drains, if at all. */
-    public Backlog newBacklog() {
-        Backlog backlog = new Backlog(this);
-        backlogs.add(backlog);
-        return backlog;
-    }
-
-    /** Returns the backlog of receives. */
-    public Backlog receives() {
-        return receives;
-    }
-
-    /** Returns the backlog of binds and invalidates, which wait for nothing but a place in the send queue. */
-    public Backlog control() {
-        return control;
-    }
-
-    /** Returns the backlog of operations that are posted in order. */
-    public Backlog ordered() {
-        return ordered;
-    }
-
-    /** Returns whether a message sent now arrives after the bytes of the ordered operations up to {@code mark}. */
-    public boolean sendFollows(long mark) {
-        return queues().ordering().ordersSendAfterWrite() ? ordered.hasPosted(mark) : ordered.hasEnded(mark);
+    public Backlogs backlogs() {
+        return backlogs;
     }
 
     Set<Exposure> exposures() {

@@ -21,6 +21,14 @@ public interface LinkHandler {
         return false;
     }
 
+    /** Returns whether a failed completion with this source fails only its operation, and not the link. */
+    default boolean survives(long source, RdmaException failure) {
+        return false;
+    }
+
+    /** A datagram endpoint has found a peer, or has failed to. */
+    default void onPeer(byte[] data) {}
+
     /** A receive that belongs to no operation has completed. */
     default void onReceived(Piece piece) {}
 

@@ -45,6 +45,9 @@ public abstract class Operation extends Task {
     /** One piece has succeeded. Its buffer is valid until this returns. */
     protected void onPiece(Piece piece) {}
 
+    /** One piece has failed, and the link lives on. */
+    protected void onPieceFailed(Piece piece) {}
+
     /** The operation will fail while its link lives on. Pieces of it may still be in flight. */
     protected void onStopped() {}
 

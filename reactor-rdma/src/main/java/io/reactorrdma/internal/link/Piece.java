@@ -33,6 +33,7 @@ public final class Piece {
     int length;
     int immediate;
     int flags;
+    long source;
 
     /** For the operation to know the piece by: which of its steps, and how far into that. */
     public int step;
@@ -46,6 +47,11 @@ public final class Piece {
     /** Returns the bytes that it moves; for a receive that has completed, the bytes that arrived. */
     public int length() {
         return length;
+    }
+
+    /** Returns who sent what a receive got, as struct rr_completion has it. */
+    public long source() {
+        return source;
     }
 
     public boolean hasImmediate() {

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.link;
 
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.internal.jni.Abilities;
@@ -31,8 +32,7 @@ public final class Queues {
     private final WorkRecords work;
     private final Ordering ordering;
     private final Registrar registrar;
-    private final int abilities;
-    private final long maxTransfer;
+    private final Limits limits;
     private final long maxWindow;
     private final int[] depths;
     private final int[] used = new int[Piece.Queue.values().length];
@@ -48,7 +48,10 @@ public final class Queues {
         }
     }
 
-    Queues(Link link, Station station, long endpoint, Device device, Depths wanted) {
+    /** What an open endpoint can do. The last three are of a datagram endpoint. */
+    public record Limits(int abilities, long maxTransfer, int maxSegments, int maxInline, int headerLength, int number, int port) {}
+
+    Queues(Link link, Station station, long endpoint, Device device, long receiveQueue, Depths wanted) {
         Domain domain = device.domain();
         int sendDepth = wanted.operations + wanted.transfers;
         if (Math.max(sendDepth, wanted.receives) > domain.maxQueueDepth() || wanted.total() > domain.maxCqDepth()) {
@@ -65,28 +68,41 @@ public final class Queues {
                 endpoint,
                 domain.handle(),
                 cq.handle,
+                receiveQueue,
                 sendDepth,
                 wanted.receives,
                 station.mask().abilities() | (wanted.transfers == 0 ? Abilities.BUFFERS_SENDS : 0));
         if (error < 0) {
             cq.unreserved += wanted.total();
+            if (error == Errno.EADDRINUSE || error == Errno.EADDRNOTAVAIL) {
+                throw Failures.ofBind(link.peer(), error);
+            }
             Errno.check(error, "create a queue pair " + sendDepth + " deep (a lower queueDepth may help)");
         }
-        long[] limits = new long[3];
-        Natives.endpointLimits(endpoint, limits);
-        abilities = (int) limits[0];
-        maxTransfer = limits[1];
-        maxWindow = Math.min(limits[2], station.mask().maxWindowBytes()) & -Long.BYTES;
-        ordering = new Ordering(abilities);
+        long[] found = new long[8];
+        Natives.endpointLimits(endpoint, found);
+        limits = new Limits((int) found[0], found[1], (int) found[3], (int) found[4], (int) found[5], (int) found[6], (int) found[7]);
+        maxWindow = Math.min(found[2], station.mask().maxWindowBytes()) & -Long.BYTES;
+        ordering = new Ordering(limits.abilities);
         registrar = new Registrar(link, domain, station);
     }
 
     public int abilities() {
-        return abilities;
+        return limits.abilities;
+    }
+
+    /** Any thread. */
+    public Limits limits() {
+        return limits;
+    }
+
+    /** Gives back memory that the endpoint needs only while it is busy. */
+    public void trim() {
+        Natives.endpointTrim(endpoint);
     }
 
     public long maxTransfer() {
-        return maxTransfer;
+        return limits.maxTransfer;
     }
 
     public long maxWindow() {
@@ -111,9 +127,9 @@ public final class Queues {
 
     /** Returns whether a peer could reach this memory through a window. */
     public boolean canBind(Memory memory) {
-        return Abilities.has(abilities, Abilities.WINDOW)
+        return Abilities.has(abilities(), Abilities.WINDOW)
                 && memory.isWritable()
-                && (memory.isShareable() || !Abilities.has(abilities, Abilities.NEEDS_FD));
+                && (memory.isShareable() || !Abilities.has(abilities(), Abilities.NEEDS_FD));
     }
 
     /** Returns the registration of pinned memory; or 0 while it is being made, and then wakes the link. */
@@ -231,6 +247,16 @@ public final class Queues {
             operation.piecesInFlight--;
             operation.endIfDone();
         }
+    }
+
+    /** Ends a piece that has failed by itself. */
+    void fail(Piece piece, RdmaException error) {
+        vacate(piece);
+        Operation operation = piece.operation();
+        operation.onPieceFailed(piece);
+        recycle(piece);
+        operation.piecesInFlight--;
+        operation.stop(error);
     }
 
     void recycle(Piece piece) {

@@ -1,5 +1,7 @@
 package io.reactorrdma.internal.link;
 
+import io.reactorrdma.internal.jni.Event;
+import java.nio.ByteBuffer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.reactorrdma.endpoint.Address;
@@ -20,7 +22,7 @@ import java.util.Locale;
  * @param table the transport's native table
  * @param numericHost the host after look-up
  */
-record Route(Address address, Transport transport, long table, String numericHost) {
+record Route(Address address, Kind kind, Transport transport, long table, String numericHost) {
     /** Returns whether nothing about the address can block: its transport needs no library, and its host is a name. */
     static boolean isBuiltIn(Address address) {
         return address.scheme().equals(Transport.SHM.toString());
@@ -31,15 +33,18 @@ record Route(Address address, Transport transport, long table, String numericHos
     }
 
     /** Loads the transport and looks up the host. Blocks, unless the address is built in. */
-    static Route prepare(Address address, boolean listens) {
+    static Route prepare(Address address, Kind kind, boolean listens) {
         Transport transport = transportOf(address);
         long table = Transports.table(transport);
-        if (isBuiltIn(address)) {
-            return new Route(address, transport, table, address.host());
+        if (isBuiltIn(address) && kind == Kind.RELIABLE) {
+            return new Route(address, kind, transport, table, address.host());
         }
-        Route route =
-                new Route(address, transport, table, lookUp(address, listens).getHostAddress());
+        String host = isBuiltIn(address) ? address.host() : lookUp(address, listens).getHostAddress();
+        Route route = new Route(address, kind, transport, table, host);
         int error = route.probe(listens);
+        if (error == Errno.EOPNOTSUPP) {
+            throw Failures.ofKind(address, kind);
+        }
         if (error == Errno.ENODATA) {
             throw Failures.ofProvider(address);
         }
@@ -73,18 +78,18 @@ record Route(Address address, Transport transport, long table, String numericHos
 
     /** Has the transport do its slow part, and returns an error that it can foresee, or 0. Blocks. */
     int probe(boolean listens) {
-        return Natives.transportPrepare(table, hostBytes(), address.port(), providerBytes(), listens);
+        return Natives.transportPrepare(table, hostBytes(), address.port(), providerBytes(), kind.ordinal(), listens);
     }
 
     /** Returns a native listener, or an error. */
     long listen(long channel, long id) {
-        return Natives.listenerOpen(channel, hostBytes(), address.port(), providerBytes(), id);
+        return Natives.listenerOpen(channel, hostBytes(), address.port(), providerBytes(), kind.ordinal(), id);
     }
 
     /** Returns a native endpoint that is on its way to the peer. */
     long resolve(long channel, long id, Duration timeout) {
         int millis = (int) Math.min(Integer.MAX_VALUE, Timers.nanos(timeout) / 1_000_000 + 1);
-        long result = Natives.endpointResolve(channel, hostBytes(), address.port(), providerBytes(), id, millis);
+        long result = Natives.endpointResolve(channel, hostBytes(), address.port(), providerBytes(), kind.ordinal(), id, millis);
         if (result < 0) {
             throw Failures.ofConnect(address, result);
         }
@@ -112,6 +117,24 @@ record Route(Address address, Transport transport, long table, String numericHos
     }
 
     Route onPort(int port) {
-        return new Route(at(address.host(), port), transport, table, numericHost);
+        return new Route(at(address.host(), port), kind, transport, table, numericHost);
+    }
+
+    Route as(Kind other) {
+        return new Route(address, other, transport, table, numericHost);
+    }
+
+    boolean connects() {
+        return kind == Kind.RELIABLE || kind == Kind.XRC;
+    }
+
+    /** Returns the event of a new native endpoint that does not connect. */
+    Event create(long channel, long id) {
+        ByteBuffer event = Event.newBuffer();
+        int error = Natives.endpointCreate(channel, hostBytes(), address.port(), providerBytes(), kind.ordinal(), id, event);
+        if (error < 0) {
+            throw error == Errno.EOPNOTSUPP ? Failures.ofKind(address, kind) : Failures.ofBind(address, error);
+        }
+        return Event.of(event);
     }
 }

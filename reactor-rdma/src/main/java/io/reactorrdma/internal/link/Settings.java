@@ -1,5 +1,7 @@
 package io.reactorrdma.internal.link;
 
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.internal.poller.Poller;
 import java.time.Duration;
@@ -20,6 +22,9 @@ public final class Settings {
     private Duration closeTimeout = Duration.ofSeconds(10);
     private Duration revokeTimeout = Duration.ofSeconds(10);
 
+    private Kind kind = Kind.RELIABLE;
+    private @Nullable Group group;
+
     private Settings with(Consumer<Settings> change) {
         Settings copy = new Settings();
         copy.receiveWindow = receiveWindow;
@@ -29,6 +34,8 @@ public final class Settings {
         copy.connectTimeout = connectTimeout;
         copy.closeTimeout = closeTimeout;
         copy.revokeTimeout = revokeTimeout;
+        copy.kind = kind;
+        copy.group = group;
         change.accept(copy);
         return copy;
     }
@@ -48,6 +55,33 @@ public final class Settings {
             throw new InvalidArgumentException(setting + " cannot be " + value + ". Give a positive duration.");
         }
         return value;
+    }
+
+    public Kind kind() {
+        return kind;
+    }
+
+    public Optional<Group> group() {
+        return Optional.ofNullable(group);
+    }
+
+    /** Sets what only endpoints heed. */
+    public Settings forEndpoints(Kind value, @Nullable Group shared) {
+        if (value == Kind.XRC && shared != null && shared.sharesReceives()) {
+            throw new InvalidArgumentException("An XRC endpoint has a receive queue of its own. Share only COMPLETIONS.");
+        }
+        return with(copy -> {
+            copy.kind = value;
+            copy.group = shared;
+        });
+    }
+
+    public Settings xrc() {
+        return forEndpoints(Kind.XRC, group);
+    }
+
+    public Settings forConnections() {
+        return forEndpoints(Kind.RELIABLE, null);
     }
 
     public int receiveWindow() {

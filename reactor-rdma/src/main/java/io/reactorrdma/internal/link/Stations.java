@@ -43,6 +43,11 @@ public final class Stations {
         return all.get(Math.floorMod(turn.getAndIncrement(), all.size()));
     }
 
+    /** Returns the station of the settings' group, or else the next. */
+    public Station next(Settings settings) {
+        return settings.group().map(Group::station).orElseGet(this::next);
+    }
+
     public Memories memories() {
         return memories;
     }

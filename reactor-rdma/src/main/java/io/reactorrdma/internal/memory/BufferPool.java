@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * faster, and are done without when memory cannot be locked. Poller only.
  */
 public final class BufferPool {
-    public static final int SMALL = 1 << 10;
+    public static final int SMALL = 1 << 9;
     public static final int LARGE = 1 << 16;
 
     private static final int MAX_SPARE_LARGE = 64;

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.memory;
 
+import org.jspecify.annotations.Nullable;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.reactorrdma.endpoint.Transport;
@@ -71,13 +72,19 @@ public final class Domain {
         return registeredBytes.get();
     }
 
-    long register(long address, long length, int fd, boolean writable) {
+    long register(long address, long length, int fd, boolean writable, @Nullable GpuRange gpu) {
         lock.readLock().lock();
         try {
             if (closed) {
                 throw Memories.disposed();
             }
-            long registration = Natives.memoryRegister(handle, address, length, fd, writable);
+            long registration = gpu == null
+                    ? Natives.memoryRegister(handle, address, length, fd, writable, 0, 0)
+                    : Natives.memoryRegister(handle, address, length, gpu.dmaBufFd(), true, gpu.runtime().ordinal() + 1, gpu.number());
+            if (registration < 0 && gpu != null) {
+                throw new UnsupportedException("Cannot register a GPU's memory with " + transport + " " + device + ": "
+                        + Errno.describe(registration) + ". That takes a verbs device with dma-buf, or a provider with FI_HMEM.");
+            }
             if (registration < 0) {
                 throw refusal(registration, length);
             }

@@ -80,6 +80,13 @@ public final class Memories {
         return adopt(Memory.mapped(medium.address(), medium.length()), kind, path, medium);
     }
 
+    public Region gpu(GpuRange range, long length) {
+        if (length <= 0 || range.address() <= 0 || range.number() < 0) {
+            throw new InvalidArgumentException("A GPU's memory needs an address, a length and the GPU's number.");
+        }
+        return adopt(Memory.onGpu(range, length), Region.Atomics.CPU, null);
+    }
+
     private static void checkLocal(Path path) {
         if (!path.getFileSystem().equals(FileSystems.getDefault())) {
             throw new InvalidArgumentException(

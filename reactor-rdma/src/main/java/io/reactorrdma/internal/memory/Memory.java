@@ -30,6 +30,7 @@ public final class Memory {
     private final long address;
     private final long length;
     private final int fd;
+    private final @Nullable GpuRange gpu;
     private final boolean owned;
     private final boolean writable;
     private final ByteBuffer[] chunks;
@@ -47,6 +48,7 @@ public final class Memory {
     private boolean released;
 
     private Memory(long address, long length, int fd, @Nullable ByteBuffer wrapped) {
+        gpu = null;
         this.address = address;
         this.length = length;
         this.fd = fd;
@@ -58,6 +60,26 @@ public final class Memory {
             long start = (long) i << CHUNK_SHIFT;
             chunks[i] = root(start, (int) Math.min(length - start, Integer.MAX_VALUE));
         }
+    }
+
+    /** It has no buffers, so no mistake can make a CPU touch it. */
+    private Memory(GpuRange gpu, long length) {
+        this.gpu = gpu;
+        this.length = length;
+        address = gpu.address();
+        fd = -1;
+        owned = false;
+        writable = true;
+        afterLastBuffer = () -> {};
+        chunks = new ByteBuffer[0];
+    }
+
+    static Memory onGpu(GpuRange gpu, long length) {
+        return new Memory(gpu, length);
+    }
+
+    boolean isOnGpu() {
+        return gpu != null;
     }
 
     /** Maps and commits zeroed memory. Shareable memory can be given to a shm peer, and costs a descriptor. */
@@ -168,7 +190,7 @@ public final class Memory {
             if (released) {
                 throw RegionSlice.closed();
             }
-            handle = domain.register(address, mappedLength(), fd, writable);
+            handle = domain.register(address, mappedLength(), fd, writable, gpu);
             synchronized (quickLock) {
                 Registration[] more = Arrays.copyOf(registrations, registrations.length + 1);
                 more[more.length - 1] = new Registration(domain, handle);

@@ -33,6 +33,13 @@ public class RegionSlice extends BaseSlice {
 
     /** Returns a slice as ours, if the operations of the {@code Rdma} that owns {@code memories} can use it. */
     public static RegionSlice of(Slice slice, Memories memories) {
+        RegionSlice ours = forDevice(slice, memories);
+        ours.checkReachable();
+        return ours;
+    }
+
+    /** Like {@link #of}, for an operation in which no CPU touches the memory. */
+    public static RegionSlice forDevice(Slice slice, Memories memories) {
         if (!(slice instanceof RegionSlice ours)) {
             throw new InvalidArgumentException(
                     "An operation needs a slice of a region. Copy this one, which may be a decoder's, into a region.");
@@ -131,7 +138,7 @@ public class RegionSlice extends BaseSlice {
 
     @Override
     public final Slice slice(long offset, long size) {
-        checkOpen();
+        checkNotClosed();
         checkRange(offset, size);
         return new RegionSlice(backing, hasFamily() ? family : new Usage(null), pooled, start + offset, size);
     }
@@ -177,6 +184,17 @@ public class RegionSlice extends BaseSlice {
 
     @Override
     final void checkOpen() {
+        checkNotClosed();
+        checkReachable();
+    }
+
+    private void checkReachable() {
+        if (memory().isOnGpu()) {
+            throw new UnsupportedException("This is a GPU's memory, which only an Endpoint's own transfers can use.");
+        }
+    }
+
+    private void checkNotClosed() {
         if (backing.usage().isClosed() || (pooled && family.isClosed())) {
             throw closed();
         }
@@ -201,6 +219,7 @@ public class RegionSlice extends BaseSlice {
 
     @Override
     final ByteBuffer buffer(long offset) {
+        checkReachable();
         return memory().buffer(start + offset);
     }
 

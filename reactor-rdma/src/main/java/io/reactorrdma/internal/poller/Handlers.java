@@ -37,8 +37,7 @@ public final class Handlers {
         }
     }
 
-    @Nullable
-    Handler find(long id) {
+    public @Nullable Handler find(long id) {
         return ids[(int) id] == id ? handlers[(int) id] : null;
     }
 

@@ -1,5 +1,7 @@
 package io.reactorrdma.internal.protocol;
 
+import io.reactorrdma.connection.Envelope;
+import java.util.OptionalInt;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.reactorrdma.connection.Message;
@@ -14,6 +16,8 @@ final class Arrival {
     int length;
     boolean hasImmediate;
     int immediate;
+    boolean tagged;
+    long tag;
 
     /** What consuming it renews of the window. */
     int cost;
@@ -28,6 +32,8 @@ final class Arrival {
         kept.length = length;
         kept.hasImmediate = hasImmediate;
         kept.immediate = immediate;
+        kept.tagged = tagged;
+        kept.tag = tag;
         kept.cost = cost;
         kept.owned = true;
         return kept;
@@ -35,7 +41,13 @@ final class Arrival {
 
     Message toMessage() {
         Message message = Message.wrap(owned ? bytes.array() : copy());
+        message = tagged ? message.withTag(tag) : message;
         return hasImmediate ? message.withImmediate(immediate) : message;
+    }
+
+    Envelope toEnvelope() {
+        record Seen(long tag, int length, OptionalInt immediate) implements Envelope {}
+        return new Seen(tag, length, hasImmediate ? OptionalInt.of(immediate) : OptionalInt.empty());
     }
 
     private byte[] copy() {

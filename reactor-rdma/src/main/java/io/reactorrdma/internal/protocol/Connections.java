@@ -46,6 +46,7 @@ public final class Connections {
     private static Hello prepare(Link link) {
         Receives.postFirst(link.queues());
         return new Hello(
+                Hello.TAGS,
                 link.queues().abilities() & Abilities.OPERATIONS,
                 Receives.COUNT,
                 Receives.FIRST_SHIFT,

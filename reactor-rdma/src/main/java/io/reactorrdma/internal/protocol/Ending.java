@@ -123,8 +123,8 @@ final class Ending {
      * what is chained to an expose may still start. Waiting for anything more could last for ever.
      */
     private boolean isCatchingUp() {
-        boolean busy = !outbox.messages().isEmpty() || !link.ordered().isEmpty();
-        return !link.control().isEmpty() || inbox.isBeingConsumed(busy);
+        boolean busy = !outbox.messages().isEmpty() || !link.backlogs().ordered().isEmpty();
+        return !link.backlogs().control().isEmpty() || inbox.isBeingConsumed(busy);
     }
 
     /** In turn, because a reply may be on its way through the poller's queue. */
@@ -167,7 +167,7 @@ final class Ending {
         if (!closing && (windingDown ? handlerWaits : peerCloses)) {
             if (!isCatchingUp()) {
                 inTurn(this::followClose);
-            } else if (link.control().isEmpty() && inbox.isBeingConsumed(false)) {
+            } else if (link.backlogs().control().isEmpty() && inbox.isBeingConsumed(false)) {
                 link.wake(); // nothing else need happen when the last message has been emitted
             }
         }
@@ -193,8 +193,8 @@ final class Ending {
 
     private boolean isQuiet() {
         return outbox.messages().isEmpty()
-                && link.ordered().isEmpty()
-                && link.control().isEmpty();
+                && link.backlogs().ordered().isEmpty()
+                && link.backlogs().control().isEmpty();
     }
 
     /** All control frames have gone to the transport. */

@@ -48,7 +48,7 @@ final class Flushes {
         }
         sweeping = true; // a batch that is stopped here has a flush too, and one sweep finds all that is behind that
         try {
-            for (Operation waiting : link.ordered().unposted()) {
+            for (Operation waiting : link.backlogs().ordered().unposted()) {
                 if (waiting instanceof RemoteOperation<?> behind && behind.isBehind(flush) && behind.has(Verb.ATOMIC_WRITE)) {
                     behind.stop(behindFailure(behind));
                 }

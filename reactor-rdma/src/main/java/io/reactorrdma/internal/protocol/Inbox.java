@@ -20,7 +20,7 @@ import reactor.core.publisher.Flux;
  * The peer's messages: emitted from the receive buffer when they are wanted, copied out of it when they are not, and
  * put together when they come in fragments.
  */
-final class Inbox implements Outlet.Feeder<Arrival> {
+final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     private static final int MAX_SPARE = 8 << 20;
 
     /** Each poller's array for putting together a message that will only be lent. */
@@ -30,6 +30,7 @@ final class Inbox implements Outlet.Feeder<Arrival> {
     private final ReceiveWindow window;
     private final int maxMessageSize;
     private final Outlet<Arrival> outlet;
+    private final Tags tags;
 
     /** Reused for every message that is emitted as it arrives. */
     private final Arrival current = new Arrival();
@@ -38,6 +39,7 @@ final class Inbox implements Outlet.Feeder<Arrival> {
     private @Nullable ByteBuffer assembly;
 
     private boolean assemblingInSpare;
+    private boolean discarding;
     private int assembled;
     private boolean ended;
 
@@ -60,6 +62,11 @@ final class Inbox implements Outlet.Feeder<Arrival> {
         this.window = window;
         this.maxMessageSize = maxMessageSize;
         outlet = new Outlet<>(link.poller(), "receive()", this);
+        tags = new Tags(link, window, this);
+    }
+
+    Tags tags() {
+        return tags;
     }
 
     Flux<Message> messages() {
@@ -77,6 +84,7 @@ final class Inbox implements Outlet.Feeder<Arrival> {
         arrival.bytes = bytes;
         arrival.owned = false;
         arrival.hasImmediate = false;
+        arrival.tagged = false;
         int room = window.room();
         int count = 0;
         int cost = 0;
@@ -118,7 +126,9 @@ final class Inbox implements Outlet.Feeder<Arrival> {
         current.bytes = bytes;
         current.index = index;
         current.owned = owned;
-        if (outlet.tryEmit(current)) {
+        if (current.tagged) {
+            tags.onMessage(current.keep(), false);
+        } else if (outlet.tryEmit(current)) {
             onConsumed(current);
         } else {
             outlet.enqueue(current.keep());
@@ -129,14 +139,17 @@ final class Inbox implements Outlet.Feeder<Arrival> {
         Frames.require(size >= Frames.START_HEADER, "a message's header is cut short");
         int length = bytes.getInt(index);
         int flags = bytes.getInt(index + Frames.START_FLAGS);
-        Frames.require((flags & ~Frames.HAS_IMMEDIATE) == 0, "a message uses a feature that we did not offer");
+        Frames.require((flags & ~(Frames.HAS_IMMEDIATE | Frames.HAS_TAG)) == 0, "a message uses a feature that we did not offer");
         int here = size - Frames.START_HEADER;
         checkBetweenMessages();
         Frames.require(length >= here && length <= maxMessageSize, "a message's length is out of range");
         current.length = length;
         current.cost = Frames.MESSAGE_COST + here;
         window.charge(current.cost);
-        current.hasImmediate = flags != 0;
+        current.hasImmediate = (flags & Frames.HAS_IMMEDIATE) != 0;
+        current.tagged = (flags & Frames.HAS_TAG) != 0;
+        current.tag = bytes.getLong(index + Frames.START_TAG);
+        discarding = false;
         current.immediate = bytes.getInt(index + Frames.START_IMMEDIATE);
         if (here == length) {
             deliver(bytes, index + Frames.START_HEADER, false);
@@ -155,6 +168,12 @@ final class Inbox implements Outlet.Feeder<Arrival> {
     }
 
     private void append(ByteBuffer bytes, int index, int length) {
+        if (discarding) {
+            assembled += length;
+            onDemand();
+            assembly = assembled < current.length ? assembly : null;
+            return;
+        }
         ByteBuffer target = requireNonNull(assembly);
         if (length > target.capacity() - assembled) {
             target = grow(target, assembled + length);
@@ -176,9 +195,9 @@ final class Inbox implements Outlet.Feeder<Arrival> {
 
     /** Until there is demand no more than a window of the message can come, so no more is set aside for it. */
     private ByteBuffer grow(ByteBuffer sofar, int needed) {
-        boolean wanted = outlet.isReady();
+        boolean wanted = isWanted();
         int capacity = wanted || needed > window.size() ? current.length : Math.min(current.length, window.size());
-        assemblingInSpare = wanted && capacity <= MAX_SPARE && outlet.mapper() instanceof Decoding;
+        assemblingInSpare = wanted && !current.tagged && capacity <= MAX_SPARE && outlet.mapper() instanceof Decoding;
         ByteBuffer larger = assemblingInSpare ? SPARE.get() : Heap.NOTHING;
         if (assemblingInSpare) {
             SPARE.remove();
@@ -187,6 +206,23 @@ final class Inbox implements Outlet.Feeder<Arrival> {
             larger = Heap.allocate(capacity, "Lower maxMessageSize", RdmaException.Outcome.UNKNOWN);
         }
         return larger.put(0, sofar, 0, assembled);
+    }
+
+    /** Returns whether the message that is under way has a taker. */
+    private boolean isWanted() {
+        return current.tagged ? discarding || tags.isAwaited(current.tag) : outlet.isReady();
+    }
+
+    @Override
+    public @Nullable Arrival arriving() {
+        return assembly != null && current.tagged && !discarding ? current : null;
+    }
+
+    @Override
+    public void discardArriving() {
+        discarding = true;
+        assembly = Heap.NOTHING;
+        onDemand();
     }
 
     void onAbandon() {
@@ -199,6 +235,7 @@ final class Inbox implements Outlet.Feeder<Arrival> {
         checkBetweenMessages();
         ended = true;
         outlet.end(null);
+        tags.end(null);
     }
 
     /** Returns whether messages wait that the subscriber has requested; or, if it is {@code busy}, that it may. */
@@ -215,6 +252,7 @@ final class Inbox implements Outlet.Feeder<Arrival> {
     void onClosed(RdmaException cause) {
         assembly = null;
         outlet.end(cause);
+        tags.end(cause);
     }
 
     @Override
@@ -228,7 +266,7 @@ final class Inbox implements Outlet.Feeder<Arrival> {
     /** The fragments of a message that is wanted count as consumed, which lets one longer than the window through. */
     @Override
     public void onDemand() {
-        if (assembly != null && outlet.isReady()) {
+        if (assembly != null && isWanted()) {
             onConsumed(current);
             current.cost = 0;
         }

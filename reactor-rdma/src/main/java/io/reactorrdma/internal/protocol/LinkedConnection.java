@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.protocol;
 
+import io.reactorrdma.connection.Envelope;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Connection;
@@ -73,6 +74,21 @@ public final class LinkedConnection implements Connection, Served {
     @Override
     public <T> Flux<T> receive(Function<? super Slice, ? extends T> decoder) {
         return session.inbox.decoded(requireNonNull(decoder, "decoder"));
+    }
+
+    @Override
+    public Mono<Message> receive(long tag, long ignore) {
+        return session.inbox.tags().receive(tag, ignore);
+    }
+
+    @Override
+    public Mono<Envelope> peek(long tag, long ignore) {
+        return session.inbox.tags().peek(tag, ignore);
+    }
+
+    @Override
+    public Mono<Boolean> discard(long tag, long ignore) {
+        return session.inbox.tags().discard(tag, ignore);
     }
 
     @Override

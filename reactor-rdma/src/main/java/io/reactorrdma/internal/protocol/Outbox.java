@@ -1,5 +1,7 @@
 package io.reactorrdma.internal.protocol;
 
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.wire.Hello;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.ConnectionClosedException;
@@ -29,17 +31,20 @@ final class Outbox {
     /** What the messages that {@code trySend} has accepted will cost of the window. */
     private final AtomicLong triedCost = new AtomicLong();
 
+    private final boolean peerHasTags;
+    private boolean sentTags;
     private volatile boolean shut;
 
-    Outbox(Link link, Transfers transfers, ControlQueue control, SendWindow window, int maxMessageSize) {
+    Outbox(Link link, Transfers transfers, ControlQueue control, Hello theirs, int maxMessageSize) {
         this.link = link;
         this.transfers = transfers;
         this.control = control;
-        this.window = window;
+        window = new SendWindow(theirs.window());
+        peerHasTags = (theirs.features() & Hello.TAGS) != 0;
         this.maxMessageSize = maxMessageSize;
         stall = new Stall(link.counters(), Counters.Credit.WINDOW);
-        messages = link.newBacklog();
-        streams = link.newBacklog();
+        messages = link.backlogs().add();
+        streams = link.backlogs().add();
     }
 
     Link link() {
@@ -80,7 +85,11 @@ final class Outbox {
     }
 
     /** Any thread. */
-    void checkSize(int length) {
+    void check(Message message) {
+        if (!peerHasTags && message.tag().isPresent()) {
+            throw new UnsupportedException("The peer's version of reactor-rdma has no tags. Upgrade it.");
+        }
+        int length = message.length();
         if (length > maxMessageSize) {
             throw new LimitException("A message of " + length + " bytes is over this connection's limit of "
                     + maxMessageSize + ". Raise maxMessageSize on both ends, or send it in parts.");
@@ -95,6 +104,18 @@ final class Outbox {
                             + " shut our output.",
                     RdmaException.Outcome.NOT_PERFORMED,
                     null);
+        }
+    }
+
+    void onTagSent() {
+        sentTags = true;
+    }
+
+    /** Unmatched messages may be what keeps the window shut, and only we know that it is. */
+    void tellOfStall() {
+        int news = sentTags ? window.news(!messages.isAllPosted()) : -1;
+        if (news >= 0) {
+            control.addLong(Frames.WINDOW_WANTED, news);
         }
     }
 
@@ -125,7 +146,7 @@ final class Outbox {
                 && control.isEmpty()
                 && message.slice().isEmpty()
                 && link.isUsable()
-                && link.sendFollows(Long.MAX_VALUE)
+                && link.backlogs().sendFollows(Long.MAX_VALUE)
                 && packWhole(message, null);
         if (packed) {
             link.counters().count(Verb.SEND, Counters.Method.NATIVE, message.length());
@@ -133,11 +154,12 @@ final class Outbox {
         return packed;
     }
 
-    /** Packs a message with no immediate as one frame, if it fits. {@code slice} is the message's, pinned. */
+    /** Packs a message with no immediate and no tag as one frame, if it fits. {@code slice} is the message's, pinned. */
     boolean packWhole(Message message, @Nullable RegionSlice slice) {
         int length = message.length();
         int size = Frames.HEADER + length;
         if (message.immediate().isPresent()
+                || message.tag().isPresent()
                 || size > BufferPool.LARGE
                 || window.available() < length + Frames.MESSAGE_COST
                 || transfers.room(size) < size) {
@@ -159,7 +181,7 @@ final class Outbox {
 
     /** Any thread. */
     boolean trySend(Message message) {
-        checkSize(message.length());
+        check(message);
         long cost = (long) message.length() + Frames.MESSAGE_COST;
         // Counted before the check: the poller shuts before it looks at the count, so one of us sees the other.
         long before = triedCost.getAndAdd(cost);

@@ -7,6 +7,7 @@ final class ReceiveWindow {
     private final int size;
     private int used;
     private int consumed;
+    private int wanted;
 
     ReceiveWindow(int size) {
         this.size = size;
@@ -23,6 +24,17 @@ final class ReceiveWindow {
     void charge(int bytes) {
         Frames.require(bytes <= room(), "it sent past our window");
         used += bytes;
+        wanted = 0;
+    }
+
+    /** Returns the room that the peer has said it waits for, since its last message; 0 for none. */
+    int wanted() {
+        return wanted;
+    }
+
+    void setWanted(long bytes) {
+        Frames.require(bytes >= 0 && bytes <= size, "it wants more than our window");
+        wanted = (int) bytes;
     }
 
     void consume(int bytes) {
@@ -31,7 +43,7 @@ final class ReceiveWindow {
 
     /** Returns whether a renewal is worth a transfer of its own: it is large, or the sender has nothing left. */
     boolean isDue() {
-        return consumed >= size / 4 || (consumed > 0 && used == size);
+        return consumed >= size / 4 || (consumed > 0 && (used == size || wanted > room()));
     }
 
     /** Returns the bytes to renew, which now are. */

@@ -28,8 +28,8 @@ final class Receives {
         }
     }
 
-    void grow() {
-        growing = true;
+    void setGrowing(boolean value) {
+        growing = value;
     }
 
     void onCompleted(Piece piece) {
@@ -42,17 +42,24 @@ final class Receives {
     }
 
     void repost() {
-        for (Buffer buffer = completed.poll(); buffer != null; buffer = completed.poll()) {
-            Buffer larger = growing && buffer.capacity() == BufferPool.SMALL
-                    ? queues.buffers().tryKeepLarge()
-                    : null;
-            if (larger != null) {
-                queues.buffers().release(buffer);
-            }
-            Buffer posted = larger == null ? buffer : larger;
+        for (Buffer buffer = completed.peek(); buffer != null; buffer = completed.peek()) {
+            Buffer posted = resize(buffer);
+            completed.remove();
             queues.postReceive(posted);
             credits.owe(posted.capacity());
         }
+    }
+
+    private Buffer resize(Buffer buffer) {
+        if (growing == (buffer.capacity() > BufferPool.SMALL)) {
+            return buffer;
+        }
+        Buffer other = growing ? queues.buffers().tryKeepLarge() : queues.buffers().acquire(BufferPool.SMALL);
+        if (other == null) {
+            return buffer;
+        }
+        queues.buffers().release(buffer);
+        return other;
     }
 
     /** Once the link has closed. */

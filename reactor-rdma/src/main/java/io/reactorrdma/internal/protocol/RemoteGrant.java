@@ -67,7 +67,7 @@ final class RemoteGrant implements RemoteRegion {
         if (storageFailure != null && !operation.onlyReads()) {
             throw storageError(storageFailure, RdmaException.Outcome.NOT_PERFORMED);
         }
-        session.link.ordered().admit(operation);
+        session.link.backlogs().ordered().admit(operation);
         operations++;
     }
 
@@ -96,7 +96,7 @@ final class RemoteGrant implements RemoteRegion {
 
     private List<RemoteOperation<?>> unposted() {
         List<RemoteOperation<?>> ours = new ArrayList<>();
-        for (Operation waiting : session.link.ordered().unposted()) {
+        for (Operation waiting : session.link.backlogs().ordered().unposted()) {
             if (waiting instanceof RemoteOperation<?> operation && operation.grant() == this) {
                 ours.add(operation);
             }

@@ -33,7 +33,7 @@ final class RemoteGrants {
 
     RemoteGrants(Session session, Link link) {
         this.session = session;
-        lookups = link.newBacklog();
+        lookups = link.backlogs().add();
     }
 
     Mono<RemoteRegion> open(String name) {
@@ -123,8 +123,8 @@ final class RemoteGrants {
             found = find();
             if (found == null) {
                 lookups.admit(this);
-            } else if (!poller().execute(() -> stop(null))) {
-                stop(null);
+            } else {
+                stopSoon();
             }
         }
 

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.protocol;
 
+import io.reactorrdma.internal.jni.WorkRecords;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Verb;
@@ -261,7 +262,7 @@ abstract class RemoteOperation<T> extends Call<T> {
             Piece piece = queues.post(this, Verb.FLUSH, Effect.READ, 0, null);
             queues.work().operands(length, 0);
             if (step.isDurableFlush()) {
-                queues.work().persistent();
+                queues.work().flag(WorkRecords.PERSISTENT);
             }
             aim(step.offset + position);
             posted(piece, length);

@@ -60,7 +60,7 @@ class Send extends Call<Void> {
 
     @Override
     protected final void prepare() {
-        outbox.checkSize(message.length());
+        outbox.check(message);
         Optional<Slice> source = message.slice();
         if (source.isPresent()) {
             RegionSlice pinned = RegionSlice.of(source.get(), outbox.link().memories());
@@ -86,7 +86,7 @@ class Send extends Call<Void> {
 
     @Override
     protected final void start() {
-        barrier = outbox.link().ordered().mark();
+        barrier = outbox.link().backlogs().ordered().mark();
         if (admitted) {
             outbox.messages().append(this);
         } else {
@@ -97,7 +97,7 @@ class Send extends Call<Void> {
 
     @Override
     protected boolean advance() {
-        if (!outbox.control().drain() || !outbox.link().sendFollows(barrier)) {
+        if (!outbox.control().drain() || !outbox.link().backlogs().sendFollows(barrier)) {
             return false;
         }
         int length = message.length();
@@ -133,7 +133,7 @@ class Send extends Call<Void> {
         int header = first ? Frames.START_HEADER : 0;
         int cost = first ? Frames.MESSAGE_COST : 0;
         int wanted = Math.min(message.length() - sent, outbox.window().available() - cost);
-        if (!outbox.stall().unless(first || wanted > 0)) {
+        if (!outbox.stall().unless(first || outbox.window().allows(1))) {
             return false;
         }
         int room = transfers.room(Frames.HEADER + header + Math.min(wanted, MIN_FRAGMENT));
@@ -161,9 +161,12 @@ class Send extends Call<Void> {
 
     private void describe(ByteBuffer bytes, int index) {
         bytes.putInt(index, message.length())
-                .putInt(index + Frames.START_FLAGS, message.immediate().isPresent() ? Frames.HAS_IMMEDIATE : 0)
+                .putInt(index + Frames.START_FLAGS, (message.immediate().isPresent() ? Frames.HAS_IMMEDIATE : 0) | (message.tag().isPresent() ? Frames.HAS_TAG : 0))
                 .putInt(index + Frames.START_IMMEDIATE, message.immediate().orElse(0))
-                .putLong(index + Frames.START_TAG, 0);
+                .putLong(index + Frames.START_TAG, message.tag().orElse(0));
+        if (message.tag().isPresent()) {
+            outbox.onTagSent();
+        }
     }
 
     /** A message that is only partly sent can still be taken back. */

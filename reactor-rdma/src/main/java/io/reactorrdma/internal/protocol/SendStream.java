@@ -233,7 +233,7 @@ final class SendStream extends Call<Void> {
         }
 
         private void accept(Message message) {
-            outbox.checkSize(message.length());
+            outbox.check(message);
             if (poller().canRunNow() && admitted && outbox.tryPack(message)) {
                 markStarted();
                 return;

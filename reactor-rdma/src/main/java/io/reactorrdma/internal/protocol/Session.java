@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.protocol;
 
+import io.reactorrdma.internal.memory.BufferPool;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.error.RdmaException;
@@ -45,7 +46,9 @@ final class Session implements LinkHandler, FrameReader.Sink {
     final Latch ended = new Latch();
 
     private final BufferCredits credits = new BufferCredits(Receives.COUNT);
+    private final ReceiveWindow receiveWindow;
     private final Receives receives;
+    private final Shrinking shrinking;
     private final Supplies supplies;
     private final FrameReader reader = new FrameReader(this);
     private @Nullable Opening opening;
@@ -57,12 +60,13 @@ final class Session implements LinkHandler, FrameReader.Sink {
         ourNonce = ours.nonce();
         peerNonce = theirs.nonce();
         int maxMessageSize = Math.min(ours.maxMessageSize(), theirs.maxMessageSize());
-        ReceiveWindow receiveWindow = new ReceiveWindow(ours.window());
+        receiveWindow = new ReceiveWindow(ours.window());
         credits.add(theirs.credits(), theirs.creditShift());
         receives = new Receives(link.queues(), credits);
         transfers = new Transfers(link, credits, receiveWindow);
         control = new ControlQueue(link, transfers);
-        outbox = new Outbox(link, transfers, control, new SendWindow(theirs.window()), maxMessageSize);
+        shrinking = new Shrinking(link, receives, control);
+        outbox = new Outbox(link, transfers, control, theirs, maxMessageSize);
         inbox = new Inbox(link, receiveWindow, maxMessageSize);
         notifications = new Notifications(link, control, theirs.notifications());
         ending = new Ending(link, outbox, inbox, control);
@@ -94,8 +98,8 @@ final class Session implements LinkHandler, FrameReader.Sink {
         Frames.require(length >= Frames.TRANSFER_HEADER, "a transfer is cut short");
         credits.add(Short.toUnsignedInt(bytes.getShort(Frames.CREDITS)), bytes.get(Frames.CREDIT_SHIFT));
         outbox.window().renew(bytes.getInt(Frames.RENEWED));
-        if ((bytes.get(Frames.TRANSFER_FLAGS) & Frames.WANTS_LARGER) != 0) {
-            receives.grow();
+        if ((bytes.get(Frames.TRANSFER_FLAGS) & Frames.WANTS_LARGER) != 0 || length > BufferPool.SMALL) {
+            shrinking.onBusy();
         }
         reader.read(bytes, Frames.TRANSFER_HEADER, length);
     }
@@ -135,6 +139,8 @@ final class Session implements LinkHandler, FrameReader.Sink {
             case Frames.ANSWER -> requester.onAnswer(bytes, index, length);
             case Frames.NOTIFICATION_CREDIT -> notifications.onCredits(number(bytes, index, length));
             case Frames.PERSISTED -> requester.onPersisted(bytes, index, length);
+            case Frames.WINDOW_WANTED -> receiveWindow.setWanted(number(bytes, index, length));
+            case Frames.SPEND_CREDITS -> transfers.spendCredits();
             case Frames.BYE -> ending.onBye();
             case Frames.STORAGE_FAILED ->
                 remoteGrants.onStorageFailed(
@@ -157,6 +163,10 @@ final class Session implements LinkHandler, FrameReader.Sink {
         if (control.drain()) {
             outbox.messages().drain();
         }
+        outbox.tellOfStall();
+        if (receiveWindow.wanted() > 0) {
+            inbox.tags().checkStuck();
+        }
         ending.advance();
         boolean allSent = control.drain();
         transfers.flush();
@@ -169,6 +179,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
     public void onClosed(RdmaException cause) {
         transfers.close();
         receives.close();
+        shrinking.close();
         link.counters().aborted += link.wasConnected() && !ending.isGraceful() ? 1 : 0;
         if (opening != null) {
             opening.onFailed(cause);

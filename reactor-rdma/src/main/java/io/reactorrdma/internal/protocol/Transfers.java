@@ -27,6 +27,7 @@ final class Transfers {
     private @Nullable Buffer open;
     private int position;
     private int limit;
+    private int toSpend;
 
     Transfers(Link link, BufferCredits credits, ReceiveWindow window) {
         this.link = link;
@@ -98,6 +99,7 @@ final class Transfers {
     private void post(@Nullable Operation operation, boolean more) {
         Buffer buffer = requireNonNull(open);
         open = null;
+        toSpend = Math.max(0, toSpend - 1);
         credits.take();
         credits.repay(buffer.bytes);
         buffer.bytes.put(Frames.TRANSFER_FLAGS, (byte) (more ? Frames.WANTS_LARGER : 0));
@@ -111,6 +113,15 @@ final class Transfers {
             room(0);
         }
         sendOpen();
+        while (toSpend > 0 && room(0) > 0) {
+            sendOpen();
+        }
+    }
+
+    /** The peer wants its large receives back, as we have gone quiet. */
+    void spendCredits() {
+        toSpend = Receives.COUNT;
+        queues.trim();
     }
 
     boolean isOpen() {

@@ -122,6 +122,13 @@ public abstract class Call<T> extends Operation implements Subscription {
         return false;
     }
 
+    /** Succeeds, but not inside the subscription, where {@code repeat()} could trap the poller. */
+    protected final void stopSoon() {
+        if (!poller().execute(() -> stop(null))) {
+            stop(null);
+        }
+    }
+
     private void refuse(RdmaException error) {
         Runnable signal = () -> {
             onOutcome(error);

@@ -47,6 +47,8 @@ public final class Frames {
 
     public static final int BYE = 128;
     public static final int STORAGE_FAILED = 129;
+    public static final int WINDOW_WANTED = 130;
+    public static final int SPEND_CREDITS = 131;
 
     /** What precedes the bytes of a MESSAGE_START: the message's length (4), flags (4), immediate (4), tag (8). */
     public static final int START_HEADER = 20;
@@ -55,6 +57,7 @@ public final class Frames {
     public static final int START_IMMEDIATE = 8;
     public static final int START_TAG = 12;
     public static final int HAS_IMMEDIATE = 1;
+    public static final int HAS_TAG = 1 << 1;
 
     /** What a message costs of the window besides its bytes, so that empty ones are bounded too. */
     public static final int MESSAGE_COST = 64;

@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 /**
  * What each end says in the private data of its connect or accept.
  *
+ * @param features the optional features that it has
  * @param abilities the operations that it has natively
  * @param credits the receives that it has posted
  * @param creditShift their size, as a power of two
@@ -19,6 +20,7 @@ import java.nio.ByteBuffer;
  * @param nonce what ties its descriptors to this connection
  */
 public record Hello(
+        int features,
         int abilities,
         int credits,
         int creditShift,
@@ -27,6 +29,9 @@ public record Hello(
         int notifications,
         int maxGrants,
         long nonce) {
+    /** A feature. */
+    public static final int TAGS = 1;
+
     public static final int MIN_CREDITS = 4;
     public static final int MAX_CREDITS = 256;
     public static final int MIN_CREDIT_SHIFT = 9;
@@ -47,7 +52,7 @@ public record Hello(
                 .put((byte) 0) // authentication required: none
                 .put((byte) creditShift)
                 .putInt(credits)
-                .putInt(0) // optional features, such as tags: none
+                .putInt(features)
                 .putInt(abilities)
                 .putInt(window)
                 .putInt(maxMessageSize)
@@ -77,6 +82,7 @@ public record Hello(
             throw new ConnectFailedException("One end requires authentication that the other lacks. Upgrade it.");
         }
         Hello hello = new Hello(
+                bytes.getInt(12),
                 bytes.getInt(16),
                 bytes.getInt(8),
                 bytes.get(7),

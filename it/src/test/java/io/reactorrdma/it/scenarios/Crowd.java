@@ -1,0 +1,36 @@
+package io.reactorrdma.it.scenarios;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaServer;
+import io.reactorrdma.it.support.Checks;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.lang.management.ManagementFactory;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** An echo server on two pollers. It prints its address, and for each line of input the memory that it uses. */
+public final class Crowd {
+    /** With these, the heap adds nothing to the resident size as it fills, and so can be counted apart. */
+    static final String[] OPTIONS = {"-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch"};
+
+    private Crowd() {}
+
+    public static void main(String[] arguments) throws IOException {
+        Listener listener = RdmaServer.create(Rdma.builder().pollers(2).build())
+                .connectTimeout(Checks.TIMEOUT)
+                .handle(c -> c.send(c.receive()))
+                .bindNow(arguments[0]);
+        System.out.println(listener.address());
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        while (input.readLine() != null) {
+            System.gc();
+            long heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+            String resident = Files.readString(Path.of("/proc/self/smaps_rollup")).replaceAll("(?s).*\nRss: +(\\d+).*", "$1");
+            System.out.println(heap + (Long.parseLong(resident) << 10));
+        }
+    }
+}

@@ -1,0 +1,135 @@
+package io.reactorrdma.it.scenarios;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.bytesOf;
+import static io.reactorrdma.it.support.Checks.failure;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.reactorrdma.endpoint.Completion;
+import io.reactorrdma.endpoint.DatagramEndpoint;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.ConnectFailedException;
+import io.reactorrdma.error.InvalidArgumentException;
+import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Region;
+import java.io.IOException;
+import java.net.DatagramPacket;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Unreliable datagrams. Nothing here is lost, because each waits for its receive to be posted. */
+class DatagramTest extends Scenario {
+    private DatagramEndpoint left;
+    private DatagramEndpoint right;
+    private DatagramEndpoint.Peer toRight;
+    private Region outgoing;
+    private Region incoming;
+
+    @BeforeEach
+    void bindOrSeeItRefused() {
+        Mono<DatagramEndpoint> bind = rig.serverSide.datagrams(Where.freeAddress()).map(rig::keep);
+        boolean present = Where.transport() != Transport.SHM && !Where.provider().contains("rxm");
+        if (!present) {
+            failure(UnsupportedException.class, bind);
+        }
+        assumeTrue(present, "it has no datagrams, and says so");
+        left = await(bind);
+        right = await(bind);
+        toRight = await(left.peer(right.address()));
+        await(right.peer(left.address()));
+        outgoing = region(left.maxLength());
+        incoming = region(left.maxLength());
+    }
+
+    /** Returns once the receive is on the device. */
+    private CompletableFuture<Completion> posted(DatagramEndpoint endpoint) {
+        CompletableFuture<Completion> received = endpoint.receive(incoming).toFuture();
+        await(Mono.delay(Duration.ofMillis(1), endpoint.scheduler()));
+        return received;
+    }
+
+    @Test
+    void pingPongAnswersTheSenderAtEveryLength() {
+        for (int round = 0; round < ROUNDS; round++) {
+            int length = 1 + (left.maxLength() - 1) * round / (ROUNDS - 1);
+            outgoing.put(0, pattern(round, length));
+            CompletableFuture<Completion> ping = posted(right);
+            await(left.send(toRight, outgoing.slice(0, length)));
+            assertThat(bytesOf(incoming.slice(0, await(ping).length()))).isEqualTo(pattern(round, length));
+
+            outgoing.put(0, pattern(~round, length));
+            CompletableFuture<Completion> pong = posted(left);
+            await(right.send(await(ping).sender().orElseThrow(), outgoing.slice(0, length)));
+            assertThat(bytesOf(incoming.slice(0, await(pong).length()))).isEqualTo(pattern(~round, length));
+        }
+    }
+
+    @Test
+    void aSendWithImmediateArrivesOrIsRefused() {
+        if (Where.transport() == Transport.FABRIC) {
+            failure(UnsupportedException.class, left.sendWithImmediate(toRight, outgoing, 1));
+            return;
+        }
+        for (int round = 0; round < ROUNDS; round++) {
+            CompletableFuture<Completion> received = posted(right);
+            outgoing.put(0, pattern(round, 100));
+            await(left.sendWithImmediate(toRight, outgoing.slice(0, 100), ~round));
+
+            assertThat(await(received).immediate()).hasValue(~round);
+            assertThat(bytesOf(incoming.slice(0, 100))).isEqualTo(pattern(round, 100));
+        }
+    }
+
+    @Test
+    void aZeroLengthSendArrivesEmpty() {
+        CompletableFuture<Completion> received = posted(right);
+        await(left.send(toRight, outgoing.slice(0, 0)));
+
+        assertThat(await(received).length()).isZero();
+        assertThat(await(received).immediate()).isEmpty();
+    }
+
+    @Test
+    void mistakesAreRefusedAndAnEndedEndpointTakesNothing() {
+        failure(LimitException.class, left.send(toRight, region(left.maxLength() + 1)));
+        failure(LimitException.class, left.receive(region(left.maxLength() - 1)));
+        failure(InvalidArgumentException.class, right.send(toRight, outgoing));
+        failure(InvalidArgumentException.class, left.peer("shm://other"));
+        failure(ConnectFailedException.class, rig.serverSide.datagrams(left.address()));
+        Flux.range(0, 128).flatMap(i -> left.receive(incoming).onErrorComplete()).subscribe();
+        assertThat(failure(LimitException.class, left.receive(incoming))).hasMessageContaining("full");
+
+        left.dispose();
+        await(left.onDispose());
+
+        failure(InvalidStateException.class, left.send(toRight, outgoing));
+        failure(InvalidStateException.class, left.receive(incoming));
+    }
+
+    @Test
+    void aStrangersDatagramThatIsTooLongFailsOneReceiveAndAnUnwantedOneCostsNoCpu() throws IOException {
+        assumeTrue(Where.provider().equals("tcp"), "it takes a plain UDP socket");
+        try (DatagramSocket stranger = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
+            stranger.connect(InetAddress.getLoopbackAddress(), right.address().port());
+            stranger.send(new DatagramPacket(new byte[3000], 3000));
+            stranger.send(new DatagramPacket(new byte[3], 3));
+            Checks.awaitSleep(right.scheduler());
+
+            failure(LimitException.class, right.receive(incoming));
+
+            assertThat(await(right.receive(incoming))).returns(3L, Completion::length).matches(got -> got.sender().isEmpty());
+        }
+    }
+}

@@ -1,0 +1,111 @@
+package io.reactorrdma.it.scenarios;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.bytesOf;
+import static io.reactorrdma.it.support.Checks.failure;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.endpoint.Completion;
+import io.reactorrdma.endpoint.DeviceEvent;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Gpu;
+import io.reactorrdma.memory.Region;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Mono;
+
+/** What only some devices have. Where one does not, the test is of its refusal. */
+class DeviceTest extends Scenario {
+    private static final boolean ON_A_CARD =
+            Where.transport() == Transport.VERBS && !Files.exists(Path.of("/sys/class/infiniband/rxe0"));
+
+    @Test
+    void xrcSendAndSendWithImmediateArriveOrXrcIsRefused() {
+        Throwable refusal = await(rig.server()
+                .xrc()
+                .handleEndpoint(endpoint -> Mono.empty())
+                .bind(Where.freeAddress())
+                .map(rig::keep)
+                .then(Mono.<Throwable>empty())
+                .onErrorResume(Mono::just));
+        if (!ON_A_CARD || refusal != null) {
+            assertThat(refusal).isInstanceOf(UnsupportedException.class).hasMessageContaining("XRC");
+            failure(UnsupportedException.class, rig.client().xrc().endpoint(rig.listen(rig.server()).address()));
+            return;
+        }
+        Ends ends = connected(rig.server().xrc(), rig.client().xrc());
+        Region data = region(100);
+        Region inbox = region(100);
+        for (int round = 0; round < ROUNDS; round++) {
+            data.put(0, pattern(round, 100));
+            CompletableFuture<Completion> received = ends.server().receive(inbox).toFuture();
+            await(round % 2 == 0 ? ends.client().send(data) : ends.client().sendWithImmediate(data, round));
+            assertThat(await(received).immediate().orElse(0)).isEqualTo(round % 2 * round);
+            assertThat(bytesOf(inbox)).isEqualTo(pattern(round, 100));
+        }
+        failure(UnsupportedException.class, ends.server().send(data));
+    }
+
+    /** To run it on a GPU, start the JVM with 4 KiB of one, and {@code -Dit.gpu=RUNTIME,NUMBER,ADDRESS,FD}. */
+    @Test
+    void aGpusMemoryIsReadIntoAndWrittenFromOrIsRefused() {
+        String given = System.getProperty("it.gpu");
+        String[] words = (given == null ? "CUDA,0,4096,-1" : given).split(",");
+        Region gpu = rig.keepRegion(rig.serverSide.gpu(
+                Gpu.valueOf(words[0]), Integer.parseInt(words[1]), Long.decode(words[2]), 4096, Integer.parseInt(words[3])));
+        Ends ends = connected();
+        Target target = target(ends, 8192);
+        target.memory().put(0, pattern(1, 4096));
+        Mono<List<Long>> there = ends.client()
+                .batch()
+                .read(target.address(), target.key(), gpu)
+                .write(target.address() + 4096, target.key(), gpu)
+                .fenced()
+                .execute();
+
+        if (given == null) {
+            assertThat(failure(UnsupportedException.class, there)).hasMessageContaining("dma-buf");
+        } else {
+            await(there);
+            assertThat(bytesOf(target.memory().slice(4096, 4096))).isEqualTo(pattern(1, 4096));
+        }
+        assertThatThrownBy(() -> gpu.getLong(0)).isInstanceOf(UnsupportedException.class);
+        assertThatThrownBy(() -> gpu.slice(8, 8).putLong(0, 1)).isInstanceOf(UnsupportedException.class);
+        assertThatThrownBy(() -> gpu.put(0, new byte[1])).isInstanceOf(UnsupportedException.class);
+        failure(UnsupportedException.class, ends.client().expose(gpu, Access.READ));
+        failure(UnsupportedException.class, ends.client().batch().send(gpu.slice(0, 8)).inline().execute());
+        failure(UnsupportedException.class, rig.pair().client().send(Message.of(gpu)));
+    }
+
+    @Test
+    void aPortThatGoesDownAndUpIsADeviceEvent() {
+        Ends ends = connected();
+        if (Where.transport() != Transport.VERBS) {
+            failure(UnsupportedException.class, ends.client().deviceEvents().then());
+            return;
+        }
+        assumeTrue(Boolean.getBoolean("it.guest"), "it changes the network");
+        CompletableFuture<List<DeviceEvent>> events = ends.client()
+                .deviceEvents()
+                .filter(event -> event.kind().startsWith("PORT"))
+                .take(2)
+                .collectList()
+                .toFuture();
+
+        Needs.prepare("a port go down", "sh", "-c", "ip link set roce0 down; ip link set roce0 up");
+
+        assertThat(await(events)).extracting(DeviceEvent::kind).containsExactly("PORT_ERR", "PORT_ACTIVE");
+        assertThat(await(events).get(0).port()).hasValue(1);
+    }
+}

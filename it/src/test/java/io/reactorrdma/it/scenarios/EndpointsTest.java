@@ -1,0 +1,211 @@
+package io.reactorrdma.it.scenarios;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.bytesOf;
+import static io.reactorrdma.it.support.Checks.failure;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaClient;
+import io.reactorrdma.RdmaServer;
+import io.reactorrdma.endpoint.Completion;
+import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.endpoint.EndpointGroup;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.endpoint.Window;
+import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Region;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Endpoints, after libfabric's functional tests. */
+class EndpointsTest extends Scenario {
+    @Test
+    void severalEndpointsShareOneReceiveQueueAndEachMessageNamesItsEndpoint() {
+        EndpointGroup group = rig.keep(rig.serverSide.endpointGroup(EndpointGroup.Shared.RECEIVES));
+        if (Where.transport() == Transport.FABRIC) {
+            var address = rig.listen(rig.server()).address();
+            failure(UnsupportedException.class, rig.client().group(group).endpoint(address));
+            return;
+        }
+        Region inbox = region(300);
+        Region data = region(301);
+        CompletableFuture<Completion> received = group.receive(inbox).toFuture();
+        List<Ends> all = Stream.generate(() -> connected(rig.server().group(group), rig.client())).limit(5).toList();
+        for (int round = 0; round < ROUNDS; round++) {
+            data.put(0, pattern(round, 300));
+            await(all.get(round % 5).client().send(data.slice(0, 300)));
+
+            assertThat(await(received).endpoint()).containsSame(all.get(round % 5).server());
+            assertThat(bytesOf(inbox)).isEqualTo(pattern(round, 300));
+            received = group.receive(inbox).toFuture();
+        }
+        failure(InvalidStateException.class, all.get(0).server().receive(inbox));
+
+        all.get(0).client().send(data).onErrorComplete().subscribe();
+        failure(RdmaException.class, received);
+        await(all.get(0).server().onDispose());
+
+        CompletableFuture<Void> late = all.get(1).client().send(data.slice(0, 1)).toFuture();
+        assertThat(await(group.receive(inbox)).endpoint()).containsSame(all.get(1).server());
+        await(late);
+        received = group.receive(inbox).toFuture();
+        group.dispose();
+        failure(RdmaException.class, received);
+        await(all.get(1).server().onDispose());
+    }
+
+    @Test
+    void postingPastAFullSendQueueLosesAndRepeatsNothing() {
+        Ends ends = connected(rig.server(), rig.client().queueDepth(4));
+        int count = 120;
+        Region source = rig.region(rig.serverSide, pattern(1, 8 * count));
+        Region target = region(8 * count);
+        Flux<Completion> receives = Flux.range(0, count).flatMap(i -> ends.server().receive(target.slice(8L * i, 8)));
+
+        await(Mono.when(receives, Flux.range(0, count).flatMap(i -> ends.client().send(source.slice(8L * i, 8)))));
+
+        assertThat(bytesOf(target)).isEqualTo(pattern(1, 8 * count));
+        assertThat(rig.meter("rdma.operations", "operation", "send")).isEqualTo(count);
+        failure(LimitException.class, ends.client().batch().send().send().send().send().send().execute());
+    }
+
+    @Test
+    void aSenderOverrunsAReceiverThatHasPostedNothingYet() {
+        Ends ends = connected();
+        Region source = rig.region(rig.serverSide, pattern(1, ROUNDS));
+        CompletableFuture<Void> sent = Flux.range(0, ROUNDS)
+                .flatMap(i -> i % 2 == 0
+                        ? ends.client().send(source.slice(0, i))
+                        : ends.client().sendWithImmediate(source.slice(0, i), i))
+                .then()
+                .toFuture();
+        Region inbox = region(ROUNDS);
+        for (int i = 0; i < ROUNDS; i++) {
+            Completion got = await(ends.server().receive(inbox));
+            assertThat(bytesOf(inbox.slice(0, got.length()))).isEqualTo(bytesOf(source.slice(0, i)));
+            assertThat(got.immediate().orElse(0)).isEqualTo(i % 2 * i);
+        }
+        await(sent);
+    }
+
+    @Test
+    void immediatesArriveUnchangedAndAMessageWithoutOneSaysSo() {
+        Ends ends = connected();
+        Region data = region(1);
+        for (int immediate : new int[] {0x80000000, 0x81020304, 0, -1}) {
+            CompletableFuture<Completion> received = ends.server().receive(region(1)).toFuture();
+            await(ends.client().sendWithImmediate(data, immediate));
+            assertThat(await(received).immediate()).hasValue(immediate);
+            assertThat(await(received).isRemoteWrite()).isFalse();
+        }
+        CompletableFuture<Completion> received = ends.server().receive(region(1)).toFuture();
+        await(ends.client().send(data));
+        assertThat(await(received).immediate()).isEmpty();
+    }
+
+    /** The owner exposes memory and sends its key, which this returns as the other end has received it. */
+    private Target exchangeKey(Endpoint owner, Endpoint other, Region memory, Region notes) {
+        Window window = await(owner.expose(memory, Access.WRITE));
+        notes.putLong(0, window.address());
+        notes.putLong(8, window.key());
+        await(Mono.when(other.receive(notes.slice(16, 16)), owner.send(notes.slice(0, 16))));
+        return new Target(memory, notes.getLong(16), notes.getLong(24));
+    }
+
+    /** Writes, and returns once the owner has learned of it from a completion. */
+    private static void greet(Ends ends, Target target, Region greeting) {
+        Endpoint.Batch write = ends.client().batch().write(target.address(), target.key(), greeting);
+        boolean direct = ends.client().capabilities().isNative(Verb.WRITE_WITH_IMMEDIATE);
+        await(Mono.when(
+                ends.server().receive(List.of()),
+                (direct ? write.withImmediate(1) : write.send().fenced()).execute()));
+    }
+
+    @Test
+    void aGreetingIsWrittenThroughAnExchangedKeyAndNoticedByACompletion() {
+        Ends ends = connected();
+        Target target = exchangeKey(ends.server(), ends.client(), region(50), region(32));
+
+        greet(ends, target, rig.region(rig.serverSide, pattern(1, 50)));
+
+        assertThat(bytesOf(target.memory())).isEqualTo(pattern(1, 50));
+    }
+
+    @Test
+    void windowsOfInlineSendsAreAcknowledgedAndNeedNoRegistration() {
+        Ends ends = connected();
+        int size = Math.min(ends.client().maxInlineBytes(), 64);
+        Region inbox = region(8 * 64);
+        Region source = region(1 << 20);
+        for (int round = 0; round < ROUNDS; round++) {
+            source.put(0, pattern(round, 8 * size));
+            Endpoint.Batch window = ends.client().batch();
+            for (int i = 0; i < 8; i++) {
+                window = window.send(source.slice((long) i * size, size)).inline();
+            }
+            Mono<?> acknowledge = Flux.range(0, 8)
+                    .flatMap(i -> ends.server().receive(inbox.slice((long) i * size, size)))
+                    .then(ends.server().batch().send().execute());
+
+            await(Mono.when(ends.client().receive(List.of()), acknowledge, window.execute()));
+
+            assertThat(bytesOf(inbox.slice(0, 8L * size))).isEqualTo(pattern(round, 8 * size));
+        }
+        assertThat(size).isPositive();
+        assertThat(rig.meter("rdma.memory.registered")).isLessThan(source.length());
+        failure(LimitException.class, ends.client().batch().send(source.slice(0, 1000)).inline().execute());
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true, 1", "false, 1", "true, 3", "false, 3"})
+    void manyEndpointsRenewTheirRegionsAndOldKeysFail(boolean sharedCompletions, int pollers) {
+        Rdma rdma = rig.keep(Rdma.builder().pollers(pollers).build());
+        EndpointGroup group = rdma.endpointGroup(EndpointGroup.Shared.COMPLETIONS);
+        List<Completion> entries = new CopyOnWriteArrayList<>();
+        group.completions().subscribe(entries::add);
+        RdmaServer server = RdmaServer.create(rdma).connectTimeout(Checks.TIMEOUT);
+        List<Ends> all = Stream.generate(() -> connected(
+                        sharedCompletions ? server.group(group) : server, RdmaClient.create(rdma).connectTimeout(Checks.TIMEOUT)))
+                .limit(4)
+                .toList();
+        Region notes = rdma.allocate(32);
+        Region greeting = rdma.allocate(100);
+        List<Target> targets = new ArrayList<>();
+        for (int round = 0; round < 3; round++) {
+            targets.clear();
+            all.forEach(ends -> targets.add(exchangeKey(ends.server(), ends.client(), rdma.allocate(100), notes)));
+            for (int i = 0; i < all.size(); i++) {
+                greeting.put(0, pattern(10L * round + i, 100));
+                greet(all.get(i), targets.get(i), greeting);
+            }
+            for (int i = 0; i < all.size(); i++) {
+                assertThat(bytesOf(targets.get(i).memory())).isEqualTo(pattern(10L * round + i, 100));
+                targets.get(i).memory().close();
+                await(targets.get(i).memory().idle());
+            }
+        }
+        for (int i = 0; i < all.size(); i++) {
+            Endpoint owner = all.get(i).server();
+            assertThat(entries).filteredOn(entry -> entry.endpoint().orElseThrow() == owner).hasSize(sharedCompletions ? 6 : 0);
+            Target old = targets.get(i);
+            failure(RdmaException.class, all.get(i).client().write(old.address(), old.key(), greeting));
+        }
+    }
+}

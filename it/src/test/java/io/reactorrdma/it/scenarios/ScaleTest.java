@@ -1,0 +1,99 @@
+package io.reactorrdma.it.scenarios;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.eventually;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
+
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Exchange;
+import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Where;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Many connections, and little memory. */
+class ScaleTest extends Scenario {
+    private static final int COUNT = Where.transport() == Transport.VERBS ? 200 : 1000;
+
+    @BeforeEach
+    void leaveOutConnectionlessProviders() {
+        assumeFalse(Where.transport() == Transport.FABRIC && !Where.provider().equals("tcp"), "it has buffers of its own");
+    }
+
+    private List<Connection> connect(String address, int count) {
+        return await(Flux.range(0, count).flatMap(i -> rig.client().connect(address).map(rig::keep), 16).collectList());
+    }
+
+    private static void exchange(List<Connection> connections, int round, int length) {
+        await(Flux.range(0, connections.size())
+                .flatMap(i -> {
+                    byte[] sent = pattern(10_000L * round + i, length);
+                    return Mono.zip(connections.get(i).send(Message.of(sent)).thenReturn(sent), connections.get(i).receive().next())
+                            .doOnNext(both -> Checks.assertSame(both.getT2().asByteArray(), sent));
+                }, connections.size())
+                .then());
+    }
+
+    private static long memoryOf(Child server) {
+        server.type("");
+        return Long.parseLong(server.nextLine());
+    }
+
+    @Test
+    void oneServerHoldsManyConnectionsOfWhichTheIdleAreSmallAndAStalledOneStallsNoOther() {
+        List<String> command = Child.java(Crowd.OPTIONS);
+        command.addAll(List.of(Crowd.class.getName(), Where.freeAddress()));
+        try (Child server = new Child(new ProcessBuilder(command))) {
+            String address = server.nextLine();
+            List<Connection> first = connect(address, 10);
+            for (int round = 0; round < 20; round++) {
+                exchange(first, round, 200); // so that what is paid only once has been
+            }
+            long before = memoryOf(server);
+
+            List<Connection> all = new ArrayList<>(connect(address, COUNT));
+            for (int round = 0; round < 5; round++) {
+                exchange(all, round, 200);
+            }
+
+            long each = (memoryOf(server) - before) / COUNT;
+            System.out.println("An idle connection takes " + each + " bytes on " + Where.transport());
+            assertThat(each).isLessThan(64 << 10);
+            all.remove(0).send(Flux.just(Message.of(new byte[50_000])).repeat()).onErrorComplete().subscribe();
+            eventually("it stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+            exchange(all, 6, 200);
+        }
+    }
+
+    @Test
+    void aConnectionThatWasBusyGivesItsLargeBuffersBack() {
+        List<Connection> all = connect(rig.listen(rig.server().handle(c -> c.send(c.receive()))).address().toString(), 12);
+        exchange(all, 0, 300_000);
+        long busy = rig.meter("rdma.memory.registered");
+
+        // Each poller keeps 4 MiB in reserve.
+        eventually("they have shrunk", () -> rig.meter("rdma.memory.registered") < 9 << 20);
+
+        assertThat(busy).isGreaterThan(16 << 20);
+        exchange(all, 1, 100_000);
+    }
+
+    @Test
+    void defaultSettingsWorkForAnOrdinaryUserWithEightMebibytesOfLockedMemory() {
+        List<String> limited = new ArrayList<>(List.of("prlimit", "--memlock=" + (8 << 20)));
+        limited.addAll(System.getProperty("user.name").equals("root") ? Needs.anotherUser() : List.of());
+        try (Exchange.Server server = Exchange.serve(limited, Where.freeAddress())) {
+            assertThat(Exchange.call(limited, server.address())).contains("verified over " + Where.transport());
+        }
+    }
+}

@@ -1,0 +1,50 @@
+/* The asynchronous events of the devices that librdmacm holds open for the whole process. */
+#include "verbs.h"
+
+#include <poll.h>
+#include <stdio.h>
+
+static int take(struct ibv_context *device, struct rr_event *event) {
+    struct ibv_async_event source;
+    if (ibv_get_async_event(device, &source) != 0) {
+        return verbs_errno();
+    }
+    (void)snprintf(event->device, sizeof event->device, "%s", ibv_get_device_name(device->device));
+    event->status = source.event_type;
+    switch (source.event_type) {
+    case IBV_EVENT_PORT_ACTIVE:
+    case IBV_EVENT_PORT_ERR:
+    case IBV_EVENT_LID_CHANGE:
+    case IBV_EVENT_PKEY_CHANGE:
+    case IBV_EVENT_SM_CHANGE:
+    case IBV_EVENT_CLIENT_REREGISTER:
+    case IBV_EVENT_GID_CHANGE:
+        event->peer.port = source.element.port_num;
+        break;
+    default:
+        break;
+    }
+    /* Destroying a queue pair waits for this. */
+    ibv_ack_async_event(&source);
+    return 1;
+}
+
+int verbs_device_event(struct rr_event *event, int timeout_ms) {
+    int count = 0;
+    struct ibv_context **devices = rdma_get_devices(&count);
+    if (!devices) {
+        return verbs_errno();
+    }
+    struct pollfd sources[RR_MAX_DEVICES];
+    count = (int)verbs_min(count, RR_MAX_DEVICES);
+    for (int i = 0; i < count; i++) {
+        sources[i] = (struct pollfd){.fd = devices[i]->async_fd, .events = POLLIN};
+    }
+    int result = 0;
+    bool some = poll(sources, count, timeout_ms) > 0;
+    for (int i = 0; some && i < count && result == 0; i++) {
+        result = sources[i].revents ? take(devices[i], event) : 0;
+    }
+    rdma_free_devices(devices);
+    return result;
+}

@@ -1,0 +1,114 @@
+package io.reactorrdma.internal.endpoint;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.AccessException;
+import io.reactorrdma.error.InvalidArgumentException;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.link.Queues;
+import io.reactorrdma.memory.Flush;
+import io.reactorrdma.memory.Slice;
+import java.util.List;
+
+/**
+ * One work request of an endpoint.
+ *
+ * @param operand the immediate, the delta, the new value or the length to flush
+ */
+record Request(Verb verb, List<Slice> slices, long address, long key, long operand, long compare, int flags) {
+    static final int IMMEDIATE = 1;
+    static final int FENCED = 1 << 1;
+    static final int INLINE = 1 << 2;
+    static final int PERSISTENT = 1 << 3;
+
+    static Request of(Verb verb, long address, long key, List<? extends Slice> slices) {
+        return new Request(verb, List.copyOf(slices), address, key, 0, 0, 0);
+    }
+
+    static Request of(Verb verb, Slice slice) {
+        return of(verb, 0, 0, List.of(slice));
+    }
+
+    static Request word(Verb verb, long address, long key, long operand, long compare) {
+        return new Request(verb, List.of(), address, key, operand, compare, 0);
+    }
+
+    static Request flush(long address, long key, long length, Flush flush) {
+        return word(Verb.FLUSH, address, key, length, 0)
+                .with(requireNonNull(flush, "flush") == Flush.DURABLE ? PERSISTENT : 0);
+    }
+
+    Request with(int flag) {
+        if ((flag & (IMMEDIATE | INLINE)) != 0 && verb != Verb.SEND && !writes()) {
+            throw new InvalidArgumentException("Only a send or a write can have an immediate or go inline, not " + verb + ".");
+        }
+        return new Request(verb, slices, address, key, operand, compare, flags | flag);
+    }
+
+    Request withImmediate(int immediate) {
+        int all = with(IMMEDIATE).flags;
+        return new Request(writes() ? Verb.WRITE_WITH_IMMEDIATE : verb, slices, address, key, immediate, 0, all);
+    }
+
+    boolean has(int flag) {
+        return (flags & flag) != 0;
+    }
+
+    private boolean writes() {
+        return verb == Verb.WRITE || verb == Verb.WRITE_WITH_IMMEDIATE;
+    }
+
+    boolean fills() {
+        return verb == Verb.READ || verb == Verb.RECEIVE;
+    }
+
+    boolean returnsWord() {
+        return verb == Verb.FETCH_AND_ADD || verb == Verb.COMPARE_AND_SWAP;
+    }
+
+    private boolean isWord() {
+        return returnsWord() || verb == Verb.ATOMIC_WRITE;
+    }
+
+    long length() {
+        long length = isWord() ? Long.BYTES : 0;
+        for (int i = 0; i < slices.size(); i++) {
+            length += slices.get(i).length();
+        }
+        return length;
+    }
+
+    /** Throws for what the link's transport would refuse, which would end the endpoint. Any thread. */
+    void check(Link link) {
+        Queues.Limits limits = link.queues().limits();
+        int needed = verb == Verb.SEND && has(IMMEDIATE) ? Abilities.SEND_IMMEDIATE : Abilities.of(verb);
+        if (!Abilities.has(limits.abilities(), needed)) {
+            throw new UnsupportedException("This " + link.transport() + " endpoint has no native " + verb
+                    + (needed == Abilities.SEND_IMMEDIATE ? " with an immediate" : "")
+                    + ". Check capabilities() first, or use a Connection, which supplies it.");
+        }
+        if (Abilities.has(limits.abilities(), verb == Verb.RECEIVE ? Abilities.NO_RECEIVES : Abilities.NO_SENDS)) {
+            throw new UnsupportedException("With XRC a client only sends, and a server only receives.");
+        }
+        if (isWord() && address % Long.BYTES != 0) {
+            throw new AccessException(
+                    "An atomic needs an address that is a multiple of 8, not " + address + ".",
+                    RdmaException.Outcome.NOT_PERFORMED);
+        }
+        if (slices.size() > limits.maxSegments()) {
+            throw new InvalidArgumentException("A work request here has at most " + limits.maxSegments()
+                    + " slices, not " + slices.size() + ". Post it in parts, or join some.");
+        }
+        long bytes = verb == Verb.FLUSH ? operand : length();
+        long most = has(INLINE) ? limits.maxInline() : limits.maxTransfer();
+        if (bytes < 0 || bytes > most) {
+            throw new LimitException("One " + (has(INLINE) ? "inline " : "") + "work request takes 0 to " + most
+                    + " bytes, not " + bytes + ". Post it in parts.");
+        }
+    }
+}

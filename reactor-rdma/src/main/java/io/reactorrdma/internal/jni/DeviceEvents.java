@@ -1,0 +1,74 @@
+package io.reactorrdma.internal.jni;
+
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.Set;
+import io.reactorrdma.endpoint.DeviceEvent;
+import io.reactorrdma.endpoint.Transport;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.OptionalInt;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.FluxSink;
+
+/** The verbs devices are the process's, so one thread reads their events for all, while anybody wants them. */
+public final class DeviceEvents {
+    private static final int WAIT_MILLIS = 250;
+    private static final int MAX_HELD = 1024;
+
+    /** In the order of enum ibv_event_type. */
+    private static final List<String> KINDS = List.of(("CQ_ERR QP_FATAL QP_REQ_ERR QP_ACCESS_ERR COMM_EST SQ_DRAINED"
+                    + " PATH_MIG PATH_MIG_ERR DEVICE_FATAL PORT_ACTIVE PORT_ERR LID_CHANGE PKEY_CHANGE SM_CHANGE SRQ_ERR"
+                    + " SRQ_LIMIT_REACHED QP_LAST_WQE_REACHED CLIENT_REREGISTER GID_CHANGE WQ_FATAL")
+            .split(" "));
+
+    private static final Set<FluxSink<DeviceEvent>> SINKS = ConcurrentHashMap.newKeySet();
+    private static boolean reading;
+
+    private record Found(String device, String kind, OptionalInt port) implements DeviceEvent {}
+
+    private DeviceEvents() {}
+
+    /** Fails a subscriber that falls far behind. */
+    public static Flux<DeviceEvent> of(String device) {
+        return Flux.create(DeviceEvents::add).filter(event -> event.device().equals(device)).onBackpressureBuffer(MAX_HELD);
+    }
+
+    private static synchronized void add(FluxSink<DeviceEvent> sink) {
+        SINKS.add(sink);
+        sink.onDispose(() -> SINKS.remove(sink));
+        if (!reading) {
+            Thread reader = new Thread(DeviceEvents::read, "rdma-device-events");
+            reader.setDaemon(true);
+            reader.start();
+            reading = true;
+        }
+    }
+
+    private static synchronized boolean isWanted() {
+        reading = !SINKS.isEmpty();
+        return reading;
+    }
+
+    private static void read() {
+        ByteBuffer buffer = Event.newBuffer();
+        long table = 0;
+        while (isWanted()) {
+            try {
+                table = table == 0 ? Transports.table(Transport.VERBS) : table;
+                if (Errno.check(Natives.transportEvent(table, buffer, WAIT_MILLIS), "read a device's events") > 0) {
+                    DeviceEvent event = describe(Event.of(buffer));
+                    SINKS.forEach(sink -> sink.next(event));
+                }
+            } catch (RuntimeException e) {
+                SINKS.forEach(sink -> sink.error(e));
+            }
+        }
+    }
+
+    private static DeviceEvent describe(Event event) {
+        return new Found(
+                event.device(),
+                event.status() < KINDS.size() ? KINDS.get(event.status()) : "EVENT_" + event.status(),
+                event.port() == 0 ? OptionalInt.empty() : OptionalInt.of(event.port()));
+    }
+}
