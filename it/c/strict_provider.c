@@ -75,7 +75,8 @@ static void *real_function(const char *name, const char *version) {
 #define fi_freeinfo ((__typeof__(fi_freeinfo) *)real_function("fi_freeinfo", "FABRIC_1.3"))
 
 static bool is_ours(const struct fi_fabric_attr *attributes) {
-    return attributes && attributes->prov_name && strncmp(attributes->prov_name, NAME, strlen(NAME)) == 0;
+    return attributes && attributes->prov_name &&
+           strncmp(attributes->prov_name, NAME, strlen(NAME)) == 0;
 }
 
 static void rename_provider(struct fi_info *info, const char *name) {
@@ -248,7 +249,8 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct f
     return error;
 }
 
-static ssize_t post_datagram(struct fid_ep *ep, const struct fi_msg *message, uint64_t flags, bool sends) {
+static ssize_t post_datagram(struct fid_ep *ep, const struct fi_msg *message, uint64_t flags,
+                             bool sends) {
     REQUIRE(message->iov_count >= 1 && message->msg_iov[0].iov_len == PREFIX);
     memset(message->msg_iov[0].iov_base, SCRIBBLE, PREFIX);
     struct fi_msg bare = *message;
@@ -266,7 +268,8 @@ static ssize_t receive_datagram(struct fid_ep *ep, const struct fi_msg *message,
     return post_datagram(ep, message, flags, false);
 }
 
-static int open_udp_endpoint(struct fid_domain *domain, struct fi_info *info, struct fid_ep **out, void *context) {
+static int open_udp_endpoint(struct fid_domain *domain, struct fi_info *info, struct fid_ep **out,
+                             void *context) {
     struct fi_info *bare = for_carrier(info);
     int error = real_udp.domain->endpoint(domain, bare, out, context);
     fi_freeinfo(bare);
@@ -281,7 +284,8 @@ static ssize_t read_udp_queue(struct fid_cq *cq, void *buffer, size_t max, fi_ad
     return with_prefixes(buffer, real_udp.cq->readfrom(cq, buffer, max, senders));
 }
 
-static int open_udp_queue(struct fid_domain *domain, struct fi_cq_attr *attributes, struct fid_cq **out, void *context) {
+static int open_udp_queue(struct fid_domain *domain, struct fi_cq_attr *attributes,
+                          struct fid_cq **out, void *context) {
     int error = real_udp.domain->cq_open(domain, attributes, out, context);
     if (!error) {
         real_udp.cq = (*out)->ops;
@@ -290,7 +294,8 @@ static int open_udp_queue(struct fid_domain *domain, struct fi_cq_attr *attribut
     return error;
 }
 
-static int open_udp_domain(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **out, void *context) {
+static int open_udp_domain(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **out,
+                           void *context) {
     struct fi_info *bare = for_carrier(info);
     int error = real_udp.fabric->domain(fabric, bare, out, context);
     fi_freeinfo(bare);
@@ -328,7 +333,8 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
     }
     bool datagrams = hints->ep_attr->type == FI_EP_DGRAM;
     if (hints->ep_attr->type == FI_EP_MSG || (hints->tx_attr->msg_order & ~FI_ORDER_SAS) ||
-        (hints->mode & MODES) != MODES || (!datagrams && (hints->domain_attr->mr_mode & MR_MODES) != MR_MODES)) {
+        (hints->mode & MODES) != MODES ||
+        (!datagrams && (hints->domain_attr->mr_mode & MR_MODES) != MR_MODES)) {
         return -FI_ENODATA;
     }
     struct fi_info *bare = for_carrier(hints);

@@ -17,13 +17,13 @@
 
 /* Best first. A provider reports only the orders that were asked for. */
 static const struct request {
-    enum fi_ep_type type;
     uint64_t orders;
+    enum fi_ep_type type;
     bool gpus;
-} requests[] = {{FI_EP_MSG, ALL_ORDERS, false},
-                {FI_EP_MSG, FI_ORDER_SAS, false},
-                {FI_EP_RDM, ALL_ORDERS, false},
-                {FI_EP_RDM, FI_ORDER_SAS, false}};
+} requests[] = {{.type = FI_EP_MSG, .orders = ALL_ORDERS},
+                {.type = FI_EP_MSG, .orders = FI_ORDER_SAS},
+                {.type = FI_EP_RDM, .orders = ALL_ORDERS},
+                {.type = FI_EP_RDM, .orders = FI_ORDER_SAS}};
 
 #define REQUESTS (sizeof requests / sizeof *requests)
 

@@ -1,37 +1,37 @@
 package io.reactorrdma;
 
-import io.reactorrdma.internal.endpoint.LinkedDatagrams;
-import io.reactorrdma.internal.endpoint.LinkedGroup;
-import io.reactorrdma.endpoint.DatagramEndpoint;
-import io.reactorrdma.endpoint.EndpointGroup;
-import io.reactorrdma.endpoint.Address;
-import io.reactorrdma.internal.memory.GpuRange;
-import io.reactorrdma.memory.Gpu;
-import java.util.List;
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.MeterRegistry;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.DatagramEndpoint;
+import io.reactorrdma.endpoint.EndpointGroup;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.StorageException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.info.RdmaInfo;
+import io.reactorrdma.internal.endpoint.LinkedDatagrams;
+import io.reactorrdma.internal.endpoint.LinkedGroup;
 import io.reactorrdma.internal.info.Findings;
 import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.link.Mask;
 import io.reactorrdma.internal.link.Settings;
 import io.reactorrdma.internal.link.Stations;
 import io.reactorrdma.internal.memory.Allocation;
+import io.reactorrdma.internal.memory.GpuRange;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.metrics.Meters;
+import io.reactorrdma.memory.Gpu;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -160,8 +160,8 @@ public final class Rdma implements Disposable {
 
     /**
      * Returns a region over a GPU's memory, for an {@code Endpoint} to send, receive, write and read with. No CPU can
-     * touch it, so its accessors throw, and it cannot be exposed. Keep the memory and the descriptor until the region is
-     * closed and idle. This has never run on a GPU.
+     * touch it, so its accessors throw, and it cannot be exposed. Keep the memory and the descriptor until the region
+     * is closed and idle. This has never run on a GPU.
      *
      * @param number which GPU of that runtime it is
      * @param address the GPU's own address of the first byte
@@ -178,8 +178,8 @@ public final class Rdma implements Disposable {
     }
 
     /**
-     * Binds a datagram endpoint for each subscriber, and emits it on its poller. The address is a {@code verbs} one on a
-     * device, or a {@code fabric} one, where the default provider is {@code udp}.
+     * Binds a datagram endpoint for each subscriber, and emits it on its poller. The address is a {@code verbs} one on
+     * a device, or a {@code fabric} one, where the default provider is {@code udp}.
      */
     public Mono<DatagramEndpoint> datagrams(Address address) {
         requireNonNull(address, "address");

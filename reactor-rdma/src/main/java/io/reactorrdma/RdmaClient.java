@@ -1,13 +1,13 @@
 package io.reactorrdma;
 
-import io.reactorrdma.internal.endpoint.LinkedGroup;
-import io.reactorrdma.endpoint.EndpointGroup;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.endpoint.EndpointGroup;
 import io.reactorrdma.internal.endpoint.LinkedEndpoint;
+import io.reactorrdma.internal.endpoint.LinkedGroup;
 import io.reactorrdma.internal.link.Settings;
 import io.reactorrdma.internal.protocol.Connections;
 import io.reactorrdma.internal.wire.Metadata;
@@ -109,7 +109,8 @@ public final class RdmaClient {
 
     /** Makes a new connection for each subscriber, and emits it on its poller. A cancelled subscription disconnects. */
     public Mono<Connection> connect(Address address) {
-        return Connections.connect(rdma.stations(), requireNonNull(address, "address"), settings.forConnections(), metadata)
+        return Connections.connect(
+                        rdma.stations(), requireNonNull(address, "address"), settings.forConnections(), metadata)
                 .map(this::runHook);
     }
 

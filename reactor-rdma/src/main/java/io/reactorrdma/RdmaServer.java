@@ -1,13 +1,13 @@
 package io.reactorrdma;
 
-import io.reactorrdma.internal.endpoint.LinkedGroup;
-import io.reactorrdma.endpoint.EndpointGroup;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.endpoint.EndpointGroup;
 import io.reactorrdma.internal.endpoint.LinkedEndpoint;
+import io.reactorrdma.internal.endpoint.LinkedGroup;
 import io.reactorrdma.internal.link.Acceptor;
 import io.reactorrdma.internal.link.Settings;
 import io.reactorrdma.internal.protocol.Connections;
@@ -125,7 +125,12 @@ public final class RdmaServer {
     /** Binds for each subscriber, and emits the listener on a poller. A cancelled subscription unbinds. */
     public Mono<Listener> bind(Address address) {
         requireNonNull(address, "address");
-        return Call.mono(subscriber -> new BoundListener(subscriber, rdma.stations(), address, endpointHandler == null ? settings.forConnections() : settings, this::accept));
+        return Call.mono(subscriber -> new BoundListener(
+                subscriber,
+                rdma.stations(),
+                address,
+                endpointHandler == null ? settings.forConnections() : settings,
+                this::accept));
     }
 
     /** Like {@link #bind(Address)}; a bad address fails the {@code Mono}. */

@@ -51,7 +51,8 @@ public interface Connection extends Disposable {
     long pendingBytes();
 
     /**
-     * Emits the peer's messages that have no tag, which own their bytes. A subscriber that stops requesting stops the sender.
+     * Emits the peer's messages that have no tag, which own their bytes. A subscriber that stops requesting stops the
+     * sender.
      *
      * <p>There is one subscriber at a time. Cancelling frees the place before it returns, and what was not emitted
      * waits for the next. Completes only after the peer has ended its stream gracefully. If the stream is cut, emits

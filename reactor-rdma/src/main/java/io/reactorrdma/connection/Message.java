@@ -1,6 +1,5 @@
 package io.reactorrdma.connection;
 
-import java.util.OptionalLong;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -9,11 +8,12 @@ import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An immutable sequence of bytes, with an optional 32-bit immediate and an optional 64-bit tag. It has nothing to release, and can be sent any
- * number of times, on any number of connections.
+ * An immutable sequence of bytes, with an optional 32-bit immediate and an optional 64-bit tag. It has nothing to
+ * release, and can be sent any number of times, on any number of connections.
  */
 public final class Message {
     private static final byte[] NO_BYTES = {};

@@ -22,7 +22,9 @@ public interface Completion {
     /** Returns whether a write with immediate took this receive, and so left its slice untouched. */
     boolean isRemoteWrite();
 
-    /** Returns whose entry this is. Empty for a datagram, and for a shared receive whose endpoint is gone or unknown. */
+    /**
+     * Returns whose entry this is. Empty for a datagram, and for a shared receive whose endpoint is gone or unknown.
+     */
     Optional<Endpoint> endpoint();
 
     /** Returns who sent a datagram. libfabric knows that only of a peer that this endpoint has looked up. */

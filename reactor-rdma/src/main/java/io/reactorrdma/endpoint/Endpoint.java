@@ -1,11 +1,11 @@
 package io.reactorrdma.endpoint;
 
-import java.util.List;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
+import java.util.List;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -70,7 +70,10 @@ public interface Endpoint extends Disposable {
 
     /** Like {@link #write}, and then completes the peer's next receive with the immediate. */
     default Mono<Void> writeWithImmediate(long address, long key, Slice data, int immediate) {
-        return batch().write(address, key, data).withImmediate(immediate).execute().then();
+        return batch().write(address, key, data)
+                .withImmediate(immediate)
+                .execute()
+                .then();
     }
 
     /** Fills {@code target} from the peer's memory. Completion proves that the bytes are there. */
@@ -107,8 +110,9 @@ public interface Endpoint extends Disposable {
     }
 
     /**
-     * Binds a window over a slice, on a connected endpoint; on verbs also before {@link #accept}, so that the private data can hold its key. {@link Access#WRITE} includes flush where the transport has
-     * it. A cancelled subscription invalidates its window, and so does closing the region.
+     * Binds a window over a slice, on a connected endpoint; on verbs also before {@link #accept}, so that the private
+     * data can hold its key. {@link Access#WRITE} includes flush where the transport has it. A cancelled subscription
+     * invalidates its window, and so does closing the region.
      */
     Mono<Window> expose(Slice memory, Access... rights);
 

@@ -1,9 +1,9 @@
 package io.reactorrdma.samples;
 
-import io.reactorrdma.samples.interop.Rpma;
-import io.reactorrdma.samples.interop.Udaddy;
 import io.reactorrdma.samples.interop.OneMessage;
 import io.reactorrdma.samples.interop.Rping;
+import io.reactorrdma.samples.interop.Rpma;
+import io.reactorrdma.samples.interop.Udaddy;
 import io.reactorrdma.samples.log.LogCommand;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -14,7 +14,14 @@ import picocli.CommandLine.Spec;
         name = "sample",
         description = "Runs a sample.",
         commandListHeading = "Samples:%n",
-        subcommands = {LogCommand.class, Rping.class, OneMessage.Server.class, OneMessage.Client.class, Udaddy.class, Rpma.class})
+        subcommands = {
+            LogCommand.class,
+            Rping.class,
+            OneMessage.Server.class,
+            OneMessage.Client.class,
+            Udaddy.class,
+            Rpma.class
+        })
 final class Sample implements Runnable {
     @Spec
     @SuppressWarnings("NullAway.Init") // picocli sets it

@@ -1,7 +1,5 @@
 package io.reactorrdma.it.contract;
 
-import org.junit.jupiter.params.provider.MethodSource;
-import java.util.stream.Stream;
 import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -12,11 +10,12 @@ import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 import reactor.core.publisher.Flux;
 
 /** The promises of the library. Each subclass runs unchanged on every transport, in every {@link Setup}. */
@@ -33,7 +32,9 @@ abstract class Contract {
 
     static Stream<Setup> setups() {
         String chosen = System.getProperty("it.setups");
-        return chosen == null ? Stream.of(Setup.values()) : Stream.of(chosen.split(",")).map(Setup::valueOf);
+        return chosen == null
+                ? Stream.of(Setup.values())
+                : Stream.of(chosen.split(",")).map(Setup::valueOf);
     }
 
     @BeforeEach

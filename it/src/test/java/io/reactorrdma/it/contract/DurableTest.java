@@ -1,7 +1,5 @@
 package io.reactorrdma.it.contract;
 
-import io.reactorrdma.error.AccessException;
-import java.util.function.IntFunction;
 import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.failure;
@@ -11,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.reactorrdma.connection.FlushMethod;
 import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.StorageException;
 import io.reactorrdma.it.support.Checks;
@@ -25,6 +24,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import reactor.core.publisher.Flux;
@@ -145,7 +145,8 @@ class DurableTest extends Contract {
     @Test
     void noCommitPassesOneThatWasCancelledAndThousandsCanFailTogether() {
         RemoteRegion remote = shareFile();
-        IntFunction<Mono<?>> commit = i -> remote.batch().flush(8, 8, Flush.DURABLE).atomicWrite(0, i).execute();
+        IntFunction<Mono<?>> commit =
+                i -> remote.batch().flush(8, 8, Flush.DURABLE).atomicWrite(0, i).execute();
         probe.hold();
         CompletableFuture<?> first = commit.apply(1).toFuture();
         CompletableFuture<?> second = commit.apply(2).toFuture();

@@ -33,12 +33,21 @@ class TagsTest extends Contract {
         CompletableFuture<Message> exact = server.receive(high | 1, 0).toFuture();
         cancelled.cancel(true);
 
-        await(pair.client().send(Flux.just(
-                numbered(0).withTag(1), numbered(1).withTag(high | 1), numbered(2), numbered(3).withTag(high | 1), numbered(4).withTag(0))));
+        await(pair.client()
+                .send(Flux.just(
+                        numbered(0).withTag(1),
+                        numbered(1).withTag(high | 1),
+                        numbered(2),
+                        numbered(3).withTag(high | 1),
+                        numbered(4).withTag(0))));
 
-        assertThat(await(masked)).returns("1", Message::asString).matches(got -> got.tag().orElseThrow() == (high | 1));
+        assertThat(await(masked))
+                .returns("1", Message::asString)
+                .matches(got -> got.tag().orElseThrow() == (high | 1));
         assertThat(await(exact).asString()).isEqualTo("3");
-        assertThat(await(server.receive().next())).returns("2", Message::asString).matches(got -> got.tag().isEmpty());
+        assertThat(await(server.receive().next()))
+                .returns("2", Message::asString)
+                .matches(got -> got.tag().isEmpty());
         assertThat(await(server.receive(0, ANY)).asString()).isEqualTo("0");
         assertThat(await(server.receive(0, 0)).asString()).isEqualTo("4");
     }
@@ -47,12 +56,15 @@ class TagsTest extends Contract {
     void aSenderOverrunsAReceiverWithMessagesTaggedOrNotAndWithAnImmediateOrNot() {
         Rig.Pair pair = rig.pair();
         await(pair.client().send(Flux.range(0, ROUNDS).map(i -> {
-            Message message = i % 2 == 0 ? Message.of(pattern(i, 30 * i)) : Message.of(pattern(i, 30 * i)).withTag(i);
+            Message message = i % 2 == 0
+                    ? Message.of(pattern(i, 30 * i))
+                    : Message.of(pattern(i, 30 * i)).withTag(i);
             return i % 3 == 0 ? message.withImmediate(-i) : message;
         })));
         for (int i = 0; i < ROUNDS; i++) {
             int sent = i % 2 == 0 ? i : ROUNDS - i;
-            Message got = await(i % 2 == 0 ? pair.server().receive().next() : pair.server().receive(sent, 0));
+            Message got = await(
+                    i % 2 == 0 ? pair.server().receive().next() : pair.server().receive(sent, 0));
             assertThat(got.asByteArray()).isEqualTo(pattern(sent, 30 * sent));
             assertThat(got.immediate().orElse(1)).isEqualTo(sent % 3 == 0 ? -sent : 1);
         }
@@ -61,7 +73,10 @@ class TagsTest extends Contract {
     @Test
     void peekFindsOnlyWhatWasSentAndConsumesNothing() {
         Rig.Pair pair = rig.pair();
-        await(pair.client().send(Flux.just(Message.of("abc").withTag(7).withImmediate(9), numbered(1).withTag(8))));
+        await(pair.client()
+                .send(Flux.just(
+                        Message.of("abc").withTag(7).withImmediate(9),
+                        numbered(1).withTag(8))));
         rig.settle(pair);
 
         assertThat(await(pair.server().peek(6, 0))).isNull();
@@ -92,9 +107,12 @@ class TagsTest extends Contract {
     @Test
     void whatUnmatchedMessagesLeaveOfTheWindowKeepsFlowing() {
         Rig.Pair pair = pairWithSmallWindow();
-        await(pair.client().send(Flux.range(0, 6).map(i -> Message.of(new byte[500]).withTag(0))));
+        await(pair.client()
+                .send(Flux.range(0, 6).map(i -> Message.of(new byte[500]).withTag(0))));
 
-        pair.client().send(Flux.range(0, ROUNDS).map(i -> Message.of(pattern(i, 300)).withTag(1))).subscribe();
+        pair.client()
+                .send(Flux.range(0, ROUNDS).map(i -> Message.of(pattern(i, 300)).withTag(1)))
+                .subscribe();
 
         for (int i = 0; i < ROUNDS; i++) {
             assertThat(await(pair.server().receive(1, 0)).asByteArray()).isEqualTo(pattern(i, 300));
@@ -104,7 +122,9 @@ class TagsTest extends Contract {
     @Test
     void aMessageLongerThanTheWindowCanBePeekedAndThenDiscardedOrReceived() {
         Rig.Pair pair = pairWithSmallWindow();
-        pair.client().send(Flux.range(1, 2).map(i -> Message.of(pattern(i, 50_000)).withTag(i))).subscribe();
+        pair.client()
+                .send(Flux.range(1, 2).map(i -> Message.of(pattern(i, 50_000)).withTag(i)))
+                .subscribe();
 
         eventually("the first has begun", () -> await(pair.server().peek(1, 0)) != null);
         assertThat(await(pair.server().discard(1, 0))).isTrue();

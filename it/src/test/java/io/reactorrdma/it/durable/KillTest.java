@@ -1,10 +1,5 @@
 package io.reactorrdma.it.durable;
 
-import java.time.Duration;
-import reactor.core.publisher.Mono;
-import reactor.test.StepVerifier;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.Files;
 import static io.reactorrdma.it.support.Checks.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -15,7 +10,10 @@ import io.reactorrdma.it.support.Where;
 import io.reactorrdma.samples.Main;
 import io.reactorrdma.samples.log.Leader;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -25,6 +23,8 @@ import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import reactor.core.publisher.Mono;
+import reactor.test.StepVerifier;
 
 /** The log sample, with followers in processes that are killed or stopped. */
 class KillTest {
@@ -122,7 +122,9 @@ class KillTest {
             CompletableFuture<Long> waiting = restored.append(new byte[100]).toFuture();
             Checks.eventually("the new follower has it", () -> restored.confirmed(1) > 9100);
 
-            StepVerifier.create(Mono.fromFuture(waiting)).expectTimeout(Duration.ofMillis(500)).verify(Checks.TIMEOUT);
+            StepVerifier.create(Mono.fromFuture(waiting))
+                    .expectTimeout(Duration.ofMillis(500))
+                    .verify(Checks.TIMEOUT);
         }
     }
 

@@ -48,8 +48,10 @@ class InteropTest {
 
     private Child listening(String command) {
         Child server = program(command);
-        eventually("it listens", () -> program("rdma resource show cm_id").outcome().lines().stream()
-                .anyMatch(line -> line.contains("LISTEN") && line.contains(":" + port)));
+        eventually(
+                "it listens",
+                () -> program("rdma resource show cm_id").outcome().lines().stream()
+                        .anyMatch(line -> line.contains("LISTEN") && line.contains(":" + port)));
         return server;
     }
 
@@ -82,7 +84,8 @@ class InteropTest {
     @Test
     void ourRdmaServerAnswersTheirClient() {
         try (Child server = serving("rdma_server")) {
-            assertThat(succeeded(program("rdma_client -s " + host + " -p " + port))).contains("end 0");
+            assertThat(succeeded(program("rdma_client -s " + host + " -p " + port)))
+                    .contains("end 0");
             assertThat(succeeded(server)).contains("received 16 bytes");
         }
     }

@@ -29,7 +29,8 @@ public final class Crowd {
         while (input.readLine() != null) {
             System.gc();
             long heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
-            String resident = Files.readString(Path.of("/proc/self/smaps_rollup")).replaceAll("(?s).*\nRss: +(\\d+).*", "$1");
+            String resident =
+                    Files.readString(Path.of("/proc/self/smaps_rollup")).replaceAll("(?s).*\nRss: +(\\d+).*", "$1");
             System.out.println(heap + (Long.parseLong(resident) << 10));
         }
     }

@@ -39,8 +39,10 @@ class DatagramTest extends Scenario {
 
     @BeforeEach
     void bindOrSeeItRefused() {
-        Mono<DatagramEndpoint> bind = rig.serverSide.datagrams(Where.freeAddress()).map(rig::keep);
-        boolean present = Where.transport() != Transport.SHM && !Where.provider().contains("rxm");
+        Mono<DatagramEndpoint> bind =
+                rig.serverSide.datagrams(Where.freeAddress()).map(rig::keep);
+        boolean present =
+                Where.transport() != Transport.SHM && !Where.provider().contains("rxm");
         if (!present) {
             failure(UnsupportedException.class, bind);
         }
@@ -108,7 +110,9 @@ class DatagramTest extends Scenario {
         failure(InvalidArgumentException.class, right.send(toRight, outgoing));
         failure(InvalidArgumentException.class, left.peer("shm://other"));
         failure(ConnectFailedException.class, rig.serverSide.datagrams(left.address()));
-        Flux.range(0, 128).flatMap(i -> left.receive(incoming).onErrorComplete()).subscribe();
+        Flux.range(0, 128)
+                .flatMap(i -> left.receive(incoming).onErrorComplete())
+                .subscribe();
         assertThat(failure(LimitException.class, left.receive(incoming))).hasMessageContaining("full");
 
         left.dispose();
@@ -129,7 +133,9 @@ class DatagramTest extends Scenario {
 
             failure(LimitException.class, right.receive(incoming));
 
-            assertThat(await(right.receive(incoming))).returns(3L, Completion::length).matches(got -> got.sender().isEmpty());
+            assertThat(await(right.receive(incoming)))
+                    .returns(3L, Completion::length)
+                    .matches(got -> got.sender().isEmpty());
         }
     }
 }

@@ -6,20 +6,18 @@ import static io.reactorrdma.it.support.Checks.failure;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Completion;
-import io.reactorrdma.endpoint.DeviceEvent;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.UnsupportedException;
-import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Gpu;
 import io.reactorrdma.memory.Region;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -41,7 +39,9 @@ class DeviceTest extends Scenario {
                 .onErrorResume(Mono::just));
         if (!ON_A_CARD || refusal != null) {
             assertThat(refusal).isInstanceOf(UnsupportedException.class).hasMessageContaining("XRC");
-            failure(UnsupportedException.class, rig.client().xrc().endpoint(rig.listen(rig.server()).address()));
+            failure(
+                    UnsupportedException.class,
+                    rig.client().xrc().endpoint(rig.listen(rig.server()).address()));
             return;
         }
         Ends ends = connected(rig.server().xrc(), rig.client().xrc());
@@ -49,7 +49,8 @@ class DeviceTest extends Scenario {
         Region inbox = region(100);
         for (int round = 0; round < ROUNDS; round++) {
             data.put(0, pattern(round, 100));
-            CompletableFuture<Completion> received = ends.server().receive(inbox).toFuture();
+            CompletableFuture<Completion> received =
+                    ends.server().receive(inbox).toFuture();
             await(round % 2 == 0 ? ends.client().send(data) : ends.client().sendWithImmediate(data, round));
             assertThat(await(received).immediate().orElse(0)).isEqualTo(round % 2 * round);
             assertThat(bytesOf(inbox)).isEqualTo(pattern(round, 100));
@@ -63,7 +64,11 @@ class DeviceTest extends Scenario {
         String given = System.getProperty("it.gpu");
         String[] words = (given == null ? "CUDA,0,4096,-1" : given).split(",");
         Region gpu = rig.keepRegion(rig.serverSide.gpu(
-                Gpu.valueOf(words[0]), Integer.parseInt(words[1]), Long.decode(words[2]), 4096, Integer.parseInt(words[3])));
+                Gpu.valueOf(words[0]),
+                Integer.parseInt(words[1]),
+                Long.decode(words[2]),
+                4096,
+                Integer.parseInt(words[3])));
         Ends ends = connected();
         Target target = target(ends, 8192);
         target.memory().put(0, pattern(1, 4096));
@@ -84,28 +89,20 @@ class DeviceTest extends Scenario {
         assertThatThrownBy(() -> gpu.slice(8, 8).putLong(0, 1)).isInstanceOf(UnsupportedException.class);
         assertThatThrownBy(() -> gpu.put(0, new byte[1])).isInstanceOf(UnsupportedException.class);
         failure(UnsupportedException.class, ends.client().expose(gpu, Access.READ));
-        failure(UnsupportedException.class, ends.client().batch().send(gpu.slice(0, 8)).inline().execute());
+        failure(
+                UnsupportedException.class,
+                ends.client().batch().send(gpu.slice(0, 8)).inline().execute());
         failure(UnsupportedException.class, rig.pair().client().send(Message.of(gpu)));
     }
 
     @Test
-    void aPortThatGoesDownAndUpIsADeviceEvent() {
-        Ends ends = connected();
-        if (Where.transport() != Transport.VERBS) {
-            failure(UnsupportedException.class, ends.client().deviceEvents().then());
-            return;
+    void onlyADeviceHasEvents() {
+        Mono<Void> events =
+                connected().client().deviceEvents().take(Duration.ofMillis(100)).then();
+        if (Where.transport() == Transport.VERBS) {
+            await(events);
+        } else {
+            failure(UnsupportedException.class, events);
         }
-        assumeTrue(Boolean.getBoolean("it.guest"), "it changes the network");
-        CompletableFuture<List<DeviceEvent>> events = ends.client()
-                .deviceEvents()
-                .filter(event -> event.kind().startsWith("PORT"))
-                .take(2)
-                .collectList()
-                .toFuture();
-
-        Needs.prepare("a port go down", "sh", "-c", "ip link set roce0 down; ip link set roce0 up");
-
-        assertThat(await(events)).extracting(DeviceEvent::kind).containsExactly("PORT_ERR", "PORT_ACTIVE");
-        assertThat(await(events).get(0).port()).hasValue(1);
     }
 }

@@ -47,12 +47,15 @@ class EndpointsTest extends Scenario {
         Region inbox = region(300);
         Region data = region(301);
         CompletableFuture<Completion> received = group.receive(inbox).toFuture();
-        List<Ends> all = Stream.generate(() -> connected(rig.server().group(group), rig.client())).limit(5).toList();
+        List<Ends> all = Stream.generate(() -> connected(rig.server().group(group), rig.client()))
+                .limit(5)
+                .toList();
         for (int round = 0; round < ROUNDS; round++) {
             data.put(0, pattern(round, 300));
             await(all.get(round % 5).client().send(data.slice(0, 300)));
 
-            assertThat(await(received).endpoint()).containsSame(all.get(round % 5).server());
+            assertThat(await(received).endpoint())
+                    .containsSame(all.get(round % 5).server());
             assertThat(bytesOf(inbox)).isEqualTo(pattern(round, 300));
             received = group.receive(inbox).toFuture();
         }
@@ -62,8 +65,10 @@ class EndpointsTest extends Scenario {
         failure(RdmaException.class, received);
         await(all.get(0).server().onDispose());
 
-        CompletableFuture<Void> late = all.get(1).client().send(data.slice(0, 1)).toFuture();
-        assertThat(await(group.receive(inbox)).endpoint()).containsSame(all.get(1).server());
+        CompletableFuture<Void> late =
+                all.get(1).client().send(data.slice(0, 1)).toFuture();
+        assertThat(await(group.receive(inbox)).endpoint())
+                .containsSame(all.get(1).server());
         await(late);
         received = group.receive(inbox).toFuture();
         group.dispose();
@@ -77,13 +82,17 @@ class EndpointsTest extends Scenario {
         int count = 120;
         Region source = rig.region(rig.serverSide, pattern(1, 8 * count));
         Region target = region(8 * count);
-        Flux<Completion> receives = Flux.range(0, count).flatMap(i -> ends.server().receive(target.slice(8L * i, 8)));
+        Flux<Completion> receives =
+                Flux.range(0, count).flatMap(i -> ends.server().receive(target.slice(8L * i, 8)));
 
-        await(Mono.when(receives, Flux.range(0, count).flatMap(i -> ends.client().send(source.slice(8L * i, 8)))));
+        await(Mono.when(
+                receives, Flux.range(0, count).flatMap(i -> ends.client().send(source.slice(8L * i, 8)))));
 
         assertThat(bytesOf(target)).isEqualTo(pattern(1, 8 * count));
         assertThat(rig.meter("rdma.operations", "operation", "send")).isEqualTo(count);
-        failure(LimitException.class, ends.client().batch().send().send().send().send().send().execute());
+        failure(
+                LimitException.class,
+                ends.client().batch().send().send().send().send().send().execute());
     }
 
     @Test
@@ -110,12 +119,14 @@ class EndpointsTest extends Scenario {
         Ends ends = connected();
         Region data = region(1);
         for (int immediate : new int[] {0x80000000, 0x81020304, 0, -1}) {
-            CompletableFuture<Completion> received = ends.server().receive(region(1)).toFuture();
+            CompletableFuture<Completion> received =
+                    ends.server().receive(region(1)).toFuture();
             await(ends.client().sendWithImmediate(data, immediate));
             assertThat(await(received).immediate()).hasValue(immediate);
             assertThat(await(received).isRemoteWrite()).isFalse();
         }
-        CompletableFuture<Completion> received = ends.server().receive(region(1)).toFuture();
+        CompletableFuture<Completion> received =
+                ends.server().receive(region(1)).toFuture();
         await(ends.client().send(data));
         assertThat(await(received).immediate()).isEmpty();
     }
@@ -170,7 +181,9 @@ class EndpointsTest extends Scenario {
         }
         assertThat(size).isPositive();
         assertThat(rig.meter("rdma.memory.registered")).isLessThan(source.length());
-        failure(LimitException.class, ends.client().batch().send(source.slice(0, 1000)).inline().execute());
+        failure(
+                LimitException.class,
+                ends.client().batch().send(source.slice(0, 1000)).inline().execute());
     }
 
     @ParameterizedTest
@@ -182,7 +195,8 @@ class EndpointsTest extends Scenario {
         group.completions().subscribe(entries::add);
         RdmaServer server = RdmaServer.create(rdma).connectTimeout(Checks.TIMEOUT);
         List<Ends> all = Stream.generate(() -> connected(
-                        sharedCompletions ? server.group(group) : server, RdmaClient.create(rdma).connectTimeout(Checks.TIMEOUT)))
+                        sharedCompletions ? server.group(group) : server,
+                        RdmaClient.create(rdma).connectTimeout(Checks.TIMEOUT)))
                 .limit(4)
                 .toList();
         Region notes = rdma.allocate(32);
@@ -203,7 +217,9 @@ class EndpointsTest extends Scenario {
         }
         for (int i = 0; i < all.size(); i++) {
             Endpoint owner = all.get(i).server();
-            assertThat(entries).filteredOn(entry -> entry.endpoint().orElseThrow() == owner).hasSize(sharedCompletions ? 6 : 0);
+            assertThat(entries)
+                    .filteredOn(entry -> entry.endpoint().orElseThrow() == owner)
+                    .hasSize(sharedCompletions ? 6 : 0);
             Target old = targets.get(i);
             failure(RdmaException.class, all.get(i).client().write(old.address(), old.key(), greeting));
         }

@@ -25,7 +25,8 @@ import reactor.core.publisher.Mono;
 public class ProcessTest extends Scenario {
     /** Starts children under verified traffic, and then one that outlives it while it is connected. */
     public static void main(String[] addresses) throws IOException, InterruptedException {
-        RdmaClient client = RdmaClient.create(Rdma.shared()).connectTimeout(Checks.TIMEOUT).closeTimeout(Checks.TIMEOUT);
+        RdmaClient client =
+                RdmaClient.create(Rdma.shared()).connectTimeout(Checks.TIMEOUT).closeTimeout(Checks.TIMEOUT);
         Connection busy = await(client.connect(addresses[0]));
         CompletableFuture<Void> traffic = CompletableFuture.runAsync(() -> Exchange.verify(Rdma.shared(), busy));
         do {
@@ -52,9 +53,12 @@ public class ProcessTest extends Scenario {
         Child.Outcome parent = new Child(new ProcessBuilder(command)).outcome();
 
         assertThat(parent.status()).as(parent.text()).isZero();
-        ProcessHandle orphan = ProcessHandle.of(Long.parseLong(parent.lines().get(parent.lines().size() - 1))).orElseThrow();
+        ProcessHandle orphan = ProcessHandle.of(
+                        Long.parseLong(parent.lines().get(parent.lines().size() - 1)))
+                .orElseThrow();
         try {
-            Checks.failure(ConnectionClosedException.class, await(accepted).receive().then());
+            Checks.failure(
+                    ConnectionClosedException.class, await(accepted).receive().then());
             assertThat(orphan.isAlive()).isTrue();
         } finally {
             orphan.destroyForcibly();

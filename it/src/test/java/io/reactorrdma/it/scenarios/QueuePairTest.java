@@ -41,7 +41,8 @@ class QueuePairTest extends Scenario {
     void sendAndSendWithImmediateArrive() {
         Region inbox = region(LENGTH);
         for (int round = 0; round < 2 * ROUNDS; round++) {
-            CompletableFuture<Completion> received = ends.server().receive(inbox).toFuture();
+            CompletableFuture<Completion> received =
+                    ends.server().receive(inbox).toFuture();
             local.put(0, pattern(round, LENGTH));
             await(round % 2 == 0 ? client.send(local) : client.sendWithImmediate(local, ~round));
 
@@ -57,9 +58,12 @@ class QueuePairTest extends Scenario {
         Region back = region(LENGTH);
         for (int round = 0; round < ROUNDS; round++) {
             local.put(0, pattern(round, LENGTH));
-            await(client.write(target.address(), target.key(), local).then(client.read(target.address(), target.key(), back)));
+            await(client.write(target.address(), target.key(), local)
+                    .then(client.read(target.address(), target.key(), back)));
 
-            assertThat(bytesOf(target.memory())).isEqualTo(pattern(round, LENGTH)).isEqualTo(bytesOf(back));
+            assertThat(bytesOf(target.memory()))
+                    .isEqualTo(pattern(round, LENGTH))
+                    .isEqualTo(bytesOf(back));
         }
     }
 
@@ -71,7 +75,8 @@ class QueuePairTest extends Scenario {
             CompletableFuture<byte[]> seen = ends.server()
                     .receive(List.of())
                     .filter(Completion::isRemoteWrite)
-                    .map(done -> bytesOf(target.memory().slice(0, done.immediate().orElseThrow())))
+                    .map(done ->
+                            bytesOf(target.memory().slice(0, done.immediate().orElseThrow())))
                     .toFuture();
             local.put(0, pattern(round, LENGTH));
             await(client.writeWithImmediate(target.address(), target.key(), local, LENGTH));
@@ -143,7 +148,11 @@ class QueuePairTest extends Scenario {
             local.put(0, pattern(round, LENGTH));
             await(client.batch()
                     .write(target.address() + 10, target.key(), local.slice(0, 100))
-                    .flush(target.address() + (round % 2) * 10, target.key(), round % 2 == 0 ? LENGTH : 100, Flush.VISIBLE)
+                    .flush(
+                            target.address() + (round % 2) * 10,
+                            target.key(),
+                            round % 2 == 0 ? LENGTH : 100,
+                            Flush.VISIBLE)
                     .execute());
 
             assertThat(bytesOf(target.memory().slice(10, 100))).isEqualTo(bytesOf(local.slice(0, 100)));
@@ -167,7 +176,9 @@ class QueuePairTest extends Scenario {
         assertThat(failure(RdmaException.class, client.write(target.address(), target.key(), local)))
                 .isInstanceOfAny(
                         AccessException.class,
-                        Where.transport() == Transport.FABRIC ? ConnectionClosedException.class : AccessException.class);
+                        Where.transport() == Transport.FABRIC
+                                ? ConnectionClosedException.class
+                                : AccessException.class);
 
         assertThat(target.memory().getLong(0)).isZero();
     }
@@ -191,7 +202,10 @@ class QueuePairTest extends Scenario {
     @Test
     void moreReceivesThanTheQueueHoldsAreRefusedAndThosePostedStillWork() {
         Ends small = connected(rig.server().queueDepth(4), rig.client());
-        CompletableFuture<Long> posted = Flux.range(0, 4).flatMap(i -> small.server().receive(local)).count().toFuture();
+        CompletableFuture<Long> posted = Flux.range(0, 4)
+                .flatMap(i -> small.server().receive(local))
+                .count()
+                .toFuture();
 
         assertThat(failure(LimitException.class, small.server().receive(local))).hasMessageContaining("full");
 
@@ -204,7 +218,9 @@ class QueuePairTest extends Scenario {
         List<Slice> tooMany = Collections.nCopies(client.maxSegments() + 1, local.slice(0, 1));
 
         failure(InvalidArgumentException.class, client.receive(tooMany));
-        failure(InvalidArgumentException.class, client.batch().send(local).send(tooMany.toArray(Slice[]::new)).execute());
+        failure(
+                InvalidArgumentException.class,
+                client.batch().send(local).send(tooMany.toArray(Slice[]::new)).execute());
 
         assertThat(rig.meter("rdma.operations", "operation", "send")).isZero();
     }
@@ -226,7 +242,8 @@ class QueuePairTest extends Scenario {
         Slice[] source = parts(local);
         for (int round = 0; round < ROUNDS; round++) {
             local.put(0, pattern(round, LENGTH));
-            CompletableFuture<Completion> received = ends.server().receive(List.of(parts(inbox))).toFuture();
+            CompletableFuture<Completion> received =
+                    ends.server().receive(List.of(parts(inbox))).toFuture();
 
             await(client.batch()
                     .send(source)

@@ -27,20 +27,31 @@ class ScaleTest extends Scenario {
 
     @BeforeEach
     void leaveOutConnectionlessProviders() {
-        assumeFalse(Where.transport() == Transport.FABRIC && !Where.provider().equals("tcp"), "it has buffers of its own");
+        assumeFalse(
+                Where.transport() == Transport.FABRIC && !Where.provider().equals("tcp"), "it has buffers of its own");
     }
 
     private List<Connection> connect(String address, int count) {
-        return await(Flux.range(0, count).flatMap(i -> rig.client().connect(address).map(rig::keep), 16).collectList());
+        return await(Flux.range(0, count)
+                .flatMap(i -> rig.client().connect(address).map(rig::keep), 16)
+                .collectList());
     }
 
     private static void exchange(List<Connection> connections, int round, int length) {
         await(Flux.range(0, connections.size())
-                .flatMap(i -> {
-                    byte[] sent = pattern(10_000L * round + i, length);
-                    return Mono.zip(connections.get(i).send(Message.of(sent)).thenReturn(sent), connections.get(i).receive().next())
-                            .doOnNext(both -> Checks.assertSame(both.getT2().asByteArray(), sent));
-                }, connections.size())
+                .flatMap(
+                        i -> {
+                            byte[] sent = pattern(10_000L * round + i, length);
+                            return Mono.zip(
+                                            connections
+                                                    .get(i)
+                                                    .send(Message.of(sent))
+                                                    .thenReturn(sent),
+                                            connections.get(i).receive().next())
+                                    .doOnNext(both ->
+                                            Checks.assertSame(both.getT2().asByteArray(), sent));
+                        },
+                        connections.size())
                 .then());
     }
 
@@ -69,7 +80,10 @@ class ScaleTest extends Scenario {
             long each = (memoryOf(server) - before) / COUNT;
             System.out.println("An idle connection takes " + each + " bytes on " + Where.transport());
             assertThat(each).isLessThan(64 << 10);
-            all.remove(0).send(Flux.just(Message.of(new byte[50_000])).repeat()).onErrorComplete().subscribe();
+            all.remove(0)
+                    .send(Flux.just(Message.of(new byte[50_000])).repeat())
+                    .onErrorComplete()
+                    .subscribe();
             eventually("it stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
             exchange(all, 6, 200);
         }
@@ -77,7 +91,11 @@ class ScaleTest extends Scenario {
 
     @Test
     void aConnectionThatWasBusyGivesItsLargeBuffersBack() {
-        List<Connection> all = connect(rig.listen(rig.server().handle(c -> c.send(c.receive()))).address().toString(), 12);
+        List<Connection> all = connect(
+                rig.listen(rig.server().handle(c -> c.send(c.receive())))
+                        .address()
+                        .toString(),
+                12);
         exchange(all, 0, 300_000);
         long busy = rig.meter("rdma.memory.registered");
 

@@ -65,7 +65,8 @@ class SuitesTest {
     }
 
     private static String only(String setups) {
-        return "-Dit.setups=" + (Boolean.getBoolean("it.everySetup") ? "ONE_POLLER,TWO_POLLERS,MASKED,NO_WINDOWS" : setups);
+        return "-Dit.setups="
+                + (Boolean.getBoolean("it.everySetup") ? "ONE_POLLER,TWO_POLLERS,MASKED,NO_WINDOWS" : setups);
     }
 
     /** Returns the address of this host's device; or none, having made the guest ready. */
@@ -113,7 +114,11 @@ class SuitesTest {
                         List.of(),
                         List.of(at("fabric://" + host + ":0?provider=verbs;ofi_rxm"), only("ONE_POLLER,MASKED")),
                         Run.SUITE),
-                new Run("hosts", List.of(), List.of(at("verbs://" + host + ":0")), List.of("hosts.OneCardTest", "hosts.InteropTest")));
+                new Run(
+                        "hosts",
+                        List.of(),
+                        List.of(at("verbs://" + host + ":0")),
+                        List.of("hosts.OneCardTest", "hosts.InteropTest", "hosts.PortTest")));
     }
 
     private static List<DynamicNode> powerCuts() throws IOException {

@@ -1,11 +1,9 @@
 package io.reactorrdma.it.support;
 
-import reactor.core.scheduler.Scheduler;
-import java.lang.management.ManagementFactory;
-import java.util.function.LongSupplier;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.memory.Slice;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.SplittableRandom;
@@ -13,7 +11,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
 
 /** Waiting, always with a timeout, and data that differs from round to round. */
 public final class Checks {
@@ -53,7 +53,8 @@ public final class Checks {
 
     /** Waits until a poller has used no CPU at all for a while. */
     public static void awaitSleep(Scheduler poller) {
-        long thread = await(Mono.fromSupplier(() -> Thread.currentThread().getId()).subscribeOn(poller));
+        long thread =
+                await(Mono.fromSupplier(() -> Thread.currentThread().getId()).subscribeOn(poller));
         LongSupplier cpu = () -> ManagementFactory.getThreadMXBean().getThreadCpuTime(thread);
         eventually("the poller sleeps", () -> {
             long before = cpu.getAsLong();

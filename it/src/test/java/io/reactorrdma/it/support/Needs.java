@@ -42,7 +42,8 @@ public final class Needs {
 
     /** Returns the start of a command that runs as an ordinary user, who may only open more files than is usual. */
     public static List<String> anotherUser() {
-        List<String> prefix = List.of("setpriv", "--reuid=65534", "--inh-caps=+dac_override", "--ambient-caps=+dac_override");
+        List<String> prefix =
+                List.of("setpriv", "--reuid=65534", "--inh-caps=+dac_override", "--ambient-caps=+dac_override");
         prepare("a process of another user", "sh", "-c", Shell.quote(prefix) + " true");
         return prefix;
     }

@@ -1,10 +1,9 @@
 package io.reactorrdma.internal.endpoint;
 
-import io.reactorrdma.internal.jni.Abilities;
-import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.link.Exposure;
 import io.reactorrdma.internal.link.Link;

@@ -66,7 +66,8 @@ public final class LinkedDatagrams implements DatagramEndpoint, Poster, LinkHand
     public static Mono<DatagramEndpoint> bind(Station station, Address address) {
         return Errand.mono(
                 station.poller(),
-                (done, failed) -> Datagrams.bind(station, address, bound -> done.accept(new LinkedDatagrams(bound)), failed));
+                (done, failed) ->
+                        Datagrams.bind(station, address, bound -> done.accept(new LinkedDatagrams(bound)), failed));
     }
 
     @Override
@@ -74,7 +75,8 @@ public final class LinkedDatagrams implements DatagramEndpoint, Poster, LinkHand
         requireNonNull(address, "address");
         return Errand.mono(
                 link.poller(),
-                (done, failed) -> datagrams.find(address, handle -> done.accept(new Destination(handle, 0, new byte[0])), failed));
+                (done, failed) -> datagrams.find(
+                        address, handle -> done.accept(new Destination(handle, 0, new byte[0])), failed));
     }
 
     @Override
@@ -84,7 +86,8 @@ public final class LinkedDatagrams implements DatagramEndpoint, Poster, LinkHand
 
     private Mono<Void> send(Peer peer, Request request) {
         if (!(requireNonNull(peer, "peer") instanceof Destination destination) || !destination.isOf(this)) {
-            return Mono.error(new InvalidArgumentException("This peer came from another endpoint. Find it with this one."));
+            return Mono.error(
+                    new InvalidArgumentException("This peer came from another endpoint. Find it with this one."));
         }
         return Posting.to(destination, this, request);
     }

@@ -1,26 +1,24 @@
 package io.reactorrdma.internal.endpoint;
 
-import io.reactorrdma.error.InvalidStateException;
-import io.reactorrdma.error.UnsupportedException;
-import io.reactorrdma.internal.link.Group;
-import io.reactorrdma.internal.jni.DeviceEvents;
-import io.reactorrdma.endpoint.DeviceEvent;
-import java.util.List;
-import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Capabilities;
 import io.reactorrdma.endpoint.Completion;
+import io.reactorrdma.endpoint.DeviceEvent;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.ConnectFailedException;
+import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.internal.jni.DeviceEvents;
 import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.link.Acceptor;
+import io.reactorrdma.internal.link.Group;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.LinkHandler;
 import io.reactorrdma.internal.link.Queues;
@@ -32,8 +30,9 @@ import io.reactorrdma.internal.reactive.Dialing;
 import io.reactorrdma.internal.reactive.PollerScheduler;
 import io.reactorrdma.internal.reactive.Served;
 import io.reactorrdma.memory.Access;
-import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
+import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -190,7 +189,10 @@ public final class LinkedEndpoint implements Endpoint, Served, Poster, LinkHandl
 
     @Override
     public Flux<Completion> completions() {
-        return shared.isEmpty() ? completions.flux() : Flux.error(new InvalidStateException("This endpoint's completions are its group's. Subscribe to those."));
+        return shared.isEmpty()
+                ? completions.flux()
+                : Flux.error(
+                        new InvalidStateException("This endpoint's completions are its group's. Subscribe to those."));
     }
 
     @Override

@@ -31,7 +31,6 @@ import reactor.core.publisher.Mono;
 
 /** One operation of an endpoint: a receive, or work requests that are posted together. */
 final class Posting<T> extends Call<T> {
-    private static final LongSupplier CONNECTED_PEER = () -> 0;
 
     private final Poster poster;
     private final Link link;
@@ -61,18 +60,19 @@ final class Posting<T> extends Call<T> {
 
     /** {@code destination} gives the handle of a datagram's peer, on the poller. */
     static Mono<Void> to(LongSupplier destination, Poster poster, Request request) {
-        return Call.mono(subscriber -> new Posting<Void>(subscriber, poster, List.of(request), destination, done -> null));
+        return Call.mono(
+                subscriber -> new Posting<Void>(subscriber, poster, List.of(request), destination, done -> null));
     }
 
     static Mono<Completion> receive(Poster poster, Request request) {
         return Call.mono(subscriber ->
-                new Posting<Completion>(subscriber, poster, List.of(request), CONNECTED_PEER, done -> done.received));
+                new Posting<Completion>(subscriber, poster, List.of(request), () -> 0, done -> done.received));
     }
 
     /** Emits the old values of the atomics. */
     static Mono<List<Long>> batch(Poster poster, List<Request> requests) {
         return Call.mono(subscriber ->
-                new Posting<List<Long>>(subscriber, poster, requests, CONNECTED_PEER, done -> List.copyOf(done.words)));
+                new Posting<List<Long>>(subscriber, poster, requests, () -> 0, done -> List.copyOf(done.words)));
     }
 
     @Override
@@ -174,7 +174,9 @@ final class Posting<T> extends Call<T> {
     }
 
     private boolean hasRoom(Queues queues) {
-        return receives() || queues.operationsInFlight() + requests.size() <= link.settings().queueDepth();
+        return receives()
+                || queues.operationsInFlight() + requests.size()
+                        <= link.settings().queueDepth();
     }
 
     private boolean isRegistered() {
@@ -222,10 +224,11 @@ final class Posting<T> extends Call<T> {
     protected void onPiece(Piece piece) {
         Request request = requests.get(piece.step);
         source = piece.source();
-        long length = piece.length() - (receives() ? link.queues().limits().headerLength() : 0);
+        int length = piece.length() - (receives() ? link.queues().limits().headerLength() : 0);
         if (receives() && !piece.wasWrite() && length > request.length()) {
             stop(new LimitException(
-                    "A datagram was longer than the receive, and was cut. Post longer ones.", RdmaException.Outcome.UNKNOWN));
+                    "A datagram was longer than the receive, and was cut. Post longer ones.",
+                    RdmaException.Outcome.UNKNOWN));
             return;
         }
         completed++;
@@ -260,7 +263,9 @@ final class Posting<T> extends Call<T> {
     private Completion entry(Request request, long length, @Nullable Piece arrival, @Nullable RdmaException error) {
         return new Entry(
                 request.verb(),
-                request.slices().isEmpty() ? Optional.empty() : Optional.of(request.slices().get(0)),
+                request.slices().isEmpty()
+                        ? Optional.empty()
+                        : Optional.of(request.slices().get(0)),
                 length,
                 arrival != null && arrival.hasImmediate() ? OptionalInt.of(arrival.immediate()) : OptionalInt.empty(),
                 arrival != null && arrival.wasWrite(),

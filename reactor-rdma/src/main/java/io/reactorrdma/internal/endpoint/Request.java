@@ -45,7 +45,8 @@ record Request(Verb verb, List<Slice> slices, long address, long key, long opera
 
     Request with(int flag) {
         if ((flag & (IMMEDIATE | INLINE)) != 0 && verb != Verb.SEND && !writes()) {
-            throw new InvalidArgumentException("Only a send or a write can have an immediate or go inline, not " + verb + ".");
+            throw new InvalidArgumentException(
+                    "Only a send or a write can have an immediate or go inline, not " + verb + ".");
         }
         return new Request(verb, slices, address, key, operand, compare, flags | flag);
     }

@@ -1,12 +1,12 @@
 package io.reactorrdma.internal.jni;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Set;
 import io.reactorrdma.endpoint.DeviceEvent;
 import io.reactorrdma.endpoint.Transport;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.FluxSink;
 
@@ -17,8 +17,8 @@ public final class DeviceEvents {
 
     /** In the order of enum ibv_event_type. */
     private static final List<String> KINDS = List.of(("CQ_ERR QP_FATAL QP_REQ_ERR QP_ACCESS_ERR COMM_EST SQ_DRAINED"
-                    + " PATH_MIG PATH_MIG_ERR DEVICE_FATAL PORT_ACTIVE PORT_ERR LID_CHANGE PKEY_CHANGE SM_CHANGE SRQ_ERR"
-                    + " SRQ_LIMIT_REACHED QP_LAST_WQE_REACHED CLIENT_REREGISTER GID_CHANGE WQ_FATAL")
+                    + " PATH_MIG PATH_MIG_ERR DEVICE_FATAL PORT_ACTIVE PORT_ERR LID_CHANGE PKEY_CHANGE SM_CHANGE"
+                    + " SRQ_ERR SRQ_LIMIT_REACHED QP_LAST_WQE_REACHED CLIENT_REREGISTER GID_CHANGE WQ_FATAL")
             .split(" "));
 
     private static final Set<FluxSink<DeviceEvent>> SINKS = ConcurrentHashMap.newKeySet();
@@ -30,7 +30,9 @@ public final class DeviceEvents {
 
     /** Fails a subscriber that falls far behind. */
     public static Flux<DeviceEvent> of(String device) {
-        return Flux.create(DeviceEvents::add).filter(event -> event.device().equals(device)).onBackpressureBuffer(MAX_HELD);
+        return Flux.create(DeviceEvents::add)
+                .filter(event -> event.device().equals(device))
+                .onBackpressureBuffer(MAX_HELD);
     }
 
     private static synchronized void add(FluxSink<DeviceEvent> sink) {

@@ -29,7 +29,8 @@ public final class Natives {
     /** Returns the limit in bytes, or {@link Long#MAX_VALUE}. */
     public static native long memlockLimit();
 
-    public static native long memoryRegister(long domain, long address, long length, int fd, boolean writable, int gpu, int gpuNumber);
+    public static native long memoryRegister(
+            long domain, long address, long length, int fd, boolean writable, int gpu, int gpuNumber);
 
     public static native void memoryDeregister(long registration);
 
@@ -82,7 +83,8 @@ public final class Natives {
     /** Fills in a struct rr_survey. */
     static native int transportDescribe(long transport, ByteBuffer survey);
 
-    public static native int transportPrepare(long transport, byte[] host, int port, byte[] provider, int kind, boolean listens);
+    public static native int transportPrepare(
+            long transport, byte[] host, int port, byte[] provider, int kind, boolean listens);
 
     /** Fills in the abilities, the deepest completion queue and the deepest work queue. */
     public static native long domainOpen(long transport, byte[] device, int[] limits);
@@ -98,7 +100,8 @@ public final class Natives {
     public static native long endpointResolve(
             long channel, byte[] host, int port, byte[] provider, int kind, long id, int timeoutMillis);
 
-    public static native int endpointCreate(long channel, byte[] host, int port, byte[] provider, int kind, long id, ByteBuffer event);
+    public static native int endpointCreate(
+            long channel, byte[] host, int port, byte[] provider, int kind, long id, ByteBuffer event);
 
     public static native long peerFind(long endpoint, byte[] host, int port, long ticket, int timeoutMillis);
 

@@ -1,6 +1,5 @@
 package io.reactorrdma.internal.link;
 
-import java.util.function.Supplier;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Errno;
@@ -8,6 +7,7 @@ import io.reactorrdma.internal.jni.Event;
 import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.poller.Handler;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import reactor.util.Logger;
 import reactor.util.Loggers;
 
@@ -50,7 +50,12 @@ public final class Acceptor implements Handler {
     }
 
     /** Tries to listen; {@link #error} tells. Both callbacks run on a poller. */
-    Acceptor(Supplier<Station> stations, Station home, Route route, Consumer<Request> onRequest, Consumer<Acceptor> onClosed) {
+    Acceptor(
+            Supplier<Station> stations,
+            Station home,
+            Route route,
+            Consumer<Request> onRequest,
+            Consumer<Acceptor> onClosed) {
         this.stations = stations;
         this.home = home;
         this.route = route;

@@ -1,6 +1,5 @@
 package io.reactorrdma.internal.link;
 
-import java.util.function.Supplier;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.RdmaException;
@@ -9,6 +8,7 @@ import io.reactorrdma.internal.jni.Errno;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.util.Logger;
 import reactor.util.Loggers;

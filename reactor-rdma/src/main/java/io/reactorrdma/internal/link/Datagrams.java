@@ -32,13 +32,18 @@ public final class Datagrams {
         this.station = station;
         Settings settings = new Settings();
         link = new Link(
-                station, route, route.address(), settings, new Queues.Depths(settings.queueDepth(), 0, settings.queueDepth()));
+                station,
+                route,
+                route.address(),
+                settings,
+                new Queues.Depths(settings.queueDepth(), 0, settings.queueDepth()));
         link.create("");
         link.setPeer(route.onPort(link.queues().limits().port()).address());
     }
 
     /** Any thread. */
-    public static void bind(Station station, Address address, Consumer<Datagrams> bound, Consumer<RdmaException> failed) {
+    public static void bind(
+            Station station, Address address, Consumer<Datagrams> bound, Consumer<RdmaException> failed) {
         if (Choices.areOpen(address) || Route.isBuiltIn(address)) {
             throw new UnsupportedException("Datagrams need a verbs:// or a fabric:// address, not " + address + ".");
         }

@@ -53,7 +53,8 @@ final class Device {
     private Cq open(int entries) {
         int wanted = Math.max(entries, FIRST_CQ_DEPTH << Math.min(queues.size(), MAX_DOUBLINGS));
         // One that has no limit cannot overflow, and one is quicker to poll than several.
-        int depth = domain.maxCqDepth() == Integer.MAX_VALUE ? Integer.MAX_VALUE : Math.min(wanted, domain.maxCqDepth());
+        int depth =
+                domain.maxCqDepth() == Integer.MAX_VALUE ? Integer.MAX_VALUE : Math.min(wanted, domain.maxCqDepth());
         Cq queue = new Cq(poller.openCq(domain.handle(), depth), depth);
         queues.add(queue);
         return queue;

@@ -59,9 +59,11 @@ final class Failures {
     }
 
     static RdmaException ofKind(Address address, Kind kind) {
-        return new UnsupportedException(kind == Kind.XRC
-                ? "XRC needs a verbs device that has it, and " + address + " has none. Leave out xrc()."
-                : address.scheme() + " cannot tell whose message a shared receive has got. Share only COMPLETIONS there.");
+        return new UnsupportedException(
+                kind == Kind.XRC
+                        ? "XRC needs a verbs device that has it, and " + address + " has none. Leave out xrc()."
+                        : address.scheme()
+                                + " cannot tell whose message a shared receive has got. Share only COMPLETIONS there.");
     }
 
     static RdmaException ofTimeout(Address address, Duration timeout, String details) {

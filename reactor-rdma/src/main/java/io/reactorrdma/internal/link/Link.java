@@ -6,7 +6,6 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.InvalidStateException;
-import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.CompletionRecords;
 import io.reactorrdma.internal.jni.Errno;
@@ -20,7 +19,6 @@ import io.reactorrdma.internal.poller.Handler;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.poller.Timers;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -139,7 +137,8 @@ public final class Link implements Handler {
 
     private void open(String name) {
         Device device = station.device(route, name);
-        long shared = settings.group().map(group -> group.join(this, route, device)).orElse(0L);
+        long shared =
+                settings.group().map(group -> group.join(this, route, device)).orElse(0L);
         queues = new Queues(this, station, endpoint, device, shared, depths);
         state = State.OPEN;
     }

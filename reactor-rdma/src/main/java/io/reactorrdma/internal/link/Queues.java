@@ -1,8 +1,8 @@
 package io.reactorrdma.internal.link;
 
-import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Natives;
@@ -49,7 +49,8 @@ public final class Queues {
     }
 
     /** What an open endpoint can do. The last three are of a datagram endpoint. */
-    public record Limits(int abilities, long maxTransfer, int maxSegments, int maxInline, int headerLength, int number, int port) {}
+    public record Limits(
+            int abilities, long maxTransfer, int maxSegments, int maxInline, int headerLength, int number, int port) {}
 
     Queues(Link link, Station station, long endpoint, Device device, long receiveQueue, Depths wanted) {
         Domain domain = device.domain();
@@ -81,7 +82,9 @@ public final class Queues {
         }
         long[] found = new long[8];
         Natives.endpointLimits(endpoint, found);
-        limits = new Limits((int) found[0], found[1], (int) found[3], (int) found[4], (int) found[5], (int) found[6], (int) found[7]);
+        limits = new Limits(
+                (int) found[0], found[1], (int) found[3], (int) found[4], (int) found[5], (int) found[6], (int)
+                        found[7]);
         maxWindow = Math.min(found[2], station.mask().maxWindowBytes()) & -Long.BYTES;
         ordering = new Ordering(limits.abilities);
         registrar = new Registrar(link, domain, station);

@@ -1,18 +1,18 @@
 package io.reactorrdma.internal.link;
 
-import io.reactorrdma.internal.jni.Event;
-import java.nio.ByteBuffer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.Event;
 import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.jni.Transports;
 import io.reactorrdma.internal.poller.Timers;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Locale;
 
@@ -39,7 +39,8 @@ record Route(Address address, Kind kind, Transport transport, long table, String
         if (isBuiltIn(address) && kind == Kind.RELIABLE) {
             return new Route(address, kind, transport, table, address.host());
         }
-        String host = isBuiltIn(address) ? address.host() : lookUp(address, listens).getHostAddress();
+        String host =
+                isBuiltIn(address) ? address.host() : lookUp(address, listens).getHostAddress();
         Route route = new Route(address, kind, transport, table, host);
         int error = route.probe(listens);
         if (error == Errno.EOPNOTSUPP) {
@@ -89,7 +90,8 @@ record Route(Address address, Kind kind, Transport transport, long table, String
     /** Returns a native endpoint that is on its way to the peer. */
     long resolve(long channel, long id, Duration timeout) {
         int millis = (int) Math.min(Integer.MAX_VALUE, Timers.nanos(timeout) / 1_000_000 + 1);
-        long result = Natives.endpointResolve(channel, hostBytes(), address.port(), providerBytes(), kind.ordinal(), id, millis);
+        long result = Natives.endpointResolve(
+                channel, hostBytes(), address.port(), providerBytes(), kind.ordinal(), id, millis);
         if (result < 0) {
             throw Failures.ofConnect(address, result);
         }
@@ -131,7 +133,8 @@ record Route(Address address, Kind kind, Transport transport, long table, String
     /** Returns the event of a new native endpoint that does not connect. */
     Event create(long channel, long id) {
         ByteBuffer event = Event.newBuffer();
-        int error = Natives.endpointCreate(channel, hostBytes(), address.port(), providerBytes(), kind.ordinal(), id, event);
+        int error = Natives.endpointCreate(
+                channel, hostBytes(), address.port(), providerBytes(), kind.ordinal(), id, event);
         if (error < 0) {
             throw error == Errno.EOPNOTSUPP ? Failures.ofKind(address, kind) : Failures.ofBind(address, error);
         }

@@ -1,11 +1,11 @@
 package io.reactorrdma.internal.link;
 
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.internal.poller.Poller;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** The settings of a server or client. Never changed once {@link #with} has returned. */
 public final class Settings {
@@ -68,7 +68,8 @@ public final class Settings {
     /** Sets what only endpoints heed. */
     public Settings forEndpoints(Kind value, @Nullable Group shared) {
         if (value == Kind.XRC && shared != null && shared.sharesReceives()) {
-            throw new InvalidArgumentException("An XRC endpoint has a receive queue of its own. Share only COMPLETIONS.");
+            throw new InvalidArgumentException(
+                    "An XRC endpoint has a receive queue of its own. Share only COMPLETIONS.");
         }
         return with(copy -> {
             copy.kind = value;

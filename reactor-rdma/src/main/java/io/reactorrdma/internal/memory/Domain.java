@@ -1,6 +1,5 @@
 package io.reactorrdma.internal.memory;
 
-import org.jspecify.annotations.Nullable;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.reactorrdma.endpoint.Transport;
@@ -16,6 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import org.jspecify.annotations.Nullable;
 
 /** A device and its protection domain, with the registrations made in it. Any thread. */
 public final class Domain {
@@ -80,10 +80,18 @@ public final class Domain {
             }
             long registration = gpu == null
                     ? Natives.memoryRegister(handle, address, length, fd, writable, 0, 0)
-                    : Natives.memoryRegister(handle, address, length, gpu.dmaBufFd(), true, gpu.runtime().ordinal() + 1, gpu.number());
+                    : Natives.memoryRegister(
+                            handle,
+                            address,
+                            length,
+                            gpu.dmaBufFd(),
+                            true,
+                            gpu.runtime().ordinal() + 1,
+                            gpu.number());
             if (registration < 0 && gpu != null) {
                 throw new UnsupportedException("Cannot register a GPU's memory with " + transport + " " + device + ": "
-                        + Errno.describe(registration) + ". That takes a verbs device with dma-buf, or a provider with FI_HMEM.");
+                        + Errno.describe(registration)
+                        + ". That takes a verbs device with dma-buf, or a provider with FI_HMEM.");
             }
             if (registration < 0) {
                 throw refusal(registration, length);

@@ -184,7 +184,8 @@ public final class Memories {
     /** Closes everything, once the pollers have ended. Blocks, and returns why a file could not be written back. */
     public @Nullable Throwable close() {
         closed = true;
-        List<Backing> stored = regions.stream().filter(region -> region.store() != null).toList();
+        List<Backing> stored =
+                regions.stream().filter(region -> region.store() != null).toList();
         pools.forEach(RegionPool::close);
         regions.forEach(region -> region.usage().close());
         // So that the end of an Rdma means that its files are written.

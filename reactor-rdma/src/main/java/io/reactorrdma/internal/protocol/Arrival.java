@@ -1,11 +1,11 @@
 package io.reactorrdma.internal.protocol;
 
-import io.reactorrdma.connection.Envelope;
-import java.util.OptionalInt;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
+import io.reactorrdma.connection.Envelope;
 import io.reactorrdma.connection.Message;
 import java.nio.ByteBuffer;
+import java.util.OptionalInt;
 
 /** A whole message that has arrived, in a receive buffer or in an array of its own. */
 final class Arrival {

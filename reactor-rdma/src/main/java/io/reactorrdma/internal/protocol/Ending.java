@@ -123,7 +123,8 @@ final class Ending {
      * what is chained to an expose may still start. Waiting for anything more could last for ever.
      */
     private boolean isCatchingUp() {
-        boolean busy = !outbox.messages().isEmpty() || !link.backlogs().ordered().isEmpty();
+        boolean busy =
+                !outbox.messages().isEmpty() || !link.backlogs().ordered().isEmpty();
         return !link.backlogs().control().isEmpty() || inbox.isBeingConsumed(busy);
     }
 

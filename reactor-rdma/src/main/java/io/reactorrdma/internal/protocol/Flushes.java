@@ -49,7 +49,9 @@ final class Flushes {
         sweeping = true; // a batch that is stopped here has a flush too, and one sweep finds all that is behind that
         try {
             for (Operation waiting : link.backlogs().ordered().unposted()) {
-                if (waiting instanceof RemoteOperation<?> behind && behind.isBehind(flush) && behind.has(Verb.ATOMIC_WRITE)) {
+                if (waiting instanceof RemoteOperation<?> behind
+                        && behind.isBehind(flush)
+                        && behind.has(Verb.ATOMIC_WRITE)) {
                     behind.stop(behindFailure(behind));
                 }
             }
@@ -66,6 +68,7 @@ final class Flushes {
 
     private static AccessException behindFailure(Operation operation) {
         return new AccessException(
-                "The flush that this atomic write was queued behind has failed or was cancelled. Repeat both.", operation.outcome());
+                "The flush that this atomic write was queued behind has failed or was cancelled. Repeat both.",
+                operation.outcome());
     }
 }

@@ -139,7 +139,9 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         Frames.require(size >= Frames.START_HEADER, "a message's header is cut short");
         int length = bytes.getInt(index);
         int flags = bytes.getInt(index + Frames.START_FLAGS);
-        Frames.require((flags & ~(Frames.HAS_IMMEDIATE | Frames.HAS_TAG)) == 0, "a message uses a feature that we did not offer");
+        Frames.require(
+                (flags & ~(Frames.HAS_IMMEDIATE | Frames.HAS_TAG)) == 0,
+                "a message uses a feature that we did not offer");
         int here = size - Frames.START_HEADER;
         checkBetweenMessages();
         Frames.require(length >= here && length <= maxMessageSize, "a message's length is out of range");

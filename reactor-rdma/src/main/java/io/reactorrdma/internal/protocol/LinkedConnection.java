@@ -1,9 +1,9 @@
 package io.reactorrdma.internal.protocol;
 
-import io.reactorrdma.connection.Envelope;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Envelope;
 import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;

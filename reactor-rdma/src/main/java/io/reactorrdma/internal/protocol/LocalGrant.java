@@ -29,6 +29,7 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
     /** Null for an unnamed grant, and once the name is free for another. */
     private @Nullable String name;
 
+    @SuppressWarnings("UnnecessaryLambda") // the store knows it by its identity
     private final Runnable onStorageFailure = () -> poller().execute(this::tellOfStorageFailure);
     private int windowRights;
     private long id;

@@ -1,18 +1,18 @@
 package io.reactorrdma.internal.protocol;
 
-import io.reactorrdma.error.UnsupportedException;
-import io.reactorrdma.internal.wire.Hello;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.link.Backlog;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.memory.BufferPool;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.internal.wire.Hello;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -154,7 +154,9 @@ final class Outbox {
         return packed;
     }
 
-    /** Packs a message with no immediate and no tag as one frame, if it fits. {@code slice} is the message's, pinned. */
+    /**
+     * Packs a message with no immediate and no tag as one frame, if it fits. {@code slice} is the message's, pinned.
+     */
     boolean packWhole(Message message, @Nullable RegionSlice slice) {
         int length = message.length();
         int size = Frames.HEADER + length;

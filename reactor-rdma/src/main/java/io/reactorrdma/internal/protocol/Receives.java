@@ -54,7 +54,8 @@ final class Receives {
         if (growing == (buffer.capacity() > BufferPool.SMALL)) {
             return buffer;
         }
-        Buffer other = growing ? queues.buffers().tryKeepLarge() : queues.buffers().acquire(BufferPool.SMALL);
+        Buffer other =
+                growing ? queues.buffers().tryKeepLarge() : queues.buffers().acquire(BufferPool.SMALL);
         if (other == null) {
             return buffer;
         }

@@ -1,10 +1,10 @@
 package io.reactorrdma.internal.protocol;
 
-import io.reactorrdma.internal.jni.WorkRecords;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.jni.WorkRecords;
 import io.reactorrdma.internal.link.Effect;
 import io.reactorrdma.internal.link.Piece;
 import io.reactorrdma.internal.link.Queues;
@@ -148,7 +148,9 @@ abstract class RemoteOperation<T> extends Call<T> {
         }
         for (; current < stepCount(); current++, position = 0) {
             Step<?> step = step(current);
-            boolean gated = step.verb == Verb.ATOMIC_WRITE || step.returnsWord() || (current > 0 && step(current - 1).verb == Verb.FLUSH);
+            boolean gated = step.verb == Verb.ATOMIC_WRITE
+                    || step.returnsWord()
+                    || (current > 0 && step(current - 1).verb == Verb.FLUSH);
             if ((gated && position == 0 && session().flushes.areInFlight()) || !post(step)) {
                 return false;
             }

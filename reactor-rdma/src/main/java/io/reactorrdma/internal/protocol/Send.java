@@ -161,7 +161,10 @@ class Send extends Call<Void> {
 
     private void describe(ByteBuffer bytes, int index) {
         bytes.putInt(index, message.length())
-                .putInt(index + Frames.START_FLAGS, (message.immediate().isPresent() ? Frames.HAS_IMMEDIATE : 0) | (message.tag().isPresent() ? Frames.HAS_TAG : 0))
+                .putInt(
+                        index + Frames.START_FLAGS,
+                        (message.immediate().isPresent() ? Frames.HAS_IMMEDIATE : 0)
+                                | (message.tag().isPresent() ? Frames.HAS_TAG : 0))
                 .putInt(index + Frames.START_IMMEDIATE, message.immediate().orElse(0))
                 .putLong(index + Frames.START_TAG, message.tag().orElse(0));
         if (message.tag().isPresent()) {

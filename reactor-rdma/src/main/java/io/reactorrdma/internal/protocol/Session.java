@@ -1,12 +1,12 @@
 package io.reactorrdma.internal.protocol;
 
-import io.reactorrdma.internal.memory.BufferPool;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.LinkHandler;
 import io.reactorrdma.internal.link.Piece;
+import io.reactorrdma.internal.memory.BufferPool;
 import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.internal.wire.Frames;
 import io.reactorrdma.internal.wire.GrantOffer;

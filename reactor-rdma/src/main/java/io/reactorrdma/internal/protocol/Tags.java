@@ -1,6 +1,7 @@
 package io.reactorrdma.internal.protocol;
 
 import static java.util.Objects.requireNonNull;
+
 import io.reactorrdma.connection.Envelope;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.error.ConnectionClosedException;
@@ -90,8 +91,9 @@ final class Tags {
         Arrival arriving = source.arriving();
         int taken = held + (arriving == null || isAwaited(arriving.tag) ? 0 : arriving.cost);
         if (!waiting.isEmpty() && window.wanted() > window.size() - taken) {
-            List.copyOf(waiting).forEach(receive -> receive.stop(new LimitException(
-                    "No message with this tag can arrive: " + taken + " bytes of messages with other tags fill the"
+            List.copyOf(waiting)
+                    .forEach(receive -> receive.stop(new LimitException("No message with this tag can arrive: " + taken
+                            + " bytes of messages with other tags fill the"
                             + " window. Receive or discard those, or raise receiveWindow.")));
         }
     }
@@ -108,7 +110,8 @@ final class Tags {
     private @Nullable RdmaException failure() {
         return cut == null
                 ? null
-                : new ConnectionClosedException(String.valueOf(cut.getMessage()), RdmaException.Outcome.NOT_PERFORMED, cut);
+                : new ConnectionClosedException(
+                        String.valueOf(cut.getMessage()), RdmaException.Outcome.NOT_PERFORMED, cut);
     }
 
     private synchronized @Nullable Arrival find(long tag, long ignore, boolean takes) {

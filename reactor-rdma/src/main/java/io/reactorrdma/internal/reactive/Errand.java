@@ -16,7 +16,8 @@ public final class Errand<T> extends Call<T> {
     private final BiConsumer<Consumer<T>, Consumer<RdmaException>> job;
     private @Nullable T result;
 
-    private Errand(CoreSubscriber<? super T> subscriber, Poller poller, BiConsumer<Consumer<T>, Consumer<RdmaException>> job) {
+    private Errand(
+            CoreSubscriber<? super T> subscriber, Poller poller, BiConsumer<Consumer<T>, Consumer<RdmaException>> job) {
         super(subscriber);
         this.poller = poller;
         this.job = job;

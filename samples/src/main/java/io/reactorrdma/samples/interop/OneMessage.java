@@ -47,7 +47,8 @@ public final class OneMessage {
             Region question = Rdma.shared().allocate(LENGTH);
             Endpoint endpoint = target.dial();
             // The server disconnects at once, which may be before our send has been acknowledged.
-            Mono<Void> asked = endpoint.connect(Target.NO_DATA).then(endpoint.send(question).onErrorComplete());
+            Mono<Void> asked = endpoint.connect(Target.NO_DATA)
+                    .then(endpoint.send(question).onErrorComplete());
             Mono.when(receive(endpoint, Rdma.shared().allocate(LENGTH)), asked).block();
             Rdma.shared().dispose();
         }

@@ -57,7 +57,8 @@ public final class Rping {
                         .doOnSuccess(nothing -> rounds.incrementAndGet())
                         .then(endpoint.send(go));
             });
-            return endpoint.accept(Target.NO_DATA).then(round.repeat(() -> rounds.get() != count).then());
+            return endpoint.accept(Target.NO_DATA)
+                    .then(round.repeat(() -> rounds.get() != count).then());
         });
         System.out.println("served " + rounds + " rounds");
     }
@@ -66,7 +67,10 @@ public final class Rping {
     void client(
             @Mixin Target target,
             @Parameters(index = "2", arity = "0..1", paramLabel = "COUNT", defaultValue = "10") int count,
-            @Option(names = {"-S", "--size"}, defaultValue = "64", description = "At most the server's. Default: 64.")
+            @Option(
+                            names = {"-S", "--size"},
+                            defaultValue = "64",
+                            description = "At most the server's. Default: 64.")
                     int size) {
         Failure.require(size > 0 && size <= MAX_SIZE, "The size must be from 1 to 65536.");
         Region text = Rdma.shared().allocate(size);

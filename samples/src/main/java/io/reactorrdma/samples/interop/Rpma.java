@@ -33,7 +33,8 @@ public final class Rpma {
 
     private static void show(Region memory) {
         String text = UTF_8.decode(memory.asByteBuffer()).toString();
-        System.out.println("the client left: " + text.replaceAll("(?s)\\x00.*", "").replaceAll("\\p{Cc}", "?"));
+        System.out.println(
+                "the client left: " + text.replaceAll("(?s)\\x00.*", "").replaceAll("\\p{Cc}", "?"));
     }
 
     private static byte[] describe(Window window) {

@@ -31,7 +31,8 @@ final class Target {
 
     /** Returns an endpoint that has not connected yet. */
     Endpoint dial() {
-        return Objects.requireNonNull(RdmaClient.create(Rdma.shared()).endpoint(address()).block());
+        return Objects.requireNonNull(
+                RdmaClient.create(Rdma.shared()).endpoint(address()).block());
     }
 
     /** Prints its address, and serves one client until that leaves or the handler ends. */

@@ -31,15 +31,20 @@ public final class Udaddy {
             throws IOException {
         Failure.require(count > 0 && count <= MAX_COUNT, "COUNT must be from 1 to 128.");
         Rdma rdma = Rdma.shared();
-        DatagramEndpoint endpoint = requireNonNull(rdma.datagrams(towards(target.address())).block());
-        DatagramEndpoint.Peer server = requireNonNull(endpoint.peer(target.address()).block());
+        DatagramEndpoint endpoint =
+                requireNonNull(rdma.datagrams(towards(target.address())).block());
+        DatagramEndpoint.Peer server =
+                requireNonNull(endpoint.peer(target.address()).block());
         Region outgoing = rdma.allocate(LENGTH);
         Region incoming = rdma.allocate(endpoint.maxLength());
-        Mono<Long> answers = Flux.range(0, count).flatMap(i -> endpoint.receive(incoming)).count();
-        Flux<Void> sends =
-                Flux.range(0, count).flatMap(i -> endpoint.sendWithImmediate(server, outgoing, endpoint.queuePairNumber()));
+        Mono<Long> answers =
+                Flux.range(0, count).flatMap(i -> endpoint.receive(incoming)).count();
+        Flux<Void> sends = Flux.range(0, count)
+                .flatMap(i -> endpoint.sendWithImmediate(server, outgoing, endpoint.queuePairNumber()));
         Mono.when(answers, sends)
-                .timeout(PATIENCE, Mono.error(new Failure("Not all answers came. Give the server the same count, with -C.")))
+                .timeout(
+                        PATIENCE,
+                        Mono.error(new Failure("Not all answers came. Give the server the same count, with -C.")))
                 .block();
         System.out.println("sent and received " + count + " datagrams");
         rdma.dispose();

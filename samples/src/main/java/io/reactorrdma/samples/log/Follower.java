@@ -1,14 +1,14 @@
 package io.reactorrdma.samples.log;
 
-import io.reactorrdma.connection.Message;
-import java.nio.file.Files;
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
@@ -40,7 +40,9 @@ public final class Follower {
         LogFile.name(log, LogFile.COPY_ID);
         Object inode = Files.getAttribute(file, "unix:ino"); // tells a copied file from its original
         Message identity = Message.of(log.getLong(LogFile.COPY_ID) + " " + inode);
-        return RdmaServer.create(rdma).handle(new Follower(log, identity)::serve).bindNow(address);
+        return RdmaServer.create(rdma)
+                .handle(new Follower(log, identity)::serve)
+                .bindNow(address);
     }
 
     /** A leader that reconnects must not be overtaken by the writes of its last connection. */

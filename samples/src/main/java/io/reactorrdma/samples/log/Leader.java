@@ -1,7 +1,5 @@
 package io.reactorrdma.samples.log;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Map;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.endpoint.Address;
@@ -9,12 +7,13 @@ import io.reactorrdma.memory.Region;
 import io.reactorrdma.samples.support.Failure;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
@@ -73,7 +72,8 @@ public final class Leader implements AutoCloseable {
         LogFile.Contents contents = LogFile.scan(log.asByteBuffer(), record -> {});
         if (contents.whole() != contents.tail()) {
             log.close();
-            throw new Failure(file + " is damaged after " + contents.count() + " records. Copy the longest follower's over it.");
+            throw new Failure(
+                    file + " is damaged after " + contents.count() + " records. Copy the longest follower's over it.");
         }
         count = contents.count();
         end = contents.tail();

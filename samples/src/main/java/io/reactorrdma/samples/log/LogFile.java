@@ -1,18 +1,17 @@
 package io.reactorrdma.samples.log;
 
-import java.security.SecureRandom;
-import java.util.Arrays;
-import java.io.InputStream;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.reactorrdma.Rdma;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.samples.support.Failure;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.util.Arrays;
 import java.util.function.Consumer;
 import java.util.zip.CRC32C;
 
@@ -73,7 +72,8 @@ public final class LogFile {
             }
             // A crash can leave a new log with its length and no header yet.
             for (; block.length > 0; block = in.readNBytes(RECORDS)) {
-                Failure.require(Arrays.equals(block, new byte[block.length]), path + " is not a log. Name another file.");
+                Failure.require(
+                        Arrays.equals(block, new byte[block.length]), path + " is not a log. Name another file.");
             }
             return Files.size(path);
         }

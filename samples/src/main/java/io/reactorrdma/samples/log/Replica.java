@@ -1,15 +1,15 @@
 package io.reactorrdma.samples.log;
 
-import io.reactorrdma.connection.Message;
-import java.util.Map;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.samples.support.Failure;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -91,7 +91,8 @@ final class Replica {
         return Flux.range(0, (int) ((tail + COMPARED_AT_ONCE - 1) / COMPARED_AT_ONCE))
                 .map(part -> (long) part * COMPARED_AT_ONCE)
                 .concatMap(from -> remote.read(LogFile.RECORDS + from, (int) Math.min(COMPARED_AT_ONCE, tail - from))
-                        .map(theirs -> theirs.equals(log.slice(LogFile.RECORDS + from, theirs.remaining()).asByteBuffer())))
+                        .map(theirs -> theirs.equals(log.slice(LogFile.RECORDS + from, theirs.remaining())
+                                .asByteBuffer())))
                 .doOnNext(same -> Failure.require(same, "Its records differ from ours. Move its file aside."))
                 .then();
     }

@@ -1,0 +1,42 @@
+package io.reactorrdma.it.hosts;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.endpoint.DeviceEvent;
+import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+/** A device's events, in the guest. It has a device of its own, as Soft-RoCE connects no more after this. */
+class PortTest {
+    @Test
+    void aPortThatGoesDownAndUpIsADeviceEvent() {
+        assumeTrue(Boolean.getBoolean("it.guest"), "it changes the network");
+        Needs.prepare(
+                "a second device",
+                "sh",
+                "-ec",
+                "ip link add flap type dummy; ip address add 203.0.113.1/24 dev flap; ip link set flap up;"
+                        + " rdma link add rxe2 type rxe netdev flap");
+        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+            Listener listener = rig.keep(await(rig.server().bind("verbs://203.0.113.1:0")));
+            Endpoint endpoint = rig.keep(await(rig.client().endpoint(listener.address())));
+            CompletableFuture<List<DeviceEvent>> events = endpoint.deviceEvents()
+                    .filter(event -> event.kind().startsWith("PORT"))
+                    .take(2)
+                    .collectList()
+                    .toFuture();
+            Needs.prepare("a port go down", "sh", "-c", "ip link set flap down; ip link set flap up");
+
+            assertThat(await(events)).extracting(DeviceEvent::kind).containsExactly("PORT_ERR", "PORT_ACTIVE");
+            assertThat(await(events).get(0).port()).hasValue(1);
+        }
+    }
+}
