@@ -1,5 +1,6 @@
 package io.reactorrdma;
 
+import io.reactorrdma.internal.link.Seats;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
@@ -47,6 +48,7 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
     private final Address wanted;
     private final Settings settings;
     private final BiConsumer<Acceptor.Request, BoundListener> accept;
+    private final Seats seats;
     private final Latch ended = new Latch();
     private volatile @Nullable Acceptors acceptor;
     private volatile boolean stopping;
@@ -70,6 +72,7 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
         this.settings = settings;
         this.accept = accept;
         home = stations.all().get(0);
+        seats = new Seats(settings);
     }
 
     @Override
@@ -115,6 +118,10 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
     @Override
     public void onRequest(Acceptor.Request request) {
         accept.accept(request, this);
+    }
+
+    Seats seats() {
+        return seats;
     }
 
     /** Runs the handler of a new peer, on the peer's poller. */
@@ -183,6 +190,7 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
 
     private List<Served> stopAccepting() {
         requireNonNull(acceptor).close();
+        seats.close();
         synchronized (this) {
             stopping = true;
             return List.copyOf(served);

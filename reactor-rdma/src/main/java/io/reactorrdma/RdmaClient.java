@@ -94,6 +94,27 @@ public final class RdmaClient {
         return with(settings.revokeTimeout(timeout));
     }
 
+    /**
+     * Sets how long a silent peer has to show a sign of life before it is disconnected. From 100 ms, or zero for never;
+     * the default is 15 seconds, which outlasts a long collection pause.
+     */
+    public RdmaClient heartbeatTimeout(Duration timeout) {
+        return with(settings.heartbeatTimeout(timeout));
+    }
+
+    /** Sets how many live grants each end may make; the lower of the two ends' settings holds. At most 4,096. */
+    public RdmaClient maxGrants(int count) {
+        return with(settings.maxGrants(count));
+    }
+
+    /**
+     * Sets a secret of at least 16 bytes. Each end proves that it knows it, without sending it, before any metadata,
+     * message or grant. What follows is neither encrypted nor signed.
+     */
+    public RdmaClient secret(byte[] bytes) {
+        return with(settings.secret(bytes));
+    }
+
     /** Has its endpoints, but not its connections, join a group. */
     public RdmaClient group(EndpointGroup group) {
         return with(settings.forEndpoints(settings.kind(), LinkedGroup.of(group, rdma.stations())));
@@ -144,6 +165,7 @@ public final class RdmaClient {
      * then {@link Endpoint#connect}.
      */
     public Mono<Endpoint> endpoint(Address address) {
+        settings.checkSuitsEndpoints();
         return LinkedEndpoint.dial(rdma.stations(), requireNonNull(address, "address"), settings);
     }
 

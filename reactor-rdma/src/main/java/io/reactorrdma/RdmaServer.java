@@ -1,5 +1,8 @@
 package io.reactorrdma;
 
+import io.reactorrdma.error.InvalidArgumentException;
+import reactor.core.publisher.Flux;
+import io.reactorrdma.connection.ConnectRequest;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Connection;
@@ -25,18 +28,19 @@ import reactor.core.publisher.Mono;
 public final class RdmaServer {
     private final Rdma rdma;
     private final Settings settings;
+    private final @Nullable Function<? super ConnectRequest, ? extends Publisher<Void>> admission;
     private final Consumer<? super Connection> hook;
     private final Function<? super Connection, ? extends Publisher<Void>> handler;
     private final @Nullable Function<? super Endpoint, ? extends Publisher<Void>> endpointHandler;
 
     private RdmaServer(
             Rdma rdma,
-            Settings settings,
-            Consumer<? super Connection> hook,
+            Settings settings, @Nullable Function<? super ConnectRequest, ? extends Publisher<Void>> admission, Consumer<? super Connection> hook,
             Function<? super Connection, ? extends Publisher<Void>> handler,
             @Nullable Function<? super Endpoint, ? extends Publisher<Void>> endpointHandler) {
         this.rdma = rdma;
         this.settings = settings;
+        this.admission = admission;
         this.hook = hook;
         this.handler = handler;
         this.endpointHandler = endpointHandler;
@@ -45,7 +49,7 @@ public final class RdmaServer {
     /** Returns a server that keeps its connections open and does nothing else with them. */
     public static RdmaServer create(Rdma rdma) {
         return new RdmaServer(
-                requireNonNull(rdma, "rdma"), new Settings(), connection -> {}, Connection::onDispose, null);
+                requireNonNull(rdma, "rdma"), new Settings(), null, connection -> {}, Connection::onDispose, null);
     }
 
     /**
@@ -55,7 +59,7 @@ public final class RdmaServer {
      * left.
      */
     public RdmaServer handle(Function<? super Connection, ? extends Publisher<Void>> value) {
-        return new RdmaServer(rdma, settings, hook, requireNonNull(value, "handler"), null);
+        return new RdmaServer(rdma, settings, admission, hook, requireNonNull(value, "handler"), null);
     }
 
     /**
@@ -63,18 +67,38 @@ public final class RdmaServer {
      * the connect timeout to accept or reject it. The endpoint is disposed when the publisher ends, and the reverse.
      */
     public RdmaServer handleEndpoint(Function<? super Endpoint, ? extends Publisher<Void>> value) {
-        return new RdmaServer(rdma, settings, hook, handler, requireNonNull(value, "handler"));
+        return new RdmaServer(rdma, settings, admission, hook, handler, requireNonNull(value, "handler"));
     }
 
     /** Adds a hook that runs for each connection, on its poller, before the handler. If it throws, that one aborts. */
     public RdmaServer doOnConnection(Consumer<? super Connection> next) {
         requireNonNull(next, "hook");
         Consumer<Connection> first = hook::accept;
-        return new RdmaServer(rdma, settings, first.andThen(next), handler, endpointHandler);
+        return new RdmaServer(rdma, settings, admission, first.andThen(next), handler, endpointHandler);
+    }
+
+    /**
+     * Adds a hook that decides on each client, on its poller, after the hooks added before. The client is let in when
+     * the publisher completes, and refused when it ends with {@link ConnectRequest#reject} or any other error, whose
+     * text the client is not shown. It is cancelled at the connect timeout, or when the client leaves.
+     */
+    public RdmaServer admit(Function<? super ConnectRequest, ? extends Publisher<Void>> next) {
+        requireNonNull(next, "hook");
+        return new RdmaServer(
+                rdma,
+                settings,
+                request -> Flux.concat(decide(request), Flux.defer(() -> next.apply(request))),
+                hook,
+                handler,
+                endpointHandler);
+    }
+
+    private Publisher<Void> decide(ConnectRequest request) {
+        return admission == null ? Mono.empty() : admission.apply(request);
     }
 
     private RdmaServer with(Settings changed) {
-        return new RdmaServer(rdma, changed, hook, handler, endpointHandler);
+        return new RdmaServer(rdma, changed, admission, hook, handler, endpointHandler);
     }
 
     /** See {@link RdmaClient#receiveWindow}. */
@@ -112,6 +136,31 @@ public final class RdmaServer {
         return with(settings.revokeTimeout(timeout));
     }
 
+    /** See {@link RdmaClient#heartbeatTimeout}. */
+    public RdmaServer heartbeatTimeout(Duration timeout) {
+        return with(settings.heartbeatTimeout(timeout));
+    }
+
+    /** See {@link RdmaClient#maxGrants}. */
+    public RdmaServer maxGrants(int count) {
+        return with(settings.maxGrants(count));
+    }
+
+    /** See {@link RdmaClient#secret}. */
+    public RdmaServer secret(byte[] bytes) {
+        return with(settings.secret(bytes));
+    }
+
+    /** Sets how many clients a listener holds, with those still connecting; more are refused. The default is 16,384. */
+    public RdmaServer maxConnections(int count) {
+        return with(settings.maxConnections(count));
+    }
+
+    /** Sets how many clients may be connecting to a listener at once; more are refused. The default is 1,024. */
+    public RdmaServer maxHandshakes(int count) {
+        return with(settings.maxHandshakes(count));
+    }
+
     /** See {@link RdmaClient#group}. */
     public RdmaServer group(EndpointGroup group) {
         return with(settings.forEndpoints(settings.kind(), LinkedGroup.of(group, rdma.stations())));
@@ -125,6 +174,12 @@ public final class RdmaServer {
     /** Binds for each subscriber, and emits the listener on a poller. A cancelled subscription unbinds. */
     public Mono<Listener> bind(Address address) {
         requireNonNull(address, "address");
+        if (endpointHandler != null) {
+            settings.checkSuitsEndpoints();
+            if (admission != null) {
+                throw new InvalidArgumentException("admit is for connections. An endpoint's handler rejects by itself.");
+            }
+        }
         return Call.mono(subscriber -> new BoundListener(
                 subscriber,
                 rdma.stations(),
@@ -150,14 +205,13 @@ public final class RdmaServer {
 
     private void accept(Acceptor.Request request, BoundListener listener) {
         if (endpointHandler != null) {
-            LinkedEndpoint endpoint = LinkedEndpoint.adopt(request, settings);
+            LinkedEndpoint endpoint = LinkedEndpoint.adopt(request, settings, listener.seats());
             listener.serve(endpoint, () -> endpointHandler.apply(endpoint));
             return;
         }
         Connections.accept(
                 request,
-                settings.forConnections(),
-                connection -> listener.serve(connection, () -> {
+                settings.forConnections(), listener.seats(), this::decide, connection -> listener.serve(connection, () -> {
                     hook.accept(connection);
                     return handler.apply(connection);
                 }));

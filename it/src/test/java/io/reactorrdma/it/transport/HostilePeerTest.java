@@ -130,7 +130,7 @@ class HostilePeerTest {
         Flux.range(0, 8)
                 .flatMap(i -> endpoint.receive(scratch).onErrorComplete())
                 .subscribe();
-        await(endpoint.connect(new Hello(0, Abilities.WRITE | Abilities.WINDOW, 8, 10, 4096, 1000, 1, 1, 7).encode()));
+        await(endpoint.connect(new Hello(0, Abilities.WRITE | Abilities.WINDOW, 8, 10, 4096, 1000, 1, 1, 7, false).encode()));
         await(send(endpoint, frame(Frames.OPEN, 0)));
         return endpoint;
     }

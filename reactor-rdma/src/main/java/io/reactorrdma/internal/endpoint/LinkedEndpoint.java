@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.endpoint;
 
+import io.reactorrdma.internal.link.Seats;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
@@ -77,8 +78,9 @@ public final class LinkedEndpoint implements Endpoint, Served, Poster, LinkHandl
     }
 
     /** Returns the endpoint of a request, which has until the connect timeout to be accepted. On its poller. */
-    public static LinkedEndpoint adopt(Acceptor.Request request, Settings settings) {
-        return new LinkedEndpoint(request.adopt(settings, depths(settings)), false, request.privateData());
+    public static LinkedEndpoint adopt(Acceptor.Request request, Settings settings, Seats seats) {
+        Link link = request.adopt(settings, depths(settings), seats, reason -> new byte[0]);
+        return new LinkedEndpoint(link, false, request.privateData());
     }
 
     @Override
@@ -104,7 +106,7 @@ public final class LinkedEndpoint implements Endpoint, Served, Poster, LinkHandl
 
     @Override
     public void onConnected(byte[] data) {
-        link.cancelDeadline();
+        link.onEstablished();
         if (dialled) {
             privateData = data;
         }

@@ -1,5 +1,8 @@
 package io.reactorrdma.internal.link;
 
+import io.reactorrdma.internal.poller.Counters;
+import io.reactorrdma.error.LimitException;
+import java.util.function.Function;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Errno;
@@ -14,6 +17,7 @@ import reactor.util.Loggers;
 /** One native listener. It lives on one poller, and deals its requests out to all. */
 public final class Acceptor implements Handler {
     private static final Logger LOG = Loggers.getLogger(Acceptor.class);
+    private static final long QUIET_NANOS = 1_000_000_000;
 
     private final Supplier<Station> stations;
     private final Station home;
@@ -24,6 +28,7 @@ public final class Acceptor implements Handler {
     private final long listener;
     private final Address address;
     private boolean closed;
+    private long quietUntilNanos = System.nanoTime();
 
     /** A peer that wants to connect. Whoever gets it must adopt it. */
     public static final class Request {
@@ -37,10 +42,21 @@ public final class Acceptor implements Handler {
             this.event = event;
         }
 
-        /** Returns a link that has its queues. If this throws, the request is turned away. */
-        public Link adopt(Settings settings, Queues.Depths depths) {
-            Link link = new Link(station, route, route.at(event.host(), event.port()), settings, depths);
+        /**
+         * Returns a link that has its queues. If this throws, the request is turned away; past a limit of the listener,
+         * with what {@code refusal} makes of the reason.
+         */
+        public Link adopt(Settings settings, Queues.Depths depths, Seats seats, Function<String, byte[]> refusal) {
+            Address peer = route.at(event.host(), event.port());
+            Link link = new Link(station, route, peer, settings, depths);
             link.adopt(event);
+            try {
+                link.sitIn(seats);
+            } catch (LimitException e) {
+                link.counters().countRefusal(Counters.Refusal.LIMIT);
+                link.reject(refusal.apply(String.valueOf(e.getMessage())));
+                throw e;
+            }
             return link;
         }
 
@@ -97,8 +113,17 @@ public final class Acceptor implements Handler {
         try {
             onRequest.accept(request);
         } catch (RdmaException e) {
-            LOG.warn("Cannot accept a connection on {}: {}", address, e.getMessage());
+            if (isTimeToWarn()) {
+                LOG.warn("Cannot accept a connection on {}: {}", address, e.getMessage());
+            }
         }
+    }
+
+    /** A flood of clients must not become a flood of lines. */
+    private synchronized boolean isTimeToWarn() {
+        boolean due = System.nanoTime() - quietUntilNanos >= 0;
+        quietUntilNanos = due ? System.nanoTime() + QUIET_NANOS : quietUntilNanos;
+        return due;
     }
 
     @Override

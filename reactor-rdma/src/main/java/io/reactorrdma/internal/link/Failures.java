@@ -85,6 +85,9 @@ final class Failures {
         if (operationsChecked && (status == Errno.EACCES || status == Errno.EINVAL)) {
             return ended(peer, "was cut: the peer refused a valid operation, as it does when its process has died");
         }
+        if (operationsChecked && status == Errno.EMSGSIZE) {
+            return new ProtocolViolationException("a transfer is longer than the receive that it had credit for");
+        }
         return switch (status) {
             case Errno.EPROTO -> new ProtocolViolationException("the transport's own records are corrupt");
             case Errno.EACCES, Errno.EINVAL ->

@@ -68,12 +68,15 @@ public final class Link implements Handler {
     private Address peer;
     private @Nullable Queues queues;
     private Timers.@Nullable Timer deadline;
+    private @Nullable Seats seats;
     private boolean wasConnected;
     private boolean wasRejected;
     private boolean endedWell;
 
     /** The poller's turn in which this last had a completion or an event. */
     private long activeTurn;
+
+    private long signsOfLife;
 
     /** Why the link ends; set once, and read by any thread. */
     private volatile @Nullable RdmaException cause;
@@ -141,6 +144,20 @@ public final class Link implements Handler {
                 settings.group().map(group -> group.join(this, route, device)).orElse(0L);
         queues = new Queues(this, station, endpoint, device, shared, depths);
         state = State.OPEN;
+    }
+
+    /** Counts this against a listener's limits until it ends, or throws. */
+    void sitIn(Seats listeners) {
+        listeners.take(this);
+        seats = listeners;
+    }
+
+    /** The handshake is over. */
+    public void onEstablished() {
+        cancelDeadline();
+        if (seats != null) {
+            seats.onEstablished(this);
+        }
     }
 
     /** Starts the connect timeout again. */
@@ -254,6 +271,7 @@ public final class Link implements Handler {
             connected(new byte[0]);
         }
         activeTurn = poller.turn();
+        signsOfLife += piece.queue == Piece.Queue.RECEIVES || piece.effect != Effect.NONE ? 1 : 0;
         wake();
         if (piece.queue == Piece.Queue.RECEIVES) {
             piece.length = records.length();
@@ -384,6 +402,9 @@ public final class Link implements Handler {
         }
         backlogs.failAll();
         settings.group().ifPresent(group -> group.leave(this));
+        if (seats != null) {
+            seats.leave(this);
+        }
         counters.closed += wasConnected ? 1 : 0;
         handler.onClosed(requireNonNull(cause));
     }
@@ -395,6 +416,11 @@ public final class Link implements Handler {
 
     public boolean isConnected() {
         return state == State.CONNECTED;
+    }
+
+    /** Counts what has arrived, and the one-sided work that has succeeded. A send succeeds without the peer. */
+    public long signsOfLife() {
+        return signsOfLife;
     }
 
     public boolean wasConnected() {

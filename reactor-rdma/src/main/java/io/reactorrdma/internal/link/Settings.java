@@ -12,6 +12,8 @@ public final class Settings {
     public static final int MIN_WINDOW = 4 << 10;
     public static final int MAX_BYTES = 1 << 30;
 
+    private static final int MAX_GRANTS = 4096;
+    private static final Duration MIN_HEARTBEAT_TIMEOUT = Duration.ofMillis(100);
     private static final int MAX_QUEUE_DEPTH = 16_384;
 
     private int receiveWindow = 1 << 20;
@@ -22,6 +24,11 @@ public final class Settings {
     private Duration closeTimeout = Duration.ofSeconds(10);
     private Duration revokeTimeout = Duration.ofSeconds(10);
 
+    private Duration heartbeatTimeout = Duration.ofSeconds(15);
+    private int maxGrants = MAX_GRANTS;
+    private int maxConnections = 1 << 14;
+    private int maxHandshakes = 1 << 10;
+    private @Nullable Secret secret;
     private Kind kind = Kind.RELIABLE;
     private @Nullable Group group;
 
@@ -34,6 +41,11 @@ public final class Settings {
         copy.connectTimeout = connectTimeout;
         copy.closeTimeout = closeTimeout;
         copy.revokeTimeout = revokeTimeout;
+        copy.heartbeatTimeout = heartbeatTimeout;
+        copy.maxGrants = maxGrants;
+        copy.maxConnections = maxConnections;
+        copy.maxHandshakes = maxHandshakes;
+        copy.secret = secret;
         copy.kind = kind;
         copy.group = group;
         change.accept(copy);
@@ -139,5 +151,58 @@ public final class Settings {
 
     public Settings revokeTimeout(Duration timeout) {
         return with(copy -> copy.revokeTimeout = positive("revokeTimeout", timeout));
+    }
+
+    /** Zero for none. */
+    public Duration heartbeatTimeout() {
+        return heartbeatTimeout;
+    }
+
+    public Settings heartbeatTimeout(Duration timeout) {
+        if (!timeout.isZero() && timeout.compareTo(MIN_HEARTBEAT_TIMEOUT) < 0) {
+            throw new InvalidArgumentException(
+                    "heartbeatTimeout cannot be " + timeout + ". Give 100 ms or more, or zero for none.");
+        }
+        return with(copy -> copy.heartbeatTimeout = timeout);
+    }
+
+    public int maxGrants() {
+        return maxGrants;
+    }
+
+    public Settings maxGrants(int count) {
+        return with(copy -> copy.maxGrants = within("maxGrants", count, 0, MAX_GRANTS));
+    }
+
+    public int maxConnections() {
+        return maxConnections;
+    }
+
+    public Settings maxConnections(int count) {
+        return with(copy -> copy.maxConnections = within("maxConnections", count, 1, Integer.MAX_VALUE));
+    }
+
+    public int maxHandshakes() {
+        return maxHandshakes;
+    }
+
+    public Settings maxHandshakes(int count) {
+        return with(copy -> copy.maxHandshakes = within("maxHandshakes", count, 1, Integer.MAX_VALUE));
+    }
+
+    public Optional<Secret> secret() {
+        return Optional.ofNullable(secret);
+    }
+
+    public Settings secret(byte[] bytes) {
+        return with(copy -> copy.secret = new Secret(bytes));
+    }
+
+    /** Throws if these promise a check that an endpoint, which has no handshake of ours, would not make. */
+    public void checkSuitsEndpoints() {
+        if (secret != null) {
+            throw new InvalidArgumentException(
+                    "An endpoint cannot prove a secret. Leave it out, and check the private data yourself.");
+        }
     }
 }

@@ -51,6 +51,10 @@ public final class Station {
                 .sum();
     }
 
+    public long bufferBytes() {
+        return devices.values().stream().mapToLong(device -> device.buffers().bytes()).sum();
+    }
+
     Mask mask() {
         return mask;
     }

@@ -119,6 +119,11 @@ public final class BufferPool {
         return inUse;
     }
 
+    /** Returns the memory of all buffers, out or spare. Meters call it from other threads. */
+    public long bytes() {
+        return (long) memories.size() * LARGE;
+    }
+
     /** Frees all buffers, once no device uses them. */
     public void close() {
         memories.forEach(Memory::release);

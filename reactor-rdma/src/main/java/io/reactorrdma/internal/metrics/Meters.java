@@ -41,14 +41,15 @@ public final class Meters {
                 tags,
                 stations.memories()::syncCount);
         for (Transport transport : Transport.values()) {
-            addTransport(transport, tags.and("transport", transport.toString()));
+            addOperations(transport, tags.and("transport", transport.toString()));
+            addConnections(transport, tags.and("transport", transport.toString()));
         }
         for (int i = 0; i < stations.all().size(); i++) {
             addPoller(stations.all().get(i), tags.and("poller", Integer.toString(i)));
         }
     }
 
-    private void addTransport(Transport transport, Tags tags) {
+    private void addOperations(Transport transport, Tags tags) {
         for (Verb verb : Verb.values()) {
             addVerb(transport, verb, tags.and("operation", tagOf(verb)));
         }
@@ -67,6 +68,17 @@ public final class Meters {
                     "Times that a sender ran out of credit",
                     tags.and("credit", tagOf(credit)),
                     sum(transport, counters -> counters.stalls(credit)));
+        }
+    }
+
+    private void addConnections(Transport transport, Tags tags) {
+        for (Counters.Refusal why : Counters.Refusal.values()) {
+            counter(
+                    "rdma.connections.refused",
+                    null,
+                    "Clients that a listener turned away",
+                    tags.and("reason", tagOf(why)),
+                    sum(transport, counters -> counters.refusals(why)));
         }
         gauge(
                 "rdma.connections.active",
@@ -129,6 +141,7 @@ public final class Meters {
         counter("rdma.poller.tasks", null, "Tasks taken from the queue", tags, poller::taskCount);
         counter("rdma.poller.sleeps", null, "Times that the poller went to sleep", tags, poller::sleepCount);
         gauge("rdma.poller.buffers", null, "Receive and staging buffers in use", tags, station::buffersInUse);
+        gauge("rdma.poller.memory", "bytes", "Memory of those buffers and the spare ones", tags, station::bufferBytes);
     }
 
     private static String tagOf(Enum<?> value) {

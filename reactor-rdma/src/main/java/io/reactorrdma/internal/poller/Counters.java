@@ -23,6 +23,13 @@ public final class Counters {
         NOTIFICATIONS
     }
 
+    /** Why a listener turned a client away. */
+    public enum Refusal {
+        LIMIT,
+        SECRET,
+        HOOK
+    }
+
     private static final int METHODS = Method.values().length;
 
     private final long[] operations = new long[Verb.values().length * METHODS];
@@ -30,6 +37,8 @@ public final class Counters {
     private final long[] errors = new long[Verb.values().length];
     private final long[] durableFlushes = new long[METHODS];
     private final long[] stalls = new long[Credit.values().length];
+
+    private final long[] refusals = new long[Refusal.values().length];
 
     public long opened;
     public long closed;
@@ -75,5 +84,13 @@ public final class Counters {
 
     public long stalls(Credit credit) {
         return stalls[credit.ordinal()];
+    }
+
+    public void countRefusal(Refusal why) {
+        refusals[why.ordinal()]++;
+    }
+
+    public long refusals(Refusal why) {
+        return refusals[why.ordinal()];
     }
 }

@@ -40,7 +40,17 @@ public final class Timers {
     }
 
     public Timer after(Duration delay, Runnable action) {
-        Timer timer = new Timer(System.nanoTime() - origin + nanos(delay), action);
+        return at(System.nanoTime() - origin + nanos(delay), action);
+    }
+
+    /** Runs an action on a multiple of {@code period}, at least half of one from now: those of many then wake once. */
+    public Timer onBeat(Duration period, Runnable action) {
+        long nanos = Math.max(1, nanos(period));
+        return at(((System.nanoTime() - origin + nanos / 2) / nanos + 1) * nanos, action);
+    }
+
+    private Timer at(long deadline, Runnable action) {
+        Timer timer = new Timer(deadline, action);
         pending.add(timer);
         return timer;
     }

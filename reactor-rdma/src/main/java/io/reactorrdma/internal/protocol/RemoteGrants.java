@@ -23,7 +23,6 @@ import reactor.core.publisher.Mono;
  * so that a descriptor of a revoked grant is known for one without remembering every grant there ever was.
  */
 final class RemoteGrants {
-    static final int LIMIT = 4096;
 
     private final Session session;
     private final Map<Long, RemoteGrant> byId = new HashMap<>();
@@ -74,7 +73,7 @@ final class RemoteGrants {
     }
 
     void onGrant(GrantOffer offer) {
-        Frames.require(offer.id() > lastId && byId.size() < LIMIT, "it made too many grants, or one twice");
+        Frames.require(offer.id() > lastId && byId.size() < session.link.settings().maxGrants(), "it made too many grants, or one twice");
         lastId = offer.id();
         RemoteGrant grant = new RemoteGrant(session, offer);
         byId.put(offer.id(), grant);

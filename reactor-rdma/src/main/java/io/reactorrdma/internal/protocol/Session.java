@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.protocol;
 
+import java.util.Map;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.error.RdmaException;
@@ -19,8 +20,8 @@ import org.jspecify.annotations.Nullable;
 final class Session implements LinkHandler, FrameReader.Sink {
     /** What the two ends say before the connection is the user's. */
     interface Opening {
-        /** Takes a frame, and returns whether it opened the connection. */
-        boolean onFrame(Session session, int type, ByteBuffer bytes, int index, int length);
+        /** Takes a frame. Sooner or later it calls {@link Session#open}. */
+        void onFrame(Session session, int type, ByteBuffer bytes, int index, int length);
 
         /** The link has ended before it did. */
         void onFailed(RdmaException cause);
@@ -50,6 +51,8 @@ final class Session implements LinkHandler, FrameReader.Sink {
     private final Receives receives;
     private final Shrinking shrinking;
     private final Supplies supplies;
+    private final Heartbeats heartbeats;
+    private final boolean peerAnswersPings;
     private final FrameReader reader = new FrameReader(this);
     private @Nullable Opening opening;
 
@@ -70,12 +73,24 @@ final class Session implements LinkHandler, FrameReader.Sink {
         inbox = new Inbox(link, receiveWindow, maxMessageSize);
         notifications = new Notifications(link, control, theirs.notifications());
         ending = new Ending(link, outbox, inbox, control);
-        localGrants = new LocalGrants(Math.min(theirs.maxGrants(), RemoteGrants.LIMIT));
+        localGrants = new LocalGrants(Math.min(theirs.maxGrants(), ours.maxGrants()));
+        heartbeats = new Heartbeats(link, control);
+        peerAnswersPings = (theirs.features() & Hello.HEARTBEATS) != 0;
         supplies = new Supplies(link, localGrants, control, notifications);
         requester = new Requester(link.queues(), control);
         flushes = new Flushes(link);
         remoteGrants = new RemoteGrants(this, link);
         link.setHandler(this);
+    }
+
+    /** Ends the handshake. */
+    LinkedConnection open(Map<String, String> metadata) {
+        opening = null;
+        link.onEstablished();
+        if (peerAnswersPings) {
+            heartbeats.start();
+        }
+        return new LinkedConnection(this, metadata);
     }
 
     @Override
@@ -108,8 +123,8 @@ final class Session implements LinkHandler, FrameReader.Sink {
     public void onFrame(int type, ByteBuffer bytes, int index, int length) {
         if (opening == null) {
             onOtherFrame(type, bytes, index, length);
-        } else if (type < Frames.FIRST_OPTIONAL && opening.onFrame(this, type, bytes, index, length)) {
-            opening = null;
+        } else if (type < Frames.FIRST_OPTIONAL) {
+            opening.onFrame(this, type, bytes, index, length);
         }
     }
 
@@ -141,6 +156,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
             case Frames.PERSISTED -> requester.onPersisted(bytes, index, length);
             case Frames.WINDOW_WANTED -> receiveWindow.setWanted(number(bytes, index, length));
             case Frames.SPEND_CREDITS -> transfers.spendCredits();
+            case Frames.PING -> heartbeats.onPing();
             case Frames.BYE -> ending.onBye();
             case Frames.STORAGE_FAILED ->
                 remoteGrants.onStorageFailed(
@@ -180,6 +196,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
         transfers.close();
         receives.close();
         shrinking.close();
+        heartbeats.close();
         link.counters().aborted += link.wasConnected() && !ending.isGraceful() ? 1 : 0;
         if (opening != null) {
             opening.onFailed(cause);

@@ -41,6 +41,8 @@ public final class Frames {
     public static final int PART = 18;
     public static final int LAST_PART = 19;
     public static final int PERSISTED = 20;
+    public static final int CHALLENGE = 21;
+    public static final int PROOF = 22;
 
     /** A receiver skips the types from here up that it does not know. */
     public static final int FIRST_OPTIONAL = 128;
@@ -49,6 +51,8 @@ public final class Frames {
     public static final int STORAGE_FAILED = 129;
     public static final int WINDOW_WANTED = 130;
     public static final int SPEND_CREDITS = 131;
+    public static final int PING = 132;
+    public static final int PONG = 133;
 
     /** What precedes the bytes of a MESSAGE_START: the message's length (4), flags (4), immediate (4), tag (8). */
     public static final int START_HEADER = 20;

@@ -18,6 +18,7 @@ import java.nio.ByteBuffer;
  * @param notifications the notifications that it takes without demand
  * @param maxGrants the live grants that it keeps track of
  * @param nonce what ties its descriptors to this connection
+ * @param hasSecret whether it proves a secret, and wants one proved
  */
 public record Hello(
         int features,
@@ -28,9 +29,13 @@ public record Hello(
         int maxMessageSize,
         int notifications,
         int maxGrants,
-        long nonce) {
+        long nonce,
+        boolean hasSecret) {
     /** A feature. */
     public static final int TAGS = 1;
+
+    /** A feature: it answers a PING. */
+    public static final int HEARTBEATS = 1 << 1;
 
     public static final int MIN_CREDITS = 4;
     public static final int MAX_CREDITS = 256;
@@ -40,6 +45,7 @@ public record Hello(
     private static final int MAGIC = 0x4d445252; // "RRDM"
     private static final int VERSION = 1;
     private static final int SIZE = 48;
+    private static final int BY_SECRET = 1;
     private static final int REFUSAL_HEADER = 5;
     private static final int MAX_REFUSAL = 140;
 
@@ -49,7 +55,7 @@ public record Hello(
                 .putInt(MAGIC)
                 .put((byte) VERSION) // the newest that we speak
                 .put((byte) VERSION) // the oldest
-                .put((byte) 0) // authentication required: none
+                .put((byte) (hasSecret ? BY_SECRET : 0))
                 .put((byte) creditShift)
                 .putInt(credits)
                 .putInt(features)
@@ -58,7 +64,7 @@ public record Hello(
                 .putInt(maxMessageSize)
                 .putInt(notifications)
                 .putInt(maxGrants)
-                .putInt(0) // heartbeats wanted, in milliseconds: none
+                .putInt(0) // reserved
                 .putLong(nonce)
                 .array();
     }
@@ -78,7 +84,7 @@ public record Hello(
             throw new ConnectFailedException("One end needs protocol version " + oldest + ", and the other has "
                     + VERSION + ". Upgrade the older one.");
         }
-        if (bytes.get(6) != 0) {
+        if (bytes.get(6) != 0 && bytes.get(6) != BY_SECRET) {
             throw new ConnectFailedException("One end requires authentication that the other lacks. Upgrade it.");
         }
         Hello hello = new Hello(
@@ -90,7 +96,8 @@ public record Hello(
                 bytes.getInt(24),
                 bytes.getInt(28),
                 bytes.getInt(32),
-                bytes.getLong(40));
+                bytes.getLong(40),
+                bytes.get(6) == BY_SECRET);
         if (!hello.isSound()) {
             throw new ConnectFailedException("The limits in the handshake are out of range. Check the address.");
         }

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
 
 /** Text on the wire. */
 public final class Texts {
-    private static final int MAX_SHOWN = 500;
+    public static final int MAX_SHOWN = 500;
 
     private Texts() {}
 

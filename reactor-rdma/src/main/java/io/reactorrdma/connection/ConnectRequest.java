@@ -1,0 +1,19 @@
+package io.reactorrdma.connection;
+
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Transport;
+import java.util.Map;
+import reactor.core.publisher.Mono;
+
+/** A client that asks to connect. It has proved the secret, if there is one, and can neither send nor reach a thing. */
+public interface ConnectRequest {
+    /** Returns the client's address; on shm, the listener's. */
+    Address remoteAddress();
+
+    Transport transport();
+
+    Map<String, String> metadata();
+
+    /** Returns a {@code Mono} for the hook to end with. The client is shown up to 500 bytes of the reason. */
+    <T> Mono<T> reject(String reason);
+}
