@@ -20,6 +20,9 @@ public final class Checks {
     /** Long enough for an emulated CPU. No test depends on how long anything takes. */
     public static final Duration TIMEOUT = Duration.ofSeconds(90);
 
+    /** A timeout that a test waits out, and that a live peer still meets with ease. */
+    public static final Duration PATIENCE = Duration.ofSeconds(Boolean.getBoolean("it.guest") ? 8 : 2);
+
     private Checks() {}
 
     public static <T> T await(Mono<T> mono) {
@@ -61,6 +64,11 @@ public final class Checks {
             await(Mono.delay(Duration.ofMillis(200)));
             return before > 0 && cpu.getAsLong() == before;
         });
+    }
+
+    /** Returns a count that is a test of endurance; in the guest, whose CPU is emulated, a twentieth of it. */
+    public static int endurance(int count) {
+        return Boolean.getBoolean("it.guest") && !Boolean.getBoolean("it.fullCounts") ? count / 20 : count;
     }
 
     public static byte[] pattern(long seed, int length) {

@@ -42,8 +42,12 @@ public final class Rig implements AutoCloseable {
     public record Shared(Region region, Grant grant, RemoteRegion remote) {}
 
     public Rig(Setup setup) {
+        this(setup, !setup.sharesOneRdma());
+    }
+
+    public Rig(Setup setup, boolean anRdmaEach) {
         serverSide = setup.build(meters);
-        clientSide = setup.sharesOneRdma() ? serverSide : setup.build(meters);
+        clientSide = !anRdmaEach ? serverSide : setup.build(meters);
     }
 
     public <T extends Disposable> T keep(T disposable) {
@@ -154,6 +158,10 @@ public final class Rig implements AutoCloseable {
             for (String gauge : List.of("rdma.connections.active", "rdma.poller.buffers", "rdma.memory.allocated")) {
                 eventually(gauge + " is 0", () -> meters.find(gauge).meters().isEmpty() || meter(gauge) == 0);
             }
+            eventually(
+                    "only the spare buffers are registered",
+                    () -> meters.find("rdma.poller.memory").meters().isEmpty()
+                            || meter("rdma.memory.registered") == meter("rdma.poller.memory"));
         } finally {
             serverSide.dispose();
             clientSide.dispose();

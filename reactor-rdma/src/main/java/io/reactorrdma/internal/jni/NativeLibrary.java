@@ -27,6 +27,8 @@ public final class NativeLibrary {
             try {
                 System.load(file.toString());
                 return file;
+            } catch (NoSuchMethodError e) {
+                throw ofAnotherVersion();
             } catch (LinkageError e) {
                 throw new UnsupportedException(
                         "Cannot load the native library: " + e.getMessage() + ". If " + file.getParent()
@@ -35,10 +37,14 @@ public final class NativeLibrary {
             }
         });
         if (Natives.abi() != Natives.ABI) {
-            throw new UnsupportedException(
-                    "The native library is from another version of reactor-rdma. Keep one version on the class path.");
+            throw ofAnotherVersion();
         }
         loaded = true;
+    }
+
+    private static UnsupportedException ofAnotherVersion() {
+        return new UnsupportedException(
+                "The native library is from another version of reactor-rdma. Keep one version on the class path.");
     }
 
     /** Runs {@code use} on a copy of a bundled library. Each copy has its own name, so class loaders do not collide. */

@@ -12,6 +12,13 @@ public final class Subprocess {
 
     /** Its errors go where ours do. */
     public static Process start(String... arguments) throws IOException {
+        return new ProcessBuilder(java("io.reactorrdma.samples.Main", arguments))
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start();
+    }
+
+    /** Returns the command that runs a class in a JVM like this one. */
+    public static List<String> java(String mainClass, String... arguments) {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         // Our tuning, but no agent or debugger, which would want our port.
@@ -19,10 +26,8 @@ public final class Subprocess {
                 .filter(option -> option.startsWith("-XX:") || option.startsWith("-Dreactorrdma."))
                 .forEach(command::add);
         command.addAll(List.of("--enable-native-access=ALL-UNNAMED", "-cp", System.getProperty("java.class.path")));
-        command.add("io.reactorrdma.samples.Main");
+        command.add(mainClass);
         command.addAll(List.of(arguments));
-        return new ProcessBuilder(command)
-                .redirectError(ProcessBuilder.Redirect.INHERIT)
-                .start();
+        return command;
     }
 }

@@ -1,0 +1,156 @@
+package io.reactorrdma.it.soak;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaServer;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.Subprocess;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
+import reactor.core.publisher.Mono;
+
+/** The process that lives through the soak, and is measured between its rounds. */
+@Command(name = "soak", description = "Runs mixed traffic with peers that are killed, and checks that nothing grows or is lost.")
+public final class Soak implements Callable<Integer> {
+    private static final int ROUNDS = 10;
+
+    /** The JVM and the pools are still filling until then. */
+    private static final int BASELINE_ROUND = 2;
+
+    private static final long CALLS_PER_PEER = 1L << 32;
+    private static final Duration PATIENCE = Duration.ofSeconds(90);
+
+    @Option(names = "--minutes", paramLabel = "N", description = "How long. Default: 10.")
+    double minutes = 10;
+
+    @Option(
+            names = "--address",
+            paramLabel = "ADDRESS",
+            description = "With port 0; may be repeated. Default: shm, and fabric on loopback.")
+    List<String> addresses = List.of();
+
+    private final Ledger ledger = new Ledger();
+    private final AtomicInteger answering = new AtomicInteger();
+    private final AtomicLong calls = new AtomicLong();
+
+    @Override
+    public Integer call() throws InterruptedException {
+        Failure.require(minutes > 0 && minutes <= 10_000, "--minutes takes a number above 0, up to 10000.");
+        Rdma rdma = Rdma.builder().pollers(2).build();
+        RdmaServer server = RdmaServer.create(rdma).handle(c -> answer(rdma, c));
+        List<Listener> listeners = (addresses.isEmpty()
+                        ? List.of("shm://soak-" + ProcessHandle.current().pid(), "fabric://127.0.0.1:0")
+                        : addresses)
+                .stream().map(server::bindNow).toList();
+        Footprint baseline = Footprint.take();
+        Footprint now = baseline;
+        for (int round = 1; round <= ROUNDS; round++) {
+            runRound(rdma, listeners);
+            now = Footprint.take();
+            baseline = round == BASELINE_ROUND ? now : baseline;
+            System.out.println("Round " + round + ": " + now + "; " + ledger);
+        }
+        List<String> problems = new ArrayList<>(ledger.problems());
+        now.growthSince(baseline).forEach(name -> problems.add("Growth of " + name + " since round " + BASELINE_ROUND));
+        rdma.dispose();
+        System.out.println(problems.isEmpty() ? "The soak is clean." : String.join("\n", problems));
+        return problems.isEmpty() ? 0 : 1;
+    }
+
+    private Mono<Void> answer(Rdma rdma, Connection connection) {
+        answering.incrementAndGet();
+        // Apart from the handler, which an abort would cancel before it has counted.
+        Traffic.answer(rdma, connection)
+                .doFinally(signal -> answering.decrementAndGet())
+                .subscribe(count -> ledger.onReceived(Traffic.callOf(connection), count), ledger::onProblem);
+        return connection.onDispose();
+    }
+
+    private void runRound(Rdma rdma, List<Listener> listeners) throws InterruptedException {
+        long end = System.nanoTime() + (long) (minutes * TimeUnit.MINUTES.toNanos(1) / ROUNDS);
+        List<Thread> keepers = listeners.stream()
+                .map(listener -> new Thread(() -> keepPeers(rdma, listener.address(), end)))
+                .toList();
+        keepers.forEach(Thread::start);
+        for (Thread keeper : keepers) {
+            keeper.join();
+        }
+        Mono.fromSupplier(answering::get)
+                .delaySubscription(Duration.ofMillis(200))
+                .repeat()
+                .filter(count -> count == 0)
+                .blockFirst(PATIENCE);
+        ledger.settle();
+    }
+
+    private void keepPeers(Rdma rdma, Address ours, long endNanos) {
+        try {
+            do {
+                liveOnce(rdma, ours);
+            } while (System.nanoTime() - endNanos < 0);
+        } catch (IOException | RuntimeException e) {
+            ledger.onProblem(e);
+        }
+    }
+
+    /** Starts a peer, calls it while it calls us, and kills it at a random moment. */
+    private void liveOnce(Rdma rdma, Address ours) throws IOException {
+        String theirs = ours.scheme().equals("shm") ? ours + "-peer" : ours.toString().replaceFirst(":" + ours.port() + "(?=$|\\?)", ":0");
+        Process peer = new ProcessBuilder(Subprocess.java(
+                        SoakPeer.class.getName(), ours.toString(), theirs, Long.toString(calls.addAndGet(CALLS_PER_PEER))))
+                .redirectErrorStream(true)
+                .start();
+        Disposable.Swap killer = Disposables.swap();
+        killer.update(killAfter(peer, PATIENCE));
+        Mono<Void> ourCalls = Mono.empty();
+        try (BufferedReader lines = peer.inputReader(UTF_8)) {
+            for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+                List<String> words = List.of(line.split(" ", -1));
+                if (line.startsWith(SoakPeer.LISTENING)) {
+                    killer.update(killAfter(peer, Duration.ofMillis(ThreadLocalRandom.current().nextInt(100, 4000))));
+                    ourCalls = Mono.fromFuture(callUntilDead(rdma, words.get(1)).toFuture());
+                } else if (line.startsWith(SoakPeer.CLOSED)) {
+                    ledger.onAcknowledged(Long.parseLong(words.get(1)), Integer.parseInt(words.get(2)));
+                } else {
+                    ledger.onProblem("A peer said: " + line);
+                }
+            }
+            int status = peer.onExit().join().exitValue();
+            Failure.require(status == 128 + 9, "A peer ended by itself, with status " + status);
+            ourCalls.block(PATIENCE);
+            ledger.onKill();
+        } finally {
+            killer.dispose();
+            peer.destroyForcibly();
+        }
+    }
+
+    /** By its handle, which leaves what it has printed to be read. */
+    private static Disposable killAfter(Process peer, Duration delay) {
+        return Mono.delay(delay).subscribe(tick -> peer.toHandle().destroyForcibly());
+    }
+
+    private Mono<Void> callUntilDead(Rdma rdma, String address) {
+        return Mono.defer(() -> Traffic.call(rdma, address, calls.incrementAndGet()))
+                .doOnNext(count -> ledger.onOwnCall())
+                .repeat()
+                .onErrorComplete(Traffic::isOfADeath)
+                .then();
+    }
+}

@@ -1,0 +1,95 @@
+package io.reactorrdma.it.faults;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.failure;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.RdmaClient;
+import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.ConnectFailedException;
+import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.it.soak.Footprint;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Exchange;
+import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Where;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import reactor.core.publisher.Mono;
+
+/** Connects that go wrong. */
+class ConnectingTest extends Fault {
+    private static final byte[] NONE = {};
+
+    @Test
+    void aClosedPortARejectingListenerAndAStrangerEachFailTheConnect() {
+        Listener closed = echoServer();
+        await(closed.close(Checks.TIMEOUT));
+        Listener rejecting = rig.listen(rig.server().handleEndpoint(endpoint -> endpoint.reject(NONE)));
+        Listener stranger = rig.listen(rig.server()
+                .handleEndpoint(endpoint -> endpoint.accept("HTTP/1.1 400 Bad Request".getBytes(UTF_8))
+                        .then(endpoint.onDispose())));
+
+        for (Listener listener : List.of(closed, rejecting, stranger)) {
+            assertThat(failure(ConnectFailedException.class, rig.client().connect(listener.address())))
+                    .hasMessageContaining(listener.address().toString());
+        }
+    }
+
+    @Test
+    void aListenerThatNeverAnswersOrStopsAfterItsHelloCostsTheTimeout() {
+        Listener silent = rig.listen(rig.server().handleEndpoint(Endpoint::onDispose));
+        Listener undecided = rig.listen(rig.server().admit(request -> Mono.never()));
+        RdmaClient client = rig.client().connectTimeout(Duration.ofMillis(500));
+
+        for (Listener listener : List.of(silent, undecided)) {
+            assertThat(failure(RdmaTimeoutException.class, client.connect(listener.address())))
+                    .hasMessageContaining("connectTimeout");
+        }
+    }
+
+    @Test
+    @Tag("unsanitized")
+    void whicheverAllocationOfAnAcceptFailsOnlyThatConnectionDoes(@TempDir Path folder) {
+        Path library = Needs.compiled("failing_allocator", "-shared", "-fPIC");
+        List<String> prefix = List.of("env", "LD_PRELOAD=" + library, "COUNTDOWN=" + folder.resolve("countdown"));
+
+        assertThat(succeed(prefix, List.of(), FailingAccepts.class)).containsPattern("(?s)(Failed \\d+ calls.*){2}");
+    }
+
+    @Test
+    @Tag("unsanitized")
+    void tenThousandConnectsAndClosesLeaveNothing() {
+        // Each endpoint of a connectionless provider sets up tens of megabytes.
+        int count = Where.provider().contains("rxm") ? 500 : Checks.endurance(10_000);
+
+        assertThat(succeed(List.of(), Footprint.STEADY_JVM, Churn.class, Integer.toString(count)))
+                .contains("After " + count);
+    }
+
+    @Test
+    @Tag("unsanitized")
+    void aMemlockLimitOf64KibibytesIsNamedWithTheBytesAndTheFixOrDoesNotMatter() {
+        List<String> limited = new ArrayList<>(List.of("prlimit", "--memlock=" + (64 << 10)));
+        limited.addAll(System.getProperty("user.name").equals("root") ? Needs.anotherUser() : List.of());
+        Listener listener = rig.keep(Exchange.listen(rig.serverSide, Where.freeAddress()));
+
+        if (Where.transport() == Transport.VERBS) {
+            assertThat(Exchange.call(limited, listener.address().toString()))
+                    .contains("LimitException", "memlock limit is 65536", "ulimit -l")
+                    .containsPattern("Cannot register \\d+ bytes");
+            return;
+        }
+        try (Exchange.Server server = Exchange.serve(limited, Where.freeAddress())) {
+            assertThat(Exchange.call(limited, server.address())).contains("verified over");
+        }
+    }
+}

@@ -1,0 +1,122 @@
+package io.reactorrdma.it.faults;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.eventually;
+import static io.reactorrdma.it.support.Checks.failure;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Watched;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.transport.Peer;
+import io.reactorrdma.memory.Region;
+import java.io.File;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.util.retry.Retry;
+
+/** Peers that are killed, stopped or cut off. */
+class DeadPeerTest extends Fault {
+    private static final Duration BRIEF = Duration.ofMillis(500);
+
+    @Test
+    void aPeerKilledWithAThousandOperationsOutstandingFailsEachOnceAndLeavesNoFile() {
+        String[] files = new File("/dev/shm").list();
+        try (Child peer = Child.of(Peer.class, "serve", Where.freeAddress())) {
+            Connection connection = rig.keep(await(rig.client().connect(peer.nextLine())));
+            RemoteRegion remote = await(connection.remoteRegion("memory"));
+            Region local = rig.region(rig.clientSide, 2 << 20);
+            // The peer takes no notifications, so the one after these waits, and holds up the one-sided ones behind it.
+            await(remote.writeWithImmediate(0, local.slice(0, 1), 0).repeat(1023).then());
+            peer.signal("STOP");
+            List<Mono<?>> kinds = List.of(
+                    remote.writeWithImmediate(0, local, 0),
+                    connection.send(Message.of(local)),
+                    remote.read(0, local),
+                    remote.fetchAndAdd(0, 1),
+                    connection.receive(7, 0));
+            List<Watched<?>> all = new ArrayList<>();
+            for (int i = 0; i < 1000; i++) {
+                all.add(Watched.of(kinds.get(i % kinds.size())));
+            }
+            await(Mono.delay(Duration.ofMillis(10), connection.scheduler()));
+            assertThat(all).noneMatch(Watched::hasEnded);
+            peer.close();
+
+            await(connection.onDispose().then(local.idle()));
+            assertThat(all).allSatisfy(one -> assertThat(one.await().error()).isInstanceOf(ConnectionClosedException.class));
+        }
+        assertThat(new File("/dev/shm").list()).isSubsetOf(files);
+    }
+
+    @Test
+    void heartbeatsFindAStoppedPeer() {
+        try (Child peer = Child.of(Peer.class, "serve", Where.freeAddress())) {
+            Connection connection = rig.keep(await(rig.client().heartbeatTimeout(Checks.PATIENCE).connect(peer.nextLine())));
+            assertEchoes(connection);
+            peer.signal("STOP");
+            Watched<?> waiting = Watched.of(connection.remoteRegion("never"));
+
+            assertThat(failure(RdmaTimeoutException.class, connection.receive().then()))
+                    .hasMessageContainingAll("silent", "heartbeatTimeout");
+            assertThat(waiting.await().error()).isInstanceOf(ConnectionClosedException.class);
+        }
+    }
+
+    @Test
+    void aPeerThatIsIdleOrWantsNoMessagesIsNotTakenForDead() {
+        Rig.Pair idle = rig.pair(rig.server().heartbeatTimeout(Checks.PATIENCE), rig.client());
+        Rig.Pair stalled = rig.pair(rig.server(), rig.client().heartbeatTimeout(Checks.PATIENCE));
+        Watched<Void> sending = Watched.of(stalled.client().send(Flux.just(Message.of(new byte[9000])).repeat()));
+
+        await(Mono.delay(Checks.PATIENCE.multipliedBy(2)));
+        assertThat(sending.hasEnded()).isFalse();
+        rig.settle(idle);
+        rig.settle(stalled);
+    }
+
+    @Test
+    void aPauseOfOurOwnIsNotHeldAgainstThePeer() {
+        Rig.Pair pair = rig.pair(rig.server(), rig.client().heartbeatTimeout(Checks.PATIENCE));
+        Runnable resume = rig.pause(pair.client().scheduler());
+        await(Mono.delay(Checks.PATIENCE.multipliedBy(2)));
+        resume.run();
+
+        rig.settle(pair);
+    }
+
+    @Test
+    void aRetryingClientComesBackWithItsServer() {
+        String address;
+        BlockingQueue<Connection> connections = new LinkedBlockingQueue<>();
+        try (Child first = Child.of(Peer.class, "serve", Where.freeAddress())) {
+            address = first.nextLine();
+            rig.keep(rig.client()
+                    .connect(address)
+                    .doOnNext(c -> connections.add(rig.keep(c)))
+                    .flatMap(c -> c.notifications().then())
+                    .retryWhen(Retry.backoff(Long.MAX_VALUE, Duration.ofMillis(10)).maxBackoff(BRIEF))
+                    .subscribe());
+            eventually("it has connected", () -> !connections.isEmpty());
+            assertEchoes(connections.remove());
+        }
+        try (Child second = Child.of(Peer.class, "serve", address)) {
+            assertThat(second.nextLine()).isEqualTo(address);
+            eventually("it has connected again", () -> !connections.isEmpty());
+            assertEchoes(connections.remove());
+        }
+    }
+}

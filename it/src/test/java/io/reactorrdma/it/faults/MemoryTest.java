@@ -1,0 +1,167 @@
+package io.reactorrdma.it.faults;
+
+import static io.reactorrdma.it.support.Checks.assertSame;
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.bytesOf;
+import static io.reactorrdma.it.support.Checks.eventually;
+import static io.reactorrdma.it.support.Checks.failure;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.AccessException;
+import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Watched;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Flush;
+import io.reactorrdma.memory.Region;
+import java.lang.ref.WeakReference;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.SplittableRandom;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
+import reactor.core.scheduler.Schedulers;
+
+/** Memory that is large, or is taken away under traffic. */
+class MemoryTest extends Fault {
+    private static final int LONG = 64 << 20;
+
+    @Test
+    @Tag("unsanitized")
+    void aRegionOfFiveGibibytesIsReachedAcrossEveryBoundaryAndNoFurther() {
+        long length = 5L << 30;
+        Rig.Shared shared = rig.share(rig.pair(), length);
+        RemoteRegion remote = shared.remote();
+        for (long boundary : new long[] {1L << 30, 1L << 31, 1L << 32, length - 5000}) {
+            byte[] data = pattern(boundary, 10_000);
+            await(remote.write(boundary - 5000, ByteBuffer.wrap(data)).then(remote.flush(Flush.VISIBLE)));
+
+            assertSame(bytesOf(shared.region().slice(boundary - 5000, 10_000)), data);
+            assertSame(await(remote.read(boundary - 5000, 10_000)).array(), data);
+            long word = shared.region().getLong(boundary);
+            assertThat(await(remote.fetchAndAdd(boundary, 1))).isEqualTo(word);
+            assertThat(shared.region().getLong(boundary)).isEqualTo(word + 1);
+        }
+        assertThat(bytesOf(shared.region().slice(0, 10_000))).containsOnly(0);
+
+        for (long offset : new long[] {-1, Long.MIN_VALUE, length - 7, Long.MAX_VALUE - 3, (1L << 33) + 8}) {
+            assertThat(failure(AccessException.class, remote.read(offset, 8)))
+                    .hasMessageContainingAll("offset " + offset, Long.toString(length));
+            failure(AccessException.class, remote.write(offset, ByteBuffer.allocate(8)));
+            failure(AccessException.class, remote.fetchAndAdd(offset, 1));
+        }
+        failure(AccessException.class, remote.read(8, -1));
+        failure(AccessException.class, remote.flush(8, Long.MAX_VALUE, Flush.VISIBLE));
+        await(remote.read(length - 8, 8));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void noByteLandsAfterARevokeOrACloseUnderWritesOf64Mebibytes(boolean revokes) {
+        Rig.Pair pair = rig.pair();
+        ByteBuffer kept = ByteBuffer.allocateDirect(LONG);
+        // Closing frees memory of the library's own, so only a wrapped buffer can be looked at afterwards.
+        Region target = revokes ? rig.region(rig.serverSide, LONG) : rig.keepRegion(rig.serverSide.wrap(kept));
+        ByteBuffer view = revokes ? target.asByteBuffer() : kept;
+        Rig.Shared shared = rig.share(pair, target, Access.WRITE);
+        Region source = rig.region(rig.clientSide, pattern(1, LONG));
+        Watched<Void> writes = Watched.of(Flux.range(0, 2).flatMap(i -> shared.remote().write(0, source).repeat()));
+        eventually("bytes land", () -> target.getLongAcquire(1 << 20) != 0);
+
+        await(revokes ? shared.grant().revoke() : Mono.fromRunnable(target::close).then(target.idle()));
+        ByteBuffer zeros = ByteBuffer.allocate(LONG);
+        view.put(0, zeros, 0, LONG);
+
+        assertThat(writes.await().error()).isInstanceOf(AccessException.class);
+        await(source.idle());
+        rig.settle(pair);
+        assertThat(view.mismatch(zeros)).as("a byte that landed").isEqualTo(-1);
+    }
+
+    @Test
+    void aReadCancelledInFlightAndForgottenStraysIntoNoNewMemory() {
+        int length = 4 << 20;
+        Rig.Pair pair = rig.pair();
+        // Wrapped, so that on shm too the bytes come from the owner's poller.
+        Region source = rig.keepRegion(rig.serverSide.wrap(ByteBuffer.allocateDirect(length).put(0, pattern(1, length))));
+        RemoteRegion remote = rig.share(pair, source, Access.READ).remote();
+        Runnable resumeOwner = rig.pause(pair.server().scheduler());
+        WeakReference<ByteBuffer> forgotten = startAndForget(pair.client(), remote, length);
+
+        List<ByteBuffer> fresh = new ArrayList<>();
+        for (int i = 0; i < 4; i++) {
+            System.gc();
+            fresh.add(ByteBuffer.allocateDirect(length));
+            fresh.add(rig.region(rig.clientSide, length).asByteBuffer());
+        }
+        resumeOwner.run();
+        await(remote.read(0, 1));
+
+        assertThat(fresh).allSatisfy(buffer -> assertThat(buffer.mismatch(ByteBuffer.allocate(length))).isEqualTo(-1));
+        eventually("the buffer is let go", () -> {
+            System.gc();
+            return forgotten.get() == null;
+        });
+    }
+
+    private WeakReference<ByteBuffer> startAndForget(Connection connection, RemoteRegion remote, int length) {
+        ByteBuffer buffer = ByteBuffer.allocateDirect(length);
+        try (Region target = rig.clientSide.wrap(buffer)) {
+            Disposable read = remote.read(0, target).subscribe();
+            eventually(
+                    "it is registered", () -> Where.transport() != Transport.VERBS || rig.meter("rdma.memory.registered") > 2L * length);
+            await(Mono.delay(Duration.ofMillis(1), connection.scheduler()).repeat(1).then());
+            read.dispose();
+        }
+        return new WeakReference<>(buffer);
+    }
+
+    @Test
+    void timeoutTakePublishOnAndDisposeRaceWithDeliveryAndChangeNoByte() {
+        Rig.Pair pair = rig.pair(rig.server().receiveWindow(64 << 10), rig.client());
+        Watched<Void> sent = Watched.of(pair.client()
+                .send(Flux.range(0, Integer.MAX_VALUE)
+                        .map(i -> Message.of(pattern(i, i % 9 * 700)).withImmediate(i))));
+        Queue<Message> kept = new ConcurrentLinkedQueue<>();
+        SplittableRandom random = new SplittableRandom(6);
+        Scheduler other = rig.keep(Schedulers.newSingle("other"));
+        for (int round = 0; round < 400; round++) {
+            Flux<Message> messages = pair.server().receive().doOnNext(kept::add).take(40);
+            Flux<Message> raced =
+                    switch (round % 4) {
+                        case 0 -> messages.timeout(Duration.ofNanos(random.nextInt(1, 300_000)), Flux.empty());
+                        case 1 -> messages.take(random.nextInt(1, 5), false);
+                        case 2 -> messages.publishOn(other, 4).take(random.nextInt(1, 9));
+                        default -> messages.takeUntilOther(Mono.just(0).subscribeOn(other));
+                    };
+            await(raced.then().then(Mono.just(0).subscribeOn(other)).then(Mono.just(0).subscribeOn(pair.server().scheduler())));
+        }
+        pair.server().receive().doOnNext(kept::add).publishOn(other).doOnNext(m -> pair.server().dispose()).onErrorComplete().subscribe();
+
+        assertThat(sent.await().error()).isInstanceOf(ConnectionClosedException.class);
+        assertThat(kept.stream().map(message -> message.immediate().orElseThrow()).toList())
+                .hasSizeGreaterThan(200)
+                .isSorted()
+                .doesNotHaveDuplicates();
+        kept.forEach(message -> {
+            int number = message.immediate().orElseThrow();
+            assertSame(message.asByteArray(), pattern(number, number % 9 * 700));
+        });
+    }
+}
