@@ -12,6 +12,7 @@
   <modules>
     <module>reactor-rdma</module>
     <module>samples</module>
+    <module>it/bench</module>
     <module>it</module>
   </modules>
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Shell;
+import io.reactorrdma.samples.support.Shell;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

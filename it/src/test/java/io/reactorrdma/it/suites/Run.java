@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Report;
-import io.reactorrdma.it.support.Shell;
+import io.reactorrdma.samples.support.Shell;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;

@@ -3,6 +3,7 @@ package io.reactorrdma.it.support;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.reactorrdma.samples.support.Shell;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -60,3 +61,4 @@ public final class Needs {
         return output;
     }
 }
+

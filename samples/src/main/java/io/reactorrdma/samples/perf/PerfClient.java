@@ -17,7 +17,7 @@ import java.time.Duration;
 import reactor.core.publisher.Mono;
 
 /** Runs a {@link Plan} against a server, on a new connection each time. */
-final class PerfClient {
+public final class PerfClient implements AutoCloseable {
     private static final Duration READY_TIMEOUT = Duration.ofMinutes(2);
 
     private final Rdma rdma;
@@ -25,19 +25,24 @@ final class PerfClient {
     private final Plan plan;
     private final Payloads payloads;
 
-    PerfClient(Rdma rdma, Address address, Plan plan) {
+    public PerfClient(Rdma rdma, Address address, Plan plan) {
         this.rdma = rdma;
         this.address = address;
         this.plan = plan;
         payloads = new Payloads(rdma, plan.size());
     }
 
-    Result run(Duration duration) {
+    /** Returns a connection whose server is ready for a plan. */
+    public static Connection connect(Rdma rdma, Address address, Plan plan) {
         Connection connection = plan.describeTo(RdmaClient.create(rdma).maxMessageSize(Sizes.MAX_SIZE))
                 .connectNow(address);
-        Message ready =
-                connection.receive().next().timeout(READY_TIMEOUT, Mono.empty()).block();
+        Message ready = connection.receive().next().timeout(READY_TIMEOUT, Mono.empty()).block();
         Failure.require(ready != null, "The server at " + address + " did not get ready. Is it ./run perf serve?");
+        return connection;
+    }
+
+    public Result run(Duration duration) {
+        Connection connection = connect(rdma, address, plan);
         Latencies latencies = new Latencies();
         Result result;
         if (plan.op() == Plan.Op.SEND) {
@@ -63,5 +68,10 @@ final class PerfClient {
         long start = System.nanoTime();
         long count = requireNonNull(operations.block());
         return new Result(connection.transport(), plan, latencies, count, System.nanoTime() - start);
+    }
+
+    @Override
+    public void close() {
+        payloads.close();
     }
 }

@@ -18,7 +18,7 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
 /** Serves each client what its {@link Plan} needs. An empty message says that it is ready. */
-final class PerfServer {
+public final class PerfServer {
     private static final Message ACKNOWLEDGEMENT = Message.of(new byte[0]);
 
     private final Rdma rdma;
@@ -32,7 +32,7 @@ final class PerfServer {
         plan = Plan.of(connection);
     }
 
-    static Listener bind(Rdma rdma, Address address) {
+    public static Listener bind(Rdma rdma, Address address) {
         return RdmaServer.create(rdma)
                 .maxMessageSize(Sizes.MAX_SIZE)
                 .handle(connection -> new PerfServer(rdma, connection).serve())

@@ -9,18 +9,18 @@ import java.util.Locale;
 import java.util.Map;
 
 /** What to measure. The client tells the server in its connect metadata. */
-record Plan(Op op, int size, Mode mode, long untimedMask) {
+public record Plan(Op op, int size, Mode mode, long untimedMask) {
     static final String REGION = "perf";
 
     private static final int TIMED_BYTES = 1 << 20;
     private static final int MAX_UNTIMED = 4096;
 
-    enum Mode {
+    public enum Mode {
         LATENCY,
         THROUGHPUT
     }
 
-    enum Op {
+    public enum Op {
         SEND,
         WRITE,
         WRITE_IMM,
@@ -47,13 +47,13 @@ record Plan(Op op, int size, Mode mode, long untimedMask) {
         }
     }
 
-    static Plan of(Op op, int size, Mode mode) {
+    public static Plan of(Op op, int size, Mode mode) {
         int bytes = op.isAtomic() ? Long.BYTES : size;
         int timeEvery = Integer.highestOneBit(Math.max(1, TIMED_BYTES / Math.max(bytes, TIMED_BYTES / MAX_UNTIMED)));
         return new Plan(op, bytes, mode, mode == Mode.LATENCY ? 0 : timeEvery - 1);
     }
 
-    RdmaClient describeTo(RdmaClient client) {
+    public RdmaClient describeTo(RdmaClient client) {
         return client.metadata("op", op.toString())
                 .metadata("size", Integer.toString(size))
                 .metadata("mode", mode.name());

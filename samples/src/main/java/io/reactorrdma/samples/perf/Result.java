@@ -5,8 +5,8 @@ import io.reactorrdma.samples.support.Latencies;
 import java.util.Locale;
 
 /** What one run measured. */
-record Result(Transport transport, Plan plan, Latencies latencies, long operations, long nanos) {
-    private double perSecond() {
+public record Result(Transport transport, Plan plan, Latencies latencies, long operations, long nanos) {
+    public double perSecond() {
         return operations * 1e9 / nanos;
     }
 

@@ -12,9 +12,10 @@ import java.util.SplittableRandom;
  * what it gets without slowing the sender.
  */
 public final class Payloads implements AutoCloseable {
-    /** Longer payloads are checked at both ends every time, and whole now and then. */
+    /** Up to here, comparing word by word is quicker than making a view. */
     private static final int SMALL = 256;
 
+    /** A longer read is checked at both ends every time, and whole this often. */
     private static final int WHOLE_EVERY = 256;
     private static final int SENT_FROM_HEAP = 4 << 10;
 
@@ -65,20 +66,35 @@ public final class Payloads implements AutoCloseable {
         return messages[index(sequence)];
     }
 
-    /** Throws unless {@code actual} is the payload with this number. */
+    /** Returns the bytes, which must not be changed. Use only absolute methods. */
+    public ByteBuffer bytes(long sequence) {
+        return views[index(sequence)];
+    }
+
+    /** Returns the little-endian words that a payload begins with: all of it, up to 256 bytes. */
+    public long[] words(long sequence) {
+        return words[index(sequence)];
+    }
+
+    /** Throws unless every byte of {@code actual} is that of the payload with this number. */
     public void check(Slice actual, long sequence) {
-        check(actual, index(sequence), sequence);
+        require(actual.length() == size && isWhole(actual, index(sequence)), sequence);
     }
 
-    /** Throws unless {@code actual}, from the transfer with this number, is the first payload. */
+    /** Throws unless {@code actual}, from the read with this number, is the first payload. */
     public void checkFirst(Slice actual, long sequence) {
-        check(actual, 0, sequence);
+        require(size <= SMALL || sequence % WHOLE_EVERY == 0 ? isWhole(actual, 0) : hasFirstEnds(actual), sequence);
     }
 
-    private void check(Slice actual, int index, long sequence) {
-        if (actual.length() != size || !(size <= SMALL ? isSmall(actual, index) : isLarge(actual, index, sequence))) {
+    /** Throws unless a payload was found the same. */
+    public static void require(boolean same, long sequence) {
+        if (!same) {
             throw new Failure("The data check failed: payload " + sequence + " is not what was sent.");
         }
+    }
+
+    private boolean isWhole(Slice actual, int index) {
+        return size <= SMALL ? isSmall(actual, index) : actual.asByteBuffer().mismatch(views[index]) < 0;
     }
 
     private boolean isSmall(Slice actual, int index) {
@@ -93,12 +109,9 @@ public final class Payloads implements AutoCloseable {
         return difference == 0;
     }
 
-    private boolean isLarge(Slice actual, int index, long sequence) {
-        ByteBuffer expected = views[index];
+    private boolean hasFirstEnds(Slice actual) {
         int last = size - Long.BYTES;
-        return sequence % WHOLE_EVERY == 0
-                ? actual.asByteBuffer().equals(expected)
-                : actual.getLong(0) == expected.getLong(0) && actual.getLong(last) == expected.getLong(last);
+        return actual.getLong(0) == views[0].getLong(0) && actual.getLong(last) == views[0].getLong(last);
     }
 
     /** Spoils both ends of a slice, so that only a new transfer can pass {@link #checkFirst}. */

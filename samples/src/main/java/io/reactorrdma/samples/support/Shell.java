@@ -1,4 +1,4 @@
-package io.reactorrdma.it.support;
+package io.reactorrdma.samples.support;
 
 import static java.util.stream.Collectors.joining;
 

@@ -1,0 +1,81 @@
+package io.reactorrdma.bench;
+
+import io.reactorrdma.bench.worker.Sample;
+import io.reactorrdma.bench.worker.Work;
+import io.reactorrdma.samples.support.Subprocess;
+import io.reactorrdma.bench.worker.Worker;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
+
+/** The two processes of a library in one setting, started when they are first needed. */
+final class Workers {
+    private static final List<String> OPTIONS = List.of(
+            "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED",
+            "--add-opens=java.base/java.util.zip=ALL-UNNAMED",
+            "-Dagrona.disable.bounds.checks=true",
+            "-Daeron.socket.so_rcvbuf=2m",
+            "-Daeron.rcv.initial.window.length=" + Integer.getInteger("window", 128 << 10),
+            "-Dio.netty.leakDetection.level=disabled");
+
+    private final String name;
+    private final List<String> arguments;
+    private final List<Integer> cpus;
+    private final List<Program> both = new ArrayList<>();
+
+    /** The server takes the first CPU, and the client the last. */
+    Workers(String name, String library, String setting, List<Integer> cpus) {
+        this.name = name;
+        this.cpus = cpus;
+        arguments = List.of(library, setting);
+    }
+
+    private Program start(int cpu, Work work) {
+        List<String> command = Subprocess.java(Worker.class.getName(), arguments.get(0), arguments.get(1), Integer.toString(cpu));
+        command.addAll(1, OPTIONS);
+        if (work.size() > 4096) {
+            command.add(1, "-Dreactor.netty.send.maxPrefetchSize=4");
+        }
+        return new Program(
+                command, Map.of("UCX_TLS", arguments.get(1), "UCX_NET_DEVICES", "lo", "UCX_ERROR_SIGNALS", "", "UCX_LOG_LEVEL", "error"));
+    }
+
+    Contestant doing(Work work) {
+        return doing(name, work);
+    }
+
+    Contestant doing(String as, Work work) {
+        return new Contestant() {
+            @Override
+            public String name() {
+                return as;
+            }
+
+            @Override
+            public Sample measure(Duration duration) {
+                if (both.isEmpty()) {
+                    both.add(start(cpus.get(0), work));
+                    both.add(start(cpus.get(cpus.size() - 1), work));
+                }
+                String address = both.get(0).ask(work.toString());
+                Sample sample = Sample.parse(both.get(1).ask(work + " " + address + " " + duration.toNanos()));
+                // Until the server has stopped spinning.
+                LockSupport.parkNanos(Duration.ofMillis(80).toNanos());
+                return sample;
+            }
+
+            @Override
+            public boolean warmsUp() {
+                return true;
+            }
+
+            @Override
+            public void stop() {
+                both.forEach(Program::close);
+                both.clear();
+            }
+        };
+    }
+}

@@ -1,0 +1,156 @@
+package io.reactorrdma.bench.worker;
+
+import io.aeron.Aeron;
+import io.aeron.ExclusivePublication;
+import io.aeron.Image;
+import io.aeron.ImageFragmentAssembler;
+import io.aeron.driver.MediaDriver;
+import io.aeron.driver.ThreadingMode;
+import io.aeron.logbuffer.FragmentHandler;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.UUID;
+import org.agrona.DirectBuffer;
+import org.agrona.concurrent.AgentInvoker;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Aeron over "ipc" or "udp", with its driver invoked by the user's own thread: two CPUs have no room for more. */
+final class AeronWire implements Spinning.Wire {
+    private static final int POLLS_PER_CHORE = 1024;
+
+    private final boolean ipc;
+    private final boolean serves;
+    private final Work work;
+    private final @Nullable MediaDriver driver;
+    private final @Nullable AgentInvoker invoker;
+    private final UnsafeBuffer[] payloads = new UnsafeBuffer[64];
+    private String address;
+    private int polls;
+
+    @SuppressWarnings("NullAway.Init") // connect sets them
+    private Aeron aeron;
+
+    @SuppressWarnings("NullAway.Init")
+    private ExclusivePublication publication;
+
+    @SuppressWarnings("NullAway.Init")
+    private Image image;
+
+    @SuppressWarnings("NullAway.Init")
+    private FragmentHandler handler;
+
+    AeronWire(String medium, Work work, boolean serves) {
+        ipc = medium.equals("ipc");
+        this.serves = serves;
+        this.work = work;
+        driver = serves || !ipc ? MediaDriver.launch(context(work)) : null;
+        invoker = driver == null ? null : driver.sharedAgentInvoker();
+        address = ipc ? (driver == null ? "" : driver.aeronDirectoryName()) : freePort() + "," + freePort();
+    }
+
+    private static MediaDriver.Context context(Work work) {
+        int term = work.size() > 4096 ? 16 << 20 : Integer.getInteger("term", 4 << 20);
+        return new MediaDriver.Context()
+                .aeronDirectoryName("/dev/shm/bench-aeron-" + UUID.randomUUID())
+                .dirDeleteOnShutdown(true)
+                .threadingMode(ThreadingMode.INVOKER)
+                .termBufferSparseFile(false)
+                .ipcTermBufferLength(term)
+                .publicationTermBufferLength(term)
+                .ipcMtuLength(65_504)
+                .mtuLength(Integer.getInteger("mtu", 32 << 10));
+    }
+
+    private static int freePort() {
+        try (DatagramSocket socket = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
+            return socket.getLocalPort();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    @Override
+    public String address() {
+        return address;
+    }
+
+    private String channel(int direction) {
+        return ipc ? "aeron:ipc" : "aeron:udp?interface=127.0.0.1|endpoint=127.0.0.1:" + address.split(",", -1)[direction];
+    }
+
+    @Override
+    public void connect(String server, Checker checker) {
+        address = serves ? address : server;
+        Arrays.setAll(payloads, i -> new UnsafeBuffer(checker.payloads().bytes(i)));
+        handler = new ImageFragmentAssembler(
+                (buffer, offset, length, header) -> {
+                    if (checker.check(buffer, offset, length, DirectBuffer::getLong)) {
+                        checker.checkPart(viewOf(buffer, offset, length), 0);
+                    }
+                },
+                work.size(),
+                true);
+        aeron = Aeron.connect(new Aeron.Context()
+                .aeronDirectoryName(driver == null ? server : driver.aeronDirectoryName())
+                .useConductorAgentInvoker(true)
+                .driverAgentInvoker(invoker)
+                .preTouchMappedMemory(true));
+        int out = serves ? 1 : 0;
+        io.aeron.Subscription subscription = aeron.addSubscription(channel(1 - out), 2 - out);
+        publication = aeron.addExclusivePublication(channel(out), 1 + out);
+        while (!publication.isConnected() || subscription.hasNoImages()) {
+            doChores();
+        }
+        image = subscription.imageAtIndex(0);
+    }
+
+    private static ByteBuffer viewOf(DirectBuffer buffer, int offset, int length) {
+        return buffer.byteBuffer() == null
+                ? ByteBuffer.wrap(buffer.byteArray(), buffer.wrapAdjustment() + offset, length)
+                : buffer.byteBuffer().slice(buffer.wrapAdjustment() + offset, length);
+    }
+
+    private void doChores() {
+        if (invoker != null) {
+            invoker.invoke();
+        }
+        aeron.conductorAgentInvoker().invoke();
+    }
+
+    @Override
+    public boolean trySend(long sequence) {
+        return publication.offer(payloads[(int) sequence & (payloads.length - 1)]) > 0;
+    }
+
+    @Override
+    public boolean trySendLast(ByteBuffer message) {
+        return publication.offer(new UnsafeBuffer(message)) > 0;
+    }
+
+    @Override
+    public void poll() {
+        // On UDP the driver moves the bytes; on IPC it only moves the sender's limit and cleans behind it.
+        if (invoker != null && (!ipc || work.kind() == Work.Kind.STREAM)) {
+            invoker.invoke();
+        }
+        if (image.poll(handler, 1024) == 0) {
+            Thread.onSpinWait();
+        }
+        if (++polls % POLLS_PER_CHORE == 0) {
+            doChores();
+        }
+    }
+
+    @Override
+    public void close() {
+        aeron.close();
+        if (driver != null) {
+            driver.close();
+        }
+    }
+}

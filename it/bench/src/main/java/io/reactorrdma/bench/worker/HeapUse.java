@@ -1,0 +1,111 @@
+package io.reactorrdma.bench.worker;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaClient;
+import io.reactorrdma.RdmaServer;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Flush;
+import io.reactorrdma.samples.support.Payloads;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.reactivestreams.Subscription;
+import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Mono;
+
+/** Counts what a poller allocates for each operation. Both ends are in this process, each on a poller of its own. */
+final class HeapUse {
+    private static final int OPERATIONS = 50_000;
+
+    private HeapUse() {}
+
+    /** Subscribes again as each one ends, and allocates nothing itself. */
+    private static final class Loop implements CoreSubscriber<Object> {
+        private final Supplier<Mono<?>> operation;
+        private final CompletableFuture<Boolean> done = new CompletableFuture<>();
+        private int left = OPERATIONS;
+
+        Loop(Supplier<Mono<?>> operation) {
+            this.operation = operation;
+        }
+
+        @Override
+        public void onSubscribe(Subscription subscription) {
+            subscription.request(1);
+        }
+
+        @Override
+        public void onNext(Object value) {}
+
+        @Override
+        public void onError(Throwable error) {
+            done.completeExceptionally(error);
+        }
+
+        @Override
+        public void onComplete() {
+            if (left-- == 0) {
+                done.complete(true);
+            } else {
+                operation.get().subscribe(this);
+            }
+        }
+    }
+
+    static Sample run(Rdma rdma, Address address, Work work, Duration duration) {
+        Rdma other = Rdma.builder().build();
+        CompletableFuture<Connection> accepted = new CompletableFuture<>();
+        try (Payloads payloads = new Payloads(rdma, work.size())) {
+            Listener listener = RdmaServer.create(other).doOnConnection(accepted::complete).bindNow(address);
+            Connection client = RdmaClient.create(rdma).connectNow(listener.address());
+            Connection server = accepted.join();
+            server.expose("memory", other.allocate(work.size()), Access.values()).block();
+            server.receive(slice -> slice.length() > 0).all(filled -> filled).onErrorComplete().subscribe();
+            RemoteRegion remote = requireNonNull(client.remoteRegion("memory").block());
+            Supplier<Mono<?>> send = () -> client.send(payloads.message(0));
+            List<Supplier<Mono<?>>> operations = work.kind() == Work.Kind.HEAP_OF_RECEIVE
+                    ? List.of(send)
+                    : List.of(
+                            send,
+                            () -> remote.write(0, payloads.slice(0)),
+                            () -> remote.read(0, payloads.slice(0)),
+                            () -> remote.atomicWrite(0, 1),
+                            () -> remote.fetchAndAdd(0, 1000),
+                            () -> remote.compareAndSwap(0, 1, 2),
+                            () -> remote.flush(Flush.VISIBLE));
+            Connection measured = work.kind() == Work.Kind.HEAP_OF_RECEIVE ? server : client;
+            double most;
+            long start = System.nanoTime();
+            do {
+                most = operations.stream().mapToDouble(one -> bytesEach(client, measured, one)).max().orElseThrow();
+            } while (System.nanoTime() - start < duration.toNanos());
+            client.close().block();
+            return new Sample(0, 0, most);
+        } finally {
+            other.dispose();
+        }
+    }
+
+    private static double bytesEach(Connection client, Connection measured, Supplier<Mono<?>> operation) {
+        long before = allocatedBy(measured);
+        Loop loop = new Loop(operation);
+        client.scheduler().schedule(loop::onComplete);
+        loop.done.join();
+        return Math.floor((allocatedBy(measured) - before) / (double) OPERATIONS);
+    }
+
+    private static long allocatedBy(Connection connection) {
+        com.sun.management.ThreadMXBean threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+        return requireNonNull(Mono.fromSupplier(threads::getCurrentThreadAllocatedBytes)
+                .subscribeOn(connection.scheduler())
+                .block());
+    }
+}

@@ -1,0 +1,64 @@
+package io.reactorrdma.bench.worker;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.Rdma;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.samples.perf.PerfClient;
+import io.reactorrdma.samples.perf.PerfServer;
+import io.reactorrdma.samples.perf.Plan;
+import io.reactorrdma.samples.perf.Result;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** This library, through {@code ./run perf}'s own client and server where they do the work. */
+final class Ours implements Driver {
+    private final Rdma rdma;
+    private final String address;
+    private final Map<Boolean, Listener> listeners = new HashMap<>();
+
+    /** A spin that outlasts every gap within a run is a busy spin, and yet leaves the CPU to the next contestant. */
+    Ours(String address, int cpu, @Nullable Duration spin) {
+        Rdma.Builder builder = Rdma.builder().pinnedPollers(cpu);
+        rdma = (spin == null ? builder : builder.spinTime(spin)).build();
+        this.address = address;
+    }
+
+    static Address free(String address) {
+        return Address.parse(address.equals("shm") ? "shm://bench-" + UUID.randomUUID() : address);
+    }
+
+    @Override
+    public void serve(Work work, Consumer<String> listening) {
+        Listener listener = listeners.computeIfAbsent(
+                work.kind() == Work.Kind.GRANT,
+                grants -> grants ? Grants.serve(rdma, free(address)) : PerfServer.bind(rdma, free(address)));
+        listening.accept(listener.address().toString());
+    }
+
+    @Override
+    public Sample run(Work work, String server, Duration duration) {
+        Address target = Address.parse(server);
+        return switch (work.kind()) {
+            case ROUND_TRIP -> perf(target, Plan.Op.SEND, work, Plan.Mode.LATENCY, duration);
+            case STREAM -> perf(target, Plan.Op.SEND, work, Plan.Mode.THROUGHPUT, duration);
+            case WRITE -> perf(target, Plan.Op.WRITE, work, Plan.Mode.THROUGHPUT, duration);
+            case READ -> perf(target, Plan.Op.READ, work, Plan.Mode.THROUGHPUT, duration);
+            case READ_LATENCY -> perf(target, Plan.Op.READ, work, Plan.Mode.LATENCY, duration);
+            case ATOMIC_LATENCY -> perf(target, Plan.Op.FETCH_ADD, work, Plan.Mode.LATENCY, duration);
+            case GRANT -> Grants.run(rdma, target, work, duration);
+            case HEAP_OF_RECEIVE, HEAP_OF_MONO -> HeapUse.run(rdma, free(address), work, duration);
+            case BLOCKING, FIXED_RATE, AMONG_IDLE, ALL_BUSY -> Echoes.run(rdma, target, work, duration);
+        };
+    }
+
+    private Sample perf(Address target, Plan.Op op, Work work, Plan.Mode mode, Duration duration) {
+        try (PerfClient client = new PerfClient(rdma, target, Plan.of(op, work.size(), mode))) {
+            Result result = client.run(duration);
+            return new Sample(result.latencies().microsAt(50), result.latencies().microsAt(99), result.perSecond());
+        }
+    }
+}

@@ -1,0 +1,135 @@
+package io.reactorrdma.bench.worker;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelOption;
+import io.netty.handler.codec.ByteToMessageDecoder;
+import io.netty.handler.codec.FixedLengthFrameDecoder;
+import io.reactorrdma.samples.support.Latencies;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+import reactor.netty.DisposableServer;
+import reactor.netty.NettyInbound;
+import reactor.netty.NettyOutbound;
+import reactor.netty.resources.LoopResources;
+import reactor.netty.tcp.TcpClient;
+import reactor.netty.tcp.TcpServer;
+
+/** Reactor Netty on epoll and one pinned event loop. It gets frames of a fixed length, and joins none by copying. */
+final class ReactorNetty implements Driver {
+    private static final int SENDS_PER_CLOCK = 256;
+
+    private final LoopResources loops;
+    private @Nullable DisposableServer server;
+
+    ReactorNetty(int cpu) {
+        loops = pinnedLoop(cpu);
+    }
+
+    static LoopResources pinnedLoop(int cpu) {
+        LoopResources loops = LoopResources.create("netty", 1, true);
+        loops.onServer(true).submit(() -> Worker.pin(cpu)).syncUninterruptibly();
+        return loops;
+    }
+
+    /** Emits how many there have been, after each message but the last. */
+    private static Flux<Long> checked(NettyInbound in, Work work, Checker checker) {
+        FixedLengthFrameDecoder frames = new FixedLengthFrameDecoder(work.size());
+        frames.setCumulator(work.size() > 4096 ? ByteToMessageDecoder.COMPOSITE_CUMULATOR : ByteToMessageDecoder.MERGE_CUMULATOR);
+        frames.setDiscardAfterReads(work.size() > 4096 ? 1 : 16);
+        return in.withConnection(c -> c.addHandlerLast(frames)).receive().handle((frame, sink) -> {
+            if (checker.check(frame, frame.readerIndex(), frame.readableBytes(), ByteBuf::getLongLE)) {
+                int at = 0;
+                for (ByteBuffer part : frame.nioBuffers()) {
+                    checker.checkPart(part, at);
+                    at += part.remaining();
+                }
+            }
+            if (checker.hasEnded()) {
+                sink.complete();
+            } else if (work.kind() == Work.Kind.ROUND_TRIP) {
+                sink.next(checker.received());
+            }
+        });
+    }
+
+    /** Sends the payloads with these numbers, and then the last message. */
+    private static Mono<Void> send(NettyOutbound out, Flux<Long> numbers, Checker checker, AtomicLong sent) {
+        ByteBuf[] payloads = new ByteBuf[64];
+        Arrays.setAll(payloads, i -> Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(checker.payloads().bytes(i).duplicate())));
+        Flux<ByteBuf> messages = numbers.map(number -> {
+            sent.setPlain(number + 1);
+            return payloads[(int) (number % payloads.length)].duplicate();
+        });
+        return out.send(messages)
+                .send(Mono.fromSupplier(() -> Unpooled.wrappedBuffer(checker.last(sent.getPlain()))))
+                .then();
+    }
+
+    @Override
+    public void serve(Work work, Consumer<String> listening) {
+        if (server != null) {
+            server.disposeNow();
+        }
+        server = TcpServer.create()
+                .host("127.0.0.1")
+                .runOn(loops)
+                .childOption(ChannelOption.TCP_NODELAY, true)
+                .handle((in, out) -> Mono.using(
+                        () -> new Checker(work),
+                        checker -> send(out, checked(in, work, checker).map(count -> count - 1), checker, new AtomicLong()),
+                        Checker::close))
+                .bindNow();
+        listening.accept(Integer.toString(server.port()));
+    }
+
+    @Override
+    public Sample run(Work work, String port, Duration duration) {
+        reactor.netty.Connection c = TcpClient.newConnection()
+                .host("127.0.0.1")
+                .port(Integer.parseInt(port))
+                .runOn(loops)
+                .option(ChannelOption.TCP_NODELAY, true)
+                .connectNow();
+        try (Checker checker = new Checker(work)) {
+            Latencies latencies = new Latencies();
+            AtomicLong sent = new AtomicLong();
+            long start = System.nanoTime();
+            long end = start + duration.toNanos();
+            Flux<Long> replies = checked(c.inbound(), work, checker);
+            Mono<Void> all = work.kind() == Work.Kind.ROUND_TRIP
+                    ? send(c.outbound(), pings(replies, latencies, end), checker, sent)
+                    : send(c.outbound(), stream(work, end), checker, sent).and(replies);
+            all.subscribeOn(Schedulers.fromExecutor(c.channel().eventLoop())).block();
+            return Sample.of(latencies, sent.get(), start);
+        } finally {
+            c.disposeNow();
+        }
+    }
+
+    private static Flux<Long> pings(Flux<Long> replies, Latencies latencies, long endNanos) {
+        AtomicLong before = new AtomicLong(System.nanoTime());
+        return replies.takeWhile(count -> {
+                    long now = System.nanoTime();
+                    latencies.record(now - before.getPlain());
+                    before.setPlain(now);
+                    return now - endNanos < 0;
+                })
+                .startWith(0L);
+    }
+
+    private static Flux<Long> stream(Work work, long endNanos) {
+        int batch = work.size() > 4096 ? 1 : SENDS_PER_CLOCK;
+        return Flux.fromIterable(() -> LongStream.iterate(
+                        0, number -> number % batch != 0 || System.nanoTime() - endNanos < 0, number -> number + 1)
+                .iterator());
+    }
+}

@@ -1,0 +1,63 @@
+package io.reactorrdma.bench.worker;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.reactorrdma.samples.support.Failure;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.time.Duration;
+
+/** One end of a contestant. A line of input is a work to serve, or a work, an address and nanoseconds to run. */
+public final class Worker {
+    /** Begins each answer, to tell it from what libraries print. */
+    public static final String ANSWER = "= ";
+
+    private Worker() {}
+
+    /** Takes the library, its setting and a CPU. */
+    public static void main(String[] arguments) throws IOException {
+        String setting = arguments[1];
+        int cpu = Integer.parseInt(arguments[2]);
+        Driver driver =
+                switch (arguments[0]) {
+                    case "ours" -> new Ours(setting, cpu, Duration.ofMillis(20));
+                    case "ours-default" -> new Ours(setting, cpu, null);
+                    case "netty" -> new ReactorNetty(cpu);
+                    case "aeron" -> new Spinning(cpu, (work, serves) -> new AeronWire(setting, work, serves));
+                    case "jucx" -> new Spinning(cpu, JucxWire::new);
+                    default -> throw new IllegalArgumentException(arguments[0]);
+                };
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        try {
+            for (String line = input.readLine(); line != null; line = input.readLine()) {
+                String[] words = line.split(" ", -1);
+                Work work = Work.parse(words[0]);
+                if (words.length == 1) {
+                    driver.serve(work, address -> System.out.println(ANSWER + address));
+                } else {
+                    System.out.println(ANSWER + driver.run(work, words[1], Duration.ofNanos(Long.parseLong(words[2]))));
+                }
+            }
+        } catch (RuntimeException | Error e) {
+            e.printStackTrace();
+            System.exit(1);
+        }
+        System.exit(0);
+    }
+
+    /** Pins the calling thread alone, so that the compiler and the collector can use either CPU. */
+    static void pin(int cpu) {
+        try {
+            String thread = Path.of("/proc/thread-self").toRealPath().getFileName().toString();
+            Process taskset = new ProcessBuilder("taskset", "-pc", Integer.toString(cpu), thread)
+                    .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                    .start();
+            Failure.require(taskset.onExit().join().exitValue() == 0, "Cannot pin a thread to CPU " + cpu);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}
