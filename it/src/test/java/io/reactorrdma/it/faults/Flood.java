@@ -1,5 +1,6 @@
 package io.reactorrdma.it.faults;
 
+import io.reactorrdma.connection.Connection;
 import static io.reactorrdma.it.support.Checks.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -75,7 +76,10 @@ final class Flood {
         });
         assertThat(offered.get()).as("messages taken for a window of 1 MiB").isLessThan(12_000);
 
-        expect(tagged ? pair.server().receive(0, -1).repeat() : pair.server().receive(), count);
+        Connection server = pair.server();
+        Flux<Message> byTag = Flux.range(0, count / 100)
+                .concatMap(batch -> Flux.range(0, 100).flatMap(i -> server.receive(0, -1)), 0);
+        expect(tagged ? byTag.subscribeOn(server.scheduler()) : server.receive(), count);
         assertThat(sent.await().error()).isNull();
     }
 }
