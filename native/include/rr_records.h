@@ -41,6 +41,8 @@ enum rr_flag {
     RR_WAS_WRITE = 1 << 1,  /* completion: a peer's write with immediate took this receive */
     RR_PERSISTENT = 1 << 2, /* work: the flush is to persistent memory, and not just into sight */
     RR_INLINE = 1 << 3, /* work: at most `max_inline` bytes, whose segments have no registration */
+    RR_WHOLE_REGION = 1 << 4, /* work: the flush covers all that its key does */
+    RR_REFUSED = 1 << 5,      /* completion: `post` failed, for this record and those after it */
 };
 
 enum rr_access {
@@ -78,6 +80,7 @@ enum rr_ability {
     RR_EARLY_WINDOWS = 1 << 25, /* a request can bind windows before it is accepted */
     RR_NO_SENDS = 1 << 26,      /* nor anything else of the send queue */
     RR_NO_RECEIVES = 1 << 27,
+    RR_WIDE_WORK = 1 << 28, /* if masked, a send has at most two segments and a receive one */
 };
 
 struct rr_segment {

@@ -103,7 +103,8 @@ struct rr_transport {
 
     /*
      * Optional. Waits for an event of any device, and returns 1 with its `device`, its kind as in
-     * libibverbs in `status`, and `peer.port`; or 0 after the timeout.
+     * libibverbs in `status`, and `peer.port`; or 0 after the timeout. With an error, `device` is
+     * the one that failed, or empty.
      */
     int (*device_event)(struct rr_event *event, int timeout_ms);
 

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #define MAX_PEERS 65536
 
@@ -31,9 +33,25 @@ int fabric_dgram_create(struct rr_channel *channel, const struct rr_address *add
     return 0;
 }
 
+/* The udp provider never closes a socket that it has failed to bind. */
+static int try_binding(const struct fabric_endpoint *common) {
+    if (strcmp(common->plan->info->fabric_attr->prov_name, "udp") != 0) {
+        return 0;
+    }
+    const struct sockaddr *local = (const struct sockaddr *)&common->remote;
+    int fd = socket(local->sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0) {
+        return -errno;
+    }
+    int error = bind(fd, local, rr_address_length(local)) == 0 ? 0 : -errno;
+    close(fd);
+    return error;
+}
+
 static int dgram_open(struct fabric_endpoint *common) {
     struct dgram_endpoint *endpoint = (struct dgram_endpoint *)common;
-    int error = fabric_table_open(common->domain, &endpoint->peers);
+    int error = try_binding(common);
+    error = error ? error : fabric_table_open(common->domain, &endpoint->peers);
     error = error ? error
                   : fabric_source_open(&endpoint->source, common->domain,
                                        common->send_depth + common->receive_depth);
@@ -41,7 +59,7 @@ static int dgram_open(struct fabric_endpoint *common) {
     if (!info) {
         return error ? error : -ENOMEM;
     }
-    endpoint->source.datagram_receives = &common->receives;
+    endpoint->source.datagrams = common;
     error = msg_set_address(&info->src_addr, &info->src_addrlen, &common->remote);
     error = error ? error
                   : fabric_endpoint_start(common, info, &endpoint->source, &endpoint->peers->fid);

@@ -58,7 +58,7 @@ struct fabric_source {
     int fd; /* -1 if the provider cannot wake us */
     int users;
     uint32_t idle_polls;
-    const struct fabric_queue *datagram_receives; /* if it is a datagram endpoint's */
+    const struct fabric_endpoint *datagrams; /* if it is a datagram endpoint's */
     bool muted;
     struct fabric_source *next_shared;
 };

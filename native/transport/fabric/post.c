@@ -37,6 +37,22 @@ static void add_segments(struct vector *vector, const struct rr_work *work) {
     }
 }
 
+/* Some providers follow the pointers of any array that they are given. */
+static void **descriptors_of(struct vector *vector) {
+    for (size_t i = 0; i < vector->count; i++) {
+        if (vector->descriptors[i]) {
+            return vector->descriptors;
+        }
+    }
+    return NULL;
+}
+
+/* What a kernel says of one destination. The datagram is lost, and the endpoint is unharmed. */
+static bool is_undeliverable(ssize_t result) {
+    return result == -ENETUNREACH || result == -EHOSTUNREACH || result == -EPERM ||
+           result == -EACCES || result == -EINVAL;
+}
+
 static int begun(struct fabric_op *op, ssize_t result) {
     if (result == 0) {
         op->parts_begun++;
@@ -68,7 +84,6 @@ static int begin_message(struct fabric_op *op) {
     struct vector vector = {0};
     add(&vector, op->prefix, endpoint->plan->prefix, op->prefix_descriptor);
     struct fi_msg message = {.msg_iov = vector.parts,
-                             .desc = vector.descriptors,
                              .addr = !sends      ? FI_ADDR_UNSPEC
                                      : datagrams ? work->peer - 1
                                                  : endpoint->peer,
@@ -79,7 +94,11 @@ static int begin_message(struct fabric_op *op) {
     } else {
         add_segments(&vector, work);
     }
+    if (sends && vector.count == 0) {
+        vector.parts[vector.count++].iov_base = op; /* the verbs provider needs room for one part */
+    }
     message.iov_count = vector.count;
+    message.desc = descriptors_of(&vector);
     uint64_t flags = FI_COMPLETION;
     if (sends) {
         flags |=
@@ -93,7 +112,7 @@ static int begin_message(struct fabric_op *op) {
                      : sends ? fi_sendmsg(endpoint->ep, &message, flags)
                              : fi_recvmsg(endpoint->ep, &message, flags);
     queue->messages += result == 0;
-    return begun(op, result);
+    return datagrams && sends && is_undeliverable(result) ? 0 : begun(op, result);
 }
 
 void fabric_op_arrived(struct fabric_op *op, const struct fi_cq_data_entry *entry) {
@@ -115,7 +134,7 @@ static int begin_remote(struct fabric_op *op, struct vector *vector,
                         const struct fi_rma_iov *target) {
     const struct fabric_endpoint *endpoint = op->endpoint;
     struct fi_msg_rma message = {.msg_iov = vector->parts,
-                                 .desc = vector->descriptors,
+                                 .desc = descriptors_of(vector),
                                  .iov_count = vector->count,
                                  .addr = endpoint->peer,
                                  .rma_iov = target,

@@ -44,10 +44,14 @@ void fabric_source_leave(struct fabric_source *source, struct fabric_cq *cq) {
     }
 }
 
+static bool awaits_nothing(const struct fabric_endpoint *endpoint) {
+    return rr_list_alone(&endpoint->receives.begun) && rr_list_alone(&endpoint->sends.begun) &&
+           rr_list_alone(&endpoint->sends.waiting);
+}
+
 int fabric_source_arm(struct fabric_source *source, const struct fabric_cq *cq) {
     /* A datagram for which no receive is posted would keep the descriptor ready. */
-    const struct fabric_queue *receives = source->datagram_receives;
-    if (receives && source->muted != rr_list_alone(&receives->begun)) {
+    if (source->datagrams && source->muted != awaits_nothing(source->datagrams)) {
         source->muted = !source->muted;
         struct epoll_event event = {.events = source->muted ? 0 : EPOLLIN, .data.ptr = source};
         (void)epoll_ctl(cq->base.fd, EPOLL_CTL_MOD, source->fd, &event);
@@ -83,7 +87,7 @@ static bool read_failure(struct fabric_source *source) {
 static bool read_batch(struct fabric_source *source, bool thorough) {
     struct fi_cq_data_entry entries[BATCH];
     fi_addr_t senders[BATCH];
-    ssize_t count = source->datagram_receives
+    ssize_t count = source->datagrams
                         ? fi_cq_readfrom(source->queue, entries, BATCH, senders)
                         : fi_cq_read(source->queue, entries, BATCH);
     if (count == -FI_EAVAIL) {
@@ -97,7 +101,7 @@ static bool read_batch(struct fabric_source *source, bool thorough) {
             if (part->op->work.opcode == RR_RECEIVE) {
                 fabric_op_arrived(part->op, &entries[i]);
                 part->op->work.peer =
-                    source->datagram_receives ? senders[i] + 1 : 0; /* unknown is all ones */
+                    source->datagrams ? senders[i] + 1 : 0; /* unknown is all ones */
             }
             fabric_part_ended(part->op, 0);
         }

@@ -27,13 +27,17 @@ void shm_borrow(struct shm_endpoint *endpoint) {
     }
     own->work[own->posted++ & own->mask] = shared->work[shared->done++ & shared->mask];
     shared->reported = shared->done;
+    rr_list_append(&endpoint->lender->borrowers, &endpoint->borrower);
 }
 
+/* The borrowers are in the order in which they last borrowed, and are then polled in that. */
 void shm_lender_refilled(struct shm_endpoint *lender) {
     lender->starved = false;
     for (struct rr_list *node = lender->borrowers.next; node != &lender->borrowers;
          node = node->next) {
-        shm_cq_heat(RR_CONTAINER(node, struct shm_endpoint, borrower));
+        struct shm_endpoint *borrower = RR_CONTAINER(node, struct shm_endpoint, borrower);
+        shm_cq_cool(borrower);
+        shm_cq_heat(borrower);
     }
 }
 

@@ -151,6 +151,7 @@ int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
         if (cq->reported == cq->polled) {
             int polled = drained ? 0 : ibv_poll_cq(cq->cq, VERBS_POLL_BATCH, cq->entries);
             if (polled <= 0) {
+                cq->emptyings++;
                 break;
             }
             drained = polled < VERBS_POLL_BATCH;

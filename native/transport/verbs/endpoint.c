@@ -8,7 +8,7 @@
 /* The most that the fields hold; for receiver-not-ready it means "for ever". */
 #define RETRIES 7
 
-/* Polls enough for the entry of a shared receive that a queue pair was filling. */
+/* Time for a device to flush the shared receive that a queue pair was filling. */
 #define STOP_ATTEMPTS 3
 
 static struct verbs_endpoint *new_endpoint(void) {
@@ -191,6 +191,18 @@ int verbs_endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t 
     return rdma_reject(endpoint->cm, length > 0 ? data : NULL, length) == 0 ? 0 : verbs_errno();
 }
 
+/* Destroying a queue pair can drop its entries that are not polled, and so lose shared receives. */
+static bool may_hold_receives(struct verbs_endpoint *endpoint) {
+    if (rr_list_alone(&endpoint->member)) {
+        return false;
+    }
+    uint64_t emptyings = endpoint->shared->cq->emptyings;
+    if (++endpoint->stop_attempts < STOP_ATTEMPTS) {
+        endpoint->emptyings_at_stop = emptyings;
+    }
+    return emptyings == endpoint->emptyings_at_stop;
+}
+
 int verbs_endpoint_stop(struct rr_endpoint *base) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
     if (endpoint->unanswered) {
@@ -201,8 +213,7 @@ int verbs_endpoint_stop(struct rr_endpoint *base) {
         (void)rdma_disconnect(endpoint->cm);
     }
     endpoint->stopped = true;
-    bool drawing = !rr_list_alone(&endpoint->member) && ++endpoint->stop_attempts < STOP_ATTEMPTS;
-    return drawing || !rr_list_alone(&endpoint->members) ? -EBUSY : 0;
+    return may_hold_receives(endpoint) || !rr_list_alone(&endpoint->members) ? -EBUSY : 0;
 }
 
 void verbs_endpoint_close(struct rr_endpoint *base) {

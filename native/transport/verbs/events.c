@@ -6,10 +6,18 @@
 
 static int take(struct ibv_context *device, struct rr_event *event) {
     struct ibv_async_event source;
-    if (ibv_get_async_event(device, &source) != 0) {
-        return verbs_errno();
+    /* Another reader in this process may have been quicker. */
+    int error = verbs_set_nonblocking(device->async_fd);
+    if (!error && ibv_get_async_event(device, &source) != 0) {
+        error = verbs_errno();
+    }
+    if (error == -EAGAIN || error == -EINTR) {
+        return 0;
     }
     (void)snprintf(event->device, sizeof event->device, "%s", ibv_get_device_name(device->device));
+    if (error) {
+        return error;
+    }
     event->status = source.event_type;
     switch (source.event_type) {
     case IBV_EVENT_PORT_ACTIVE:
@@ -31,6 +39,7 @@ static int take(struct ibv_context *device, struct rr_event *event) {
 
 int verbs_device_event(struct rr_event *event, int timeout_ms) {
     int count = 0;
+    event->device[0] = 0;
     struct ibv_context **devices = rdma_get_devices(&count);
     if (!devices) {
         return verbs_errno();
@@ -41,9 +50,17 @@ int verbs_device_event(struct rr_event *event, int timeout_ms) {
         sources[i] = (struct pollfd){.fd = devices[i]->async_fd, .events = POLLIN};
     }
     int result = 0;
-    bool some = poll(sources, count, timeout_ms) > 0;
-    for (int i = 0; some && i < count && result == 0; i++) {
-        result = sources[i].revents ? take(devices[i], event) : 0;
+    /* A device that fails stays ready, so the others are waited for without it. */
+    for (bool again = true; again && result <= 0 && poll(sources, count, timeout_ms) > 0;) {
+        again = false;
+        for (int i = 0; i < count && result <= 0; i++) {
+            int taken = sources[i].revents ? take(devices[i], event) : 0;
+            result = taken ? taken : result;
+            if (taken < 0) {
+                sources[i].fd = -1;
+                again = true;
+            }
+        }
     }
     rdma_free_devices(devices);
     return result;

@@ -84,7 +84,7 @@ static bool start_extended(struct ibv_qp_ex *qp, const struct rr_work *work) {
     case RR_FLUSH:
         newer(qp)->flush(qp, key, work->remote_address, work->operand,
                          work->flags & RR_PERSISTENT ? VERBS_FLUSH_PERSISTENT : VERBS_FLUSH_GLOBAL,
-                         VERBS_FLUSH_RANGE);
+                         work->flags & RR_WHOLE_REGION ? VERBS_FLUSH_REGION : VERBS_FLUSH_RANGE);
         return false;
     case RR_BIND:
         ibv_wr_bind_mw(qp, window->mw, window->base.key, &window->binding);

@@ -9,6 +9,9 @@
 /* 0.64 ms. librdmacm leaves the code at 0, which means 655 ms. */
 #define RNR_TIMER 12
 
+/* The most with which a place in Soft-RoCE's send queue takes 256 bytes, and not 512. */
+#define SOFT_ROCE_NARROW_INLINE 48
+
 static uint64_t send_operations(uint32_t abilities) {
     uint64_t operations =
         IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ;
@@ -54,6 +57,13 @@ static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_conf
         attributes_of(endpoint->domain, endpoint->cq->cq, abilities);
     attributes.cap.max_send_wr += config->send_depth;
     attributes.cap.max_recv_wr += config->receive_depth;
+    if (config->masked & RR_WIDE_WORK) {
+        attributes.cap.max_send_sge = verbs_min(attributes.cap.max_send_sge, 2);
+        attributes.cap.max_recv_sge = 1;
+        if (endpoint->domain->soft_roce) {
+            max_inline = verbs_min(max_inline, SOFT_ROCE_NARROW_INLINE);
+        }
+    }
     attributes.cap.max_inline_data = max_inline;
     attributes.qp_type = endpoint->cm->qp_type;
     if (endpoint->shared || endpoint->kind == RR_XRC) {

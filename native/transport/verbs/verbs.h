@@ -24,6 +24,7 @@
 #define VERBS_FLUSH_GLOBAL 1
 #define VERBS_FLUSH_PERSISTENT 2
 #define VERBS_FLUSH_RANGE 0
+#define VERBS_FLUSH_REGION 1
 
 struct verbs_domain {
     struct rr_domain base;
@@ -64,6 +65,7 @@ struct verbs_cq {
     uint32_t seat_count;
     int polled; /* entries in `entries`, of which those from `reported` on are still to report */
     int reported;
+    uint64_t emptyings; /* how often it has been polled until nothing was left */
     struct ibv_wc entries[VERBS_POLL_BATCH];
 };
 
@@ -123,6 +125,7 @@ struct verbs_endpoint {
     struct verbs_endpoint *shared; /* the one that this draws on, if any */
     struct rr_list member;
     int stop_attempts;
+    uint64_t emptyings_at_stop;
     struct ibv_xrcd *xrc_domain;
     uint32_t xrc_number; /* of the receiving end's queue */
 

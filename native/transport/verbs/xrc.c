@@ -5,6 +5,7 @@
 #include "verbs.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 
 bool verbs_xrc_present(void) {
     int count = 0;
@@ -55,11 +56,15 @@ int verbs_xrc_open_receiver(struct verbs_endpoint *endpoint, uint32_t depth) {
         .xrcd = endpoint->xrc_domain,
         .cq = endpoint->cq->cq};
     endpoint->srq = ibv_create_srq_ex(endpoint->domain->context, &queue);
+    int error =
+        endpoint->srq ? -abs(ibv_get_srq_num(endpoint->srq, &endpoint->xrc_number)) : verbs_errno();
+    if (error) {
+        return error;
+    }
     struct ibv_qp_init_attr_ex pair = {.qp_type = IBV_QPT_XRC_RECV,
                                        .comp_mask = IBV_QP_INIT_ATTR_XRCD,
                                        .xrcd = endpoint->xrc_domain};
-    if (!endpoint->srq || ibv_get_srq_num(endpoint->srq, &endpoint->xrc_number) != 0 ||
-        rdma_create_qp_ex(endpoint->cm, &pair) != 0) {
+    if (rdma_create_qp_ex(endpoint->cm, &pair) != 0) {
         return verbs_errno();
     }
     endpoint->base.abilities = RR_NO_SENDS;

@@ -109,6 +109,11 @@ public interface Endpoint extends Disposable {
         return batch().flush(address, key, length, flush).execute().then();
     }
 
+    /** Posts the flush verb for the whole region that the key and the address belong to. */
+    default Mono<Void> flush(long address, long key, Flush flush) {
+        return batch().flush(address, key, flush).execute().then();
+    }
+
     /**
      * Binds a window over a slice, on a connected endpoint; on verbs also before {@link #accept}, so that the private
      * data can hold its key. {@link Access#WRITE} includes flush where the transport has it. A cancelled subscription
@@ -172,6 +177,9 @@ public interface Endpoint extends Disposable {
         Batch atomicWrite(long address, long key, long value);
 
         Batch flush(long address, long key, long length, Flush flush);
+
+        /** Adds a flush of the whole region that the key and the address belong to. */
+        Batch flush(long address, long key, Flush flush);
 
         /** Gives the last send or write an immediate. */
         Batch withImmediate(int immediate);

@@ -22,7 +22,7 @@ class InteropTest {
     private static int lastPort = 7500;
 
     private final String host = Address.parse(Where.freeAddress()).host();
-    private final String port = Integer.toString(++lastPort);
+    private String port = Integer.toString(++lastPort);
 
     @BeforeAll
     static void needsADevice() {
@@ -100,7 +100,8 @@ class InteropTest {
 
     @Test
     void ourUdaddyCallsTheirs() {
-        try (Child server = listening("udaddy -C 20 -b " + host + " -p " + port)) {
+        port = "7174"; // it has no option for another
+        try (Child server = listening("udaddy -C 20 -b " + host)) {
             assertThat(succeeded(sample("udaddy client", "20"))).contains("received 20 datagrams");
             assertThat(succeeded(server)).contains("return status 0");
         }

@@ -146,14 +146,11 @@ class QueuePairTest extends Scenario {
         boolean present = has(ends, Verb.FLUSH, client.flush(0, 0, 1));
         for (int round = 0; present && round < ROUNDS; round++) {
             local.put(0, pattern(round, LENGTH));
-            await(client.batch()
-                    .write(target.address() + 10, target.key(), local.slice(0, 100))
-                    .flush(
-                            target.address() + (round % 2) * 10,
-                            target.key(),
-                            round % 2 == 0 ? LENGTH : 100,
-                            Flush.VISIBLE)
-                    .execute());
+            Endpoint.Batch write = client.batch().write(target.address() + 10, target.key(), local.slice(0, 100));
+            Endpoint.Batch flushed = round % 2 == 0
+                    ? write.flush(target.address(), target.key(), Flush.VISIBLE)
+                    : write.flush(target.address() + 10, target.key(), 100, Flush.VISIBLE);
+            await(flushed.execute());
 
             assertThat(bytesOf(target.memory().slice(10, 100))).isEqualTo(bytesOf(local.slice(0, 100)));
         }

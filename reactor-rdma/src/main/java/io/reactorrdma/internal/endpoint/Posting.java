@@ -217,6 +217,7 @@ final class Posting<T> extends Call<T> {
             record.immediate((int) request.operand());
         }
         record.flag((request.has(Request.PERSISTENT) ? WorkRecords.PERSISTENT : 0)
+                | (request.has(Request.WHOLE_REGION) ? WorkRecords.WHOLE_REGION : 0)
                 | (request.has(Request.INLINE) ? WorkRecords.INLINE : 0));
     }
 

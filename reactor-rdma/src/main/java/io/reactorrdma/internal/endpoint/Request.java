@@ -25,6 +25,7 @@ record Request(Verb verb, List<Slice> slices, long address, long key, long opera
     static final int FENCED = 1 << 1;
     static final int INLINE = 1 << 2;
     static final int PERSISTENT = 1 << 3;
+    static final int WHOLE_REGION = 1 << 4;
 
     static Request of(Verb verb, long address, long key, List<? extends Slice> slices) {
         return new Request(verb, List.copyOf(slices), address, key, 0, 0, 0);

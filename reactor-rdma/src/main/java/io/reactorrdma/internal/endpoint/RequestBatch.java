@@ -70,6 +70,11 @@ final class RequestBatch implements Endpoint.Batch {
     }
 
     @Override
+    public RequestBatch flush(long address, long key, Flush flush) {
+        return then(Request.flush(address, key, 0, flush).with(Request.WHOLE_REGION));
+    }
+
+    @Override
     public RequestBatch withImmediate(int immediate) {
         return change(request -> request.withImmediate(immediate));
     }

@@ -33,6 +33,7 @@ public final class Abilities {
     public static final int EARLY_WINDOWS = 1 << 25;
     public static final int NO_SENDS = 1 << 26;
     public static final int NO_RECEIVES = 1 << 27;
+    public static final int WIDE_WORK = 1 << 28;
 
     private Abilities() {}
 

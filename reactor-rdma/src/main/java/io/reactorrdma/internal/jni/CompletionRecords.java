@@ -11,6 +11,9 @@ public final class CompletionRecords {
     /** A flag: a write with immediate took the receive. */
     public static final int WAS_WRITE = 1 << 1;
 
+    /** The transport refused the work, and takes no more. */
+    public static final int REFUSED = 1 << 5;
+
     private static final int SIZE = 40;
 
     static final int BYTES = WorkRecords.CAPACITY * SIZE;

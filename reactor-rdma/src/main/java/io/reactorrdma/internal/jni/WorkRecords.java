@@ -18,6 +18,9 @@ public final class WorkRecords {
     /** A flag: the segments are short and not registered. */
     public static final int INLINE = 1 << 3;
 
+    /** The flush covers all that its key does. */
+    public static final int WHOLE_REGION = 1 << 4;
+
     static final int BYTES = CAPACITY * 160;
 
     private static final int SIZE = BYTES / CAPACITY;

@@ -51,7 +51,8 @@ final class Device {
     }
 
     private Cq open(int entries) {
-        int wanted = Math.max(entries, FIRST_CQ_DEPTH << Math.min(queues.size(), MAX_DOUBLINGS));
+        // Devices add one entry, and then round up to a power of two.
+        int wanted = Math.max(entries, (FIRST_CQ_DEPTH << Math.min(queues.size(), MAX_DOUBLINGS)) - 1);
         // One that has no limit cannot overflow, and one is quicker to poll than several.
         int depth =
                 domain.maxCqDepth() == Integer.MAX_VALUE ? Integer.MAX_VALUE : Math.min(wanted, domain.maxCqDepth());

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.link;
 
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
@@ -24,6 +25,9 @@ import org.jspecify.annotations.Nullable;
 public final class Queues {
     /** So that control traffic is never far behind, however long the transfers are. */
     private static final long MAX_BYTES_IN_FLIGHT = 2 << 20;
+
+    /** A verbs send queue is resident whole, and rounded up to a power of two after two places are added. */
+    private static final int LEAN_SEND_DEPTH = 62;
 
     private final Poller poller;
     private final long endpoint;
@@ -52,7 +56,8 @@ public final class Queues {
     public record Limits(
             int abilities, long maxTransfer, int maxSegments, int maxInline, int headerLength, int number, int port) {}
 
-    Queues(Link link, Station station, long endpoint, Device device, long receiveQueue, Depths wanted) {
+    Queues(Link link, Station station, long endpoint, Device device, long receiveQueue, Depths asked) {
+        Depths wanted = fit(asked, link);
         Domain domain = device.domain();
         int sendDepth = wanted.operations + wanted.transfers;
         if (Math.max(sendDepth, wanted.receives) > domain.maxQueueDepth() || wanted.total() > domain.maxCqDepth()) {
@@ -72,7 +77,7 @@ public final class Queues {
                 receiveQueue,
                 sendDepth,
                 wanted.receives,
-                station.mask().abilities() | (wanted.transfers == 0 ? Abilities.BUFFERS_SENDS : 0));
+                station.mask().abilities() | (wanted.transfers == 0 ? Abilities.BUFFERS_SENDS : Abilities.WIDE_WORK));
         if (error < 0) {
             cq.unreserved += wanted.total();
             if (error == Errno.EADDRINUSE || error == Errno.EADDRNOTAVAIL) {
@@ -88,6 +93,15 @@ public final class Queues {
         maxWindow = Math.min(found[2], station.mask().maxWindowBytes()) & -Long.BYTES;
         ordering = new Ordering(limits.abilities);
         registrar = new Registrar(link, domain, station);
+    }
+
+    /** Keeps an idle connection small, unless its user has chosen a depth. What does not fit waits in the backlog. */
+    private static Depths fit(Depths asked, Link link) {
+        return asked.transfers > 0
+                        && link.transport() == Transport.VERBS
+                        && !link.settings().hasQueueDepth()
+                ? new Depths(LEAN_SEND_DEPTH - asked.transfers, asked.transfers, asked.receives)
+                : asked;
     }
 
     public int abilities() {

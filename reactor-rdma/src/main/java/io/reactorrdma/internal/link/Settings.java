@@ -14,11 +14,12 @@ public final class Settings {
 
     private static final int MAX_GRANTS = 4096;
     private static final Duration MIN_HEARTBEAT_TIMEOUT = Duration.ofMillis(100);
+    private static final int DEFAULT_QUEUE_DEPTH = 128;
     private static final int MAX_QUEUE_DEPTH = 16_384;
 
     private int receiveWindow = 1 << 20;
     private int maxMessageSize = 64 << 20;
-    private int queueDepth = 128;
+    private int queueDepth; // 0 until it is set
     private int maxPendingOperations = 1 << 16;
     private Duration connectTimeout = Duration.ofSeconds(10);
     private Duration closeTimeout = Duration.ofSeconds(10);
@@ -114,7 +115,11 @@ public final class Settings {
     }
 
     public int queueDepth() {
-        return queueDepth;
+        return hasQueueDepth() ? queueDepth : DEFAULT_QUEUE_DEPTH;
+    }
+
+    boolean hasQueueDepth() {
+        return queueDepth > 0;
     }
 
     public Settings queueDepth(int depth) {
