@@ -16,8 +16,16 @@ import io.reactorrdma.it.support.Rig;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.reactivestreams.Subscription;
+import reactor.core.Disposable;
+import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 import reactor.test.StepVerifier;
 
 class TagsTest extends Contract {
@@ -165,5 +173,96 @@ class TagsTest extends Contract {
 
         assertThat(await(pair.server().receive(2, 0)).asString()).isEqualTo("2");
         assertThat(await(pair.server().receive(2, 0))).isNull();
+    }
+
+    /** Returns a receive that never requests, so that the message that it matches is not emitted. */
+    private static Disposable withoutDemand(Mono<Message> receive) {
+        return receive.subscribeWith(new BaseSubscriber<Message>() {
+            @Override
+            protected void hookOnSubscribe(Subscription subscription) {}
+        });
+    }
+
+    @Test
+    void cancelledReceivesGiveTheirMessagesBackInOrderEvenAfterTheEnd() {
+        Rig.Pair pair = rig.pair();
+        await(pair.client().send(Flux.range(0, 4).map(i -> numbered(i).withTag(5))));
+        rig.settle(pair);
+        List<Disposable> held = Stream.generate(() -> withoutDemand(pair.server().receive(5, 0)))
+                .limit(3)
+                .toList();
+        rig.settle(pair);
+
+        held.get(0).dispose();
+        held.get(1).dispose();
+        assertThat(await(pair.server().receive(5, 0)).asString()).isEqualTo("0");
+        await(pair.client().close());
+        rig.serverSide.dispose();
+        held.get(2).dispose();
+
+        assertThat(await(pair.server().receive(5, 0).repeat(2).map(Message::asString).collectList()))
+                .isEqualTo(strings(1, 3));
+    }
+
+    @Test
+    void aMessageThatIsGivenBackGoesToAReceiveThatWaits() {
+        Rig.Pair pair = rig.pair();
+        Disposable first = withoutDemand(pair.server().receive(5, 0));
+        CompletableFuture<Message> second = pair.server().receive(5, 0).toFuture();
+        await(pair.client().send(numbered(0).withTag(5)));
+        rig.settle(pair);
+
+        first.dispose();
+
+        assertThat(await(second).asString()).isEqualTo("0");
+    }
+
+    @Test
+    void aLongMessageThatIsGivenBackCountsAgainstTheWindowAgain() {
+        Rig.Pair pair = pairWithSmallWindow();
+        Disposable held = withoutDemand(pair.server().receive(0, 0));
+        await(pair.client().send(Message.of(new byte[50_000]).withTag(0)));
+        rig.settle(pair);
+        held.dispose();
+
+        pair.client().send(Message.of(new byte[20_000]).withTag(1)).subscribe();
+
+        assertThat(failure(LimitException.class, pair.server().receive(1, 0))).hasMessageContaining("receiveWindow");
+        assertThat(await(pair.server().discard(0, 0))).isTrue();
+        assertThat(await(pair.server().receive(1, 0)).length()).isEqualTo(20_000);
+    }
+
+    @Test
+    void aReceiveThatIsStuckBehindUntaggedMessagesFails() {
+        Rig.Pair pair = pairWithSmallWindow();
+        int count = fillWindow(pair);
+        pair.client().send(numbered(1).withTag(1)).subscribe();
+
+        assertThat(failure(LimitException.class, pair.server().receive(1, 0))).hasMessageContaining("receiveWindow");
+
+        assertThat(take(pair.server(), count)).hasSize(count);
+        assertThat(await(pair.server().receive(1, 0)).asString()).isEqualTo("1");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void repliesToTaggedMessagesOutliveThePeersClose(boolean receivesAhead) {
+        Rig.Pair pair = rig.pair();
+        Connection server = pair.server();
+        Function<Message, Mono<Void>> reply = got -> server.send(Message.of(got.asString()));
+        CompletableFuture<Void> served = (receivesAhead
+                        ? server.receive(5, 0).repeat(ROUNDS - 1).concatMap(reply)
+                        : server.receive(5, 0).flatMap(reply).repeat(ROUNDS - 1))
+                .then()
+                .toFuture();
+        CompletableFuture<List<String>> replies =
+                pair.client().receive().map(Message::asString).collectList().toFuture();
+
+        await(Mono.when(
+                pair.client().send(Flux.range(0, ROUNDS).map(i -> numbered(i).withTag(5))),
+                pair.client().close()));
+
+        await(served);
+        assertThat(await(replies)).isEqualTo(strings(0, ROUNDS));
     }
 }

@@ -18,6 +18,7 @@ import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Region;
+import java.io.File;
 import java.io.IOException;
 import java.net.DatagramPacket;
 import java.net.DatagramSocket;
@@ -137,5 +138,37 @@ class DatagramTest extends Scenario {
                     .returns(3L, Completion::length)
                     .matches(got -> got.sender().isEmpty());
         }
+    }
+
+    @Test
+    void aReceiveMayBeLongerThanAnyDatagram() {
+        for (int length : new int[] {left.maxLength() + 1, 100_000}) {
+            incoming = region(length);
+            CompletableFuture<Completion> received = posted(right);
+            outgoing.put(0, pattern(length, left.maxLength()));
+            await(left.send(toRight, outgoing));
+
+            assertThat(bytesOf(incoming.slice(0, await(received).length()))).isEqualTo(bytesOf(outgoing));
+        }
+    }
+
+    @Test
+    void aDatagramThatTheKernelRefusesIsLostAndTheEndpointLivesOn() {
+        assumeTrue(Where.provider().equals("tcp") && left.address().host().startsWith("127."), "it is on loopback");
+        // The socket may not broadcast, so nothing is sent.
+        await(left.send(await(left.peer("fabric://127.255.255.255:" + right.address().port())), outgoing));
+
+        CompletableFuture<Completion> received = posted(right);
+        await(left.send(toRight, outgoing.slice(0, 7)));
+        assertThat(await(received).length()).isEqualTo(7);
+    }
+
+    @Test
+    void failedBindsLeakNoDescriptors() {
+        int before = new File("/proc/self/fd").list().length;
+        for (int i = 0; i < 50; i++) {
+            failure(ConnectFailedException.class, rig.serverSide.datagrams(left.address()));
+        }
+        assertThat(new File("/proc/self/fd").list()).hasSizeLessThan(before + 25);
     }
 }

@@ -85,6 +85,10 @@ class DeviceTest extends Scenario {
             await(there);
             assertThat(bytesOf(target.memory().slice(4096, 4096))).isEqualTo(pattern(1, 4096));
         }
+        if (Where.transport() == Transport.VERBS && !"0".equals(System.getenv("MLX5_SCATTER_TO_CQE"))) {
+            assertThat(failure(UnsupportedException.class, ends.client().receive(gpu)))
+                    .hasMessageContaining("MLX5_SCATTER_TO_CQE=0");
+        }
         assertThatThrownBy(() -> gpu.getLong(0)).isInstanceOf(UnsupportedException.class);
         assertThatThrownBy(() -> gpu.slice(8, 8).putLong(0, 1)).isInstanceOf(UnsupportedException.class);
         assertThatThrownBy(() -> gpu.put(0, new byte[1])).isInstanceOf(UnsupportedException.class);

@@ -5,6 +5,7 @@ import static io.reactorrdma.it.support.Checks.bytesOf;
 import static io.reactorrdma.it.support.Checks.failure;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
@@ -23,6 +24,7 @@ import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -221,7 +223,100 @@ class EndpointsTest extends Scenario {
                     .filteredOn(entry -> entry.endpoint().orElseThrow() == owner)
                     .hasSize(sharedCompletions ? 6 : 0);
             Target old = targets.get(i);
-            failure(RdmaException.class, all.get(i).client().write(old.address(), old.key(), greeting));
+            Target fresh = exchangeKey(owner, all.get(i).client(), rdma.allocate(100), notes);
+
+            failure(RdmaException.class, all.get(i).client().write(fresh.address(), old.key(), greeting));
+
+            assertThat(bytesOf(fresh.memory())).containsOnly(0);
         }
+    }
+
+    @Test
+    void oneEndpointsKeyIsNoGoodOnAnother() {
+        assumeTrue(Where.transport() != Transport.FABRIC, "any peer that learns a key can use it");
+        Ends first = connected();
+        Ends second = connected();
+        Target target = target(first, 100);
+        Region greeting = rig.region(rig.serverSide, pattern(1, 100));
+
+        failure(RdmaException.class, second.client().write(target.address(), target.key(), greeting));
+
+        assertThat(bytesOf(target.memory())).containsOnly(0);
+        greet(first, target, greeting);
+        assertThat(bytesOf(target.memory())).isEqualTo(pattern(1, 100));
+    }
+
+    @Test
+    void aFullReceiveQueueIsRefilledFromItsCompletions() {
+        Ends ends = connected(rig.server().queueDepth(1), rig.client());
+        Region inbox = region(8);
+        CompletableFuture<Long> refilled = ends.server()
+                .completions()
+                .take(ROUNDS, false)
+                .flatMap(entry -> ends.server().receive(inbox))
+                .count()
+                .toFuture();
+        ends.server().receive(inbox).subscribe();
+
+        ends.client().send(region(8)).repeat(ROUNDS).onErrorComplete().subscribe();
+
+        assertThat(await(refilled)).isEqualTo(ROUNDS);
+    }
+
+    @Test
+    void aGroupsCompletionsEndBehindTheFailuresThatDisposingItCauses() {
+        EndpointGroup group = rig.keep(rig.serverSide.endpointGroup(EndpointGroup.Shared.COMPLETIONS));
+        CompletableFuture<List<Completion>> entries = group.completions().collectList().toFuture();
+        Ends ends = connected(rig.server().group(group), rig.client());
+        ends.server().receive(region(8)).onErrorComplete().subscribe();
+        await(Mono.when(ends.client().receive(List.of()), ends.server().batch().send().execute()));
+
+        group.dispose();
+
+        assertThat(await(entries)).extracting(Completion::verb).containsExactly(Verb.SEND, Verb.RECEIVE);
+    }
+
+    private EndpointGroup sharingReceives() {
+        assumeTrue(Where.transport() != Transport.FABRIC, "it has no shared receive queues");
+        return rig.keep(rig.serverSide.endpointGroup(EndpointGroup.Shared.RECEIVES));
+    }
+
+    @Test
+    void theFirstMessageThroughASharedQueueCanBeAnsweredAtOnce() {
+        EndpointGroup group = sharingReceives();
+        Region data = region(8);
+        var listener = rig.listen(
+                rig.server().group(group).handleEndpoint(member -> member.accept(NONE).then(member.onDispose())));
+        for (int round = 0; round < 20; round++) {
+            CompletableFuture<Void> answered = group.receive(data)
+                    .flatMap(got -> got.endpoint().orElseThrow().send(data))
+                    .toFuture();
+            Endpoint client = rig.keep(await(rig.client().endpoint(listener.address())));
+            Region own = rig.region(rig.clientSide, pattern(round, 8));
+            CompletableFuture<Completion> answer = client.receive(own).toFuture();
+
+            await(client.connect(NONE).then(client.send(own)));
+
+            await(answered);
+            assertThat(await(answer).length()).isEqualTo(8);
+        }
+    }
+
+    @Test
+    void aBusyMemberLeavesSomeOfTheSharedReceivesToTheOthers() {
+        assumeTrue(Where.transport() == Transport.SHM, "on a device, it is the senders' retries that decide");
+        EndpointGroup group = sharingReceives();
+        List<Ends> all = Stream.generate(() -> connected(rig.server().group(group), rig.client()))
+                .limit(3)
+                .toList();
+        Region data = region(8);
+        for (Ends ends : all) {
+            Flux.range(0, 10).flatMap(i -> ends.client().send(data)).onErrorComplete().subscribe();
+            await(Mono.delay(Duration.ofMillis(1), ends.client().scheduler())); // they are posted
+        }
+
+        assertThat(await(group.receive(region(8)).repeat(5).collectList()))
+                .extracting(got -> got.endpoint().orElseThrow())
+                .containsAll(all.stream().map(Ends::server).toList());
     }
 }

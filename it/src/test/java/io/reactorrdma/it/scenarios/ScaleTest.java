@@ -14,8 +14,10 @@ import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Where;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
@@ -24,6 +26,7 @@ import reactor.core.publisher.Mono;
 /** Many connections, and little memory. */
 class ScaleTest extends Scenario {
     private static final int COUNT = Where.transport() == Transport.VERBS ? 200 : 1000;
+    private static final int WINDOW = 1 << 20;
 
     @BeforeEach
     void leaveOutConnectionlessProviders() {
@@ -55,6 +58,23 @@ class ScaleTest extends Scenario {
                 .then());
     }
 
+    /** Sends to an echo server and never receives, until the windows of both ends are full. */
+    private void stall(Connection connection) {
+        AtomicLong sent = new AtomicLong();
+        connection
+                .send(Message.of(new byte[50_000]))
+                .doOnSuccess(nothing -> sent.incrementAndGet())
+                .repeat()
+                .onErrorComplete()
+                .subscribe();
+        eventually("it stalls", () -> {
+            long before = sent.get();
+            await(Mono.delay(Duration.ofMillis(500)));
+            return before * 50_000 > 3 * WINDOW / 2 && sent.get() == before;
+        });
+        assertThat(rig.meter("rdma.credit.stalls", "credit", "window")).isPositive();
+    }
+
     private static long memoryOf(Child server) {
         server.type("");
         return Long.parseLong(server.nextLine());
@@ -80,11 +100,7 @@ class ScaleTest extends Scenario {
             long each = (memoryOf(server) - before) / COUNT;
             System.out.println("An idle connection takes " + each + " bytes on " + Where.transport());
             assertThat(each).isLessThan(64 << 10);
-            all.remove(0)
-                    .send(Flux.just(Message.of(new byte[50_000])).repeat())
-                    .onErrorComplete()
-                    .subscribe();
-            eventually("it stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+            stall(all.remove(0));
             exchange(all, 6, 200);
         }
     }

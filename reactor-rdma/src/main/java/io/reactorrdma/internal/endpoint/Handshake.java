@@ -3,6 +3,7 @@ package io.reactorrdma.internal.endpoint;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.link.Kind;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.reactive.Call;
@@ -55,8 +56,10 @@ final class Handshake extends Call<Void> {
         if (dialled != (step == Step.CONNECT)) {
             throw new InvalidStateException("A client's endpoint connects, and a server's accepts or rejects.");
         }
-        if (data.length > step.maxData) {
-            throw new LimitException("The private data has " + data.length + " bytes, and " + step.maxData
+        // An XRC accept begins with the number of its receive queue.
+        int most = step.maxData - (step == Step.ACCEPT && link.settings().kind() == Kind.XRC ? Integer.BYTES : 0);
+        if (data.length > most) {
+            throw new LimitException("The private data has " + data.length + " bytes, and " + most
                     + " is the most here. Send the rest in a message.");
         }
     }

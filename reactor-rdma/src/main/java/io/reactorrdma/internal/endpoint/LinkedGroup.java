@@ -41,6 +41,8 @@ public final class LinkedGroup extends Group implements EndpointGroup, Poster, L
     private volatile @Nullable Link queue;
     private volatile boolean disposed;
     private long id;
+    private boolean queueIsOpen;
+    private @Nullable RdmaException failure;
 
     public LinkedGroup(Station station, Set<Shared> shared) {
         super(station, shared.contains(Shared.RECEIVES) ? DEPTH : 0);
@@ -75,6 +77,7 @@ public final class LinkedGroup extends Group implements EndpointGroup, Poster, L
     @Override
     protected void onQueue(Link link) {
         queue = link;
+        queueIsOpen = true;
         link.setHandler(this);
         opened.open(null);
     }
@@ -98,9 +101,9 @@ public final class LinkedGroup extends Group implements EndpointGroup, Poster, L
     }
 
     @Override
-    public boolean survives(long source, RdmaException failure) {
+    public boolean survives(long source, RdmaException why) {
         if (station().poller().handlers().find(source) instanceof Link member) {
-            member.abort(failure);
+            member.abort(why);
         }
         return true;
     }
@@ -149,12 +152,21 @@ public final class LinkedGroup extends Group implements EndpointGroup, Poster, L
         station().poller().handlers().remove(id);
         close();
         opened.open(new InvalidStateException("This endpoint group is disposed. Make a new one."));
-        completions.end(null);
+        onLeft();
+    }
+
+    /** The stream ends behind the entries of the operations that the end has failed. */
+    @Override
+    protected void onLeft() {
+        if (isDeserted() && !queueIsOpen) {
+            completions.end(failure);
+        }
     }
 
     @Override
     public void onClosed(RdmaException cause) {
-        completions.end(link().wasClosedByUser() ? null : cause);
+        queueIsOpen = false;
+        failure = link().wasClosedByUser() ? null : cause;
         onShutdown();
     }
 }

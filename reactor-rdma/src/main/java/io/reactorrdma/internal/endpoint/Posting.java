@@ -3,10 +3,12 @@ package io.reactorrdma.internal.endpoint;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Completion;
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.WorkRecords;
 import io.reactorrdma.internal.link.Backlog;
 import io.reactorrdma.internal.link.Effect;
@@ -31,6 +33,8 @@ import reactor.core.publisher.Mono;
 
 /** One operation of an endpoint: a receive, or work requests that are posted together. */
 final class Posting<T> extends Call<T> {
+    /** No datagram is longer, so no more of a slice is posted for one. */
+    private static final int MAX_DATAGRAM = 1 << 16;
 
     private final Poster poster;
     private final Link link;
@@ -92,7 +96,7 @@ final class Posting<T> extends Call<T> {
         }
         try {
             for (Request request : requests) {
-                request.check(link);
+                request.check(link, poster.takesDatagrams());
                 request.slices().forEach(slice -> pin(request, slice));
             }
         } catch (RdmaException e) {
@@ -108,8 +112,19 @@ final class Posting<T> extends Call<T> {
         if (request.fills()) {
             local.checkWritable();
         }
+        if (request.verb() == Verb.RECEIVE && local.memory().isOnGpu()) {
+            checkGpuReceives();
+        }
         local.pin();
         pinned.add(local);
+    }
+
+    /** mlx5 delivers a short message in its completion, from which a CPU copies it. */
+    private void checkGpuReceives() {
+        if (link.transport() == Transport.VERBS && !"0".equals(System.getenv("MLX5_SCATTER_TO_CQE"))) {
+            throw new UnsupportedException("The verbs driver may copy a short message with the CPU, which cannot reach"
+                    + " a GPU's memory. Start the process with MLX5_SCATTER_TO_CQE=0 to receive into it.");
+        }
     }
 
     @Override
@@ -205,7 +220,8 @@ final class Posting<T> extends Call<T> {
         WorkRecords record = queues.work();
         for (Slice slice : request.slices()) {
             RegionSlice local = (RegionSlice) slice;
-            record.segment(local.address(), local.length(), registrationOf(request, local));
+            long room = framed ? Math.min(local.length(), MAX_DATAGRAM) : local.length();
+            record.segment(local.address(), room, registrationOf(request, local));
         }
         if (framed) {
             record.segment(requireNonNull(own).address + header, 1, own.registration);
@@ -240,9 +256,8 @@ final class Posting<T> extends Call<T> {
         }
         if (receives()) {
             received = entry(request, length, piece, null);
-        }
-        if (poster.completionStream().hasSubscriber()) {
-            poster.completionStream().add(received != null ? received : entry(request, length, null, null));
+        } else if (poster.completionStream().hasSubscriber()) {
+            poster.completionStream().add(entry(request, length, null, null));
         }
     }
 
@@ -253,6 +268,10 @@ final class Posting<T> extends Call<T> {
 
     @Override
     protected void onOutcome(@Nullable Throwable error) {
+        // Only now has a receive left its queue, so that the subscriber can post another in its place.
+        if (received != null && poster.completionStream().hasSubscriber()) {
+            poster.completionStream().add(received);
+        }
         for (int i = completed; error != null && i < requests.size(); i++) {
             link.counters().countError(requests.get(i).verb());
             if (i < posted && poster.completionStream().hasSubscriber()) {

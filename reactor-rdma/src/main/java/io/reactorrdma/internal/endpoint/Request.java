@@ -86,7 +86,7 @@ record Request(Verb verb, List<Slice> slices, long address, long key, long opera
     }
 
     /** Throws for what the link's transport would refuse, which would end the endpoint. Any thread. */
-    void check(Link link) {
+    void check(Link link, boolean datagrams) {
         Queues.Limits limits = link.queues().limits();
         int needed = verb == Verb.SEND && has(IMMEDIATE) ? Abilities.SEND_IMMEDIATE : Abilities.of(verb);
         if (!Abilities.has(limits.abilities(), needed)) {
@@ -108,7 +108,7 @@ record Request(Verb verb, List<Slice> slices, long address, long key, long opera
         }
         long bytes = verb == Verb.FLUSH ? operand : length();
         long most = has(INLINE) ? limits.maxInline() : limits.maxTransfer();
-        if (bytes < 0 || bytes > most) {
+        if (bytes < 0 || (bytes > most && !(datagrams && verb == Verb.RECEIVE))) {
             throw new LimitException("One " + (has(INLINE) ? "inline " : "") + "work request takes 0 to " + most
                     + " bytes, not " + bytes + ". Post it in parts.");
         }

@@ -4,8 +4,8 @@ import io.reactorrdma.endpoint.DeviceEvent;
 import io.reactorrdma.endpoint.Transport;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalInt;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.FluxSink;
@@ -21,7 +21,7 @@ public final class DeviceEvents {
                     + " SRQ_ERR SRQ_LIMIT_REACHED QP_LAST_WQE_REACHED CLIENT_REREGISTER GID_CHANGE WQ_FATAL")
             .split(" "));
 
-    private static final Set<FluxSink<DeviceEvent>> SINKS = ConcurrentHashMap.newKeySet();
+    private static final Map<FluxSink<DeviceEvent>, String> SINKS = new ConcurrentHashMap<>();
     private static boolean reading;
 
     private record Found(String device, String kind, OptionalInt port) implements DeviceEvent {}
@@ -30,13 +30,11 @@ public final class DeviceEvents {
 
     /** Fails a subscriber that falls far behind. */
     public static Flux<DeviceEvent> of(String device) {
-        return Flux.create(DeviceEvents::add)
-                .filter(event -> event.device().equals(device))
-                .onBackpressureBuffer(MAX_HELD);
+        return Flux.<DeviceEvent>create(sink -> add(sink, device)).onBackpressureBuffer(MAX_HELD);
     }
 
-    private static synchronized void add(FluxSink<DeviceEvent> sink) {
-        SINKS.add(sink);
+    private static synchronized void add(FluxSink<DeviceEvent> sink, String device) {
+        SINKS.put(sink, device);
         sink.onDispose(() -> SINKS.remove(sink));
         if (!reading) {
             Thread reader = new Thread(DeviceEvents::read, "rdma-device-events");
@@ -57,14 +55,29 @@ public final class DeviceEvents {
         while (isWanted()) {
             try {
                 table = table == 0 ? Transports.table(Transport.VERBS) : table;
-                if (Errno.check(Natives.transportEvent(table, buffer, WAIT_MILLIS), "read a device's events") > 0) {
-                    DeviceEvent event = describe(Event.of(buffer));
-                    SINKS.forEach(sink -> sink.next(event));
+                int result = Natives.transportEvent(table, buffer, WAIT_MILLIS);
+                if (result != 0) {
+                    dispatch(Event.of(buffer), result);
                 }
             } catch (RuntimeException e) {
-                SINKS.forEach(sink -> sink.error(e));
+                SINKS.keySet().forEach(sink -> sink.error(e));
             }
         }
+    }
+
+    /** An error that names no device is everybody's. */
+    private static void dispatch(Event event, int result) {
+        String source = event.device();
+        SINKS.forEach((sink, device) -> {
+            try {
+                if (source.isEmpty() || source.equals(device)) {
+                    Errno.check(result, "read the events of " + device);
+                    sink.next(describe(event));
+                }
+            } catch (RuntimeException e) {
+                sink.error(e);
+            }
+        });
     }
 
     private static DeviceEvent describe(Event event) {

@@ -27,6 +27,14 @@ public abstract class Group {
     /** The shared receive queue is open. */
     protected abstract void onQueue(Link opened);
 
+    /** A member has closed, and all its operations have ended. */
+    protected abstract void onLeft();
+
+    /** Returns whether this is closed, and so are all its members. */
+    protected final boolean isDeserted() {
+        return closed && members.isEmpty();
+    }
+
     public final Station station() {
         return station;
     }
@@ -66,6 +74,7 @@ public abstract class Group {
 
     final void leave(Link member) {
         members.remove(member);
+        onLeft();
     }
 
     protected final void checkOpen() {

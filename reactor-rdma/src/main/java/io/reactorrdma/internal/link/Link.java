@@ -258,7 +258,7 @@ public final class Link implements Handler {
             if (records.status() == 0) {
                 succeeded(piece, records);
             } else {
-                failed(piece, records.status());
+                failed(piece, records.status(), (records.flags() & CompletionRecords.REFUSED) != 0);
             }
         } catch (Throwable e) {
             abortOn(e);
@@ -266,9 +266,12 @@ public final class Link implements Handler {
     }
 
     private void succeeded(Piece piece, CompletionRecords records) {
-        if (state == State.CONNECTING && piece.queue == Piece.Queue.RECEIVES) {
+        Link receiver = route.kind() == Kind.RECEIVE_QUEUE && poller.handlers().find(piece.source) instanceof Link member
+                ? member
+                : this;
+        if (receiver.state == State.CONNECTING && piece.queue == Piece.Queue.RECEIVES) {
             // An acceptor can get the first message before it hears that it is connected.
-            connected(new byte[0]);
+            receiver.connected(new byte[0]);
         }
         activeTurn = poller.turn();
         signsOfLife += piece.queue == Piece.Queue.RECEIVES || piece.effect != Effect.NONE ? 1 : 0;
@@ -287,13 +290,13 @@ public final class Link implements Handler {
         queues().complete(piece);
     }
 
-    private void failed(Piece piece, int status) {
+    private void failed(Piece piece, int status, boolean refused) {
         // Receives that are flushed while connecting only echo the event that says why.
         if (cause != null || (!wasConnected && route.connects() && status == Errno.ECANCELED)) {
             return;
         }
         RdmaException error = failure(status);
-        if (handler.survives(piece.source, error)) {
+        if (!refused && handler.survives(piece.source, error)) {
             queues().fail(piece, error);
             return;
         }

@@ -78,7 +78,7 @@ public final class Memory {
         return new Memory(gpu, length);
     }
 
-    boolean isOnGpu() {
+    public boolean isOnGpu() {
         return gpu != null;
     }
 

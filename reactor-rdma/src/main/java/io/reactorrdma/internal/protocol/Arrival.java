@@ -19,6 +19,9 @@ final class Arrival {
     boolean tagged;
     long tag;
 
+    /** Its place among the tagged messages. */
+    long sequence;
+
     /** What consuming it renews of the window. */
     int cost;
 

@@ -128,9 +128,9 @@ final class Ending {
         return !link.backlogs().control().isEmpty() || inbox.isBeingConsumed(busy);
     }
 
-    /** In turn, because a reply may be on its way through the poller's queue. */
-    private void followClose() {
-        if (isCatchingUp()) {
+    /** In turn, because a reply may be on its way through the poller's queue; and so may a tagged receive. */
+    private void followClose(long progress) {
+        if (isCatchingUp() || inbox.tags().progress() != progress) {
             link.wake();
         } else {
             refuseNewOperations();
@@ -167,7 +167,8 @@ final class Ending {
     void advance() {
         if (!closing && (windingDown ? handlerWaits : peerCloses)) {
             if (!isCatchingUp()) {
-                inTurn(this::followClose);
+                long progress = inbox.tags().progress();
+                inTurn(() -> followClose(progress));
             } else if (link.backlogs().control().isEmpty() && inbox.isBeingConsumed(false)) {
                 link.wake(); // nothing else need happen when the last message has been emitted
             }

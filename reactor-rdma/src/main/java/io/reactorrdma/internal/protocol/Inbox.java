@@ -127,7 +127,7 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         current.index = index;
         current.owned = owned;
         if (current.tagged) {
-            tags.onMessage(current.keep(), false);
+            tags.onMessage(current.keep());
         } else if (outlet.tryEmit(current)) {
             onConsumed(current);
         } else {
@@ -221,6 +221,11 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     }
 
     @Override
+    public boolean hasSubscriber() {
+        return outlet.mapper() != null;
+    }
+
+    @Override
     public void discardArriving() {
         discarding = true;
         assembly = Heap.NOTHING;
@@ -243,7 +248,8 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     /** Returns whether messages wait that the subscriber has requested; or, if it is {@code busy}, that it may. */
     boolean isBeingConsumed(boolean busy) {
         int waiting = outlet.waiting();
-        return waiting > 0 && outlet.mapper() != null && (busy || outlet.demand() + waiting > 0);
+        return (waiting > 0 && hasSubscriber() && (busy || outlet.demand() + waiting > 0))
+                || (busy && tags.mayBeWanted());
     }
 
     /** Returns whether the peer has ended its stream. */
@@ -271,6 +277,9 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         if (assembly != null && isWanted()) {
             onConsumed(current);
             current.cost = 0;
+        }
+        if (window.wanted() > 0 && !hasSubscriber()) {
+            link.wake(); // to see whether the tagged receives are stuck
         }
     }
 }

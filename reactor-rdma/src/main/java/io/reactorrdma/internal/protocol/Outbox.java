@@ -32,7 +32,6 @@ final class Outbox {
     private final AtomicLong triedCost = new AtomicLong();
 
     private final boolean peerHasTags;
-    private boolean sentTags;
     private volatile boolean shut;
 
     Outbox(Link link, Transfers transfers, ControlQueue control, Hello theirs, int maxMessageSize) {
@@ -107,13 +106,9 @@ final class Outbox {
         }
     }
 
-    void onTagSent() {
-        sentTags = true;
-    }
-
-    /** Unmatched messages may be what keeps the window shut, and only we know that it is. */
+    /** Messages that nobody takes may keep a tagged one out of the window, and only we know that it waits. */
     void tellOfStall() {
-        int news = sentTags ? window.news(!messages.isAllPosted()) : -1;
+        int news = peerHasTags ? window.news(!messages.isAllPosted()) : -1;
         if (news >= 0) {
             control.addLong(Frames.WINDOW_WANTED, news);
         }

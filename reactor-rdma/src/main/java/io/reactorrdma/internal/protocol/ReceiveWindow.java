@@ -6,8 +6,10 @@ import io.reactorrdma.internal.wire.Frames;
 final class ReceiveWindow {
     private final int size;
     private int used;
-    private int consumed;
     private int wanted;
+
+    /** Negative while more is held back than has been consumed. */
+    private long consumed;
 
     ReceiveWindow(int size) {
         this.size = size;
@@ -41,6 +43,20 @@ final class ReceiveWindow {
         consumed += bytes;
     }
 
+    /** Takes back bytes that counted as consumed, and may have been renewed. Later renewals make up for them. */
+    void holdBack(long bytes) {
+        consumed -= bytes;
+    }
+
+    /** Returns the part of the window that the peer gets back only when more is consumed. */
+    int unconsumed() {
+        return used - renewable();
+    }
+
+    private int renewable() {
+        return (int) Math.max(0, consumed);
+    }
+
     /** Returns whether a renewal is worth a transfer of its own: it is large, or the sender has nothing left. */
     boolean isDue() {
         return consumed >= size / 4 || (consumed > 0 && (used == size || wanted > room()));
@@ -48,9 +64,9 @@ final class ReceiveWindow {
 
     /** Returns the bytes to renew, which now are. */
     int renew() {
-        int renewed = consumed;
+        int renewed = renewable();
         used -= renewed;
-        consumed = 0;
+        consumed -= renewed;
         return renewed;
     }
 }

@@ -1,10 +1,12 @@
 package io.reactorrdma.internal.protocol;
 
+import io.reactorrdma.error.LimitException;
 import io.reactorrdma.internal.link.Piece;
 import io.reactorrdma.internal.link.Queues;
 import io.reactorrdma.internal.memory.Buffer;
 import io.reactorrdma.internal.memory.BufferPool;
 import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
 
 /** The receives of a connection. They start small, so that an idle one costs little, and grow when the peer asks. */
 final class Receives {
@@ -54,13 +56,20 @@ final class Receives {
         if (growing == (buffer.capacity() > BufferPool.SMALL)) {
             return buffer;
         }
-        Buffer other =
-                growing ? queues.buffers().tryKeepLarge() : queues.buffers().acquire(BufferPool.SMALL);
+        Buffer other = growing ? queues.buffers().tryKeepLarge() : trySmall();
         if (other == null) {
             return buffer;
         }
         queues.buffers().release(buffer);
         return other;
+    }
+
+    private @Nullable Buffer trySmall() {
+        try {
+            return queues.buffers().acquire(BufferPool.SMALL);
+        } catch (LimitException e) {
+            return null; // no more memory can be locked, and the large buffer serves as well
+        }
     }
 
     /** Once the link has closed. */

@@ -167,9 +167,6 @@ class Send extends Call<Void> {
                                 | (message.tag().isPresent() ? Frames.HAS_TAG : 0))
                 .putInt(index + Frames.START_IMMEDIATE, message.immediate().orElse(0))
                 .putLong(index + Frames.START_TAG, message.tag().orElse(0));
-        if (message.tag().isPresent()) {
-            outbox.onTagSent();
-        }
     }
 
     /** A message that is only partly sent can still be taken back. */

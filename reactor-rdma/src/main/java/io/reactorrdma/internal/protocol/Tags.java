@@ -1,7 +1,5 @@
 package io.reactorrdma.internal.protocol;
 
-import static java.util.Objects.requireNonNull;
-
 import io.reactorrdma.connection.Envelope;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.error.ConnectionClosedException;
@@ -10,11 +8,13 @@ import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.reactive.Call;
-import java.util.ArrayDeque;
+import io.reactorrdma.internal.wire.Frames;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.CoreSubscriber;
@@ -22,7 +22,8 @@ import reactor.core.publisher.Mono;
 
 /**
  * Matches tagged messages with receives, the oldest of each first. Unmatched messages keep their part of the window.
- * Poller only; once that has ended, what is left can be taken under this lock.
+ * Poller only, but for what is under this lock: a cancel gives a message back on its own thread, and what is left
+ * when the poller has ended can still be taken.
  */
 final class Tags {
     /** The inbox, which has the message that is still arriving. */
@@ -33,6 +34,9 @@ final class Tags {
 
         void discardArriving();
 
+        /** Returns whether anybody takes the messages that have no tag. */
+        boolean hasSubscriber();
+
         void onConsumed(Arrival arrival);
 
         void onDemand();
@@ -41,9 +45,20 @@ final class Tags {
     private final Link link;
     private final ReceiveWindow window;
     private final Source source;
-    private final ArrayDeque<Arrival> unmatched = new ArrayDeque<>();
+    private final Set<Arrival> unmatched = new TreeSet<>(Comparator.comparingLong(arrival -> arrival.sequence));
     private final Set<Receive> waiting = new LinkedHashSet<>();
-    private int held;
+    private long held;
+    private long arrivals;
+    private long progress;
+
+    /** Messages that a receive has, and its subscriber has not. */
+    private int unemitted;
+
+    /** What cancels have given back, and the window has not heard of. */
+    private long returned;
+
+    private long lastTag;
+    private long lastIgnore;
     private boolean ended;
     private @Nullable RdmaException cut;
 
@@ -71,36 +86,91 @@ final class Tags {
     }
 
     /** Takes a whole message, which owns its bytes. */
-    void onMessage(Arrival arrival, boolean oldest) {
-        Receive receive = receiveFor(arrival.tag);
+    void onMessage(Arrival arrival) {
+        takeInReturned();
+        arrival.sequence = arrivals++;
+        Receive receive = matchOrHold(arrival);
         if (receive != null) {
-            source.onConsumed(arrival);
-            receive.complete(arrival);
-            return;
-        }
-        held += arrival.cost;
-        if (oldest) {
-            unmatched.addFirst(arrival);
-        } else {
-            unmatched.addLast(arrival);
+            receive.stop(null);
         }
     }
 
-    /** Fails the receives if the peer cannot send another byte until somebody takes an unmatched message. */
+    private synchronized @Nullable Receive matchOrHold(Arrival arrival) {
+        Receive receive = receiveFor(arrival.tag);
+        if (receive != null) {
+            source.onConsumed(arrival);
+            receive.match(arrival);
+        } else {
+            // Its fragments counted as consumed for as long as a receive waited for it.
+            int charged = arrival.cost;
+            window.holdBack(hold(arrival) - charged);
+        }
+        return receive;
+    }
+
+    /** Returns what the message now costs, which is all of it. */
+    private int hold(Arrival arrival) {
+        arrival.cost = arrival.length + Frames.MESSAGE_COST;
+        held += arrival.cost;
+        unmatched.add(arrival);
+        return arrival.cost;
+    }
+
+    /** Charges for what cancels have given back, and offers it to the receives that wait, before anything newer. */
+    private void takeInReturned() {
+        List<Receive> matched;
+        synchronized (this) {
+            if (returned == 0) {
+                return;
+            }
+            window.holdBack(returned);
+            returned = 0;
+            matched = waiting.stream().filter(Receive::tryMatch).toList();
+            matched.forEach(waiting::remove);
+        }
+        matched.forEach(receive -> receive.stop(null));
+        link.wake(); // to see whether the others are stuck
+    }
+
+    /** Returns a number that grows whenever a receive takes or emits a message. */
+    synchronized long progress() {
+        return progress;
+    }
+
+    /** Returns whether a message waits for a subscriber's demand, or for the last receive to be repeated. */
+    synchronized boolean mayBeWanted() {
+        return unemitted > 0 || (progress > 0 && find(lastTag, lastIgnore, false) != null);
+    }
+
+    private synchronized void onEmitted() {
+        progress++;
+        unemitted--;
+    }
+
+    /** Fails the receives if the peer cannot send another byte until somebody takes a message that nobody wants. */
     void checkStuck() {
-        Arrival arriving = source.arriving();
-        int taken = held + (arriving == null || isAwaited(arriving.tag) ? 0 : arriving.cost);
-        if (!waiting.isEmpty() && window.wanted() > window.size() - taken) {
+        if (waiting.isEmpty()) {
+            return;
+        }
+        takeInReturned();
+        long taken = source.hasSubscriber() ? Math.min(unmatchedCost(), window.unconsumed()) : window.unconsumed();
+        if (window.wanted() > window.size() - taken) {
             List.copyOf(waiting)
                     .forEach(receive -> receive.stop(new LimitException("No message with this tag can arrive: " + taken
-                            + " bytes of messages with other tags fill the"
+                            + " bytes of messages with other tags, or with none, fill the"
                             + " window. Receive or discard those, or raise receiveWindow.")));
         }
+    }
+
+    private synchronized long unmatchedCost() {
+        Arrival arriving = source.arriving();
+        return held + (arriving == null || isAwaited(arriving.tag) ? 0 : arriving.cost);
     }
 
     /** No more messages will come: because the peer has ended its stream, or for {@code cause}. */
     void end(@Nullable RdmaException cause) {
         if (!ended) {
+            takeInReturned();
             ended = true;
             cut = cause;
             List.copyOf(waiting).forEach(receive -> receive.stop(failure()));
@@ -142,7 +212,8 @@ final class Tags {
             RdmaException failure = failure();
             return found != null ? Mono.just(found.toMessage()) : failure == null ? Mono.empty() : Mono.error(failure);
         });
-        Mono<Message> live = Call.mono(subscriber -> new Receive(subscriber, tag, ignore));
+        Mono<Message> live = Call.<Message>mono(subscriber -> new Receive(subscriber, tag, ignore))
+                .doOnNext(message -> onEmitted());
         return Mono.defer(() -> link.poller().hasEnded() ? afterwards : live);
     }
 
@@ -178,6 +249,7 @@ final class Tags {
 
             @Override
             protected void start() {
+                takeInReturned();
                 found = action.get();
                 stopSoon();
             }
@@ -208,12 +280,13 @@ final class Tags {
 
         @Override
         protected void start() {
-            found = find(tag, ignore, true);
+            takeInReturned();
+            boolean matched = tryMatch();
             RdmaException failure = failure();
-            if (found == null && failure != null) {
+            if (!matched && failure != null) {
                 throw failure;
             }
-            if (found != null || ended) {
+            if (matched || ended) {
                 markStarted();
                 stopSoon();
                 return;
@@ -227,9 +300,23 @@ final class Tags {
             link.wake(); // to see whether it is stuck
         }
 
-        void complete(Arrival arrival) {
+        boolean tryMatch() {
+            synchronized (Tags.this) {
+                Arrival arrival = isCancelled() ? null : find(tag, ignore, true);
+                if (arrival != null) {
+                    match(arrival);
+                }
+                return arrival != null;
+            }
+        }
+
+        /** Under the lock, in which this was seen not to be cancelled. */
+        void match(Arrival arrival) {
             found = arrival;
-            stop(null);
+            progress++;
+            unemitted++;
+            lastTag = tag;
+            lastIgnore = ignore;
         }
 
         @Override
@@ -241,17 +328,32 @@ final class Tags {
 
         @Override
         protected @Nullable Message result() {
-            return found == null ? null : found.toMessage();
+            synchronized (Tags.this) {
+                return found == null ? null : found.toMessage();
+            }
         }
 
-        /** A cancel has crossed the message, which then waits for the next receive. */
+        @Override
+        protected void onCancelling() {
+            giveBack();
+        }
+
         @Override
         protected void onDropped(Message dropped) {
-            Arrival arrival = requireNonNull(found);
-            poller().execute(() -> {
-                arrival.cost = 0;
-                onMessage(arrival, true);
-            });
+            giveBack();
+        }
+
+        /** A cancel has crossed the message, which is back in its place before the cancel returns. */
+        private void giveBack() {
+            synchronized (Tags.this) {
+                if (found == null) {
+                    return;
+                }
+                returned += hold(found);
+                found = null;
+                unemitted--;
+            }
+            poller().execute(Tags.this::takeInReturned);
         }
     }
 }
