@@ -68,7 +68,7 @@ public final class RdmaClient {
 
     /**
      * Sets how many operations are on the device at once, and how many receives an endpoint may post. From 1 to 16,384;
-     * the default is 128.
+     * the default is 128, or 46 for a connection on verbs, whose queue is resident even while it is idle.
      */
     public RdmaClient queueDepth(int depth) {
         return with(settings.queueDepth(depth));

@@ -266,9 +266,8 @@ public final class Link implements Handler {
     }
 
     private void succeeded(Piece piece, CompletionRecords records) {
-        Link receiver = route.kind() == Kind.RECEIVE_QUEUE && poller.handlers().find(piece.source) instanceof Link member
-                ? member
-                : this;
+        boolean shared = route.kind() == Kind.RECEIVE_QUEUE;
+        Link receiver = shared && poller.handlers().find(piece.source) instanceof Link member ? member : this;
         if (receiver.state == State.CONNECTING && piece.queue == Piece.Queue.RECEIVES) {
             // An acceptor can get the first message before it hears that it is connected.
             receiver.connected(new byte[0]);
