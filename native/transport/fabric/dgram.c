@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define MAX_PEERS 65536
@@ -35,7 +34,7 @@ int fabric_dgram_create(struct rr_channel *channel, const struct rr_address *add
 
 /* The udp provider never closes a socket that it has failed to bind. */
 static int try_binding(const struct fabric_endpoint *common) {
-    if (strcmp(common->plan->info->fabric_attr->prov_name, "udp") != 0) {
+    if (common->plan->info->ep_attr->protocol != FI_PROTO_UDP) {
         return 0;
     }
     const struct sockaddr *local = (const struct sockaddr *)&common->remote;

@@ -98,7 +98,7 @@ static int begin_message(struct fabric_op *op) {
         vector.parts[vector.count++].iov_base = op; /* the verbs provider needs room for one part */
     }
     message.iov_count = vector.count;
-    message.desc = descriptors_of(&vector);
+    message.desc = endpoint->plan->prefix > 0 ? vector.descriptors : descriptors_of(&vector);
     uint64_t flags = FI_COMPLETION;
     if (sends) {
         flags |=
