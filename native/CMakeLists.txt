@@ -14,9 +14,16 @@ add_compile_options(-O2 -Wall -Wextra -Wshadow -Werror)
 add_link_options(-O2 LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,noexecstack)
 include_directories(include)
 
-# The hot path runs through several small files.
-include(CheckIPOSupported)
-check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+option(SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer, for the tests" OFF)
+if(SANITIZE)
+  add_compile_options(-g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # Beside libasan, a libubsan whose symbols are visible ignores its log_path.
+  add_link_options(-fsanitize=address,undefined -static-libubsan LINKER:--exclude-libs,ALL)
+else()
+  # The hot path runs through several small files.
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
 
 find_package(Threads REQUIRED)
 

@@ -53,7 +53,8 @@ lint_c() {
         xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet --extra-arg=-Wno-ignored-optimization-argument \
             -p "$root/reactor-rdma/target/native" 2>&1 |
         sed '/ warnings\? generated\.$/d'
-    clang-tidy --quiet "$root"/it/{floor,c}/*.c -- -std=gnu11 -D_GNU_SOURCE 2>&1 | sed '/ warnings\? generated\.$/d'
+    clang-tidy --quiet "$root"/it/{floor,c}/*.c -- -std=gnu11 -D_GNU_SOURCE -I"$root/native/include" 2>&1 |
+        sed '/ warnings\? generated\.$/d'
 }
 
 lint_scripts() {

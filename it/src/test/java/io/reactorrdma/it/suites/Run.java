@@ -1,6 +1,8 @@
 package io.reactorrdma.it.suites;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.joining;
+import static org.junit.jupiter.api.Assertions.fail;
 
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Needs;
@@ -15,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicNode;
+import org.junit.jupiter.api.DynamicTest;
 
 /**
  * Tests in a JVM of their own.
@@ -25,7 +28,7 @@ import org.junit.jupiter.api.DynamicNode;
  */
 record Run(String name, List<String> environment, List<String> options, List<String> tests) {
     static final Path FOLDER = Needs.ROOT.resolve("it/target/suites");
-    static final List<String> SUITE = List.of("contract", "transport", "scenarios");
+    static final List<String> SUITE = List.of("contract", "transport", "scenarios", "fuzz");
     private static final Duration LONGEST = Duration.ofMinutes(31);
 
     static List<String> suiteAnd(String... more) {
@@ -37,6 +40,9 @@ record Run(String name, List<String> environment, List<String> options, List<Str
         Files.createDirectories(FOLDER);
         for (Run run : runs) {
             Files.deleteIfExists(FOLDER.resolve(run.name));
+            for (Path finding : run.findings()) {
+                Files.delete(finding);
+            }
         }
         String script = Stream.of(runs).map(run -> run.command(inGuest)).collect(joining("\n"));
         ProcessBuilder runner = inGuest
@@ -51,8 +57,25 @@ record Run(String name, List<String> environment, List<String> options, List<Str
         List<DynamicNode> results = new ArrayList<>();
         for (Run run : runs) {
             results.add(Report.read(run.name, FOLDER.resolve(run.name), log));
+            for (Path finding : run.findings()) {
+                String text = Files.readString(finding, ISO_8859_1);
+                results.add(DynamicTest.dynamicTest(
+                        finding.getFileName().toString(), () -> fail(finding + ":\n" + text)));
+            }
         }
         return results;
+    }
+
+    /** Returns how the names of files begin in which a process of a run reports a defect. Any such file fails it. */
+    static Path findingsOf(String name) {
+        return FOLDER.resolve(name + ".finding");
+    }
+
+    private List<Path> findings() throws IOException {
+        try (Stream<Path> files = Files.list(FOLDER)) {
+            return files.filter(file -> file.toString().startsWith(findingsOf(name).toString()))
+                    .toList();
+        }
     }
 
     private static Path blankNvdimm() throws IOException {
@@ -73,6 +96,11 @@ record Run(String name, List<String> environment, List<String> options, List<Str
         List<String> words = new ArrayList<>(List.of("env"));
         words.addAll(environment);
         words.addAll(Child.java("-Dit.root=" + Needs.ROOT, "-Dit.guest=" + inGuest));
+        for (String property : List.of("it.seed", "it.fuzzRounds")) {
+            if (System.getProperty(property) != null) {
+                words.add("-D" + property + "=" + System.getProperty(property));
+            }
+        }
         words.addAll(options);
         words.addAll(List.of(Report.class.getName(), FOLDER.resolve(name).toString()));
         tests.forEach(test -> words.add("io.reactorrdma.it." + test));

@@ -3,6 +3,7 @@ package io.reactorrdma.it.suites;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import io.reactorrdma.it.blocking.Hound;
 import io.reactorrdma.it.durable.PowerCuts;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Where;
@@ -28,7 +29,7 @@ import org.opentest4j.TestAbortedException;
 /** The suite on every transport and library but plain shm, which this JVM runs itself. */
 class SuitesTest {
     private static final String GUEST_HOST = "192.0.2.1";
-    private static final String LOOPBACK = "fabric://127.0.0.1:0?provider=";
+    static final String LOOPBACK = "fabric://127.0.0.1:0?provider=";
 
     /** A guest has one thread of the host, so two runs at a time suit the smallest machines. */
     @TestFactory
@@ -41,7 +42,9 @@ class SuitesTest {
                 SuitesTest::checkedJni,
                 SuitesTest::systemLibfabric,
                 SuitesTest::newerLibfabric,
-                SuitesTest::strictProvider);
+                SuitesTest::strictProvider,
+                SuitesTest::sanitizers,
+                SuitesTest::blockHound);
         ExecutorService threads = Executors.newFixedThreadPool(2);
         try {
             List<DynamicNode> results = new ArrayList<>();
@@ -60,7 +63,7 @@ class SuitesTest {
         }
     }
 
-    private static String at(String address) {
+    static String at(String address) {
         return "-D" + Where.ADDRESS + "=" + address;
     }
 
@@ -118,7 +121,9 @@ class SuitesTest {
                         "hosts",
                         List.of(),
                         List.of(at("verbs://" + host + ":0")),
-                        List.of("hosts.OneCardTest", "hosts.InteropTest", "hosts.PortTest")));
+                        List.of("hosts.OneCardTest", "hosts.InteropTest", "hosts.PortTest")),
+                Sanitized.run(
+                        "sanitized-verbs", List.of(at("verbs://" + host + ":0"), only("ONE_POLLER")), Run.SUITE));
     }
 
     private static List<DynamicNode> powerCuts() throws IOException {
@@ -168,6 +173,30 @@ class SuitesTest {
                         List.of(at(LOOPBACK + "tcp"), version),
                         Run.suiteAnd("hosts.OneAddressTest")),
                 new Run("tcp-rxm-newer", newer, List.of(at(LOOPBACK + "tcp;ofi_rxm"), version), Run.SUITE));
+    }
+
+    private static List<DynamicNode> sanitizers() throws IOException {
+        String setups = only("TWO_POLLERS,MASKED");
+        return Run.make(
+                false,
+                Sanitized.run("sanitized-shm", List.of(setups), Run.SUITE),
+                Sanitized.run("sanitized-tcp", List.of(at(LOOPBACK + "tcp"), setups), Run.SUITE),
+                Sanitized.run(
+                        "sanitized-tcp-rxm", List.of(at(LOOPBACK + "tcp;ofi_rxm"), only("ONE_POLLER")), Run.SUITE));
+    }
+
+    private static List<DynamicNode> blockHound() throws IOException {
+        return Run.make(false, hounded("blockhound-shm"), hounded("blockhound-tcp", at(LOOPBACK + "tcp")));
+    }
+
+    private static Run hounded(String name, String... more) {
+        List<String> options = new ArrayList<>(List.of(
+                "-XX:+AllowRedefinitionToAddDeleteMethods",
+                "-Djdk.attach.allowAttachSelf=true",
+                "-D" + Hound.FINDINGS + "=" + Run.findingsOf(name),
+                only("ONE_POLLER,MASKED")));
+        options.addAll(List.of(more));
+        return new Run(name, List.of(), options, Run.suiteAnd("blocking"));
     }
 
     private static List<DynamicNode> strictProvider() throws IOException {

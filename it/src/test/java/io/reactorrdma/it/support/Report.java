@@ -18,7 +18,9 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.DynamicContainer;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.platform.engine.TestExecutionResult;
+import org.junit.platform.engine.discovery.ClassNameFilter;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
+import org.junit.platform.launcher.TagFilter;
 import org.junit.platform.launcher.TestExecutionListener;
 import org.junit.platform.launcher.TestIdentifier;
 import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
@@ -26,6 +28,9 @@ import org.junit.platform.launcher.core.LauncherFactory;
 
 /** Runs tests in another JVM, perhaps in the guest, and shows their results as tests of this one. */
 public final class Report implements TestExecutionListener {
+    public static final String WITHOUT_TAG = "it.withoutTag";
+    public static final String WITHOUT_CLASS = "it.withoutClass";
+
     private static final String COMPLETE = "COMPLETE";
 
     private final PrintStream out;
@@ -43,6 +48,12 @@ public final class Report implements TestExecutionListener {
                     name.endsWith("Test")
                             ? DiscoverySelectors.selectClass(name)
                             : DiscoverySelectors.selectPackage(name));
+        }
+        if (System.getProperty(WITHOUT_TAG) != null) {
+            request.filters(TagFilter.excludeTags(System.getProperty(WITHOUT_TAG)));
+        }
+        if (System.getProperty(WITHOUT_CLASS) != null) {
+            request.filters(ClassNameFilter.excludeClassNamePatterns(".*\\." + System.getProperty(WITHOUT_CLASS)));
         }
         try (PrintStream out = new PrintStream(Files.newOutputStream(Path.of(arguments[0])), true, UTF_8)) {
             LauncherFactory.create().execute(request.build(), new Report(out));

@@ -5,21 +5,20 @@ import static io.reactorrdma.it.support.Checks.bytesOf;
 import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.failure;
 import static io.reactorrdma.it.support.Checks.pattern;
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static io.reactorrdma.it.support.RawPeer.frame;
+import static io.reactorrdma.it.support.RawPeer.request;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.connection.Connection;
-import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.ProtocolViolationException;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.wire.Frames;
 import io.reactorrdma.internal.wire.GrantOffer;
-import io.reactorrdma.internal.wire.Hello;
 import io.reactorrdma.internal.wire.Requests;
+import io.reactorrdma.it.support.RawPeer;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Access;
@@ -31,7 +30,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** A peer that says hello and then breaks the protocol loses its connection, and nothing else happens. */
@@ -43,18 +41,6 @@ class HostilePeerTest {
     @AfterEach
     void checkForLeaks() {
         rig.close();
-    }
-
-    private static ByteBuffer frame(int type, int length) {
-        return ByteBuffer.allocate(Frames.HEADER + length).order(LITTLE_ENDIAN).putInt(Frames.header(type, length));
-    }
-
-    private static ByteBuffer request(int kind, long grant, long offset, int length) {
-        return frame(Frames.REQUEST, Requests.HEADER + 8)
-                .putInt(kind)
-                .putInt(length)
-                .putLong(grant)
-                .putLong(offset);
     }
 
     /** The server has made one grant, with id 1, for writing only. */
@@ -87,9 +73,9 @@ class HostilePeerTest {
                         .doOnNext(grant -> accepted.add(c))
                         .then(c.onDispose())));
         violations().forEach((words, frame) -> {
-            Endpoint hostile = sayHello(listener);
+            RawPeer hostile = RawPeer.open(rig, listener);
             eventually("the server has made its grant", () -> !accepted.isEmpty());
-            await(send(hostile, frame).onErrorComplete());
+            hostile.send(frame);
             assertThat(failure(
                             ProtocolViolationException.class,
                             accepted.remove().receive().then()))
@@ -102,9 +88,9 @@ class HostilePeerTest {
     @Test
     void anOptionalFrameThatIsNotKnownIsSkipped() {
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
-        Endpoint newer = sayHello(rig.listen(rig.server().doOnConnection(accepted::complete)));
-        await(send(newer, frame(200, 9))
-                .then(send(newer, frame(Frames.MESSAGE, 1).put((byte) 'm'))));
+        RawPeer newer = RawPeer.open(rig, rig.listen(rig.server().doOnConnection(accepted::complete)));
+        newer.send(frame(200, 9));
+        newer.send(frame(Frames.MESSAGE, 1).put((byte) 'm'));
         assertThat(await(await(accepted).receive().next()).asString()).isEqualTo("m");
     }
 
@@ -112,33 +98,15 @@ class HostilePeerTest {
     @Test
     void aGrantWhoseKeyIsDeadCutsTheConnectionAndBlamesNoCaller() {
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
-        Endpoint dying = sayHello(rig.listen(rig.server().doOnConnection(accepted::complete)));
+        RawPeer dying = RawPeer.open(rig, rig.listen(rig.server().doOnConnection(accepted::complete)));
         byte[] offer = new GrantOffer(
                         1, "dead", 8, Rights.WRITE, Rights.WRITE, GrantOffer.Durability.NONE, 0, 8, new long[] {4096, 77
                         })
                 .encode();
-        await(send(dying, frame(Frames.GRANT, offer.length).put(offer)));
+        dying.send(frame(Frames.GRANT, offer));
         Connection connection = await(accepted);
         Mono<Void> write = connection.remoteRegion("dead").flatMap(remote -> remote.write(0, ByteBuffer.allocate(8)));
         assertThat(failure(ConnectionClosedException.class, write).outcome()).isEqualTo(RdmaException.Outcome.UNKNOWN);
         failure(ConnectionClosedException.class, connection.receive().then());
-    }
-
-    private Endpoint sayHello(Listener listener) {
-        Endpoint endpoint = rig.keep(await(rig.client().endpoint(listener.address())));
-        Region scratch = rig.region(rig.clientSide, 1024);
-        Flux.range(0, 8)
-                .flatMap(i -> endpoint.receive(scratch).onErrorComplete())
-                .subscribe();
-        await(endpoint.connect(new Hello(0, Abilities.WRITE | Abilities.WINDOW, 8, 10, 4096, 1000, 1, 1, 7, false).encode()));
-        await(send(endpoint, frame(Frames.OPEN, 0)));
-        return endpoint;
-    }
-
-    private Mono<Void> send(Endpoint endpoint, ByteBuffer frame) {
-        Region transfer = rig.region(rig.clientSide, Frames.TRANSFER_HEADER + frame.capacity());
-        transfer.putByte(Frames.CREDIT_SHIFT, (byte) 10);
-        transfer.put(Frames.TRANSFER_HEADER, frame.array());
-        return endpoint.send(transfer);
     }
 }

@@ -1,0 +1,59 @@
+package io.reactorrdma.it.suites;
+
+import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Report;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Runs on a second build of the native code, with AddressSanitizer and UndefinedBehaviorSanitizer. */
+final class Sanitized {
+    private static final Path BUILD = Needs.ROOT.resolve("it/target/sanitized");
+    private static final Path CLASSES = BUILD.resolve("classes");
+
+    /** The JVM handles its own faults, and frees little before it exits. */
+    private static final String FOR_A_JVM = "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0";
+
+    private static String runtime;
+
+    private Sanitized() {}
+
+    static Run run(String name, List<String> options, List<String> tests) {
+        String common = FOR_A_JVM + ":log_path='" + Run.findingsOf(name) + "'";
+        List<String> all = new ArrayList<>(List.of(
+                "-cp",
+                CLASSES + File.pathSeparator + System.getProperty("java.class.path"),
+                "-XX:ErrorFile=" + Run.findingsOf(name) + ".crash",
+                "-D" + Report.WITHOUT_TAG + "=unsanitized",
+                "-D" + Report.WITHOUT_CLASS + "=ScaleTest"));
+        all.addAll(options);
+        return new Run(
+                name,
+                List.of(
+                        "LD_PRELOAD=" + build(),
+                        "ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:" + common,
+                        "UBSAN_OPTIONS=print_stacktrace=1:" + common),
+                all,
+                Stream.concat(tests.stream(), Stream.of("sanitized")).toList());
+    }
+
+    /** Returns the library that a process must load before any other. */
+    private static synchronized String build() {
+        if (runtime == null) {
+            String what = "a build with the sanitizers";
+            Needs.prepare(
+                    what,
+                    "cmake",
+                    "-S" + Needs.ROOT.resolve("native"),
+                    "-B" + BUILD,
+                    "-DSANITIZE=ON",
+                    "-DJAVA_HOME=" + System.getProperty("java.home"),
+                    "-DOUTPUT_ROOT=" + CLASSES.resolve("META-INF/native"));
+            Needs.prepare(what, "cmake", "--build", BUILD.toString(), "--parallel", "2");
+            runtime = Needs.prepare(what, "cc", "-print-file-name=libasan.so");
+        }
+        return runtime;
+    }
+}

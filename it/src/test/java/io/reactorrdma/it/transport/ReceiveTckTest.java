@@ -1,0 +1,103 @@
+package io.reactorrdma.it.transport;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.DynamicTest.dynamicTest;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.TestFactory;
+import org.reactivestreams.Publisher;
+import org.reactivestreams.tck.PublisherVerification;
+import org.reactivestreams.tck.TestEnvironment;
+import org.testng.SkipException;
+import reactor.core.publisher.Flux;
+
+/** The Reactive Streams TCK on {@code receive()}. A test that the TCK skips counts as failed. */
+class ReceiveTckTest {
+    /** The first have no body. The second want several subscribers, and {@code receive()} has one at a time. */
+    private static final List<String> LEFT_OUT = List.of("untested_", "optional_spec111_");
+
+    private static final long QUIET_MILLIS = 100;
+    private static final long POLL_MILLIS = 10;
+    private static final long UNTIL_COLLECTED_MILLIS = Boolean.getBoolean("it.guest") ? 5000 : 1000;
+
+    @TestFactory
+    List<DynamicTest> rules() {
+        List<String> passed = new ArrayList<>();
+        List<DynamicTest> tests = new ArrayList<>();
+        Stream.of(PublisherVerification.class.getMethods())
+                .filter(method -> method.isAnnotationPresent(org.testng.annotations.Test.class))
+                .filter(method -> LEFT_OUT.stream().noneMatch(method.getName()::startsWith))
+                .sorted(Comparator.comparing(Method::getName))
+                .forEach(method -> tests.add(dynamicTest(method.getName(), () -> {
+                    verify(method);
+                    passed.add(method.getName());
+                })));
+        tests.add(dynamicTest(
+                "all have run",
+                () -> assertThat(passed)
+                        .hasSize(26)
+                        .filteredOn(name -> name.startsWith("required_"))
+                        .hasSize(22)));
+        return tests;
+    }
+
+    private static void verify(Method rule) throws Exception {
+        try (Rig rig = new Rig(Setup.TWO_POLLERS)) {
+            Verification verification = new Verification(rig);
+            verification.setUp();
+            rule.invoke(verification);
+        } catch (InvocationTargetException e) {
+            String how = e.getCause() instanceof SkipException ? " was skipped" : " failed";
+            throw new AssertionError(rule.getName() + how, e.getCause());
+        }
+    }
+
+    private static final class Verification extends PublisherVerification<Message> {
+        private final Rig rig;
+        private Connection receiver;
+        private volatile long toSend;
+        private final Listener listener;
+
+        Verification(Rig rig) {
+            super(new TestEnvironment(Checks.TIMEOUT.toMillis(), QUIET_MILLIS, POLL_MILLIS), UNTIL_COLLECTED_MILLIS);
+            this.rig = rig;
+            listener = rig.listen(rig.server()
+                    .handle(sender -> sender.send(Flux.<Message>generate(sink -> sink.next(Message.of("m")))
+                                    .take(toSend))
+                            .then(sender.shutdownOutput())
+                            .then(sender.onDispose())
+                            .onErrorComplete()));
+        }
+
+        /** The TCK is done with one publisher before it asks for the next. */
+        @Override
+        public Publisher<Message> createPublisher(long elements) {
+            if (receiver != null) {
+                receiver.dispose();
+            }
+            toSend = elements;
+            receiver = rig.keep(await(rig.client().receiveWindow(16 << 10).connect(listener.address())));
+            return receiver.receive();
+        }
+
+        @Override
+        public Publisher<Message> createFailedPublisher() {
+            Rig.Pair pair = rig.pair();
+            pair.server().dispose();
+            return pair.client().receive();
+        }
+    }
+}
