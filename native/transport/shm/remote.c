@@ -9,7 +9,7 @@
 #define MAX_PEER_MAPPINGS (2 * SHM_WINDOWS)
 
 int shm_remote_map(struct shm_endpoint *endpoint, const struct shm_note *note, int fd) {
-    if (fd < 0 || endpoint->peer_mapping_count == MAX_PEER_MAPPINGS) {
+    if (fd < 0 || note->length == 0 || endpoint->peer_mapping_count == MAX_PEER_MAPPINGS) {
         return -EPROTO;
     }
     struct shm_mapping *mapping = calloc(1, sizeof *mapping);
