@@ -104,11 +104,12 @@ class FramesFuzzTest extends Fuzz {
         start(victim.notifications().take(1));
         start(victim.remoteRegion("later"));
         start(revoked.revoke());
-        start(remote.read(0, 8));
+        start(remote.writeWithImmediate(0, ByteBuffer.allocate(8), 1));
         start(remote.fetchAndAdd(8, 1));
         start(remote.flush(Flush.DURABLE));
+        start(remote.read(0, 8));
         peer.expect(Frames.REVOKE, 1);
-        return peer.expect(Frames.REQUEST, 3).stream()
+        return peer.expect(Frames.REQUEST, 5).stream()
                 .filter(request -> request.getInt(Requests.KIND) == Requests.PERSIST)
                 .findFirst()
                 .orElseThrow()
@@ -153,6 +154,8 @@ class FramesFuzzTest extends Fuzz {
                 List.of(ask(Requests.FETCH_AND_ADD, 0, 1), ask(Requests.COMPARE_AND_SWAP, 0, 2)),
                 List.of(ask(Requests.ATOMIC_WRITE, 0, 3), ask(Requests.NOTIFY, 0, 4)),
                 List.of(
+                        frame(Frames.ANSWER, 4),
+                        frame(Frames.ANSWER, 4),
                         frame(Frames.ANSWER, 12),
                         frame(Frames.ANSWER, 12),
                         frame(Frames.PERSISTED, 12).putLong(ticket)),
@@ -165,7 +168,7 @@ class FramesFuzzTest extends Fuzz {
                         frame(Frames.REVOKE, 8).putLong(3),
                         frame(Frames.REVOKED, 8).putLong(2)),
                 List.of(
-                        frame(Frames.NOTIFICATION_CREDIT, 8),
+                        frame(Frames.NOTIFICATION_CREDIT, 8).putLong(1),
                         frame(Frames.PING, 0),
                         frame(Frames.SPEND_CREDITS, 0),
                         frame(200, 5)));
