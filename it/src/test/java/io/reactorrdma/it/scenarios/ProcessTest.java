@@ -2,6 +2,7 @@ package io.reactorrdma.it.scenarios;
 
 import static io.reactorrdma.it.support.Checks.await;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
@@ -41,6 +42,9 @@ public class ProcessTest extends Scenario {
     @ParameterizedTest
     @ValueSource(strings = {"POSIX_SPAWN", "FORK", "VFORK"})
     void childrenStartedUnderTrafficChangeNoDataAndKeepNoConnectionAlive(String mechanism) {
+        assumeFalse(
+                mechanism.equals("FORK") && System.getenv("ASAN_OPTIONS") != null,
+                "a forked child can inherit a lock of AddressSanitizer's allocator, and wait for it for ever");
         var exchange = rig.keep(Exchange.listen(rig.serverSide, Where.freeAddress()));
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
         var idle = rig.listen(rig.server().doOnConnection(accepted::complete));
