@@ -2,6 +2,7 @@ package io.reactorrdma.it.fuzz;
 
 import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.failure;
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,7 +11,9 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.wire.Descriptor;
 import io.reactorrdma.it.support.Rig;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -18,6 +21,8 @@ import reactor.core.publisher.Mono;
 
 /** What a user passes on from elsewhere: descriptors, and addresses, which are only parsed. */
 class NamesFuzzTest extends Fuzz {
+    private static final int ID = 4;
+    private static final int CHECK = 12;
     private static final int PER_ROUND = 20;
     private static final List<String> ADDRESSES = List.of(
             "shm://orders.v1",
@@ -36,12 +41,25 @@ class NamesFuzzTest extends Fuzz {
                 Mono<RemoteRegion> opening = pair.client().remoteRegion(bytes);
                 if (Arrays.equals(bytes, valid)) {
                     assertThat(await(opening).length()).isEqualTo(24);
+                } else if (namesALaterGrant(bytes, valid)) {
+                    opening.subscribe().dispose();
                 } else {
                     assertThat(failure(RdmaException.class, opening))
                             .isInstanceOfAny(InvalidArgumentException.class, AccessException.class);
                 }
             }
         });
+    }
+
+    /** Changes to the id and to the check can match. Opening then waits for that grant to be announced. */
+    private static boolean namesALaterGrant(byte[] bytes, byte[] valid) {
+        if (bytes.length != valid.length) {
+            return false;
+        }
+        long check = ByteBuffer.wrap(valid).order(LITTLE_ENDIAN).getLong(CHECK);
+        long nonce = ByteBuffer.wrap(Descriptor.encode(check, 1)).order(LITTLE_ENDIAN).getLong(CHECK);
+        long id = ByteBuffer.wrap(bytes).order(LITTLE_ENDIAN).getLong(ID);
+        return id > 1 && Arrays.equals(bytes, Descriptor.encode(nonce, id));
     }
 
     @Test
