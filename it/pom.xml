@@ -25,6 +25,13 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.reactorrdma</groupId>
+      <artifactId>reactor-rdma</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.junit.platform</groupId>
       <artifactId>junit-platform-launcher</artifactId>
       <scope>test</scope>
@@ -96,6 +103,11 @@
           <useManifestOnlyJar>false</useManifestOnlyJar>
           <!-- One waits for the guests while the other runs the rest. -->
           <forkCount>2</forkCount>
+          <!-- SuitesTest runs these in JVMs of their own. -->
+          <excludes>
+            <exclude>**/faults/**</exclude>
+            <exclude>**/*$*</exclude>
+          </excludes>
           <systemPropertyVariables>
             <it.root>${root}</it.root>
             <it.quick>${quick}</it.quick>

@@ -49,11 +49,13 @@ check_c_format() {
 }
 
 lint_c() {
+    local jdk=${JAVA_HOME:-$(dirname "$(dirname "$(readlink -f "$(type -P javac)")")")}
     find "$root/native" -name '*.c' -print0 |
         xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet --extra-arg=-Wno-ignored-optimization-argument \
             -p "$root/reactor-rdma/target/native" 2>&1 |
         sed '/ warnings\? generated\.$/d'
-    clang-tidy --quiet "$root"/it/{floor,c}/*.c -- -std=gnu11 -D_GNU_SOURCE -I"$root/native/include" 2>&1 |
+    clang-tidy --quiet "$root"/it/{floor,c}/*.c -- -std=gnu11 -D_GNU_SOURCE -I"$root/native/include" \
+        -isystem "$jdk/include" -isystem "$jdk/include/linux" -DMETHODS=1 2>&1 |
         sed '/ warnings\? generated\.$/d'
 }
 

@@ -1,6 +1,7 @@
 /*
  * Preloaded, this fails one allocation of memory or of a descriptor that our libraries or rdma-core
- * make on a thread named "victim...". The file in COUNTDOWN holds how many calls are left until then.
+ * make on a thread named "victim...". The file in COUNTDOWN holds how many calls are left until
+ * then.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -40,8 +41,8 @@ static bool fails(const void *caller, int error) {
         return false;
     }
     const char *name = library.dli_fname;
-    bool ours = strstr(name, "/reactor-rdma-") || strstr(name, "libibverbs") ||
-                strstr(name, "librdmacm");
+    bool ours =
+        strstr(name, "/reactor-rdma-") || strstr(name, "libibverbs") || strstr(name, "librdmacm");
     if (!ours || --*countdown > 0) {
         return false;
     }
@@ -53,11 +54,14 @@ static bool fails(const void *caller, int error) {
 
 void *malloc(size_t size) { return FAILS(ENOMEM) ? NULL : __libc_malloc(size); }
 
-void *calloc(size_t count, size_t size) { return FAILS(ENOMEM) ? NULL : __libc_calloc(count, size); }
+void *calloc(size_t count, size_t size) {
+    return FAILS(ENOMEM) ? NULL : __libc_calloc(count, size);
+}
 
 void *mmap(void *address, size_t length, int protection, int flags, int fd, off_t offset) {
-    return FAILS(ENOMEM) ? MAP_FAILED
-                         : (void *)syscall(SYS_mmap, address, length, protection, flags, fd, offset);
+    return FAILS(ENOMEM)
+               ? MAP_FAILED
+               : (void *)syscall(SYS_mmap, address, length, protection, flags, fd, offset);
 }
 
 int epoll_create1(int flags) { return FAILS(EMFILE) ? -1 : syscall(SYS_epoll_create1, flags); }

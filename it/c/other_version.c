@@ -1,4 +1,5 @@
-/* What another version's native libraries look like: a table with another number, and other methods. */
+/* What another version's native libraries look like: a table with another number, and other
+ * methods. */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,5 +17,6 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
         return JNI_ERR;
     }
     jclass natives = (*env)->FindClass(env, "io/reactorrdma/internal/jni/Natives");
-    return (*env)->RegisterNatives(env, natives, methods, METHODS) == JNI_OK ? JNI_VERSION_1_8 : JNI_ERR;
+    return (*env)->RegisterNatives(env, natives, methods, METHODS) == JNI_OK ? JNI_VERSION_1_8
+                                                                             : JNI_ERR;
 }

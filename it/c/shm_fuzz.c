@@ -37,7 +37,8 @@ static uint64_t below(uint64_t bound) {
 
 /* Mostly `valid`; else a value beside `limit`, or beside a place where numbers wrap. */
 static uint64_t mostly(uint64_t valid, uint64_t limit) {
-    const uint64_t edges[] = {0, valid, limit, limit, limit - valid, 1UL << 31, 1UL << 32, 1UL << 63};
+    const uint64_t edges[] = {0,         valid,     limit,    limit, limit - valid,
+                              1UL << 31, 1UL << 32, 1UL << 63};
     return below(4) ? valid : edges[below(sizeof edges / sizeof *edges)] + below(5) - 2;
 }
 

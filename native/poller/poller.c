@@ -121,9 +121,11 @@ static void note_refusal(struct rr_poller *poller, const struct rr_work *work, i
         }
     }
     if (poller->refusal_count < RR_BATCH) {
-        poller->refusals[poller->refusal_count++] = (struct rr_completion){
-            .endpoint_id = work->endpoint->id, .context = work->context, .status = error,
-            .flags = RR_REFUSED};
+        poller->refusals[poller->refusal_count++] =
+            (struct rr_completion){.endpoint_id = work->endpoint->id,
+                                   .context = work->context,
+                                   .status = error,
+                                   .flags = RR_REFUSED};
     }
 }
 

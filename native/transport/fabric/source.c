@@ -87,9 +87,8 @@ static bool read_failure(struct fabric_source *source) {
 static bool read_batch(struct fabric_source *source, bool thorough) {
     struct fi_cq_data_entry entries[BATCH];
     fi_addr_t senders[BATCH];
-    ssize_t count = source->datagrams
-                        ? fi_cq_readfrom(source->queue, entries, BATCH, senders)
-                        : fi_cq_read(source->queue, entries, BATCH);
+    ssize_t count = source->datagrams ? fi_cq_readfrom(source->queue, entries, BATCH, senders)
+                                      : fi_cq_read(source->queue, entries, BATCH);
     if (count == -FI_EAVAIL) {
         return read_failure(source);
     }

@@ -1,6 +1,5 @@
 package io.reactorrdma;
 
-import io.reactorrdma.internal.link.Seats;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
@@ -8,6 +7,7 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.link.Acceptor;
 import io.reactorrdma.internal.link.Acceptors;
+import io.reactorrdma.internal.link.Seats;
 import io.reactorrdma.internal.link.Settings;
 import io.reactorrdma.internal.link.Station;
 import io.reactorrdma.internal.link.Stations;

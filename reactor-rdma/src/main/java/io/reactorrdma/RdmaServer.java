@@ -1,14 +1,13 @@
 package io.reactorrdma;
 
-import io.reactorrdma.error.InvalidArgumentException;
-import reactor.core.publisher.Flux;
-import io.reactorrdma.connection.ConnectRequest;
 import static java.util.Objects.requireNonNull;
 
+import io.reactorrdma.connection.ConnectRequest;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.EndpointGroup;
+import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.internal.endpoint.LinkedEndpoint;
 import io.reactorrdma.internal.endpoint.LinkedGroup;
 import io.reactorrdma.internal.link.Acceptor;
@@ -20,6 +19,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
@@ -35,7 +35,9 @@ public final class RdmaServer {
 
     private RdmaServer(
             Rdma rdma,
-            Settings settings, @Nullable Function<? super ConnectRequest, ? extends Publisher<Void>> admission, Consumer<? super Connection> hook,
+            Settings settings,
+            @Nullable Function<? super ConnectRequest, ? extends Publisher<Void>> admission,
+            Consumer<? super Connection> hook,
             Function<? super Connection, ? extends Publisher<Void>> handler,
             @Nullable Function<? super Endpoint, ? extends Publisher<Void>> endpointHandler) {
         this.rdma = rdma;
@@ -177,7 +179,8 @@ public final class RdmaServer {
         if (endpointHandler != null) {
             settings.checkSuitsEndpoints();
             if (admission != null) {
-                throw new InvalidArgumentException("admit is for connections. An endpoint's handler rejects by itself.");
+                throw new InvalidArgumentException(
+                        "admit is for connections. An endpoint's handler rejects by itself.");
             }
         }
         return Call.mono(subscriber -> new BoundListener(
@@ -211,7 +214,10 @@ public final class RdmaServer {
         }
         Connections.accept(
                 request,
-                settings.forConnections(), listener.seats(), this::decide, connection -> listener.serve(connection, () -> {
+                settings.forConnections(),
+                listener.seats(),
+                this::decide,
+                connection -> listener.serve(connection, () -> {
                     hook.accept(connection);
                     return handler.apply(connection);
                 }));

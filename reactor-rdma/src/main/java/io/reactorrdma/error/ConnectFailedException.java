@@ -1,7 +1,8 @@
 package io.reactorrdma.error;
 
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
 /** A connection could not be made, or an address could not be bound. */
 public final class ConnectFailedException extends RdmaException {
     private static final long serialVersionUID = 1L;

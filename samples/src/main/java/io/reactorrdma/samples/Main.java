@@ -4,13 +4,14 @@ import io.reactorrdma.samples.demo.Demo;
 import io.reactorrdma.samples.demo.DemoPeer;
 import io.reactorrdma.samples.info.Info;
 import io.reactorrdma.samples.perf.Perf;
+import io.reactorrdma.samples.soak.Soak;
 import io.reactorrdma.samples.support.Launcher;
 import picocli.CommandLine.Command;
 
 /** The command line behind {@code ./run}. */
 @Command(
         name = "./run",
-        subcommands = {Demo.class, DemoPeer.class, Perf.class, Info.class, Sample.class})
+        subcommands = {Demo.class, DemoPeer.class, Perf.class, Info.class, Sample.class, Soak.class})
 public final class Main extends Launcher {
     private Main() {}
 

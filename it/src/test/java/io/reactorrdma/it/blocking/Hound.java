@@ -35,7 +35,8 @@ public final class Hound implements LauncherSessionListener {
     public void launcherSessionOpened(LauncherSession session) {
         if (System.getProperty(FINDINGS) != null) {
             BlockHound.builder()
-                    .nonBlockingThreadPredicate(others -> thread -> thread.getName().contains("-poller-"))
+                    .nonBlockingThreadPredicate(
+                            others -> thread -> thread.getName().contains("-poller-"))
                     .allowBlockingCallsInside(Hound.class.getName(), "record")
                     .blockingMethodCallback(Hound::onBlocking)
                     .install();

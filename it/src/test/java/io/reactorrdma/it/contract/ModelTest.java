@@ -9,7 +9,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 class ModelTest extends Contract {
     static LongStream seeds() {
         long first = Long.getLong("it.seed", 1);
-        return LongStream.range(first, first + Integer.getInteger("it.trials", Boolean.getBoolean("it.guest") ? 3 : 12));
+        return LongStream.range(
+                first, first + Integer.getInteger("it.trials", Boolean.getBoolean("it.guest") ? 3 : 12));
     }
 
     @ParameterizedTest(name = "seed {0}")

@@ -188,7 +188,8 @@ class TagsTest extends Contract {
         Rig.Pair pair = rig.pair();
         await(pair.client().send(Flux.range(0, 4).map(i -> numbered(i).withTag(5))));
         rig.settle(pair);
-        List<Disposable> held = Stream.generate(() -> withoutDemand(pair.server().receive(5, 0)))
+        List<Disposable> held = Stream.generate(
+                        () -> withoutDemand(pair.server().receive(5, 0)))
                 .limit(3)
                 .toList();
         rig.settle(pair);
@@ -200,7 +201,11 @@ class TagsTest extends Contract {
         rig.serverSide.dispose();
         held.get(2).dispose();
 
-        assertThat(await(pair.server().receive(5, 0).repeat(2).map(Message::asString).collectList()))
+        assertThat(await(pair.server()
+                        .receive(5, 0)
+                        .repeat(2)
+                        .map(Message::asString)
+                        .collectList()))
                 .isEqualTo(strings(1, 3));
     }
 

@@ -5,11 +5,11 @@ import static io.reactorrdma.it.support.Checks.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
-import io.reactorrdma.it.soak.Footprint;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.samples.soak.Footprint;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -21,8 +21,8 @@ final class Churn {
         int count = Integer.parseInt(arguments[0]);
         try (Rig rig = new Rig(Setup.ONE_POLLER)) {
             Region memory = rig.region(rig.serverSide, 4096);
-            Listener listener = rig.listen(
-                    rig.server().handle(c -> c.expose("memory", memory, Access.READ).then(c.send(c.receive()))));
+            Listener listener = rig.listen(rig.server()
+                    .handle(c -> c.expose("memory", memory, Access.READ).then(c.send(c.receive()))));
             churn(rig, listener, count / 10);
             Footprint.take();
             Footprint before = Footprint.take();

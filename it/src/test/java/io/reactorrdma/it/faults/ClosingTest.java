@@ -86,7 +86,8 @@ class ClosingTest extends Fault {
             Rig.Shared shared = rig.share(pair, 100_000);
             Region local = rig.region(rig.clientSide, 100_000);
             List<Watched<?>> all = new ArrayList<>(List.of(
-                    Watched.of(pair.server().receive()), Watched.of(pair.client().receive())));
+                    Watched.of(pair.server().receive()),
+                    Watched.of(pair.client().receive())));
             List<Runnable> endings = List.of(
                     pair.client()::dispose,
                     pair.server()::dispose,

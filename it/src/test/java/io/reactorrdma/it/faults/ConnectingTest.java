@@ -11,11 +11,11 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaTimeoutException;
-import io.reactorrdma.it.soak.Footprint;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Where;
+import io.reactorrdma.samples.soak.Footprint;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -57,7 +57,7 @@ class ConnectingTest extends Fault {
     }
 
     @Test
-    @Tag("unsanitized")
+    @Tag("heavy")
     void whicheverAllocationOfAnAcceptFailsOnlyThatConnectionDoes(@TempDir Path folder) {
         Path library = Needs.compiled("failing_allocator", "-shared", "-fPIC");
         List<String> prefix = List.of("env", "LD_PRELOAD=" + library, "COUNTDOWN=" + folder.resolve("countdown"));
@@ -66,17 +66,16 @@ class ConnectingTest extends Fault {
     }
 
     @Test
-    @Tag("unsanitized")
+    @Tag("heavy")
     void tenThousandConnectsAndClosesLeaveNothing() {
-        // Each endpoint of a connectionless provider sets up tens of megabytes.
-        int count = Where.provider().contains("rxm") ? 500 : Checks.endurance(10_000);
+        int count = Checks.endurance(10_000);
 
         assertThat(succeed(List.of(), Footprint.STEADY_JVM, Churn.class, Integer.toString(count)))
                 .contains("After " + count);
     }
 
     @Test
-    @Tag("unsanitized")
+    @Tag("heavy")
     void aMemlockLimitOf64KibibytesIsNamedWithTheBytesAndTheFixOrDoesNotMatter() {
         List<String> limited = new ArrayList<>(List.of("prlimit", "--memlock=" + (64 << 10)));
         limited.addAll(System.getProperty("user.name").equals("root") ? Needs.anotherUser() : List.of());

@@ -40,7 +40,9 @@ class DeadPeerTest extends Fault {
             RemoteRegion remote = await(connection.remoteRegion("memory"));
             Region local = rig.region(rig.clientSide, 2 << 20);
             // The peer takes no notifications, so the one after these waits, and holds up the one-sided ones behind it.
-            await(remote.writeWithImmediate(0, local.slice(0, 1), 0).repeat(1023).then());
+            await(remote.writeWithImmediate(0, local.slice(0, 1), 0)
+                    .repeat(1023)
+                    .then());
             peer.signal("STOP");
             List<Mono<?>> kinds = List.of(
                     remote.writeWithImmediate(0, local, 0),
@@ -57,7 +59,8 @@ class DeadPeerTest extends Fault {
             peer.close();
 
             await(connection.onDispose().then(local.idle()));
-            assertThat(all).allSatisfy(one -> assertThat(one.await().error()).isInstanceOf(ConnectionClosedException.class));
+            assertThat(all)
+                    .allSatisfy(one -> assertThat(one.await().error()).isInstanceOf(ConnectionClosedException.class));
         }
         assertThat(new File("/dev/shm").list()).isSubsetOf(files);
     }
@@ -65,7 +68,8 @@ class DeadPeerTest extends Fault {
     @Test
     void heartbeatsFindAStoppedPeer() {
         try (Child peer = Child.of(Peer.class, "serve", Where.freeAddress())) {
-            Connection connection = rig.keep(await(rig.client().heartbeatTimeout(Checks.PATIENCE).connect(peer.nextLine())));
+            Connection connection = rig.keep(
+                    await(rig.client().heartbeatTimeout(Checks.PATIENCE).connect(peer.nextLine())));
             assertEchoes(connection);
             peer.signal("STOP");
             Watched<?> waiting = Watched.of(connection.remoteRegion("never"));
@@ -80,7 +84,8 @@ class DeadPeerTest extends Fault {
     void aPeerThatIsIdleOrWantsNoMessagesIsNotTakenForDead() {
         Rig.Pair idle = rig.pair(rig.server().heartbeatTimeout(Checks.PATIENCE), rig.client());
         Rig.Pair stalled = rig.pair(rig.server(), rig.client().heartbeatTimeout(Checks.PATIENCE));
-        Watched<Void> sending = Watched.of(stalled.client().send(Flux.just(Message.of(new byte[9000])).repeat()));
+        Watched<Void> sending = Watched.of(
+                stalled.client().send(Flux.just(Message.of(new byte[9000])).repeat()));
 
         await(Mono.delay(Checks.PATIENCE.multipliedBy(2)));
         assertThat(sending.hasEnded()).isFalse();
@@ -108,7 +113,8 @@ class DeadPeerTest extends Fault {
                     .connect(address)
                     .doOnNext(c -> connections.add(rig.keep(c)))
                     .flatMap(c -> c.notifications().then())
-                    .retryWhen(Retry.backoff(Long.MAX_VALUE, Duration.ofMillis(10)).maxBackoff(BRIEF))
+                    .retryWhen(
+                            Retry.backoff(Long.MAX_VALUE, Duration.ofMillis(10)).maxBackoff(BRIEF))
                     .subscribe());
             eventually("it has connected", () -> !connections.isEmpty());
             assertEchoes(connections.remove());

@@ -29,7 +29,8 @@ final class FailingAccepts {
         ByteBuffer countdown;
         try (FileChannel file = FileChannel.open(
                 Path.of(System.getenv("COUNTDOWN")), StandardOpenOption.READ, StandardOpenOption.WRITE)) {
-            countdown = file.map(FileChannel.MapMode.READ_WRITE, 0, Integer.BYTES).order(ByteOrder.nativeOrder());
+            countdown =
+                    file.map(FileChannel.MapMode.READ_WRITE, 0, Integer.BYTES).order(ByteOrder.nativeOrder());
         }
         failOne(countdown, 1000, false);
         Map<String, Integer> before = NoLeaks.census();
@@ -54,10 +55,7 @@ final class FailingAccepts {
             Connection bystander = withBystander ? rig.connect(listener) : null;
 
             countdown.putInt(0, call);
-            await(rig.client()
-                    .connect(listener.address())
-                    .map(rig::keep)
-                    .onErrorComplete(RdmaException.class));
+            await(rig.client().connect(listener.address()).map(rig::keep).onErrorComplete(RdmaException.class));
             boolean failed = countdown.getInt(0) == 0;
             countdown.putInt(0, 0);
 

@@ -1,14 +1,14 @@
 package io.reactorrdma.it.faults;
 
-import io.reactorrdma.connection.Connection;
 import static io.reactorrdma.it.support.Checks.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
-import io.reactorrdma.it.soak.Footprint;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.Watched;
+import io.reactorrdma.samples.soak.Footprint;
 import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicInteger;
 import reactor.core.publisher.Flux;
@@ -54,7 +54,8 @@ final class Flood {
         Footprint before = null;
         for (int part : new int[] {count / 100, count / 100, count}) {
             before = Footprint.take();
-            Watched<Void> sent = Watched.of(Flux.range(0, part).concatMap(i -> pair.client().send(numbered(i)), 0));
+            Watched<Void> sent =
+                    Watched.of(Flux.range(0, part).concatMap(i -> pair.client().send(numbered(i)), 0));
             expect(pair.server().receive(), part);
             assertThat(sent.await().error()).isNull();
         }

@@ -31,11 +31,13 @@ import reactor.core.scheduler.Schedulers;
 class LibrariesTest extends Fault {
     @ParameterizedTest
     @ValueSource(ints = {1, 2})
-    @Tag("unsanitized")
+    @Tag("heavy")
     void aNativeLibraryFromAnotherVersionIsNamed(int methods, @TempDir Path folder) throws IOException {
         String headers = "-I" + System.getProperty("java.home") + "/include";
-        Path other = Needs.compiled("other_version", "-shared", "-fPIC", headers, headers + "/linux", "-DMETHODS=" + methods);
-        Path platform = Files.createDirectories(folder.resolve("META-INF/native/linux-" + System.getProperty("os.arch").replace("amd64", "x86_64")));
+        Path other = Needs.compiled(
+                "other_version", "-shared", "-fPIC", headers, headers + "/linux", "-DMETHODS=" + methods);
+        Path platform = Files.createDirectories(folder.resolve(
+                "META-INF/native/linux-" + System.getProperty("os.arch").replace("amd64", "x86_64")));
         boolean ownLibrary = methods == 1 && Where.transport() != Transport.SHM;
         Files.copy(other, platform.resolve("libreactor_rdma" + (ownLibrary ? "_" + Where.transport() : "") + ".so"));
         String classPath = folder + File.pathSeparator + System.getProperty("java.class.path");
@@ -54,7 +56,8 @@ class LibrariesTest extends Fault {
             path.add(new File(entry).toURI().toURL());
         }
         for (int round = 0; round < 2; round++) {
-            try (URLClassLoader loader = new URLClassLoader(path.toArray(URL[]::new), ClassLoader.getPlatformClassLoader())) {
+            try (URLClassLoader loader =
+                    new URLClassLoader(path.toArray(URL[]::new), ClassLoader.getPlatformClassLoader())) {
                 assertThat(loader.loadClass(Rdma.class.getName())).isNotSameAs(Rdma.class);
                 loader.loadClass(Visitor.class.getName())
                         .getMethod("visit", String.class)

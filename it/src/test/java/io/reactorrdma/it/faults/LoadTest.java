@@ -12,12 +12,12 @@ import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Transport;
-import io.reactorrdma.it.soak.Footprint;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.samples.soak.Footprint;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -41,7 +41,7 @@ import reactor.core.publisher.Mono;
 class LoadTest extends Fault {
     @ParameterizedTest
     @ValueSource(strings = {"sends", "stall", "stall with unmatched tags"})
-    @Tag("unsanitized")
+    @Tag("heavy")
     void tenMillionMessagesPassThroughAHeapOf64Mebibytes(String how) {
         String count = Integer.toString(Checks.endurance(10_000_000));
 
@@ -71,14 +71,18 @@ class LoadTest extends Fault {
     /** Returns how often Soft-RoCE has had to tell a sender to wait. Nothing else here counts that. */
     private static long receiverNotReady() throws IOException {
         return Where.transport() == Transport.VERBS && Boolean.getBoolean("it.guest")
-                ? Long.parseLong(Files.readString(Path.of("/sys/class/infiniband/rxe0/ports/1/hw_counters/send_rnr_err"))
-                        .strip())
+                ? Long.parseLong(
+                        Files.readString(Path.of("/sys/class/infiniband/rxe0/ports/1/hw_counters/send_rnr_err"))
+                                .strip())
                 : 0;
     }
 
     private Rig.Pair withNoHeartbeats(int queueDepth) {
         return rig.pair(
-                rig.server().heartbeatTimeout(Duration.ZERO).queueDepth(queueDepth).receiveWindow(4096),
+                rig.server()
+                        .heartbeatTimeout(Duration.ZERO)
+                        .queueDepth(queueDepth)
+                        .receiveWindow(4096),
                 rig.client().heartbeatTimeout(Duration.ZERO).queueDepth(queueDepth));
     }
 
@@ -86,7 +90,8 @@ class LoadTest extends Fault {
     void tenThousandOperationsAtOnceGetThroughTheSmallestQueues() {
         Rig.Pair pair = withNoHeartbeats(1);
         Rig.Shared shared = rig.share(pair, 16);
-        CompletableFuture<Long> received = pair.server().receive().take(2500).count().toFuture();
+        CompletableFuture<Long> received =
+                pair.server().receive().take(2500).count().toFuture();
         List<Mono<?>> kinds = List.of(
                 shared.remote().fetchAndAdd(0, 1),
                 shared.remote().write(8, ByteBuffer.allocate(8)),
@@ -124,7 +129,9 @@ class LoadTest extends Fault {
                 .handle(c -> c.expose("counter", counter, Access.ATOMIC).then(c.onDispose()));
 
         List<Long> olds = await(Flux.just(
-                        Where.freeAddress(), "shm://atomics-" + ProcessHandle.current().pid(), "fabric://127.0.0.1:0")
+                        Where.freeAddress(),
+                        "shm://atomics-" + ProcessHandle.current().pid(),
+                        "fabric://127.0.0.1:0")
                 .flatMap(address -> server.bind(address).map(rig::keep))
                 .flatMap(listener -> rig.client().connect(listener.address()).map(rig::keep))
                 .flatMap(c -> c.remoteRegion("counter"))
@@ -141,7 +148,8 @@ class LoadTest extends Fault {
     @Test
     void aPollerSleepsBeforeAndAfterAPeerDisconnectsAndTheNextMessageWakesIt() {
         BlockingQueue<Connection> accepted = new LinkedBlockingQueue<>();
-        Listener listener = rig.listen(rig.server().doOnConnection(accepted::add).handle(c -> c.send(c.receive())));
+        Listener listener =
+                rig.listen(rig.server().doOnConnection(accepted::add).handle(c -> c.send(c.receive())));
         Connection stays = rig.connect(listener);
         Connection goes = rig.connect(listener);
         assertEchoes(goes);

@@ -43,7 +43,7 @@ class MemoryTest extends Fault {
     private static final int LONG = 64 << 20;
 
     @Test
-    @Tag("unsanitized")
+    @Tag("heavy")
     void aRegionOfFiveGibibytesIsReachedAcrossEveryBoundaryAndNoFurther() {
         long length = 5L << 30;
         Rig.Shared shared = rig.share(rig.pair(), length);
@@ -81,10 +81,14 @@ class MemoryTest extends Fault {
         ByteBuffer view = revokes ? target.asByteBuffer() : kept;
         Rig.Shared shared = rig.share(pair, target, Access.WRITE);
         Region source = rig.region(rig.clientSide, pattern(1, LONG));
-        Watched<Void> writes = Watched.of(Flux.range(0, 2).flatMap(i -> shared.remote().write(0, source).repeat()));
+        Watched<Void> writes = Watched.of(
+                Flux.range(0, 2).flatMap(i -> shared.remote().write(0, source).repeat()));
         eventually("bytes land", () -> target.getLongAcquire(1 << 20) != 0);
 
-        await(revokes ? shared.grant().revoke() : Mono.fromRunnable(target::close).then(target.idle()));
+        await(
+                revokes
+                        ? shared.grant().revoke()
+                        : Mono.fromRunnable(target::close).then(target.idle()));
         ByteBuffer zeros = ByteBuffer.allocate(LONG);
         view.put(0, zeros, 0, LONG);
 
@@ -99,7 +103,8 @@ class MemoryTest extends Fault {
         int length = 4 << 20;
         Rig.Pair pair = rig.pair();
         // Wrapped, so that on shm too the bytes come from the owner's poller.
-        Region source = rig.keepRegion(rig.serverSide.wrap(ByteBuffer.allocateDirect(length).put(0, pattern(1, length))));
+        Region source = rig.keepRegion(
+                rig.serverSide.wrap(ByteBuffer.allocateDirect(length).put(0, pattern(1, length))));
         RemoteRegion remote = rig.share(pair, source, Access.READ).remote();
         Runnable resumeOwner = rig.pause(pair.server().scheduler());
         WeakReference<ByteBuffer> forgotten = startAndForget(pair.client(), remote, length);
@@ -113,7 +118,9 @@ class MemoryTest extends Fault {
         resumeOwner.run();
         await(remote.read(0, 1));
 
-        assertThat(fresh).allSatisfy(buffer -> assertThat(buffer.mismatch(ByteBuffer.allocate(length))).isEqualTo(-1));
+        assertThat(fresh)
+                .allSatisfy(buffer ->
+                        assertThat(buffer.mismatch(ByteBuffer.allocate(length))).isEqualTo(-1));
         eventually("the buffer is let go", () -> {
             System.gc();
             return forgotten.get() == null;
@@ -125,8 +132,11 @@ class MemoryTest extends Fault {
         try (Region target = rig.clientSide.wrap(buffer)) {
             Disposable read = remote.read(0, target).subscribe();
             eventually(
-                    "it is registered", () -> Where.transport() != Transport.VERBS || rig.meter("rdma.memory.registered") > 2L * length);
-            await(Mono.delay(Duration.ofMillis(1), connection.scheduler()).repeat(1).then());
+                    "it is registered",
+                    () -> Where.transport() != Transport.VERBS || rig.meter("rdma.memory.registered") > 2L * length);
+            await(Mono.delay(Duration.ofMillis(1), connection.scheduler())
+                    .repeat(1)
+                    .then());
             read.dispose();
         }
         return new WeakReference<>(buffer);
@@ -150,12 +160,22 @@ class MemoryTest extends Fault {
                         case 2 -> messages.publishOn(other, 4).take(random.nextInt(1, 9));
                         default -> messages.takeUntilOther(Mono.just(0).subscribeOn(other));
                     };
-            await(raced.then().then(Mono.just(0).subscribeOn(other)).then(Mono.just(0).subscribeOn(pair.server().scheduler())));
+            await(raced.then()
+                    .then(Mono.just(0).subscribeOn(other))
+                    .then(Mono.just(0).subscribeOn(pair.server().scheduler())));
         }
-        pair.server().receive().doOnNext(kept::add).publishOn(other).doOnNext(m -> pair.server().dispose()).onErrorComplete().subscribe();
+        pair.server()
+                .receive()
+                .doOnNext(kept::add)
+                .publishOn(other)
+                .doOnNext(m -> pair.server().dispose())
+                .onErrorComplete()
+                .subscribe();
 
         assertThat(sent.await().error()).isInstanceOf(ConnectionClosedException.class);
-        assertThat(kept.stream().map(message -> message.immediate().orElseThrow()).toList())
+        assertThat(kept.stream()
+                        .map(message -> message.immediate().orElseThrow())
+                        .toList())
                 .hasSizeGreaterThan(200)
                 .isSorted()
                 .doesNotHaveDuplicates();

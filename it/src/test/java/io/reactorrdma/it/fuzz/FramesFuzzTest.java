@@ -52,7 +52,8 @@ class FramesFuzzTest extends Fuzz {
         memory.put(0, guard);
         memory.put(2 * PART, guard);
         Queue<Connection> opened = new ConcurrentLinkedQueue<>();
-        Listener listener = rig.listen(rig.server().revokeTimeout(Checks.TIMEOUT).doOnConnection(opened::add));
+        Listener listener =
+                rig.listen(rig.server().revokeTimeout(Checks.TIMEOUT).doOnConnection(opened::add));
         rounds(mutator -> {
             try (RawPeer peer = RawPeer.open(rig, listener)) {
                 eventually("the connection is open", () -> !opened.isEmpty());
@@ -117,8 +118,11 @@ class FramesFuzzTest extends Fuzz {
     }
 
     private void start(Publisher<?> operation) {
-        outstanding.add(
-                Flux.from(operation).doOnError(errors::add).onErrorComplete().then().toFuture());
+        outstanding.add(Flux.from(operation)
+                .doOnError(errors::add)
+                .onErrorComplete()
+                .then()
+                .toFuture());
     }
 
     private static ByteBuffer offer(long id, String name, int windowRights, long... windows) {

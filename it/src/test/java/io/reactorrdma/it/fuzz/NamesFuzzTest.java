@@ -57,7 +57,9 @@ class NamesFuzzTest extends Fuzz {
             return false;
         }
         long check = ByteBuffer.wrap(valid).order(LITTLE_ENDIAN).getLong(CHECK);
-        long nonce = ByteBuffer.wrap(Descriptor.encode(check, 1)).order(LITTLE_ENDIAN).getLong(CHECK);
+        long nonce = ByteBuffer.wrap(Descriptor.encode(check, 1))
+                .order(LITTLE_ENDIAN)
+                .getLong(CHECK);
         long id = ByteBuffer.wrap(bytes).order(LITTLE_ENDIAN).getLong(ID);
         return id > 1 && Arrays.equals(bytes, Descriptor.encode(nonce, id));
     }

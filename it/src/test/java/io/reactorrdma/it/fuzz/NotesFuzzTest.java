@@ -86,7 +86,9 @@ class NotesFuzzTest extends Fuzz {
             System.arraycopy(header, 0, note, 0, Math.min(header.length, HEADER));
         }
         // The listener believes the port, so it is always one that this test holds.
-        return note.length < PORT + 2 ? note : ByteBuffer.wrap(note).putShort(PORT, (short) port).array();
+        return note.length < PORT + 2
+                ? note
+                : ByteBuffer.wrap(note).putShort(PORT, (short) port).array();
     }
 
     private static byte[] note(int kind, byte[] body) {

@@ -49,7 +49,9 @@ class RingSlotTest {
             memory.write(sequence);
             await(pair.server().send(Message.of("wake up")).onErrorComplete());
 
-            assertThat(failure(ProtocolViolationException.class, pair.server().receive().then()))
+            assertThat(failure(
+                            ProtocolViolationException.class,
+                            pair.server().receive().then()))
                     .hasMessageContaining("records are corrupt");
             resume.run();
         }

@@ -16,8 +16,8 @@ class PartitionTest {
     @ValueSource(strings = {"tcp", "tcp;ofi_rxm"})
     void heartbeatsFindAPartitionAndARetryRecoversWhenItHeals(String provider) {
         try (Hosts hosts = new Hosts();
-                Exchange.Server server =
-                        Exchange.serve(hosts.first.prefix(), "fabric://" + hosts.first.ipv4() + ":0?provider=" + provider)) {
+                Exchange.Server server = Exchange.serve(
+                        hosts.first.prefix(), "fabric://" + hosts.first.ipv4() + ":0?provider=" + provider)) {
             List<String> command = new ArrayList<>(hosts.second.prefix());
             command.addAll(Child.java(Reconnecting.class.getName(), server.address()));
             try (Child client = new Child(new ProcessBuilder(command))) {

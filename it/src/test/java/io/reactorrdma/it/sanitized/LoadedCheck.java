@@ -21,7 +21,9 @@ class LoadedCheck {
                 "/META-INF/native/linux-" + processor + "/libreactor_rdma" + suffix + ".so")) {
             String bytes = new String(library.readAllBytes(), ISO_8859_1);
             assertThat(bytes.contains("__asan_report_")).as("AddressSanitizer").isTrue();
-            assertThat(bytes.contains("__ubsan_handle_")).as("UndefinedBehaviorSanitizer").isTrue();
+            assertThat(bytes.contains("__ubsan_handle_"))
+                    .as("UndefinedBehaviorSanitizer")
+                    .isTrue();
         }
         assertThat(Files.readString(Path.of("/proc/self/maps"))).contains("libasan");
     }

@@ -156,7 +156,8 @@ class DatagramTest extends Scenario {
     void aDatagramThatTheKernelRefusesIsLostAndTheEndpointLivesOn() {
         assumeTrue(Where.provider().equals("tcp") && left.address().host().startsWith("127."), "it is on loopback");
         // The socket may not broadcast, so nothing is sent.
-        await(left.send(await(left.peer("fabric://127.255.255.255:" + right.address().port())), outgoing));
+        await(left.send(
+                await(left.peer("fabric://127.255.255.255:" + right.address().port())), outgoing));
 
         CompletableFuture<Completion> received = posted(right);
         await(left.send(toRight, outgoing.slice(0, 7)));

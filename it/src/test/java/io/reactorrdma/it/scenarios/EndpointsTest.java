@@ -266,10 +266,12 @@ class EndpointsTest extends Scenario {
     @Test
     void aGroupsCompletionsEndBehindTheFailuresThatDisposingItCauses() {
         EndpointGroup group = rig.keep(rig.serverSide.endpointGroup(EndpointGroup.Shared.COMPLETIONS));
-        CompletableFuture<List<Completion>> entries = group.completions().collectList().toFuture();
+        CompletableFuture<List<Completion>> entries =
+                group.completions().collectList().toFuture();
         Ends ends = connected(rig.server().group(group), rig.client());
         ends.server().receive(region(8)).onErrorComplete().subscribe();
-        await(Mono.when(ends.client().receive(List.of()), ends.server().batch().send().execute()));
+        await(Mono.when(
+                ends.client().receive(List.of()), ends.server().batch().send().execute()));
 
         group.dispose();
 
@@ -285,8 +287,9 @@ class EndpointsTest extends Scenario {
     void theFirstMessageThroughASharedQueueCanBeAnsweredAtOnce() {
         EndpointGroup group = sharingReceives();
         Region data = region(8);
-        var listener = rig.listen(
-                rig.server().group(group).handleEndpoint(member -> member.accept(NONE).then(member.onDispose())));
+        var listener = rig.listen(rig.server()
+                .group(group)
+                .handleEndpoint(member -> member.accept(NONE).then(member.onDispose())));
         for (int round = 0; round < 20; round++) {
             CompletableFuture<Void> answered = group.receive(data)
                     .flatMap(got -> got.endpoint().orElseThrow().send(data))
@@ -311,7 +314,10 @@ class EndpointsTest extends Scenario {
                 .toList();
         Region data = region(8);
         for (Ends ends : all) {
-            Flux.range(0, 10).flatMap(i -> ends.client().send(data)).onErrorComplete().subscribe();
+            Flux.range(0, 10)
+                    .flatMap(i -> ends.client().send(data))
+                    .onErrorComplete()
+                    .subscribe();
             await(Mono.delay(Duration.ofMillis(1), ends.client().scheduler())); // they are posted
         }
 

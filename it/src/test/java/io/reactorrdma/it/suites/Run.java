@@ -28,11 +28,16 @@ import org.junit.jupiter.api.DynamicTest;
  */
 record Run(String name, List<String> environment, List<String> options, List<String> tests) {
     static final Path FOLDER = Needs.ROOT.resolve("it/target/suites");
-    static final List<String> SUITE = List.of("contract", "transport", "scenarios", "fuzz");
+    static final List<String> SUITE = List.of("contract", "transport", "scenarios");
     private static final Duration LONGEST = Duration.ofMinutes(31);
 
     static List<String> suiteAnd(String... more) {
         return Stream.concat(SUITE.stream(), Stream.of(more)).toList();
+    }
+
+    Run with(String setting) {
+        return new Run(
+                name, Stream.concat(environment.stream(), Stream.of(setting)).toList(), options, tests);
     }
 
     /** Makes the runs one after the other, on this host or in one boot of the guest. */
@@ -59,8 +64,8 @@ record Run(String name, List<String> environment, List<String> options, List<Str
             results.add(Report.read(run.name, FOLDER.resolve(run.name), log));
             for (Path finding : run.findings()) {
                 String text = Files.readString(finding, ISO_8859_1);
-                results.add(DynamicTest.dynamicTest(
-                        finding.getFileName().toString(), () -> fail(finding + ":\n" + text)));
+                results.add(
+                        DynamicTest.dynamicTest(finding.getFileName().toString(), () -> fail(finding + ":\n" + text)));
             }
         }
         return results;
@@ -73,7 +78,8 @@ record Run(String name, List<String> environment, List<String> options, List<Str
 
     private List<Path> findings() throws IOException {
         try (Stream<Path> files = Files.list(FOLDER)) {
-            return files.filter(file -> file.toString().startsWith(findingsOf(name).toString()))
+            return files.filter(
+                            file -> file.toString().startsWith(findingsOf(name).toString()))
                     .toList();
         }
     }

@@ -26,7 +26,7 @@ final class Sanitized {
                 "-cp",
                 CLASSES + File.pathSeparator + System.getProperty("java.class.path"),
                 "-XX:ErrorFile=" + Run.findingsOf(name) + ".crash",
-                "-D" + Report.WITHOUT_TAG + "=unsanitized",
+                "-D" + Report.WITHOUT_TAG + "=heavy",
                 "-D" + Report.WITHOUT_CLASS + "=ScaleTest"));
         all.addAll(options);
         return new Run(

@@ -1,11 +1,13 @@
 package io.reactorrdma.it.suites;
 
+import static io.reactorrdma.it.suites.SuitesTest.LOOPBACK;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.reactorrdma.it.blocking.Hound;
 import io.reactorrdma.it.durable.PowerCuts;
 import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Report;
 import io.reactorrdma.it.support.Where;
 import java.io.File;
 import java.io.IOException;
@@ -24,27 +26,30 @@ import org.junit.jupiter.api.DynamicNode;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.Timeout;
-import org.opentest4j.TestAbortedException;
 
 /** The suite on every transport and library but plain shm, which this JVM runs itself. */
 class SuitesTest {
+    private static final String LIGHT = "-D" + Report.WITHOUT_TAG + "=heavy";
     private static final String GUEST_HOST = "192.0.2.1";
     static final String LOOPBACK = "fabric://127.0.0.1:0?provider=";
 
     /** A guest has one thread of the host, so two runs at a time suit the smallest machines. */
     @TestFactory
-    @Timeout(value = 45, unit = TimeUnit.MINUTES)
+    @Timeout(value = 75, unit = TimeUnit.MINUTES)
     List<DynamicNode> suites() throws InterruptedException {
         List<Callable<List<DynamicNode>>> jobs = List.of(
                 SuitesTest::verbs,
                 SuitesTest::fabricOverVerbs,
+                SuitesTest::verbsFaults,
+                SuitesTest::newerRdmaCore,
                 SuitesTest::powerCuts,
-                SuitesTest::checkedJni,
                 SuitesTest::systemLibfabric,
-                SuitesTest::newerLibfabric,
-                SuitesTest::strictProvider,
+                SuitesTest::shmFaults,
                 SuitesTest::sanitizers,
-                SuitesTest::blockHound);
+                SuitesTest::newerLibfabric,
+                SuitesTest::blockHound,
+                SuitesTest::checkedJni,
+                SuitesTest::strictProvider);
         ExecutorService threads = Executors.newFixedThreadPool(2);
         try {
             List<DynamicNode> results = new ArrayList<>();
@@ -86,44 +91,51 @@ class SuitesTest {
         Needs.prepare("a run in the guest", Needs.ROOT.resolve("it/guest/image").toString());
     }
 
+    private static String onVerbs(Optional<String> device) {
+        return at("verbs://" + device.orElse(GUEST_HOST) + ":0");
+    }
+
     private static List<DynamicNode> verbs() throws IOException {
         Optional<String> device = device();
-        String address = at("verbs://" + device.orElse(GUEST_HOST) + ":0");
-        Run system = new Run("verbs", List.of(), List.of(address), Run.suiteAnd("tools.ToolsTest"));
-        String newer;
-        try {
-            newer = Needs.newer("rdma-core");
-        } catch (TestAbortedException e) {
-            return Run.make(device.isEmpty(), system);
-        }
+        Needs.compiled("rpma_client", "-lrpma");
+        List<String> options = List.of(onVerbs(device));
         return Run.make(
                 device.isEmpty(),
-                system,
+                new Run("verbs", List.of(), options, Run.suiteAnd("tools.ToolsTest")),
                 new Run(
-                        "verbs-native-flush",
-                        List.of(newer),
-                        List.of(address, "-Dit.rdmaCore=45", only("ONE_POLLER")),
-                        Run.suiteAnd("durable.PmemTest")));
+                        "hosts",
+                        List.of(),
+                        options,
+                        List.of("hosts.OneCardTest", "hosts.InteropTest", "hosts.PortTest")));
+    }
+
+    private static List<DynamicNode> verbsFaults() throws IOException {
+        Optional<String> device = device();
+        return Run.make(
+                device.isEmpty(), new Run("verbs-faults", List.of(), List.of(onVerbs(device)), List.of("faults")));
+    }
+
+    /** With native flush, and under the sanitizers. */
+    private static List<DynamicNode> newerRdmaCore() throws IOException {
+        Optional<String> device = device();
+        Run run = Sanitized.run(
+                "verbs-newer-sanitized",
+                List.of(onVerbs(device), "-Dit.rdmaCore=45", only("ONE_POLLER")),
+                Run.suiteAnd("fuzz", "durable.PmemTest"));
+        return Run.make(device.isEmpty(), run.with(Needs.newer("rdma-core")));
     }
 
     private static List<DynamicNode> fabricOverVerbs() throws IOException {
         Optional<String> device = device();
-        String host = device.orElse(GUEST_HOST);
-        Needs.compiled("rpma_client", "-lrpma");
+        String address = at("fabric://" + device.orElse(GUEST_HOST) + ":0?provider=verbs");
         return Run.make(
                 device.isEmpty(),
-                new Run(
-                        "verbs-rxm",
-                        List.of(),
-                        List.of(at("fabric://" + host + ":0?provider=verbs;ofi_rxm"), only("ONE_POLLER,MASKED")),
-                        Run.SUITE),
-                new Run(
-                        "hosts",
-                        List.of(),
-                        List.of(at("verbs://" + host + ":0")),
-                        List.of("hosts.OneCardTest", "hosts.InteropTest", "hosts.PortTest")),
-                Sanitized.run(
-                        "sanitized-verbs", List.of(at("verbs://" + host + ":0"), only("ONE_POLLER")), Run.SUITE));
+                new Run("verbs-rxm", List.of(), List.of(address + ";ofi_rxm", only("ONE_POLLER,MASKED")), Run.SUITE),
+                new Run("verbs-provider", List.of(), List.of(address), List.of("scenarios.QueuePairTest")));
+    }
+
+    private static List<DynamicNode> shmFaults() throws IOException {
+        return Run.make(false, new Run("shm-faults", List.of(), List.of(), List.of("faults")));
     }
 
     private static List<DynamicNode> powerCuts() throws IOException {
@@ -141,7 +153,7 @@ class SuitesTest {
         Run run = new Run(
                 "checked-jni",
                 List.of(),
-                List.of("-cp", classPath, "-Xcheck:jni"),
+                List.of("-cp", classPath, "-Xcheck:jni", only("TWO_POLLERS,MASKED")),
                 Run.suiteAnd("hosts.OneAddressTest"));
         List<DynamicNode> results = new ArrayList<>(Run.make(false, run));
         results.add(DynamicTest.dynamicTest(
@@ -158,8 +170,8 @@ class SuitesTest {
                         "tcp",
                         List.of(),
                         List.of(at(LOOPBACK + "tcp")),
-                        Run.suiteAnd("tools.ToolsTest", "durable.KillTest")),
-                new Run("tcp-rxm", List.of(), List.of(at(LOOPBACK + "tcp;ofi_rxm")), Run.SUITE));
+                        Run.suiteAnd("faults", "tools.ToolsTest", "durable.KillTest")),
+                new Run("tcp-rxm", List.of(), List.of(at(LOOPBACK + "tcp;ofi_rxm"), LIGHT), Run.suiteAnd("faults")));
     }
 
     private static List<DynamicNode> newerLibfabric() throws IOException {
@@ -170,19 +182,23 @@ class SuitesTest {
                 new Run(
                         "tcp-newer",
                         newer,
-                        List.of(at(LOOPBACK + "tcp"), version),
-                        Run.suiteAnd("hosts.OneAddressTest")),
-                new Run("tcp-rxm-newer", newer, List.of(at(LOOPBACK + "tcp;ofi_rxm"), version), Run.SUITE));
+                        List.of(at(LOOPBACK + "tcp"), version, LIGHT),
+                        Run.suiteAnd("faults", "hosts.OneAddressTest")),
+                new Run(
+                        "tcp-rxm-newer",
+                        newer,
+                        List.of(at(LOOPBACK + "tcp;ofi_rxm"), version, only("ONE_POLLER,MASKED")),
+                        Run.SUITE));
     }
 
     private static List<DynamicNode> sanitizers() throws IOException {
         String setups = only("TWO_POLLERS,MASKED");
+        List<String> all = Run.suiteAnd("fuzz", "faults.ClosingTest", "faults.MemoryTest");
         return Run.make(
                 false,
-                Sanitized.run("sanitized-shm", List.of(setups), Run.SUITE),
-                Sanitized.run("sanitized-tcp", List.of(at(LOOPBACK + "tcp"), setups), Run.SUITE),
-                Sanitized.run(
-                        "sanitized-tcp-rxm", List.of(at(LOOPBACK + "tcp;ofi_rxm"), only("ONE_POLLER")), Run.SUITE));
+                Sanitized.run("sanitized-shm", List.of(setups), all),
+                Sanitized.run("sanitized-tcp", List.of(at(LOOPBACK + "tcp"), setups), all),
+                Sanitized.run("sanitized-tcp-rxm", List.of(at(LOOPBACK + "tcp;ofi_rxm"), only("ONE_POLLER")), all));
     }
 
     private static List<DynamicNode> blockHound() throws IOException {
@@ -201,6 +217,12 @@ class SuitesTest {
 
     private static List<DynamicNode> strictProvider() throws IOException {
         String preload = "LD_PRELOAD=" + Needs.compiled("strict_provider", "-shared", "-fPIC");
-        return Run.make(false, new Run("strict", List.of(preload), List.of(at(LOOPBACK + "strict")), Run.SUITE));
+        return Run.make(
+                false,
+                new Run(
+                        "strict",
+                        List.of(preload),
+                        List.of(at(LOOPBACK + "strict")),
+                        Run.suiteAnd("fuzz.NotesFuzzTest")));
     }
 }

@@ -115,7 +115,8 @@ public final class RawPeer implements AutoCloseable {
     private List<ByteBuffer> bodies(int type) {
         return heard.stream()
                 .filter(frame -> Frames.type(frame.getInt(0)) == type)
-                .map(frame -> frame.slice(Frames.HEADER, frame.limit() - Frames.HEADER).order(LITTLE_ENDIAN))
+                .map(frame -> frame.slice(Frames.HEADER, frame.limit() - Frames.HEADER)
+                        .order(LITTLE_ENDIAN))
                 .toList();
     }
 

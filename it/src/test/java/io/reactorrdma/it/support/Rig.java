@@ -83,11 +83,17 @@ public final class Rig implements AutoCloseable {
     }
 
     public RdmaServer server() {
-        return RdmaServer.create(serverSide).heartbeatTimeout(Checks.TIMEOUT).connectTimeout(Checks.TIMEOUT).closeTimeout(Checks.TIMEOUT);
+        return RdmaServer.create(serverSide)
+                .heartbeatTimeout(Checks.TIMEOUT)
+                .connectTimeout(Checks.TIMEOUT)
+                .closeTimeout(Checks.TIMEOUT);
     }
 
     public RdmaClient client() {
-        return RdmaClient.create(clientSide).heartbeatTimeout(Checks.TIMEOUT).connectTimeout(Checks.TIMEOUT).closeTimeout(Checks.TIMEOUT);
+        return RdmaClient.create(clientSide)
+                .heartbeatTimeout(Checks.TIMEOUT)
+                .connectTimeout(Checks.TIMEOUT)
+                .closeTimeout(Checks.TIMEOUT);
     }
 
     public Listener listen(RdmaServer server) {

@@ -87,4 +87,12 @@ class CommandLineTest {
             assertThat(outcome.lines()).singleElement().asString().startsWith("error: Cannot listen on shm://");
         }
     }
+
+    @Test
+    void aShortSoakIsClean() {
+        Child.Outcome soak = ToolsTest.run("soak", "--minutes", "0.2");
+
+        assertThat(soak.status()).as(soak.text()).isZero();
+        assertThat(soak.text()).contains("Round 10", "The soak is clean.");
+    }
 }

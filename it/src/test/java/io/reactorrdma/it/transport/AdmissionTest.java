@@ -47,7 +47,9 @@ class AdmissionTest {
     }
 
     private String refusal(RdmaClient client, Listener listener) {
-        return failure(ConnectFailedException.class, client.connect(listener.address())).reason().orElseThrow();
+        return failure(ConnectFailedException.class, client.connect(listener.address()))
+                .reason()
+                .orElseThrow();
     }
 
     private void assertRefused(String reason, long count) {
@@ -59,7 +61,10 @@ class AdmissionTest {
         List<String> served = new CopyOnWriteArrayList<>();
         Listener listener = rig.listen(rig.server()
                 .admit(request -> Mono.delay(Duration.ofMillis(5))
-                        .then(request.metadata().containsKey("user") ? Mono.empty() : request.reject("Who\nare you? é")))
+                        .then(
+                                request.metadata().containsKey("user")
+                                        ? Mono.empty()
+                                        : request.reject("Who\nare you? é")))
                 .admit(request -> switch (request.metadata().get("user")) {
                     case "ann" -> Mono.empty();
                     case "long" -> request.reject("x".repeat(1 << 20));
@@ -97,11 +102,13 @@ class AdmissionTest {
     @Test
     void onlyEndsWithTheSameSecretConnectAndNoHookSeesTheOthers() {
         AtomicInteger asked = new AtomicInteger();
-        Listener guarded = rig.listen(rig.server().secret(SECRET).admit(request -> Mono.fromRunnable(asked::incrementAndGet)));
+        Listener guarded =
+                rig.listen(rig.server().secret(SECRET).admit(request -> Mono.fromRunnable(asked::incrementAndGet)));
 
         assertThat(refusal(rig.client(), guarded)).startsWith("Only the server has a secret");
         assertThat(refusal(rig.client().secret(OTHER_SECRET), guarded)).startsWith("The secrets differ");
-        assertThat(refusal(rig.client().secret(SECRET), rig.listen(rig.server()))).startsWith("Only the client has");
+        assertThat(refusal(rig.client().secret(SECRET), rig.listen(rig.server())))
+                .startsWith("Only the client has");
         assertThat(asked).hasValue(0);
         assertRefused("secret", 3);
 
@@ -115,7 +122,9 @@ class AdmissionTest {
 
         assertThatThrownBy(() -> rig.server().secret(new byte[15])).hasMessageContaining("16 or more");
         failure(InvalidArgumentException.class, endpoints.secret(SECRET).bind(Where.freeAddress()));
-        failure(InvalidArgumentException.class, endpoints.admit(request -> Mono.empty()).bind(Where.freeAddress()));
+        failure(
+                InvalidArgumentException.class,
+                endpoints.admit(request -> Mono.empty()).bind(Where.freeAddress()));
         failure(InvalidArgumentException.class, rig.client().secret(SECRET).endpoint(Where.freeAddress()));
     }
 
@@ -139,7 +148,8 @@ class AdmissionTest {
         Listener listener = rig.listen(rig.server()
                 .maxHandshakes(1)
                 .connectTimeout(Checks.PATIENCE)
-                .admit(request -> begun.complete(true) ? Mono.<Void>never().doOnCancel(cancelled::tryEmitEmpty) : Mono.empty()));
+                .admit(request ->
+                        begun.complete(true) ? Mono.<Void>never().doOnCancel(cancelled::tryEmitEmpty) : Mono.empty()));
         Watched<Connection> slow = Watched.of(rig.client().connect(listener.address()));
         await(begun);
 

@@ -1,6 +1,5 @@
 package io.reactorrdma.internal.endpoint;
 
-import io.reactorrdma.internal.link.Seats;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
@@ -23,6 +22,7 @@ import io.reactorrdma.internal.link.Group;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.LinkHandler;
 import io.reactorrdma.internal.link.Queues;
+import io.reactorrdma.internal.link.Seats;
 import io.reactorrdma.internal.link.Settings;
 import io.reactorrdma.internal.link.Stations;
 import io.reactorrdma.internal.poller.Latch;

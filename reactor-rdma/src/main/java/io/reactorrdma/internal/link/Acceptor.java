@@ -1,15 +1,15 @@
 package io.reactorrdma.internal.link;
 
-import io.reactorrdma.internal.poller.Counters;
-import io.reactorrdma.error.LimitException;
-import java.util.function.Function;
 import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Event;
 import io.reactorrdma.internal.jni.Natives;
+import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Handler;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import reactor.util.Logger;
 import reactor.util.Loggers;

@@ -35,7 +35,11 @@ public final class Secret {
 
     /** Returns bytes that nobody can foresee, and that never come again. */
     public byte[] nextChallenge() {
-        return sign(seed, ByteBuffer.allocate(Long.BYTES).putLong(challenges.incrementAndGet()).array());
+        return sign(
+                seed,
+                ByteBuffer.allocate(Long.BYTES)
+                        .putLong(challenges.incrementAndGet())
+                        .array());
     }
 
     public byte[] sign(byte[] text) {

@@ -52,7 +52,9 @@ public final class Station {
     }
 
     public long bufferBytes() {
-        return devices.values().stream().mapToLong(device -> device.buffers().bytes()).sum();
+        return devices.values().stream()
+                .mapToLong(device -> device.buffers().bytes())
+                .sum();
     }
 
     Mask mask() {

@@ -68,7 +68,8 @@ public final class Connections {
             Hello theirs = Hello.decode(request.privateData());
             if (theirs.hasSecret() != settings.secret().isPresent()) {
                 link.counters().countRefusal(Counters.Refusal.SECRET);
-                throw new ConnectFailedException("Only the " + (theirs.hasSecret() ? "client" : "server") + " has a secret. Give both ends the same one.");
+                throw new ConnectFailedException("Only the " + (theirs.hasSecret() ? "client" : "server")
+                        + " has a secret. Give both ends the same one.");
             }
             Hello ours = prepare(link);
             new Session(link, ours, theirs, new ServerHandshake(link, hook, onOpen)).link.accept(ours.encode());

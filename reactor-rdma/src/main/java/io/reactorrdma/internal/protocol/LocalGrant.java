@@ -31,6 +31,7 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
 
     @SuppressWarnings("UnnecessaryLambda") // the store knows it by its identity
     private final Runnable onStorageFailure = () -> poller().execute(this::tellOfStorageFailure);
+
     private int windowRights;
     private long id;
     private @Nullable Exposure revoking;

@@ -27,7 +27,8 @@ final class LocalGrants {
     /** Throws unless there is room for a grant with this name. */
     void checkRoom(@Nullable String name) {
         if (count >= limit) {
-            throw new LimitException("This connection has " + count + " grants. Revoke some first, or raise maxGrants on both ends.");
+            throw new LimitException(
+                    "This connection has " + count + " grants. Revoke some first, or raise maxGrants on both ends.");
         }
         if (name != null && names.contains(name)) {
             throw new InvalidStateException("\"" + Texts.printable(name)

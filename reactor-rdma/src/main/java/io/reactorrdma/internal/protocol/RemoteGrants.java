@@ -73,7 +73,9 @@ final class RemoteGrants {
     }
 
     void onGrant(GrantOffer offer) {
-        Frames.require(offer.id() > lastId && byId.size() < session.link.settings().maxGrants(), "it made too many grants, or one twice");
+        Frames.require(
+                offer.id() > lastId && byId.size() < session.link.settings().maxGrants(),
+                "it made too many grants, or one twice");
         lastId = offer.id();
         RemoteGrant grant = new RemoteGrant(session, offer);
         byId.put(offer.id(), grant);

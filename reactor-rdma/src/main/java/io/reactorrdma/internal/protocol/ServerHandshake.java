@@ -68,7 +68,10 @@ final class ServerHandshake implements Session.Opening {
         this.link = link;
         this.hook = hook;
         this.onOpen = onOpen;
-        proofs = link.settings().secret().map(secret -> new Proofs(secret, false)).orElse(null);
+        proofs = link.settings()
+                .secret()
+                .map(secret -> new Proofs(secret, false))
+                .orElse(null);
         expected = proofs == null ? Frames.OPEN : Frames.CHALLENGE;
     }
 

@@ -1,6 +1,5 @@
 package io.reactorrdma.internal.protocol;
 
-import java.util.Map;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.error.RdmaException;
@@ -14,6 +13,7 @@ import io.reactorrdma.internal.wire.GrantOffer;
 import io.reactorrdma.internal.wire.Hello;
 import io.reactorrdma.internal.wire.Texts;
 import java.nio.ByteBuffer;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The parts of one connection, joined: it hands each frame to its part, and has them send in turn. Poller only. */

@@ -8,11 +8,13 @@ import java.util.List;
 
 /** Runs another of the tools' commands in a JVM of its own. */
 public final class Subprocess {
+    public static final String MAIN = "io.reactorrdma.samples.Main";
+
     private Subprocess() {}
 
     /** Its errors go where ours do. */
     public static Process start(String... arguments) throws IOException {
-        return new ProcessBuilder(java("io.reactorrdma.samples.Main", arguments))
+        return new ProcessBuilder(java(MAIN, arguments))
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
                 .start();
     }

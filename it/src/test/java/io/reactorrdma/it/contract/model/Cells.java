@@ -44,7 +44,8 @@ final class Cells {
     static void check(List<Event> events, byte[] memory) {
         Cells cells = new Cells();
         int lastDone = IntStream.range(0, events.size())
-                .filter(i -> events.get(i).kind() != Event.Kind.SEND && events.get(i).fate() == Event.Fate.DONE)
+                .filter(i ->
+                        events.get(i).kind() != Event.Kind.SEND && events.get(i).fate() == Event.Fate.DONE)
                 .max()
                 .orElse(-1);
         for (int i = 0; i < events.size(); i++) {
@@ -52,7 +53,8 @@ final class Cells {
             cells.apply(events.get(i), i > lastDone);
         }
         for (int cell = 0; cell < LENGTHS.length; cell++) {
-            cells.observe(cell, ByteBuffer.wrap(memory).slice(offset(cell), LENGTHS[cell]), "the memory after " + events);
+            cells.observe(
+                    cell, ByteBuffer.wrap(memory).slice(offset(cell), LENGTHS[cell]), "the memory after " + events);
         }
     }
 
@@ -87,14 +89,18 @@ final class Cells {
 
     private void change(int cell, Event.Fate fate, Stream<Long> values) {
         Set<Long> before = fate == Event.Fate.DONE ? Set.of() : possible.get(cell);
-        possible.set(cell, before == null ? null : Stream.concat(before.stream(), values).collect(Collectors.toSet()));
+        possible.set(
+                cell,
+                before == null ? null : Stream.concat(before.stream(), values).collect(Collectors.toSet()));
     }
 
     private void observe(int cell, ByteBuffer bytes, String what) {
         if (possible.get(cell) != null) {
             long seen = bytes.order(LITTLE_ENDIAN).getLong(0);
             assertThat(seen).as("cell %d in %s", cell, what).isIn(possible.get(cell));
-            assertThat(bytes.mismatch(filled(cell, seen))).as("a tear of cell %d in %s", cell, what).isEqualTo(-1);
+            assertThat(bytes.mismatch(filled(cell, seen)))
+                    .as("a tear of cell %d in %s", cell, what)
+                    .isEqualTo(-1);
             possible.set(cell, Set.of(seen));
         }
     }

@@ -39,7 +39,9 @@ record Event(Kind kind, int cell, long value, Watched<?> watched) {
             return Fate.DONE;
         }
         assertThat(watched.error()).isInstanceOfAny(AccessException.class, ConnectionClosedException.class);
-        return ((RdmaException) watched.error()).outcome() == RdmaException.Outcome.UNKNOWN ? Fate.MAYBE : Fate.NOT_DONE;
+        return ((RdmaException) watched.error()).outcome() == RdmaException.Outcome.UNKNOWN
+                ? Fate.MAYBE
+                : Fate.NOT_DONE;
     }
 
     @Override

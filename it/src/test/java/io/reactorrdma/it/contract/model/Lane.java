@@ -68,7 +68,9 @@ final class Lane {
             } else if (dice < 15 && epoch.revoked != null) {
                 epoch = open();
             } else if (dice < 28 && !events.isEmpty()) {
-                events.get(Math.max(0, events.size() - 1 - random.nextInt(3))).watched().cancel();
+                events.get(Math.max(0, events.size() - 1 - random.nextInt(3)))
+                        .watched()
+                        .cancel();
             } else if (dice < 36 && !events.isEmpty()) {
                 events.get(events.size() - 1).watched().await();
             } else {
@@ -106,11 +108,16 @@ final class Lane {
                     case 0 -> event(Event.Kind.WRITE, cell, remote.write(at, Cells.filled(cell, value)));
                     case 1 -> event(Event.Kind.WRITE, cell, remote.write(at, inRegion(cell, value)));
                     case 2 -> event(Event.Kind.WRITE, word, remote.atomicWrite(Cells.offset(word), value));
-                    case 3 -> event(Event.Kind.NOTIFY, cell, remote.writeWithImmediate(at, Cells.filled(cell, value), value));
+                    case 3 ->
+                        event(Event.Kind.NOTIFY, cell, remote.writeWithImmediate(at, Cells.filled(cell, value), value));
                     case 4, 5 -> event(Event.Kind.READ, cell, remote.read(at, Cells.LENGTHS[cell]));
                     case 6 -> event(Event.Kind.ADD, word, remote.fetchAndAdd(Cells.offset(word), value));
                     case 7 -> event(Event.Kind.FLUSH, cell, remote.flush(Flush.VISIBLE));
-                    default -> event(Event.Kind.SEND, cell, pair.client().send(Message.of(contentOf(value)).withImmediate(value)));
+                    default ->
+                        event(
+                                Event.Kind.SEND,
+                                cell,
+                                pair.client().send(Message.of(contentOf(value)).withImmediate(value)));
                 };
         epoch.events.add(event);
         if (afterRevoke && event.kind() != Event.Kind.SEND && !pair.server().isDisposed()) {
@@ -150,10 +157,12 @@ final class Lane {
 
     /** They come in order, at most once, and with no gap; after a graceful close, all of them. */
     private void checkStream(Event.Kind kind, boolean graceful, List<Integer> all) {
-        List<Integer> arrived = all.stream().filter(one -> one / NUMBERS == number / NUMBERS).toList();
+        List<Integer> arrived =
+                all.stream().filter(one -> one / NUMBERS == number / NUMBERS).toList();
         int last = arrived.isEmpty() ? -1 : arrived.get(arrived.size() - 1);
         List<Integer> allowed = new ArrayList<>();
-        for (Event event : epochs.stream().flatMap(epoch -> epoch.events.stream()).toList()) {
+        for (Event event :
+                epochs.stream().flatMap(epoch -> epoch.events.stream()).toList()) {
             if (event.kind() == kind && event.fate() != Event.Fate.NOT_DONE) {
                 allowed.add((int) event.value());
             }

@@ -38,7 +38,8 @@ public final class Trial {
     }
 
     public void run() {
-        Watched<?> received = Watched.of(pair.server().receive().doOnNext(messages::add).limitRate(3));
+        Watched<?> received =
+                Watched.of(pair.server().receive().doOnNext(messages::add).limitRate(3));
         Watched<?> notified = Watched.of(pair.server().notifications().doOnNext(notifications::add));
         List<Lane> lanes = IntStream.range(0, LANES)
                 .mapToObj(i -> new Lane(rig, pair, counter.remote(), i, random.split()))
@@ -53,7 +54,8 @@ public final class Trial {
             }
         };
         lanes.stream()
-                .map(lane -> CompletableFuture.runAsync(() -> lane.run(STEPS, afterEach), task -> new Thread(task).start()))
+                .map(lane ->
+                        CompletableFuture.runAsync(() -> lane.run(STEPS, afterEach), task -> new Thread(task).start()))
                 .toList()
                 .forEach(Checks::await);
         await(pair.client().onDispose().and(pair.server().onDispose()));
@@ -62,10 +64,15 @@ public final class Trial {
             assertThat(closing.await().error()).isNull();
         }
         for (Watched<?> stream : List.of(received, notified)) {
-            assertThat(stream.await().error() == null).as("the stream looks whole").isEqualTo(graceful);
+            assertThat(stream.await().error() == null)
+                    .as("the stream looks whole")
+                    .isEqualTo(graceful);
         }
-        List<Integer> numbers = messages.stream().map(message -> message.immediate().orElseThrow()).toList();
-        messages.forEach(message -> assertSame(message.asByteArray(), Lane.contentOf(message.immediate().orElseThrow())));
+        List<Integer> numbers = messages.stream()
+                .map(message -> message.immediate().orElseThrow())
+                .toList();
+        messages.forEach(message -> assertSame(
+                message.asByteArray(), Lane.contentOf(message.immediate().orElseThrow())));
         lanes.forEach(lane -> lane.check(graceful, numbers, notifications));
         checkCounter(lanes.stream().flatMap(lane -> lane.additions().stream()).toList());
     }
@@ -75,7 +82,9 @@ public final class Trial {
                 .filter(event -> event.fate() == Event.Fate.DONE)
                 .<Object>map(event -> event.watched().value())
                 .toList();
-        long possible = additions.stream().filter(event -> event.fate() != Event.Fate.NOT_DONE).count();
+        long possible = additions.stream()
+                .filter(event -> event.fate() != Event.Fate.NOT_DONE)
+                .count();
         assertThat(olds).doesNotHaveDuplicates();
         assertThat(counter.region().getLong(0)).isBetween((long) olds.size(), possible);
     }

@@ -1,4 +1,4 @@
-package io.reactorrdma.it.soak;
+package io.reactorrdma.samples.soak;
 
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -58,6 +58,7 @@ final class Ledger {
 
     @Override
     public synchronized String toString() {
-        return kills + " kills, " + closes + " closes of " + messages + " messages checked, " + ownCalls + " calls made";
+        return kills + " kills, " + closes + " closes of " + messages + " messages checked, " + ownCalls
+                + " calls made";
     }
 }

@@ -1,4 +1,4 @@
-package io.reactorrdma.it.soak;
+package io.reactorrdma.samples.soak;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -11,6 +11,7 @@ import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.Subprocess;
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,7 +27,9 @@ import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 
 /** The process that lives through the soak, and is measured between its rounds. */
-@Command(name = "soak", description = "Runs mixed traffic with peers that are killed, and checks that nothing grows or is lost.")
+@Command(
+        name = "soak",
+        description = "Runs mixed traffic with peers that are killed, and checks that nothing grows or is lost.")
 public final class Soak implements Callable<Integer> {
     private static final int ROUNDS = 10;
 
@@ -50,8 +53,11 @@ public final class Soak implements Callable<Integer> {
     private final AtomicLong calls = new AtomicLong();
 
     @Override
-    public Integer call() throws InterruptedException {
+    public Integer call() throws IOException, InterruptedException {
         Failure.require(minutes > 0 && minutes <= 10_000, "--minutes takes a number above 0, up to 10000.");
+        if (!ManagementFactory.getRuntimeMXBean().getInputArguments().containsAll(Footprint.STEADY_JVM)) {
+            return runInSteadyJvm();
+        }
         Rdma rdma = Rdma.builder().pollers(2).build();
         RdmaServer server = RdmaServer.create(rdma).handle(c -> answer(rdma, c));
         List<Listener> listeners = (addresses.isEmpty()
@@ -71,6 +77,16 @@ public final class Soak implements Callable<Integer> {
         rdma.dispose();
         System.out.println(problems.isEmpty() ? "The soak is clean." : String.join("\n", problems));
         return problems.isEmpty() ? 0 : 1;
+    }
+
+    private int runInSteadyJvm() throws IOException, InterruptedException {
+        List<String> command = Subprocess.java(Subprocess.MAIN, "soak", "--minutes=" + minutes);
+        command.removeIf(word -> word.startsWith("-XX:"));
+        command.addAll(1, Footprint.STEADY_JVM);
+        addresses.forEach(address -> command.add("--address=" + address));
+        Process steady = new ProcessBuilder(command).inheritIO().start();
+        Runtime.getRuntime().addShutdownHook(new Thread(steady::destroy));
+        return steady.waitFor();
     }
 
     private Mono<Void> answer(Rdma rdma, Connection connection) {
@@ -111,9 +127,14 @@ public final class Soak implements Callable<Integer> {
 
     /** Starts a peer, calls it while it calls us, and kills it at a random moment. */
     private void liveOnce(Rdma rdma, Address ours) throws IOException {
-        String theirs = ours.scheme().equals("shm") ? ours + "-peer" : ours.toString().replaceFirst(":" + ours.port() + "(?=$|\\?)", ":0");
+        String theirs = ours.scheme().equals("shm")
+                ? ours + "-peer"
+                : ours.toString().replaceFirst(":" + ours.port() + "(?=$|\\?)", ":0");
         Process peer = new ProcessBuilder(Subprocess.java(
-                        SoakPeer.class.getName(), ours.toString(), theirs, Long.toString(calls.addAndGet(CALLS_PER_PEER))))
+                        SoakPeer.class.getName(),
+                        ours.toString(),
+                        theirs,
+                        Long.toString(calls.addAndGet(CALLS_PER_PEER))))
                 .redirectErrorStream(true)
                 .start();
         Disposable.Swap killer = Disposables.swap();
@@ -123,7 +144,8 @@ public final class Soak implements Callable<Integer> {
             for (String line = lines.readLine(); line != null; line = lines.readLine()) {
                 List<String> words = List.of(line.split(" ", -1));
                 if (line.startsWith(SoakPeer.LISTENING)) {
-                    killer.update(killAfter(peer, Duration.ofMillis(ThreadLocalRandom.current().nextInt(100, 4000))));
+                    killer.update(killAfter(
+                            peer, Duration.ofMillis(ThreadLocalRandom.current().nextInt(100, 4000))));
                     ourCalls = Mono.fromFuture(callUntilDead(rdma, words.get(1)).toFuture());
                 } else if (line.startsWith(SoakPeer.CLOSED)) {
                     ledger.onAcknowledged(Long.parseLong(words.get(1)), Integer.parseInt(words.get(2)));

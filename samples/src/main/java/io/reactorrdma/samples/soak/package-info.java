@@ -1,5 +1,5 @@
 /** Mixed traffic for a long time, with peers that are killed. */
 @NullMarked
-package io.reactorrdma.it.soak;
+package io.reactorrdma.samples.soak;
 
 import org.jspecify.annotations.NullMarked;

@@ -1,4 +1,4 @@
-package io.reactorrdma.it.soak;
+package io.reactorrdma.samples.soak;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
@@ -20,7 +20,8 @@ final class SoakPeer {
     public static void main(String[] arguments) throws IOException {
         Rdma rdma = Rdma.shared();
         Listener listener = RdmaServer.create(rdma)
-                .handle(c -> Traffic.answer(rdma, c).doOnError(SoakPeer::complain).then())
+                .handle(c ->
+                        Traffic.answer(rdma, c).doOnError(SoakPeer::complain).then())
                 .bindNow(arguments[1]);
         System.out.println(LISTENING + listener.address());
         long first = Long.parseLong(arguments[2]);

@@ -1,4 +1,4 @@
-package io.reactorrdma.it.soak;
+package io.reactorrdma.samples.soak;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -24,7 +24,13 @@ import javax.management.ObjectName;
 public record Footprint(long heap, long resident, long descriptors, long mappings, long threads, long jniReferences) {
     /** With these, the JVM itself stops growing soon after it has started. */
     public static final List<String> STEADY_JVM = List.of(
-            "-Xms64m", "-Xmx64m", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:CICompilerCount=1", "-XX:MarkSweepDeadRatio=0");
+            "-Xms64m",
+            "-Xmx64m",
+            "-XX:+AlwaysPreTouch",
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:CICompilerCount=1",
+            "-XX:MarkSweepDeadRatio=0");
 
     private static final long HEAP_SLACK = 1 << 20;
 

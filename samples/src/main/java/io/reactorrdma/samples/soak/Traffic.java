@@ -1,4 +1,4 @@
-package io.reactorrdma.it.soak;
+package io.reactorrdma.samples.soak;
 
 import static java.util.Objects.requireNonNull;
 
@@ -77,9 +77,11 @@ final class Traffic {
     static Mono<Integer> answer(Rdma rdma, Connection connection) {
         long call = callOf(connection);
         AtomicInteger count = new AtomicInteger();
-        Flux<Message> checked = connection.receive().doOnNext(message -> require(
-                Arrays.equals(message.asByteArray(), contentOf(call, count.getAndIncrement())),
-                "Call " + call + " has a wrong message"));
+        Flux<Message> checked = connection
+                .receive()
+                .doOnNext(message -> require(
+                        Arrays.equals(message.asByteArray(), contentOf(call, count.getAndIncrement())),
+                        "Call " + call + " has a wrong message"));
         return Mono.using(
                         () -> rdma.allocate(MEMORY),
                         memory -> Mono.whenDelayError(
@@ -87,7 +89,8 @@ final class Traffic {
                                 checked,
                                 connection.notifications().onErrorComplete()),
                         Region::close)
-                .onErrorComplete(error -> Exceptions.unwrapMultiple(error).stream().allMatch(Traffic::isOfADeath))
+                .onErrorComplete(
+                        error -> Exceptions.unwrapMultiple(error).stream().allMatch(Traffic::isOfADeath))
                 .then(Mono.fromSupplier(count::get));
     }
 
