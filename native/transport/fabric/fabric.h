@@ -125,6 +125,7 @@ struct fabric_endpoint {
     fi_addr_t peer;
     bool connected; /* nothing is reported before the event that says so */
 
+    bool has_received;
     struct fabric_queue sends;
     struct fabric_queue receives;
     struct rr_list free_ops;
@@ -286,6 +287,8 @@ int64_t fabric_peer_of_sender(struct rr_endpoint *base, uint64_t source, const u
 /* tcp_sockets.c, for providers that are over_tcp */
 /* Makes the socket that listens there safe for a poller. Returns a copy of it, or -1. */
 int tcp_guard_listener(const struct sockaddr_storage *address);
+/* Shuts the socket on which the provider of an FI_EP_RDM endpoint accepts. */
+void tcp_stop_accepting(struct fabric_endpoint *endpoint);
 /* Makes it safe to close an endpoint that may be reading from the provider's endpoint at `peer`. */
 void tcp_end_reads(struct fabric_endpoint *endpoint, const struct sockaddr_storage *peer);
 

@@ -119,6 +119,7 @@ void fabric_op_arrived(struct fabric_op *op, const struct fi_cq_data_entry *entr
     size_t prefix = op->endpoint->plan->prefix;
     op->length = entry->len > prefix ? entry->len - prefix : 0;
     op->work.flags = 0;
+    op->endpoint->has_received = true;
     if (entry->flags & FI_REMOTE_CQ_DATA) {
         op->work.flags = RR_IMMEDIATE;
         op->work.immediate = (uint32_t)entry->data;

@@ -12,6 +12,7 @@ static_assert(sizeof(struct sockaddr_storage) == RDM_MAX_NAME, "any name fits");
 
 /* They come about a millisecond apart. */
 #define STOP_ATTEMPTS 50
+#define ACCEPTING_ATTEMPTS 4
 
 struct fabric_endpoint *rdm_create(const struct fabric_plan *plan) {
     struct rdm_endpoint *endpoint = calloc(1, sizeof *endpoint);
@@ -180,10 +181,16 @@ static int rdm_stop(struct fabric_endpoint *common) {
     if (!common->ep) {
         return 0;
     }
+    /* Closing would leak a socket that the provider has accepted and not read yet. */
+    bool accepting = common->plan->over_tcp && common->connected && !common->has_received;
+    if (accepting && endpoint->stop_attempts == 0) {
+        tcp_stop_accepting(common);
+    }
     fabric_queues_cancel(common);
     fabric_source_drain(&endpoint->source);
     tcp_end_reads(common, &endpoint->theirs);
-    return fabric_queues_reading(common) && ++endpoint->stop_attempts < STOP_ATTEMPTS ? -EBUSY : 0;
+    int attempts = fabric_queues_reading(common) ? STOP_ATTEMPTS : accepting ? ACCEPTING_ATTEMPTS : 0;
+    return ++endpoint->stop_attempts < attempts ? -EBUSY : 0;
 }
 
 void rdm_close(struct fabric_endpoint *common) {

@@ -1,5 +1,5 @@
 /*
- * Two faults of the tcp provider can be worked around only on its sockets, and libfabric gives no
+ * Some faults of the tcp provider can be worked around only on its sockets, and libfabric gives no
  * way to those. So they are looked for among the descriptors of the process.
  */
 #include "fabric.h"
@@ -86,10 +86,18 @@ int tcp_guard_listener(const struct sockaddr_storage *address) {
     return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
-static void sever(const struct sockaddr_storage *local, const struct sockaddr_storage *remote) {
-    int fd = find(&(struct wanted){.local = local, .remote = remote});
+static void sever(const struct wanted *wanted) {
+    int fd = find(wanted);
     if (fd >= 0) {
         (void)shutdown(fd, SHUT_RDWR);
+    }
+}
+
+void tcp_stop_accepting(struct fabric_endpoint *endpoint) {
+    struct sockaddr_storage name = {0};
+    size_t length = sizeof name;
+    if (fi_getname(&endpoint->ep->fid, &name, &length) == 0) {
+        sever(&(struct wanted){.listens = true, .local = &name});
     }
 }
 
@@ -105,11 +113,12 @@ void tcp_end_reads(struct fabric_endpoint *endpoint, const struct sockaddr_stora
         return;
     }
     if (endpoint->plan->style == &fabric_msg_style) {
-        sever(&name, peer); /* one that has no peer any more has ended by itself */
+        /* One that has no peer any more has ended by itself. */
+        sever(&(struct wanted){.local = &name, .remote = peer});
     } else {
         /* Either end may have dialled the other's name. */
-        sever(&name, NULL);
-        sever(NULL, peer);
+        sever(&(struct wanted){.local = &name});
+        sever(&(struct wanted){.remote = peer});
     }
     for (int i = 0; i < MAX_POLLS && fabric_queues_reading(endpoint); i++) {
         fabric_source_poll(endpoint->source);

@@ -27,12 +27,7 @@ static void protect_from_fork(void) {
 int verbs_probe(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)pthread_once(&once, protect_from_fork);
-    int count = 0;
-    /* The first call opens every device, which is slow; librdmacm then keeps them open. */
-    struct ibv_context **devices = rdma_get_devices(&count);
-    if (devices) {
-        rdma_free_devices(devices);
-    }
+    int count = verbs_devices_scan();
     /* A container may be given a device and not the connection manager. */
     struct rdma_event_channel *channel = count > 0 ? rdma_create_event_channel() : NULL;
     if (!channel) {
@@ -75,13 +70,7 @@ static uint32_t abilities_of(const struct ibv_context *context,
 }
 
 static int attach(struct verbs_domain *domain, const char *name) {
-    int count = 0;
-    domain->devices = rdma_get_devices(&count);
-    for (int i = 0; domain->devices && i < count; i++) {
-        if (strcmp(ibv_get_device_name(domain->devices[i]->device), name) == 0) {
-            domain->context = domain->devices[i];
-        }
-    }
+    domain->context = verbs_device_named(name);
     if (!domain->context) {
         return -ENODEV;
     }
@@ -122,9 +111,6 @@ void verbs_domain_close(struct rr_domain *base) {
     struct verbs_domain *domain = (struct verbs_domain *)base;
     if (domain->pd) {
         (void)ibv_dealloc_pd(domain->pd);
-    }
-    if (domain->devices) {
-        rdma_free_devices(domain->devices);
     }
     free(domain);
 }

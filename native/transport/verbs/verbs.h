@@ -28,7 +28,6 @@
 
 struct verbs_domain {
     struct rr_domain base;
-    struct ibv_context **devices; /* holds `context` open */
     struct ibv_context *context;
     struct ibv_pd *pd;
     uint32_t max_segments;
@@ -151,6 +150,11 @@ static inline struct verbs_endpoint *verbs_endpoint_of(struct rr_endpoint *endpo
 static inline int verbs_errno(void) { return errno ? -errno : -EIO; }
 
 static inline uint32_t verbs_min(uint32_t a, uint32_t b) { return a < b ? a : b; }
+
+/* devices.c */
+/* Returns how many there are. The first call opens them all. */
+int verbs_devices_scan(void);
+struct ibv_context *verbs_device_named(const char *name);
 
 /* domain.c */
 int verbs_probe(void);

@@ -38,14 +38,19 @@ public class NoLeaks implements TestInstancePreConstructCallback, AfterEachCallb
 
     @Override
     public void afterEach(ExtensionContext context) throws InterruptedException {
-        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(20);
-        while (!leaked().isEmpty() && System.nanoTime() - deadline < 0) {
-            Thread.sleep(5);
-        }
-        assertThat(leaked()).as("what the test has left behind").isEmpty();
+        awaitNoMoreThan(before);
     }
 
-    private Map<String, Integer> leaked() {
+    /** Takes an earlier {@link #census}. */
+    public static void awaitNoMoreThan(Map<String, Integer> before) throws InterruptedException {
+        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(20);
+        while (!leakedSince(before).isEmpty() && System.nanoTime() - deadline < 0) {
+            Thread.sleep(5);
+        }
+        assertThat(leakedSince(before)).as("what has been left behind").isEmpty();
+    }
+
+    private static Map<String, Integer> leakedSince(Map<String, Integer> before) {
         Map<String, Integer> more = census();
         more.replaceAll((kind, count) -> count - before.getOrDefault(kind, 0));
         more.values().removeIf(count -> count <= 0);

@@ -1,7 +1,6 @@
 package io.reactorrdma.it.faults;
 
 import static io.reactorrdma.it.support.Checks.await;
-import static io.reactorrdma.it.support.Checks.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
@@ -25,7 +24,7 @@ import java.util.Map;
 final class FailingAccepts {
     private FailingAccepts() {}
 
-    public static void main(String[] arguments) throws IOException {
+    public static void main(String[] arguments) throws IOException, InterruptedException {
         ByteBuffer countdown;
         try (FileChannel file = FileChannel.open(
                 Path.of(System.getenv("COUNTDOWN")), StandardOpenOption.READ, StandardOpenOption.WRITE)) {
@@ -42,7 +41,7 @@ final class FailingAccepts {
             assertThat(calls).isGreaterThan(1);
             System.out.println("Failed " + calls + " calls in turn");
         }
-        eventually("nothing is left", () -> NoLeaks.census().equals(before));
+        NoLeaks.awaitNoMoreThan(before);
     }
 
     /** Returns whether an accept makes that many calls. */

@@ -15,6 +15,7 @@ import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.Watched;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
@@ -45,8 +46,15 @@ class MemoryTest extends Fault {
     @Test
     @Tag("heavy")
     void aRegionOfFiveGibibytesIsReachedAcrossEveryBoundaryAndNoFurther() {
-        long length = 5L << 30;
-        Rig.Shared shared = rig.share(rig.pair(), length);
+        // Soft-RoCE registers no more than 1 GiB, so there the owner's poller must do it all.
+        boolean soft = Where.transport() == Transport.VERBS && Boolean.getBoolean("it.guest");
+        try (Rig ends = new Rig(soft ? Setup.NO_WINDOWS : Setup.TWO_POLLERS)) {
+            reachAcross(ends.share(ends.pair(), 5L << 30));
+        }
+    }
+
+    private static void reachAcross(Rig.Shared shared) {
+        long length = shared.region().length();
         RemoteRegion remote = shared.remote();
         for (long boundary : new long[] {1L << 30, 1L << 31, 1L << 32, length - 5000}) {
             byte[] data = pattern(boundary, 10_000);

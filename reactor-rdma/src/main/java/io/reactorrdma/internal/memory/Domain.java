@@ -106,6 +106,9 @@ public final class Domain {
 
     private RdmaException refusal(long error, long length) {
         String failure = "Cannot register " + length + " bytes with " + device + ": " + Errno.describe(error) + ". ";
+        if (error == Errno.ENOMEM && Natives.memlockLimit() == Long.MAX_VALUE) {
+            return new LimitException(failure + "The device or the system has no room for that. Use smaller regions.");
+        }
         if (error == Errno.ENOMEM || error == Errno.EPERM || error == Errno.EAGAIN) {
             return new LimitException(failure + "The memlock limit is " + Errno.memlockLimit() + ", and "
                     + registeredBytes() + " bytes are registered already. " + Errno.MEMLOCK_REMEDY);
