@@ -25,8 +25,27 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.reactorrdma</groupId>
+      <artifactId>reactor-rdma</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.junit.platform</groupId>
       <artifactId>junit-platform-launcher</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.reactivestreams</groupId>
+      <artifactId>reactive-streams-tck</artifactId>
+      <version>1.0.4</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.projectreactor.tools</groupId>
+      <artifactId>blockhound</artifactId>
+      <version>1.0.13.RELEASE</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -84,6 +103,11 @@
           <useManifestOnlyJar>false</useManifestOnlyJar>
           <!-- One waits for the guests while the other runs the rest. -->
           <forkCount>2</forkCount>
+          <!-- SuitesTest runs these in JVMs of their own. -->
+          <excludes>
+            <exclude>**/faults/**</exclude>
+            <exclude>**/*$*</exclude>
+          </excludes>
           <systemPropertyVariables>
             <it.root>${root}</it.root>
             <it.quick>${quick}</it.quick>

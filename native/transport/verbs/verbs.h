@@ -24,10 +24,10 @@
 #define VERBS_FLUSH_GLOBAL 1
 #define VERBS_FLUSH_PERSISTENT 2
 #define VERBS_FLUSH_RANGE 0
+#define VERBS_FLUSH_REGION 1
 
 struct verbs_domain {
     struct rr_domain base;
-    struct ibv_context **devices; /* holds `context` open */
     struct ibv_context *context;
     struct ibv_pd *pd;
     uint32_t max_segments;
@@ -64,6 +64,7 @@ struct verbs_cq {
     uint32_t seat_count;
     int polled; /* entries in `entries`, of which those from `reported` on are still to report */
     int reported;
+    uint64_t emptyings; /* how often it has been polled until nothing was left */
     struct ibv_wc entries[VERBS_POLL_BATCH];
 };
 
@@ -123,6 +124,7 @@ struct verbs_endpoint {
     struct verbs_endpoint *shared; /* the one that this draws on, if any */
     struct rr_list member;
     int stop_attempts;
+    uint64_t emptyings_at_stop;
     struct ibv_xrcd *xrc_domain;
     uint32_t xrc_number; /* of the receiving end's queue */
 
@@ -148,6 +150,11 @@ static inline struct verbs_endpoint *verbs_endpoint_of(struct rr_endpoint *endpo
 static inline int verbs_errno(void) { return errno ? -errno : -EIO; }
 
 static inline uint32_t verbs_min(uint32_t a, uint32_t b) { return a < b ? a : b; }
+
+/* devices.c */
+/* Returns how many there are. The first call opens them all. */
+int verbs_devices_scan(void);
+struct ibv_context *verbs_device_named(const char *name);
 
 /* domain.c */
 int verbs_probe(void);

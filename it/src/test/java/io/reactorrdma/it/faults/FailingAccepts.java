@@ -1,7 +1,6 @@
 package io.reactorrdma.it.faults;
 
 import static io.reactorrdma.it.support.Checks.await;
-import static io.reactorrdma.it.support.Checks.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
@@ -25,11 +24,12 @@ import java.util.Map;
 final class FailingAccepts {
     private FailingAccepts() {}
 
-    public static void main(String[] arguments) throws IOException {
+    public static void main(String[] arguments) throws IOException, InterruptedException {
         ByteBuffer countdown;
         try (FileChannel file = FileChannel.open(
                 Path.of(System.getenv("COUNTDOWN")), StandardOpenOption.READ, StandardOpenOption.WRITE)) {
-            countdown = file.map(FileChannel.MapMode.READ_WRITE, 0, Integer.BYTES).order(ByteOrder.nativeOrder());
+            countdown =
+                    file.map(FileChannel.MapMode.READ_WRITE, 0, Integer.BYTES).order(ByteOrder.nativeOrder());
         }
         failOne(countdown, 1000, false);
         Map<String, Integer> before = NoLeaks.census();
@@ -41,7 +41,7 @@ final class FailingAccepts {
             assertThat(calls).isGreaterThan(1);
             System.out.println("Failed " + calls + " calls in turn");
         }
-        eventually("nothing is left", () -> NoLeaks.census().equals(before));
+        NoLeaks.awaitNoMoreThan(before);
     }
 
     /** Returns whether an accept makes that many calls. */
@@ -54,10 +54,7 @@ final class FailingAccepts {
             Connection bystander = withBystander ? rig.connect(listener) : null;
 
             countdown.putInt(0, call);
-            await(rig.client()
-                    .connect(listener.address())
-                    .map(rig::keep)
-                    .onErrorComplete(RdmaException.class));
+            await(rig.client().connect(listener.address()).map(rig::keep).onErrorComplete(RdmaException.class));
             boolean failed = countdown.getInt(0) == 0;
             countdown.putInt(0, 0);
 

@@ -25,6 +25,7 @@ record Request(Verb verb, List<Slice> slices, long address, long key, long opera
     static final int FENCED = 1 << 1;
     static final int INLINE = 1 << 2;
     static final int PERSISTENT = 1 << 3;
+    static final int WHOLE_REGION = 1 << 4;
 
     static Request of(Verb verb, long address, long key, List<? extends Slice> slices) {
         return new Request(verb, List.copyOf(slices), address, key, 0, 0, 0);
@@ -85,7 +86,7 @@ record Request(Verb verb, List<Slice> slices, long address, long key, long opera
     }
 
     /** Throws for what the link's transport would refuse, which would end the endpoint. Any thread. */
-    void check(Link link) {
+    void check(Link link, boolean datagrams) {
         Queues.Limits limits = link.queues().limits();
         int needed = verb == Verb.SEND && has(IMMEDIATE) ? Abilities.SEND_IMMEDIATE : Abilities.of(verb);
         if (!Abilities.has(limits.abilities(), needed)) {
@@ -107,7 +108,7 @@ record Request(Verb verb, List<Slice> slices, long address, long key, long opera
         }
         long bytes = verb == Verb.FLUSH ? operand : length();
         long most = has(INLINE) ? limits.maxInline() : limits.maxTransfer();
-        if (bytes < 0 || bytes > most) {
+        if (bytes < 0 || (bytes > most && !(datagrams && verb == Verb.RECEIVE))) {
             throw new LimitException("One " + (has(INLINE) ? "inline " : "") + "work request takes 0 to " + most
                     + " bytes, not " + bytes + ". Post it in parts.");
         }
