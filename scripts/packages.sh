@@ -18,6 +18,8 @@ lint shellcheck shellcheck
 lint procps kill
 lint librpma-dev /usr/include/librpma.h
 lint iproute2 rdma
+bench libucx0 /usr/share/doc/libucx0
+guest perftest ib_write_bw
 guest qemu-system-x86 qemu-system-x86_64
 guest busybox-static /usr/share/doc/busybox-static
 guest cpio cpio

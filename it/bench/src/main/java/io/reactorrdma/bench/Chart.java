@@ -53,7 +53,7 @@ final class Chart {
     }
 
     private void drawRow(Row row, int y) {
-        add("<text x='%d' y='%d' text-anchor='end'>%s / %s</text>", LEFT - 10, y + 4, row.title(), row.against());
+        add("<text x='%d' y='%d' text-anchor='end'>%s / %s</text>", LEFT - 10, y + 4, row.title(), requireNonNull(row.against()));
         add("<path d='M%.0f %dH%.0f' stroke='%s' stroke-width='14'/>",
                 positionOf(1), y, positionOf(row, row.ratio()), row.holds() ? "#6baed6" : "#fdae6b");
         add("<path d='M%.0f %dH%.0f' stroke='black'/>", positionOf(row, row.least()), y, positionOf(row, row.most()));

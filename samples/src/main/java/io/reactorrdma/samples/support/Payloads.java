@@ -83,7 +83,7 @@ public final class Payloads implements AutoCloseable {
 
     /** Throws unless {@code actual}, from the read with this number, is the first payload. */
     public void checkFirst(Slice actual, long sequence) {
-        require(size <= SMALL || sequence % WHOLE_EVERY == 0 ? isWhole(actual, 0) : hasFirstEnds(actual), sequence);
+        require((size <= SMALL || sequence % WHOLE_EVERY == 0) ? isWhole(actual, 0) : hasFirstEnds(actual), sequence);
     }
 
     /** Throws unless a payload was found the same. */

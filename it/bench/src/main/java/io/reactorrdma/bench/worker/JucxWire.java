@@ -73,7 +73,8 @@ final class JucxWire implements Spinning.Wire {
         if (serves) {
             await(worker.recvTaggedNonBlocking(peer, ADDRESS, -1, null));
         }
-        endpoint = worker.newEndpoint(new UcpEndpointParams().setUcpAddress(peer));
+        // The end that finishes first just goes; an error before that shows as a run that never ends.
+        endpoint = worker.newEndpoint(new UcpEndpointParams().setUcpAddress(peer).setErrorHandler((failed, status, text) -> {}));
         if (!serves) {
             await(endpoint.sendTaggedNonBlocking(worker.getAddress(), ADDRESS, null));
             await(endpoint.flushNonBlocking(null));

@@ -129,7 +129,7 @@ final class ReactorNetty implements Driver {
     private static Flux<Long> stream(Work work, long endNanos) {
         int batch = work.size() > 4096 ? 1 : SENDS_PER_CLOCK;
         return Flux.fromIterable(() -> LongStream.iterate(
-                        0, number -> number % batch != 0 || System.nanoTime() - endNanos < 0, number -> number + 1)
+                        0, number -> number == 0 || number % batch != 0 || System.nanoTime() - endNanos < 0, number -> number + 1)
                 .iterator());
     }
 }
