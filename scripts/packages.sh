@@ -15,7 +15,7 @@ build libfabric-dev /usr/include/rdma/fabric.h
 lint clang-format clang-format
 lint clang-tidy clang-tidy
 lint shellcheck shellcheck
-lint procps kill
+bench procps kill
 lint librpma-dev /usr/include/librpma.h
 lint iproute2 rdma
 bench libucx0 /usr/share/doc/libucx0

@@ -86,6 +86,9 @@ static int choose_source(struct fabric_cq *cq, struct fabric_source **out) {
         free(source);
         return error;
     }
+    if (spreads) {
+        tcp_mute_signal(source->fd);
+    }
     source->next_shared = cq->shared;
     *out = cq->shared = source;
     return 0;

@@ -8,8 +8,10 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -84,6 +86,27 @@ int tcp_guard_listener(const struct sockaddr_storage *address) {
     (void)setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &silence, sizeof silence);
     (void)fcntl(fd, F_SETFD, FD_CLOEXEC);
     return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+/*
+ * Before 1.18, each completion writes to a socket in the queue's epoll set, and the next poll reads
+ * it. That is to wake another thread, and we have none. Out of the set, it is written just once.
+ */
+void tcp_mute_signal(int new_set) {
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/self/fdinfo/%d", new_set);
+    FILE *members = fopen(path, "re");
+    if (!members) {
+        return;
+    }
+    char line[256];
+    while (fgets(line, sizeof line, members)) {
+        if (strncmp(line, "tfd:", 4) == 0) {
+            (void)epoll_ctl(new_set, EPOLL_CTL_DEL, (int)strtol(&line[4], NULL, 10), NULL);
+            break;
+        }
+    }
+    (void)fclose(members);
 }
 
 static void sever(const struct wanted *wanted) {

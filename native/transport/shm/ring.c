@@ -103,13 +103,10 @@ static void fill(struct shm_endpoint *endpoint, const struct rr_work *work, uint
         endpoint->bulk_position = start + length;
         return;
     }
-    /* The peer spins on the first line, so that one is written last, in one go. */
-    uint8_t payload[SHM_INLINE_BYTES] = {0};
-    shm_gather(payload, work, offset, length);
-    if (length > FIRST_LINE_BYTES) {
-        memcpy(&slot->payload[FIRST_LINE_BYTES], &payload[FIRST_LINE_BYTES], SHM_LINE);
-    }
-    memcpy(slot->payload, payload, FIRST_LINE_BYTES);
+    /* The peer spins on the first line, so that one is written last. */
+    uint64_t first = shm_min(length, FIRST_LINE_BYTES);
+    shm_gather(&slot->payload[first], work, offset + first, length - first);
+    shm_gather(slot->payload, work, offset, first);
 }
 
 int shm_ring_send(struct shm_endpoint *endpoint, const struct rr_work *work) {

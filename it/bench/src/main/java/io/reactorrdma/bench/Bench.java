@@ -56,6 +56,8 @@ public final class Bench extends Launcher implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         Failure.require(pairs >= 1 && pairs <= 1000, "--pairs takes a number from 1 to 1000.");
+        // A stopped process would not hear that we have gone.
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
         Programme programme = new Programme(root, twoCpus());
         List<List<Heat>> guest = chosen(programme.inGuest(GUEST_HOST));
         List<List<Heat>> groups = inGuest ? guest : chosen(programme.onHost());
@@ -103,8 +105,8 @@ public final class Bench extends Launcher implements Callable<Integer> {
         }
         boolean hasTarget = heat.rivals().stream().anyMatch(rival -> rival.target() != null);
         return hasTarget
-                ? new Heat.Schedule(pairs, Duration.ofMillis(500), Duration.ofSeconds(3))
-                : new Heat.Schedule(pairs, Duration.ofMillis(200), Duration.ofMillis(isFirst ? 2000 : 600));
+                ? new Heat.Schedule(pairs, Duration.ofMillis(500), Duration.ofSeconds(7))
+                : new Heat.Schedule(pairs, Duration.ofMillis(200), Duration.ofMillis(isFirst ? 6000 : 800));
     }
 
     private void run(List<Heat> group) throws IOException {

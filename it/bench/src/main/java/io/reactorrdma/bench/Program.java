@@ -2,8 +2,8 @@ package io.reactorrdma.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.bench.worker.Worker;
+import io.reactorrdma.samples.support.Failure;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -60,6 +60,12 @@ final class Program implements AutoCloseable {
             throw new UncheckedIOException(e);
         } finally {
             watchdog.dispose();
+        }
+    }
+
+    void signal(String signal) {
+        if (process.isAlive()) {
+            run("kill", "-" + signal, Long.toString(process.pid()));
         }
     }
 

@@ -55,7 +55,7 @@ final class Programme {
 
     List<List<Heat>> onHost() {
         Workers copying = ours(SHM);
-        Workers counting = ours(SHM);
+        Workers counting = new Workers("ours", "ours-default", SHM, cpus);
         Memcpy memcpy = new Memcpy(root, MIB, cpus.get(1));
         return List.of(
                 List.of(heat("shm, 64 B round trip", ours(SHM), PING, P50, P99)
@@ -77,7 +77,8 @@ final class Programme {
                 List.of(heat("fabric tcp, 1 MiB messages", ours(TCP), LONG, BANDWIDTH).against(netty(LONG), 1.0)),
                 List.of(
                         heat("heap of a message on receive(decoder)", counting, new Work(Kind.HEAP_OF_RECEIVE, 64), HEAP).atMost(0),
-                        heat("heap of the costliest Mono", counting, new Work(Kind.HEAP_OF_MONO, 64), HEAP).atMost(128)),
+                        heat("heap of a send, write, read or flush", counting, new Work(Kind.HEAP_OF_MONO, 64), HEAP).atMost(128),
+ heat("heap of an atomic, with its Long", counting, new Work(Kind.HEAP_OF_ATOMIC, 64), HEAP).atMost(128)),
                 settings("shm", SHM, 100_000),
                 settings("fabric tcp", TCP, 10_000),
                 sizes("shm", SHM),

@@ -2,8 +2,8 @@ package io.reactorrdma.bench;
 
 import io.reactorrdma.bench.worker.Sample;
 import io.reactorrdma.bench.worker.Work;
-import io.reactorrdma.samples.support.Subprocess;
 import io.reactorrdma.bench.worker.Worker;
+import io.reactorrdma.samples.support.Subprocess;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,9 +15,8 @@ final class Workers {
     private static final List<String> OPTIONS = List.of(
             "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED",
             "--add-opens=java.base/java.util.zip=ALL-UNNAMED",
+            "-Xmn32m", // a first touch of memory is slow, and would count against whoever allocates
             "-Dagrona.disable.bounds.checks=true",
-            "-Daeron.socket.so_rcvbuf=2m",
-            "-Daeron.rcv.initial.window.length=" + Integer.getInteger("window", 128 << 10),
             "-Dio.netty.leakDetection.level=disabled");
 
     private final String name;
@@ -59,10 +58,12 @@ final class Workers {
                     both.add(start(cpus.get(0), work));
                     both.add(start(cpus.get(cpus.size() - 1), work));
                 }
+                both.forEach(program -> program.signal("CONT"));
                 String address = both.get(0).ask(work.toString());
                 Sample sample = Sample.parse(both.get(1).ask(work + " " + address + " " + duration.toNanos()));
-                // Until the server has stopped spinning.
+                // Until the server has finished. Stopped, neither its spinning nor its compiler disturbs the next.
                 LockSupport.parkNanos(Duration.ofMillis(80).toNanos());
+                both.forEach(program -> program.signal("STOP"));
                 return sample;
             }
 
@@ -73,6 +74,7 @@ final class Workers {
 
             @Override
             public void stop() {
+                both.forEach(program -> program.signal("CONT"));
                 both.forEach(Program::close);
                 both.clear();
             }

@@ -77,6 +77,7 @@ public final class Link implements Handler {
     private long activeTurn;
 
     private long signsOfLife;
+    private long changes;
 
     /** Why the link ends; set once, and read by any thread. */
     private volatile @Nullable RdmaException cause;
@@ -330,7 +331,13 @@ public final class Link implements Handler {
 
     /** Has the backlogs drained, and the handler flushed, before the poller next posts. */
     public void wake() {
+        changes++;
         flush.schedule();
+    }
+
+    /** Counts the calls of {@link #wake}, which follows whatever gives the link more to do. */
+    public long changes() {
+        return changes;
     }
 
     private void flush() {

@@ -29,7 +29,7 @@ public abstract class Operation extends Task {
     Throwable failure;
 
     long sequence;
-    int piecesInFlight;
+    char piecesInFlight; // the deepest queue and all requests add up to less
     boolean started;
     boolean posted;
     boolean ended;

@@ -33,6 +33,7 @@ public final class BufferPool {
     private final Set<Memory> memories = new HashSet<>();
     private int largeInUse;
     private int inUse;
+    private long reserved;
     private long retryAtNanos = System.nanoTime();
 
     public BufferPool(Domain domain) {
@@ -58,6 +59,19 @@ public final class BufferPool {
     /** Returns a large buffer to keep, unless that would leave too few for those who need one briefly. */
     public @Nullable Buffer tryKeepLarge() {
         return tryLarge(largeBudget / 2);
+    }
+
+    /** Counts other memory that only makes a connection faster against the same budget, if a part of that stays free. */
+    public boolean tryReserve(int bytes) {
+        boolean fits = largeBytes.get() + bytes <= largeBudget - largeBudget / 4;
+        reserved += fits ? bytes : 0;
+        largeBytes.addAndGet(fits ? bytes : 0);
+        return fits;
+    }
+
+    public void unreserve(int bytes) {
+        reserved -= bytes;
+        largeBytes.addAndGet(-bytes);
     }
 
     private @Nullable Buffer tryLarge(long budget) {
@@ -128,6 +142,6 @@ public final class BufferPool {
     public void close() {
         memories.forEach(Memory::release);
         memories.clear();
-        largeBytes.addAndGet(-(long) LARGE * (largeInUse + large.size()));
+        largeBytes.addAndGet(-(long) LARGE * (largeInUse + large.size()) - reserved);
     }
 }

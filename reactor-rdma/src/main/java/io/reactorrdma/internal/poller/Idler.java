@@ -17,6 +17,9 @@ final class Idler {
     /** By now a peer on another CPU would have answered, so perhaps it needs this one. */
     private static final long YIELD_AFTER_NANOS = 5_000;
 
+    /** While a yield comes straight back, nobody needs the CPU, and the next can wait this long. */
+    private static final long YIELD_EVERY_NANOS = 40_000;
+
     private final Timers timers;
     private final long spinNanos;
     private int passesToClock;
@@ -24,6 +27,8 @@ final class Idler {
     private long workedAtNanos = System.nanoTime();
     private long checkedAtNanos = workedAtNanos;
     private long readAtNanos = workedAtNanos;
+    private long yieldAtNanos = workedAtNanos;
+    private boolean yielded;
 
     Idler(Timers timers, long spinNanos) {
         this.timers = timers;
@@ -38,6 +43,10 @@ final class Idler {
         }
         long now = System.nanoTime();
         boolean slowPasses = now - readAtNanos >= EVENT_CHECK_NANOS;
+        if (yielded) {
+            yielded = false;
+            yieldAtNanos = now - readAtNanos > YIELD_AFTER_NANOS ? now : now + YIELD_EVERY_NANOS;
+        }
         readAtNanos = now;
         timers.runDue(now);
         if (worked) {
@@ -56,6 +65,7 @@ final class Idler {
             checkedAtNanos = now;
             return CHECK_EVENTS;
         }
-        return yields ? YIELD : NO_WAIT;
+        yielded = yields && now - yieldAtNanos >= 0;
+        return yielded ? YIELD : NO_WAIT;
     }
 }

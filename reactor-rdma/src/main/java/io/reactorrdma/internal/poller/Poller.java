@@ -54,6 +54,7 @@ public final class Poller {
     private boolean freed;
 
     private boolean stopping;
+    private boolean onLastCompletion;
     private Runnable afterEnd = () -> {};
     private long turn;
     private long lastEmptyingTurn;
@@ -182,6 +183,11 @@ public final class Poller {
         Natives.pollerPost(handle, work.take());
     }
 
+    /** Returns whether the completion that is being dispatched is the last of its turn. */
+    public boolean isOnLastCompletion() {
+        return onLastCompletion;
+    }
+
     /** Returns the number of the last turn that left no completion behind. */
     public long lastEmptyingTurn() {
         return lastEmptyingTurn;
@@ -296,6 +302,7 @@ public final class Poller {
         completionCount += count;
         for (int i = 0; i < count; i++) {
             completions.moveTo(i);
+            onLastCompletion = i == count - 1;
             Handler handler = handlers.find(completions.endpointId());
             if (handler != null) {
                 handler.onCompletion(completions);

@@ -135,14 +135,13 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         }
     }
 
-    void onStart(ByteBuffer bytes, int index, int size) {
-        Frames.require(size >= Frames.START_HEADER, "a message's header is cut short");
+    /** Returns the length of the message, of which {@code here} bytes come with {@link #onFirstPart}. */
+    int onHeader(ByteBuffer bytes, int index, int here) {
         int length = bytes.getInt(index);
         int flags = bytes.getInt(index + Frames.START_FLAGS);
         Frames.require(
                 (flags & ~(Frames.HAS_IMMEDIATE | Frames.HAS_TAG)) == 0,
                 "a message uses a feature that we did not offer");
-        int here = size - Frames.START_HEADER;
         checkBetweenMessages();
         Frames.require(length >= here && length <= maxMessageSize, "a message's length is out of range");
         current.length = length;
@@ -153,13 +152,27 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         current.tag = bytes.getLong(index + Frames.START_TAG);
         discarding = false;
         current.immediate = bytes.getInt(index + Frames.START_IMMEDIATE);
-        if (here == length) {
-            deliver(bytes, index + Frames.START_HEADER, false);
+        return length;
+    }
+
+    void onFirstPart(ByteBuffer bytes, int index, int here) {
+        if (here == current.length) {
+            deliver(bytes, index, false);
             return;
         }
         assembled = 0;
         assembly = Heap.NOTHING;
-        append(bytes, index + Frames.START_HEADER, here);
+        append(bytes, index, here);
+    }
+
+    /** Counts what has come of the message as consumed if it has a taker, and returns whether it has. */
+    boolean consumeIfWanted() {
+        boolean wanted = isWanted();
+        if (wanted) {
+            onConsumed(current);
+            current.cost = 0;
+        }
+        return wanted;
     }
 
     void onMore(ByteBuffer bytes, int index, int length) {
@@ -274,9 +287,8 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     /** The fragments of a message that is wanted count as consumed, which lets one longer than the window through. */
     @Override
     public void onDemand() {
-        if (assembly != null && isWanted()) {
-            onConsumed(current);
-            current.cost = 0;
+        if (assembly != null) {
+            consumeIfWanted();
         }
         if (window.wanted() > 0 && !hasSubscriber()) {
             link.wake(); // to see whether the tagged receives are stuck

@@ -32,6 +32,9 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
     @SuppressWarnings("UnnecessaryLambda") // the store knows it by its identity
     private final Runnable onStorageFailure = () -> poller().execute(this::tellOfStorageFailure);
 
+    /** The library's own does not count against maxGrants, and its peer may take any time over a revoke. */
+    private boolean counted = true;
+
     private int windowRights;
     private long id;
     private @Nullable Exposure revoking;
@@ -48,6 +51,16 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
         this.name = name;
     }
 
+    static LocalGrant ofLibrary(CoreSubscriber<? super Grant> subscriber, Session session, Slice memory) {
+        LocalGrant grant = new LocalGrant(subscriber, session, null, memory, Rights.WRITE);
+        grant.counted = false;
+        return grant;
+    }
+
+    long id() {
+        return id;
+    }
+
     @Override
     protected void prepare() {
         if (name != null) {
@@ -59,7 +72,9 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
     @Override
     protected int windowRights(RegionSlice slice) {
         session.ending.checkOpen();
-        session.localGrants.checkRoom(name);
+        if (counted) {
+            session.localGrants.checkRoom(name);
+        }
         int wanted = rights & ~Rights.ATOMIC;
         wanted &= Abilities.has(session.abilities, Abilities.READ) ? ~0 : ~Rights.READ;
         wanted &= Abilities.has(session.abilities, Abilities.WRITE) ? ~0 : ~Rights.WRITE;
@@ -76,7 +91,9 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
 
     @Override
     protected void onHeld(Exposure held) {
-        session.localGrants.add(name);
+        if (counted) {
+            session.localGrants.add(name);
+        }
     }
 
     @Override
@@ -127,11 +144,11 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
 
     @Override
     protected void withdraw(Exposure bound) {
-        if (timeout == null && link.isUsable()) {
+        if (revoking == null && link.isUsable()) {
             revoking = bound;
             freeName();
             session.control.addLong(Frames.REVOKE, id);
-            timeout = poller().timers().after(link.settings().revokeTimeout(), this::onTimeout);
+            timeout = counted ? poller().timers().after(link.settings().revokeTimeout(), this::onTimeout) : null;
         }
     }
 
@@ -161,7 +178,9 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
         }
         freeName();
         session.localGrants.unannounce(id);
-        session.localGrants.remove();
+        if (counted) {
+            session.localGrants.remove();
+        }
     }
 
     /** It will never be announced, so a retry can have the name at once. */

@@ -22,8 +22,10 @@ final class Outbox {
     private final Transfers transfers;
     private final ControlQueue control;
     private final SendWindow window;
+    private final Placing placing;
     private final Stall stall;
     private final int maxMessageSize;
+    private final int longestWhole;
     private final Backlog messages;
     private final Backlog streams;
     private final AtomicLong pendingBytes = new AtomicLong();
@@ -34,13 +36,21 @@ final class Outbox {
     private final boolean peerHasTags;
     private volatile boolean shut;
 
+    /** The link's count of changes when nothing was found waiting. */
+    private long clearAt = -1;
+
+    private int packedCount;
+    private long packedBytes;
+
     Outbox(Link link, Transfers transfers, ControlQueue control, Hello theirs, int maxMessageSize) {
         this.link = link;
         this.transfers = transfers;
         this.control = control;
         window = new SendWindow(theirs.window());
+        placing = new Placing(link);
         peerHasTags = (theirs.features() & Hello.TAGS) != 0;
         this.maxMessageSize = maxMessageSize;
+        longestWhole = Math.min(maxMessageSize, BufferPool.LARGE - Frames.HEADER);
         stall = new Stall(link.counters(), Counters.Credit.WINDOW);
         messages = link.backlogs().add();
         streams = link.backlogs().add();
@@ -60,6 +70,10 @@ final class Outbox {
 
     SendWindow window() {
         return window;
+    }
+
+    Placing placing() {
+        return placing;
     }
 
     Stall stall() {
@@ -137,16 +151,29 @@ final class Outbox {
 
     /** Packs a heap message straight into the open transfer, if nothing waits ahead of it and it fits whole. */
     boolean tryPack(Message message) {
-        boolean packed = messages.isAllPosted()
-                && control.isEmpty()
-                && message.slice().isEmpty()
-                && link.isUsable()
-                && link.backlogs().sendFollows(Long.MAX_VALUE)
-                && packWhole(message, null);
+        boolean packed = (link.changes() == clearAt || isClear()) && message.slice().isEmpty() && packWhole(message, null);
         if (packed) {
-            link.counters().count(Verb.SEND, Counters.Method.NATIVE, message.length());
+            packedCount++;
+            packedBytes += message.length();
         }
         return packed;
+    }
+
+    private boolean isClear() {
+        boolean clear = messages.isAllPosted()
+                && control.isEmpty()
+                && link.isUsable()
+                && link.backlogs().sendFollows(Long.MAX_VALUE);
+        clearAt = clear ? link.changes() : -1;
+        return clear;
+    }
+
+    void countPacked() {
+        if (packedCount > 0) {
+            link.counters().count(Verb.SEND, Counters.Method.NATIVE, packedCount, packedBytes);
+            packedCount = 0;
+            packedBytes = 0;
+        }
     }
 
     /**
@@ -157,7 +184,7 @@ final class Outbox {
         int size = Frames.HEADER + length;
         if (message.immediate().isPresent()
                 || message.tag().isPresent()
-                || size > BufferPool.LARGE
+                || length > longestWhole
                 || window.available() < length + Frames.MESSAGE_COST
                 || transfers.room(size) < size) {
             return false;

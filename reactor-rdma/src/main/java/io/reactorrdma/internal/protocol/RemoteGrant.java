@@ -50,6 +50,10 @@ final class RemoteGrant implements RemoteRegion {
         return session;
     }
 
+    boolean isRevoked() {
+        return revoked;
+    }
+
     GrantOffer offer() {
         return offer;
     }

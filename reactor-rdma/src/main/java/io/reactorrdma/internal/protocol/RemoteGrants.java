@@ -73,8 +73,8 @@ final class RemoteGrants {
     }
 
     void onGrant(GrantOffer offer) {
-        Frames.require(
-                offer.id() > lastId && byId.size() < session.link.settings().maxGrants(),
+        // One more, for its landing.
+        Frames.require(offer.id() > lastId && byId.size() <= session.link.settings().maxGrants(),
                 "it made too many grants, or one twice");
         lastId = offer.id();
         RemoteGrant grant = new RemoteGrant(session, offer);
@@ -83,6 +83,12 @@ final class RemoteGrants {
             byName.put(offer.name(), grant);
         }
         lookups.unposted().forEach(lookup -> ((Lookup) lookup).look());
+    }
+
+    RemoteGrant get(long id) {
+        RemoteGrant grant = byId.get(id);
+        Frames.require(grant != null, "it named a grant that it had not made");
+        return requireNonNull(grant);
     }
 
     void onRevoke(long id) {

@@ -27,7 +27,6 @@ abstract class RemoteOperation<T> extends Call<T> {
     private static final int MAX_PIECE = 512 << 10;
 
     private long position;
-    private int current;
     private @Nullable RdmaException mistake;
     private boolean admitted;
     private boolean failedFlush;
@@ -41,6 +40,16 @@ abstract class RemoteOperation<T> extends Call<T> {
     abstract int stepCount();
 
     abstract Step<?> step(int index);
+
+    /** Returns the index of the step that is being posted. */
+    int current() {
+        return 0;
+    }
+
+    /** Returns whether there was another step to go on to. */
+    boolean moveOn() {
+        return false;
+    }
 
     /** The old value of an atomic has come. */
     abstract void onWord(int step, long old);
@@ -146,11 +155,11 @@ abstract class RemoteOperation<T> extends Call<T> {
                 return false;
             }
         }
-        for (; current < stepCount(); current++, position = 0) {
-            Step<?> step = step(current);
+        for (boolean more = stepCount() > 0; more; more = moveOn(), position = 0) {
+            Step<?> step = step(current());
             boolean gated = step.verb == Verb.ATOMIC_WRITE
                     || step.returnsWord()
-                    || (current > 0 && step(current - 1).verb == Verb.FLUSH);
+                    || (current() > 0 && step(current() - 1).verb == Verb.FLUSH);
             if ((gated && position == 0 && session().flushes.areInFlight()) || !post(step)) {
                 return false;
             }
@@ -167,7 +176,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         if (notifies && !session().notifications.hasCredit()) {
             return false;
         }
-        while (position < step.length) {
+        while (position < step.length()) {
             if (!postPiece(step)) {
                 return false;
             }
@@ -183,7 +192,7 @@ abstract class RemoteOperation<T> extends Call<T> {
 
     private boolean postPiece(Step<?> step) {
         boolean supplied = step.method() == Counters.Method.SUPPLIED;
-        int part = (int) Math.min(step.length - position, Requests.MAX_BYTES);
+        int part = (int) Math.min(step.length() - position, Requests.MAX_BYTES);
         return switch (step.verb) {
             case READ -> supplied ? request(step, Requests.READ, part) : transfer(step, Effect.READ);
             case FETCH_AND_ADD -> supplied ? request(step, Requests.FETCH_AND_ADD, part) : atomic(step);
@@ -213,7 +222,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         Buffer staging = slice == null ? queues.buffers().acquire(length) : null;
         length = staging == null ? length : Math.min(length, staging.capacity());
         boolean notifies = step.verb == Verb.WRITE_WITH_IMMEDIATE
-                && position + length == step.length
+                && position + length == step.length()
                 && step.method() == Counters.Method.NATIVE;
         if (notifies && !session().transfers.takeCreditForImmediate()) {
             if (staging != null) {
@@ -243,7 +252,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         }
         Buffer word = step.returnsWord() ? queues.buffers().acquire(Long.BYTES) : null;
         Piece piece = queues.post(this, step.verb, Effect.WRITE, Long.BYTES, word);
-        queues.work().operands(step.operand, step.compare);
+        queues.work().operands(step.operand, step.compare());
         aim(step.offset);
         posted(piece, Long.BYTES);
         return true;
@@ -256,7 +265,7 @@ abstract class RemoteOperation<T> extends Call<T> {
             if (!request(step, step.isDurableFlush() ? Requests.PERSIST : Requests.FLUSH_VISIBLE, 0)) {
                 return false;
             }
-            position = step.length;
+            position = step.length();
         } else if (!queues.admits(Effect.READ)) {
             return false;
         } else if (method == Counters.Method.NATIVE) {
@@ -272,15 +281,15 @@ abstract class RemoteOperation<T> extends Call<T> {
             // A read is not answered until every write before it on the connection has landed.
             Piece piece = queues.post(
                     this, Verb.READ, Effect.READ, 1, queues.buffers().acquire(1));
-            aim(step.offset + step.length - 1);
-            posted(piece, step.length);
+            aim(step.offset + step.length() - 1);
+            posted(piece, step.length());
         }
         session().flushes.onPosted();
         return true;
     }
 
     private long restOfWindow(Step<?> step) {
-        return Math.min(step.length - position, grant().offer().roomAt(step.offset + position));
+        return Math.min(step.length() - position, grant().offer().roomAt(step.offset + position));
     }
 
     private void aim(long offset) {
@@ -289,7 +298,7 @@ abstract class RemoteOperation<T> extends Call<T> {
     }
 
     private void posted(Piece piece, long length) {
-        piece.step = current;
+        piece.step = current();
         piece.position = position;
         position += length;
     }
@@ -328,7 +337,12 @@ abstract class RemoteOperation<T> extends Call<T> {
     }
 
     final boolean has(Verb verb) {
-        return IntStream.range(0, stepCount()).anyMatch(index -> step(index).verb == verb);
+        for (int i = 0; i < stepCount(); i++) {
+            if (step(i).verb == verb) {
+                return true;
+            }
+        }
+        return false;
     }
 
     @Override
@@ -344,7 +358,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         for (int i = 0; i < stepCount(); i++) {
             Step<?> step = step(i);
             if (error == null) {
-                counters.count(step.verb, step.method(), step.verb == Verb.FLUSH ? 0 : step.length);
+                counters.count(step.verb, step.method(), step.verb == Verb.FLUSH ? 0 : step.length());
                 if (step.isDurableFlush()) {
                     counters.countDurableFlush(step.method());
                 }

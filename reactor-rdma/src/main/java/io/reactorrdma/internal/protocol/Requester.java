@@ -49,8 +49,8 @@ final class Requester {
                 .putInt(index + Requests.LENGTH, length)
                 .putLong(index + Requests.GRANT, step.grant.offer().id())
                 .putLong(index + Requests.OFFSET, step.offset + position)
-                .putLong(index + Requests.OPERAND, step.verb == Verb.FLUSH ? step.length : step.operand)
-                .putLong(index + Requests.COMPARE, kind == Requests.PERSIST ? ++lastTicket : step.compare);
+                .putLong(index + Requests.OPERAND, step.verb == Verb.FLUSH ? step.length() : step.operand)
+                .putLong(index + Requests.COMPARE, kind == Requests.PERSIST ? ++lastTicket : step.compare());
         if (carried > 0) {
             step.copyOut(position, control.bytes(), index + Requests.HEADER, carried);
         }

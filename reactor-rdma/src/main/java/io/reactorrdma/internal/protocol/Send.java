@@ -136,6 +136,9 @@ class Send extends Call<Void> {
         if (!outbox.stall().unless(first || outbox.window().allows(1))) {
             return false;
         }
+        if (registration != 0 && wanted >= Placing.FROM && outbox.placing().isPossible()) {
+            return place(Placing.partOf(message.length(), wanted), registration);
+        }
         int room = transfers.room(Frames.HEADER + header + Math.min(wanted, MIN_FRAGMENT));
         if (room == 0) {
             return false;
@@ -155,6 +158,26 @@ class Send extends Call<Void> {
         } else {
             transfers.sealWith(this, requireNonNull(slice).address() + sent, part, registration, part < wanted);
         }
+        sent += part;
+        return true;
+    }
+
+    private boolean place(int part, long registration) {
+        Transfers transfers = outbox.transfers();
+        boolean first = !isStarted();
+        int header = first ? Frames.START_HEADER : 0;
+        long position = outbox.placing().positionFor(part);
+        if (position < 0 || transfers.room(Frames.HEADER + header + Frames.PLACE) == 0) {
+            return false;
+        }
+        int index = transfers.frame(first ? Frames.PLACED_START : Frames.PLACED_MORE, header + Frames.PLACE);
+        transfers.bytes().putLong(index + header, position).putInt(index + header + Long.BYTES, part);
+        if (first) {
+            describe(transfers.bytes(), index);
+        }
+        outbox.window().take(part + (first ? Frames.MESSAGE_COST : 0));
+        outbox.placing().write(this, position, requireNonNull(slice).address() + sent, part, registration);
+        transfers.sendOpen();
         sent += part;
         return true;
     }

@@ -31,6 +31,7 @@ final class SendStream extends Call<Void> {
     private static final int BATCH_BYTES = 256 << 10;
 
     private final Outbox outbox;
+    private final Poller poller;
     private final Source source = new Source();
     private final AtomicInteger waiting = new AtomicInteger();
 
@@ -48,6 +49,7 @@ final class SendStream extends Call<Void> {
     private SendStream(CoreSubscriber<? super Void> subscriber, Outbox outbox) {
         super(subscriber);
         this.outbox = outbox;
+        poller = outbox.link().poller();
     }
 
     static Mono<Void> of(Outbox outbox, Publisher<Message> messages) {
@@ -66,7 +68,7 @@ final class SendStream extends Call<Void> {
 
     @Override
     protected Poller poller() {
-        return outbox.link().poller();
+        return poller;
     }
 
     /** Already here, so that a stream that is refused takes nothing from its publisher. */
@@ -233,11 +235,14 @@ final class SendStream extends Call<Void> {
         }
 
         private void accept(Message message) {
-            outbox.check(message);
-            if (poller().canRunNow() && admitted && outbox.tryPack(message)) {
+            if (poller.canRunNow() && admitted && outbox.tryPack(message)) {
                 markStarted();
-                return;
+            } else {
+                enqueue(message);
             }
+        }
+
+        private void enqueue(Message message) {
             Element element = new Element(message);
             element.prepare();
             waiting.incrementAndGet();

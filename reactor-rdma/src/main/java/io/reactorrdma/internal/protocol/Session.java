@@ -49,6 +49,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
     private final BufferCredits credits = new BufferCredits(Receives.COUNT);
     private final ReceiveWindow receiveWindow;
     private final Receives receives;
+    private final Landing landing;
     private final Shrinking shrinking;
     private final Supplies supplies;
     private final Heartbeats heartbeats;
@@ -68,7 +69,8 @@ final class Session implements LinkHandler, FrameReader.Sink {
         receives = new Receives(link.queues(), credits);
         transfers = new Transfers(link, credits, receiveWindow);
         control = new ControlQueue(link, transfers);
-        shrinking = new Shrinking(link, receives, control);
+        landing = new Landing(this, link, (theirs.features() & Hello.PLACES) != 0);
+        shrinking = new Shrinking(link, receives, landing, control);
         outbox = new Outbox(link, transfers, control, theirs, maxMessageSize);
         inbox = new Inbox(link, receiveWindow, maxMessageSize);
         notifications = new Notifications(link, control, theirs.notifications());
@@ -106,6 +108,11 @@ final class Session implements LinkHandler, FrameReader.Sink {
         } else {
             onTransfer(requireNonNull(piece.buffer()).bytes, piece.length());
         }
+        // A reply goes at once, unless more is about to be dispatched that could be answered in the same transfer.
+        if (transfers.isOpen() && link.poller().isOnLastCompletion() && link.isConnected()) {
+            transfers.sendOpen();
+            link.poller().post();
+        }
         receives.onCompleted(piece);
     }
 
@@ -136,7 +143,11 @@ final class Session implements LinkHandler, FrameReader.Sink {
 
     private void onOtherFrame(int type, ByteBuffer bytes, int index, int length) {
         switch (type) {
-            case Frames.MESSAGE_START -> inbox.onStart(bytes, index, length);
+            case Frames.MESSAGE_START -> onStart(bytes, index, length);
+            case Frames.PLACED_START -> onPlaced(true, bytes, index, length);
+            case Frames.PLACED_MORE -> onPlaced(false, bytes, index, length);
+            case Frames.LANDING -> outbox.placing().onLanding(remoteGrants.get(number(bytes, index, length)));
+            case Frames.LANDED -> outbox.placing().onLanded(number(bytes, index, length));
             case Frames.MESSAGE_MORE -> inbox.onMore(bytes, index, length);
             case Frames.MESSAGE_ABANDON -> inbox.onAbandon();
             case Frames.END -> inbox.onEnd();
@@ -165,6 +176,36 @@ final class Session implements LinkHandler, FrameReader.Sink {
         }
     }
 
+    private void onStart(ByteBuffer bytes, int index, int length) {
+        Frames.require(length >= Frames.START_HEADER, "a message's header is cut short");
+        int here = length - Frames.START_HEADER;
+        if (inbox.onHeader(bytes, index, here) >= Placing.FROM) {
+            landing.offer();
+        }
+        inbox.onFirstPart(bytes, index + Frames.START_HEADER, here);
+    }
+
+    private void onPlaced(boolean first, ByteBuffer bytes, int index, int size) {
+        int header = first ? Frames.START_HEADER : 0;
+        Frames.require(size >= header + Frames.PLACE, "a frame is cut short");
+        long position = bytes.getLong(index + header);
+        int length = bytes.getInt(index + header + Long.BYTES);
+        ByteBuffer placed = landing.bytes(position, length);
+        shrinking.onBusy();
+        if (first) {
+            inbox.onHeader(bytes, index, length);
+            // So that the peer writes the next while this one is read.
+            if (inbox.consumeIfWanted() && link.isConnected()) {
+                transfers.flush();
+                link.poller().post();
+            }
+            inbox.onFirstPart(placed, Landing.indexOf(position), length);
+        } else {
+            inbox.onMore(placed, Landing.indexOf(position), length);
+        }
+        control.addLong(Frames.LANDED, position + length);
+    }
+
     private static long number(ByteBuffer bytes, int index, int length) {
         Frames.require(length >= Long.BYTES, "a frame is cut short");
         return bytes.getLong(index);
@@ -172,6 +213,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
 
     @Override
     public void onFlush() {
+        outbox.countPacked();
         // The completion of a reply brings us here again.
         if (!transfers.isOpen() || !receives.canWait()) {
             receives.repost();
@@ -193,9 +235,11 @@ final class Session implements LinkHandler, FrameReader.Sink {
 
     @Override
     public void onClosed(RdmaException cause) {
+        outbox.countPacked();
         transfers.close();
         receives.close();
         shrinking.close();
+        landing.free();
         heartbeats.close();
         link.counters().aborted += link.wasConnected() && !ending.isGraceful() ? 1 : 0;
         if (opening != null) {

@@ -12,11 +12,13 @@ final class Shrinking {
 
     private final Link link;
     private final Receives receives;
+    private final Landing landing;
     private final ControlQueue control;
     private Timers.@Nullable Timer timer;
     private boolean busy;
 
-    Shrinking(Link link, Receives receives, ControlQueue control) {
+    Shrinking(Link link, Receives receives, Landing landing, ControlQueue control) {
+        this.landing = landing;
         this.link = link;
         this.receives = receives;
         this.control = control;
@@ -35,6 +37,7 @@ final class Shrinking {
         timer = busy ? link.poller().timers().after(QUIET, this::check) : null;
         if (!busy) {
             receives.setGrowing(false);
+            landing.withdraw();
             control.add(Frames.SPEND_CREDITS, 0);
         }
         busy = false;

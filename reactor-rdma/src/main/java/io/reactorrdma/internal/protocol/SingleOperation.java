@@ -4,15 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Verb;
 import java.nio.ByteBuffer;
-import org.jspecify.annotations.Nullable;
 import reactor.core.CoreSubscriber;
 
 /** One subscription to one {@link Step}. */
 final class SingleOperation<T> extends RemoteOperation<T> {
     private final Step<T> step;
-
-    /** The old value, or the heap buffer of a read. */
-    private @Nullable Object result;
 
     SingleOperation(CoreSubscriber<? super T> subscriber, Step<T> step) {
         super(subscriber);
@@ -37,23 +33,22 @@ final class SingleOperation<T> extends RemoteOperation<T> {
     @Override
     void afterChecks() {
         if (step.verb == Verb.READ && step.slice() == null) {
-            result = Heap.allocate((int) step.length, "Read into a Slice", outcome());
+            keep(Heap.allocate((int) step.length(), "Read into a Slice", outcome()));
         }
     }
 
     @Override
     void onWord(int index, long old) {
-        result = old;
+        keep(old);
     }
 
     @Override
     void onBytes(long at, ByteBuffer bytes, int index, int length) {
-        ((ByteBuffer) requireNonNull(result)).put((int) at, bytes, index, length);
+        ((ByteBuffer) requireNonNull(result())).put((int) at, bytes, index, length);
     }
 
-    @Override
     @SuppressWarnings("unchecked") // RemoteGrant pairs each kind of step with its type
-    protected @Nullable T result() {
-        return (T) result;
+    private void keep(Object result) {
+        setResult((T) result);
     }
 }

@@ -24,12 +24,13 @@ final class Step<T> extends Mono<T> {
     final RemoteGrant grant;
     final Verb verb;
     final long offset;
-    final long length;
 
     /** The immediate, the delta or the new value. */
     final long operand;
 
-    final long compare;
+
+    /** The length; or, for compare-and-swap, the value to compare. One field keeps a Mono small. */
+    private final long extent;
 
     /** A slice, the bytes to write, or the kind of flush; null for a word, and for a read onto the heap. */
     private final @Nullable Object data;
@@ -38,10 +39,9 @@ final class Step<T> extends Mono<T> {
         this.grant = grant;
         this.verb = verb;
         this.offset = offset;
-        this.length = length;
         this.data = data;
         this.operand = operand;
-        this.compare = compare;
+        extent = verb == Verb.COMPARE_AND_SWAP ? compare : length;
     }
 
     @Override
@@ -55,6 +55,14 @@ final class Step<T> extends Mono<T> {
         return data instanceof RegionSlice slice ? slice : null;
     }
 
+    long length() {
+        return verb == Verb.COMPARE_AND_SWAP ? Long.BYTES : extent;
+    }
+
+    long compare() {
+        return verb == Verb.COMPARE_AND_SWAP ? extent : 0;
+    }
+
     boolean isDurableFlush() {
         return data == Flush.DURABLE;
     }
@@ -66,6 +74,7 @@ final class Step<T> extends Mono<T> {
     /** Throws for every mistake that can be seen from here, any of which would end a queue pair. */
     void check() {
         GrantOffer offer = grant.offer();
+        long length = length();
         if ((offset | length) < 0 || length > offer.length() - offset) {
             throw refusal(length + " bytes at offset " + offset + " are not within a remote region of " + offer.length()
                     + " bytes.");
@@ -114,7 +123,7 @@ final class Step<T> extends Mono<T> {
                     case READ -> grant.isNative(Abilities.READ, Rights.READ);
                     case FETCH_AND_ADD, COMPARE_AND_SWAP -> grant.isNative(Abilities.ATOMIC, Rights.ATOMIC);
                     case ATOMIC_WRITE -> grant.isNative(Abilities.ATOMIC_WRITE, Rights.WRITE);
-                    case WRITE_WITH_IMMEDIATE -> length > 0 && grant.isNative(Abilities.WRITE_IMMEDIATE, Rights.WRITE);
+                    case WRITE_WITH_IMMEDIATE -> length() > 0 && grant.isNative(Abilities.WRITE_IMMEDIATE, Rights.WRITE);
                     default -> writesNatively();
                 };
         return isNative ? Counters.Method.NATIVE : Counters.Method.SUPPLIED;
@@ -127,8 +136,7 @@ final class Step<T> extends Mono<T> {
 
     /** Returns whether the device itself uses the local slice, which must then be registered. */
     boolean needsRegistration() {
-        return slice() != null
-                && length > 0
+        return slice() != null && length() > 0
                 && (verb == Verb.READ ? method() == Counters.Method.NATIVE : writesNatively());
     }
 

@@ -93,6 +93,7 @@ final class StepBatch implements RemoteRegion.Batch {
         private final RemoteGrant grant;
         private final List<Step<?>> steps;
         private final long[] words;
+        private int current;
 
         Execution(CoreSubscriber<? super List<Long>> subscriber, RemoteGrant grant, List<Step<?>> steps) {
             super(subscriber);
@@ -114,6 +115,16 @@ final class StepBatch implements RemoteRegion.Batch {
         @Override
         Step<?> step(int index) {
             return steps.get(index);
+        }
+
+        @Override
+        int current() {
+            return current;
+        }
+
+        @Override
+        boolean moveOn() {
+            return ++current < steps.size();
         }
 
         @Override

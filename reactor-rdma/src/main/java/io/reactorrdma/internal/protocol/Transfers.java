@@ -42,8 +42,12 @@ final class Transfers {
      * if no transfer holds so much, and 0 if there is no credit. A new transfer has room for at least 500 bytes.
      */
     int room(int wanted) {
+        return open != null && limit - position >= wanted ? limit - position : findRoom();
+    }
+
+    private int findRoom() {
         if (open != null) {
-            if (limit - position >= wanted || position == Frames.TRANSFER_HEADER) {
+            if (position == Frames.TRANSFER_HEADER) {
                 return limit - position;
             }
             seal(true);

@@ -70,7 +70,12 @@ public abstract class Call<T> extends Operation implements Subscription {
 
     /** On the poller: returns what to emit after success, if anything. */
     protected @Nullable T result() {
-        return null;
+        return value;
+    }
+
+    /** Sets what {@link #result} returns by default. */
+    protected final void setResult(T result) {
+        value = result;
     }
 
     /** On the poller, some time after a cancel, unless the call has ended by then. */

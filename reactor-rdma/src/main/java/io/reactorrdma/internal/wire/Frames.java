@@ -43,6 +43,10 @@ public final class Frames {
     public static final int PERSISTED = 20;
     public static final int CHALLENGE = 21;
     public static final int PROOF = 22;
+    public static final int PLACED_START = 23;
+    public static final int PLACED_MORE = 24;
+    public static final int LANDING = 25;
+    public static final int LANDED = 26;
 
     /** A receiver skips the types from here up that it does not know. */
     public static final int FIRST_OPTIONAL = 128;
@@ -60,6 +64,9 @@ public final class Frames {
     public static final int START_FLAGS = 4;
     public static final int START_IMMEDIATE = 8;
     public static final int START_TAG = 12;
+    /** What stands for the bytes of a part that was placed: its position (8) and its length (4). */
+    public static final int PLACE = 12;
+
     public static final int HAS_IMMEDIATE = 1;
     public static final int HAS_TAG = 1 << 1;
 

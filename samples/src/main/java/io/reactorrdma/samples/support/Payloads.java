@@ -5,14 +5,15 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.SplittableRandom;
 
 /**
  * A cycle of payloads of one size that differ from each other and that both ends can make, so that a receiver can check
- * what it gets without slowing the sender.
+ * what it gets without slowing the sender. One thread checks at a time.
  */
 public final class Payloads implements AutoCloseable {
-    /** Up to here, comparing word by word is quicker than making a view. */
+    /** Up to here, copying a payload out is quicker than making a view. */
     private static final int SMALL = 256;
 
     /** A longer read is checked at both ends every time, and whole this often. */
@@ -25,6 +26,8 @@ public final class Payloads implements AutoCloseable {
     private final Message[] messages;
     private final ByteBuffer[] views;
     private final long[][] words;
+    private final byte[][] arrays;
+    private final byte[] seen;
 
     public Payloads(Rdma rdma, int size) {
         this.size = size;
@@ -33,12 +36,14 @@ public final class Payloads implements AutoCloseable {
         slices = new Slice[cycle];
         messages = new Message[cycle];
         views = new ByteBuffer[cycle];
+        seen = new byte[Math.min(size, SMALL)];
+        arrays = new byte[cycle][seen.length];
         words = new long[cycle][Math.min(size, SMALL) / Long.BYTES];
         for (int i = 0; i < cycle; i++) {
             slices[i] = region.slice((long) i * size, size);
             views[i] = slices[i].asByteBuffer();
             fill(views[i], i);
-            views[i].asLongBuffer().get(words[i]);
+            views[i].get(0, arrays[i]).asLongBuffer().get(words[i]);
             messages[i] = size <= SENT_FROM_HEAP ? Message.of(views[i]) : Message.of(slices[i]);
         }
     }
@@ -98,15 +103,8 @@ public final class Payloads implements AutoCloseable {
     }
 
     private boolean isSmall(Slice actual, int index) {
-        long[] expected = words[index];
-        long difference = 0;
-        for (int i = 0; i < expected.length; i++) {
-            difference |= actual.getLong((long) i * Long.BYTES) ^ expected[i];
-        }
-        for (int at = expected.length * Long.BYTES; at < size; at++) {
-            difference |= actual.getByte(at) ^ views[index].get(at);
-        }
-        return difference == 0;
+        actual.get(0, seen, 0, size);
+        return Arrays.equals(seen, arrays[index]);
     }
 
     private boolean hasFirstEnds(Slice actual) {

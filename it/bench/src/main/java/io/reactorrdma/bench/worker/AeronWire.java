@@ -48,13 +48,14 @@ final class AeronWire implements Spinning.Wire {
         ipc = medium.equals("ipc");
         this.serves = serves;
         this.work = work;
-        driver = serves || !ipc ? MediaDriver.launch(context(work)) : null;
+        driver = serves || !ipc ? MediaDriver.launch(context(work, ipc)) : null;
         invoker = driver == null ? null : driver.sharedAgentInvoker();
         address = ipc ? (driver == null ? "" : driver.aeronDirectoryName()) : freePort() + "," + freePort();
     }
 
-    private static MediaDriver.Context context(Work work) {
-        int term = work.size() > 4096 ? 16 << 20 : Integer.getInteger("term", 4 << 20);
+    /** Short terms stay in the cache. A message may take an eighth of one. */
+    private static MediaDriver.Context context(Work work, boolean ipc) {
+        int term = work.size() > 4096 ? 8 << 20 : ipc ? 1 << 20 : 2 << 20;
         return new MediaDriver.Context()
                 .aeronDirectoryName("/dev/shm/bench-aeron-" + UUID.randomUUID())
                 .dirDeleteOnShutdown(true)
@@ -63,7 +64,9 @@ final class AeronWire implements Spinning.Wire {
                 .ipcTermBufferLength(term)
                 .publicationTermBufferLength(term)
                 .ipcMtuLength(65_504)
-                .mtuLength(Integer.getInteger("mtu", 32 << 10));
+                .socketRcvbufLength(2 << 20)
+.initialWindowLength(512 << 10)
+.mtuLength(32 << 10);
     }
 
     private static int freePort() {

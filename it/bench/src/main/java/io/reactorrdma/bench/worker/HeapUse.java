@@ -71,16 +71,17 @@ final class HeapUse {
             server.receive(slice -> slice.length() > 0).all(filled -> filled).onErrorComplete().subscribe();
             RemoteRegion remote = requireNonNull(client.remoteRegion("memory").block());
             Supplier<Mono<?>> send = () -> client.send(payloads.message(0));
-            List<Supplier<Mono<?>>> operations = work.kind() == Work.Kind.HEAP_OF_RECEIVE
-                    ? List.of(send)
-                    : List.of(
-                            send,
-                            () -> remote.write(0, payloads.slice(0)),
-                            () -> remote.read(0, payloads.slice(0)),
-                            () -> remote.atomicWrite(0, 1),
-                            () -> remote.fetchAndAdd(0, 1000),
-                            () -> remote.compareAndSwap(0, 1, 2),
-                            () -> remote.flush(Flush.VISIBLE));
+            List<Supplier<Mono<?>>> operations =
+                    switch (work.kind()) {
+                        case HEAP_OF_RECEIVE -> List.of(send);
+                        case HEAP_OF_ATOMIC -> List.of(() -> remote.fetchAndAdd(0, 1000), () -> remote.compareAndSwap(0, 1, 2));
+                        default -> List.of(
+                                send,
+                                () -> remote.write(0, payloads.slice(0)),
+                                () -> remote.read(0, payloads.slice(0)),
+                                () -> remote.atomicWrite(0, 1),
+                                () -> remote.flush(Flush.VISIBLE));
+                    };
             Connection measured = work.kind() == Work.Kind.HEAP_OF_RECEIVE ? server : client;
             double most;
             long start = System.nanoTime();

@@ -12,7 +12,6 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** This library, through {@code ./run perf}'s own client and server where they do the work. */
 final class Ours implements Driver {
@@ -20,10 +19,8 @@ final class Ours implements Driver {
     private final String address;
     private final Map<Boolean, Listener> listeners = new HashMap<>();
 
-    /** A spin that outlasts every gap within a run is a busy spin, and yet leaves the CPU to the next contestant. */
-    Ours(String address, int cpu, @Nullable Duration spin) {
-        Rdma.Builder builder = Rdma.builder().pinnedPollers(cpu);
-        rdma = (spin == null ? builder : builder.spinTime(spin)).build();
+    Ours(String address, Rdma.Builder builder) {
+        rdma = builder.build();
         this.address = address;
     }
 
@@ -50,7 +47,7 @@ final class Ours implements Driver {
             case READ_LATENCY -> perf(target, Plan.Op.READ, work, Plan.Mode.LATENCY, duration);
             case ATOMIC_LATENCY -> perf(target, Plan.Op.FETCH_ADD, work, Plan.Mode.LATENCY, duration);
             case GRANT -> Grants.run(rdma, target, work, duration);
-            case HEAP_OF_RECEIVE, HEAP_OF_MONO -> HeapUse.run(rdma, free(address), work, duration);
+            case HEAP_OF_RECEIVE, HEAP_OF_MONO, HEAP_OF_ATOMIC -> HeapUse.run(rdma, free(address), work, duration);
             case BLOCKING, FIXED_RATE, AMONG_IDLE, ALL_BUSY -> Echoes.run(rdma, target, work, duration);
         };
     }

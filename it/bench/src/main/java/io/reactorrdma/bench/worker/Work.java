@@ -25,8 +25,10 @@ public record Work(Kind kind, int size, int count) {
         ALL_BUSY,
         /** Bytes of heap for a message on {@code receive(decoder)}. */
         HEAP_OF_RECEIVE,
-        /** Bytes of heap for the kind of {@code Mono} that takes the most. */
-        HEAP_OF_MONO
+        /** Bytes of heap for the kind of {@code Mono<Void>} that takes the most. */
+        HEAP_OF_MONO,
+        /** The same for the atomics, with the {@code Long} that they emit. */
+        HEAP_OF_ATOMIC
     }
 
     public Work(Kind kind, int size) {

@@ -2,11 +2,14 @@ package io.reactorrdma.bench.worker;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.reactorrdma.Rdma;
 import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.Payloads;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 
@@ -19,12 +22,13 @@ public final class Worker {
 
     /** Takes the library, its setting and a CPU. */
     public static void main(String[] arguments) throws IOException {
+        warmUpComparing();
         String setting = arguments[1];
         int cpu = Integer.parseInt(arguments[2]);
         Driver driver =
                 switch (arguments[0]) {
-                    case "ours" -> new Ours(setting, cpu, Duration.ofMillis(20));
-                    case "ours-default" -> new Ours(setting, cpu, null);
+                    case "ours" -> new Ours(setting, Rdma.builder().pinnedPollers(cpu).busySpin());
+                    case "ours-default" -> new Ours(setting, Rdma.builder().pinnedPollers(cpu));
                     case "netty" -> new ReactorNetty(cpu);
                     case "aeron" -> new Spinning(cpu, (work, serves) -> new AeronWire(setting, work, serves));
                     case "jucx" -> new Spinning(cpu, JucxWire::new);
@@ -46,6 +50,15 @@ public final class Worker {
             System.exit(1);
         }
         System.exit(0);
+    }
+
+    /** Long messages are too few to get this compiled soon, and until then it is all that is measured. */
+    private static void warmUpComparing() {
+        ByteBuffer one = ByteBuffer.allocateDirect(512);
+        ByteBuffer other = ByteBuffer.allocateDirect(512);
+        for (int i = 0; i < 300_000; i++) {
+            Payloads.require(one.slice(0, 512).mismatch(i % 2 == 0 ? other : other.asReadOnlyBuffer()) < 0, i);
+        }
     }
 
     /** Pins the calling thread alone, so that the compiler and the collector can use either CPU. */
