@@ -20,12 +20,18 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.RejectedExecutionException;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 
 class RdmaTest {
     private static final Duration TIMEOUT = Duration.ofSeconds(60);
+
+    @AfterEach
+    void disposeTheSharedOne() {
+        Rdma.shared().dispose();
+    }
 
     private static Optional<Thread> thread(String name) {
         return Thread.getAllStackTraces().keySet().stream()

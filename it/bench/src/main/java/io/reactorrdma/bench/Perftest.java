@@ -21,6 +21,8 @@ record Perftest(String name, int size, String host) implements Contestant {
         server.addAll(name.contains("atomic") ? List.of() : List.of("-s", Integer.toString(size)));
         // By a count, as its own clock takes whole seconds and leaves out the median.
         server.addAll(List.of("-n", Long.toString(Math.max(20, duration.toMillis() / (latency ? 1 : 5)))));
+        // It spins and never yields, so Soft-RoCE's own threads would otherwise wait for the scheduler's tick.
+        server.addAll(0, List.of("chrt", "--idle", "0"));
         List<String> client = new ArrayList<>(List.of("taskset", "-c", "1"));
         client.addAll(server);
         client.add(host);

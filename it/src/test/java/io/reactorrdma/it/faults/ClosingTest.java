@@ -16,6 +16,7 @@ import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Watched;
 import io.reactorrdma.memory.Region;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -25,6 +26,9 @@ import org.junit.jupiter.api.Test;
 /** Closing, in every state and from everywhere. */
 class ClosingTest extends Fault {
     private static final byte[] NONE = {};
+
+    /** Short of every timeout of the library, so that an ending which waits for one fails. */
+    private static final Duration NO_TIMEOUT_YET = Duration.ofSeconds(9);
 
     private static void disposeTwice(Endpoint endpoint) {
         endpoint.dispose();
@@ -107,7 +111,7 @@ class ClosingTest extends Fault {
             }
             closers.forEach(Checks::await);
 
-            await(pair.client().onDispose().and(pair.server().onDispose()));
+            pair.client().onDispose().and(pair.server().onDispose()).block(NO_TIMEOUT_YET);
             assertThat(all).allSatisfy(watched -> assertEndedCleanly(watched.await()));
             await(local.idle());
         }
@@ -137,7 +141,7 @@ class ClosingTest extends Fault {
         }
         resume.run();
 
-        await(rig.clientSide.onDispose().and(pair.server().onDispose()));
+        rig.clientSide.onDispose().and(pair.server().onDispose()).block(NO_TIMEOUT_YET);
         assertThat(all).allSatisfy(watched -> assertEndedCleanly(watched.await()));
     }
 }

@@ -59,7 +59,7 @@ class ConnectingTest extends Fault {
     @Test
     @Tag("heavy")
     void whicheverAllocationOfAnAcceptFailsOnlyThatConnectionDoes(@TempDir Path folder) {
-        Path library = Needs.compiled("failing_allocator", "-shared", "-fPIC");
+        Path library = Needs.compiled(folder, "failing_allocator", "-shared", "-fPIC");
         List<String> prefix = List.of("env", "LD_PRELOAD=" + library, "COUNTDOWN=" + folder.resolve("countdown"));
 
         assertThat(succeed(prefix, List.of(), FailingAccepts.class)).containsPattern("(?s)(Failed \\d+ calls.*){2}");

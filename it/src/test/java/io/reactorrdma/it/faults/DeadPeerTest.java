@@ -17,7 +17,6 @@ import io.reactorrdma.it.support.Watched;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.it.transport.Peer;
 import io.reactorrdma.memory.Region;
-import java.io.File;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,7 +33,6 @@ class DeadPeerTest extends Fault {
 
     @Test
     void aPeerKilledWithAThousandOperationsOutstandingFailsEachOnceAndLeavesNoFile() {
-        String[] files = new File("/dev/shm").list();
         try (Child peer = Child.of(Peer.class, "serve", Where.freeAddress())) {
             Connection connection = rig.keep(await(rig.client().connect(peer.nextLine())));
             RemoteRegion remote = await(connection.remoteRegion("memory"));
@@ -44,6 +42,10 @@ class DeadPeerTest extends Fault {
                     .repeat(1023)
                     .then());
             peer.signal("STOP");
+            // What it has neither mapped nor open there, it cannot leave behind.
+            assertThat(new Child(new ProcessBuilder("sh", "-c", "cd /proc/$0 && ls -l fd && cat maps", "" + peer.pid())).outcome().text())
+                    .contains("memfd:reactor-rdma-region")
+                    .doesNotContain("/dev/shm/");
             List<Mono<?>> kinds = List.of(
                     remote.writeWithImmediate(0, local, 0),
                     connection.send(Message.of(local)),
@@ -62,7 +64,6 @@ class DeadPeerTest extends Fault {
             assertThat(all)
                     .allSatisfy(one -> assertThat(one.await().error()).isInstanceOf(ConnectionClosedException.class));
         }
-        assertThat(new File("/dev/shm").list()).isSubsetOf(files);
     }
 
     @Test

@@ -14,6 +14,7 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.Watched;
@@ -21,8 +22,11 @@ import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
+import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,7 +49,9 @@ class MemoryTest extends Fault {
 
     @Test
     @Tag("heavy")
-    void aRegionOfFiveGibibytesIsReachedAcrossEveryBoundaryAndNoFurther() {
+    void aRegionOfFiveGibibytesIsReachedAcrossEveryBoundaryAndNoFurther() throws IOException {
+        long available = Long.parseLong(Files.readString(Path.of("/proc/meminfo")).replaceAll("(?s).*MemAvailable: *(\\d+).*", "$1"));
+        Needs.require("a region of 5 GiB", available > 5_600_000, "only " + available + " KiB are available");
         // Soft-RoCE registers no more than 1 GiB, so there the owner's poller must do it all.
         boolean soft = Where.transport() == Transport.VERBS && Boolean.getBoolean("it.guest");
         try (Rig ends = new Rig(soft ? Setup.NO_WINDOWS : Setup.TWO_POLLERS)) {

@@ -5,6 +5,7 @@ import static io.reactorrdma.it.support.Checks.failure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
+import io.reactorrdma.Rdma;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Transport;
@@ -21,6 +22,7 @@ import java.net.Socket;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -28,6 +30,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What {@code rdma://} and {@code fabric://} addresses do on loopback. */
 class OneAddressTest {
     private final Rig rig = new Rig(Setup.TWO_POLLERS);
+
+    /** Before the count of descriptors, as librdmacm keeps a device open for life. */
+    @BeforeAll
+    static void openTheDevices() {
+        Rdma.info();
+    }
 
     @AfterEach
     void checkForLeaks() {

@@ -71,6 +71,8 @@ class OneCardTest {
             try (Exchange.Server server = Exchange.serve(hosts.first.prefix(), hosts.first.ipv4() + ":0")) {
                 assertThat(Exchange.call(List.of(), server.address()))
                         .contains("did not answer within", "verified over fabric");
+            } finally {
+                Needs.prepare("the device go", "rdma", "link", "delete", "rxe1");
             }
         }
     }

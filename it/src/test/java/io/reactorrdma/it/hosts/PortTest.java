@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.Listener;
+import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.DeviceEvent;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.it.support.Needs;
@@ -12,12 +13,14 @@ import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** A device's events, in the guest. It has a device of its own, as Soft-RoCE connects no more after this. */
 class PortTest {
-    @Test
-    void aPortThatGoesDownAndUpIsADeviceEvent() {
+    /** Before the count of descriptors, as librdmacm keeps a device open for life. */
+    @BeforeAll
+    static void addADevice() {
         assumeTrue(Boolean.getBoolean("it.guest"), "it changes the network");
         Needs.prepare(
                 "a second device",
@@ -25,6 +28,11 @@ class PortTest {
                 "-ec",
                 "ip link add flap type dummy; ip address add 203.0.113.1/24 dev flap; ip link set flap up;"
                         + " rdma link add rxe2 type rxe netdev flap");
+        Rdma.info();
+    }
+
+    @Test
+    void aPortThatGoesDownAndUpIsADeviceEvent() {
         try (Rig rig = new Rig(Setup.ONE_POLLER)) {
             Listener listener = rig.keep(await(rig.server().bind("verbs://203.0.113.1:0")));
             Endpoint endpoint = rig.keep(await(rig.client().endpoint(listener.address())));

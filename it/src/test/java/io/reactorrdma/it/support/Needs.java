@@ -51,7 +51,12 @@ public final class Needs {
 
     /** Compiles a file of {@code it/c}, and returns the result. */
     public static Path compiled(String name, String... options) {
-        Path output = ROOT.resolve("it/target").resolve(name);
+        return compiled(ROOT.resolve("it/target"), name, options);
+    }
+
+    /** For what two runs may compile at once. */
+    public static Path compiled(Path folder, String name, String... options) {
+        Path output = folder.resolve(name);
         List<String> command = new ArrayList<>(List.of(
                 "cc", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror", "-o", output.toString()));
         command.add(ROOT.resolve("it/c/" + name + ".c").toString());

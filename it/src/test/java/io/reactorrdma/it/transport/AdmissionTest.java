@@ -16,7 +16,6 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.LimitException;
-import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.Watched;
@@ -142,22 +141,27 @@ class AdmissionTest {
     }
 
     @Test
-    void unfinishedHandshakesAreLimitedAndTimeOut() {
-        Sinks.Empty<Void> cancelled = Sinks.empty();
+    void aClientPastTheLimitOnHandshakesIsRefusedUntilOneHasEnded() {
         CompletableFuture<Boolean> begun = new CompletableFuture<>();
-        Listener listener = rig.listen(rig.server()
-                .maxHandshakes(1)
-                .connectTimeout(Checks.PATIENCE)
-                .admit(request ->
-                        begun.complete(true) ? Mono.<Void>never().doOnCancel(cancelled::tryEmitEmpty) : Mono.empty()));
-        Watched<Connection> slow = Watched.of(rig.client().connect(listener.address()));
+        Sinks.Empty<Void> decided = Sinks.empty();
+        Listener listener = rig.listen(rig.server().maxHandshakes(1).admit(request -> {
+            begun.complete(true);
+            return decided.asMono();
+        }));
+        Watched<Connection> slow = Watched.of(rig.client().connect(listener.address()).map(rig::keep));
         await(begun);
 
         assertThat(refusal(rig.client(), listener)).contains("maxHandshakes");
-        await(cancelled.asMono());
-        assertThat(slow.await().error()).isInstanceOf(ConnectFailedException.class);
+        decided.tryEmitEmpty();
+        assertThat(slow.await().error()).isNull();
         rig.connect(listener);
-        rig.connect(listener);
+    }
+
+    @Test
+    void aServerGivesUpOnAHandshakeAtItsOwnTimeout() {
+        Listener listener = rig.listen(rig.server().connectTimeout(Duration.ofMillis(300)).admit(request -> Mono.never()));
+
+        failure(ConnectFailedException.class, rig.client().connect(listener.address()));
     }
 
     @Test

@@ -1,12 +1,10 @@
 package io.reactorrdma.internal.link;
 
 import io.reactorrdma.endpoint.Address;
-import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Event;
 import io.reactorrdma.internal.jni.Natives;
-import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Handler;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -49,14 +47,7 @@ public final class Acceptor implements Handler {
         public Link adopt(Settings settings, Queues.Depths depths, Seats seats, Function<String, byte[]> refusal) {
             Address peer = route.at(event.host(), event.port());
             Link link = new Link(station, route, peer, settings, depths);
-            link.adopt(event);
-            try {
-                link.sitIn(seats);
-            } catch (LimitException e) {
-                link.counters().countRefusal(Counters.Refusal.LIMIT);
-                link.reject(refusal.apply(String.valueOf(e.getMessage())));
-                throw e;
-            }
+            link.adopt(event, seats, refusal);
             return link;
         }
 

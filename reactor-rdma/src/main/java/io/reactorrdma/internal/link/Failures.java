@@ -10,6 +10,7 @@ import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.poller.Guard;
 import java.time.Duration;
 
 /** Builds the exceptions for what the natives report about connections. */
@@ -111,6 +112,16 @@ final class Failures {
         return thrown instanceof RdmaException known
                 ? known
                 : new UnsupportedException("Cannot go on: " + thrown, thrown);
+    }
+
+    /** For whatever a link's handler throws. */
+    static RdmaException ofThrown(Address peer, Throwable thrown) {
+        if (thrown instanceof RdmaException known) {
+            return known;
+        }
+        Guard.report(thrown);
+        return new ConnectionClosedException(
+                "The connection to " + peer + " failed: " + thrown, RdmaException.Outcome.UNKNOWN, thrown);
     }
 
     static ConnectionClosedException ended(Address peer, String how) {

@@ -6,6 +6,7 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.CompletionRecords;
 import io.reactorrdma.internal.jni.Errno;
@@ -14,7 +15,6 @@ import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Deferred;
-import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Handler;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.poller.Timers;
@@ -22,7 +22,7 @@ import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,11 +32,6 @@ import org.jspecify.annotations.Nullable;
  * of the poller. So a subscriber can do anything from inside a signal. Poller only, unless a method says otherwise.
  */
 public final class Link implements Handler {
-    /** How long a shm peer that was cut off is given to get out of our memory. */
-    private static final long FENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
-
-    private static final Duration FENCE_RETRY = Duration.ofMillis(1);
-
     /** Enough turns to empty the deepest completion queue. */
     private static final int MAX_DRAINING_TURNS = 4096;
 
@@ -48,6 +43,7 @@ public final class Link implements Handler {
         /** The peer is gone, or an operation failed. What arrived before that is still being delivered. */
         DRAINING,
         STOPPING,
+        FENCING,
         CLOSED
     }
 
@@ -111,13 +107,23 @@ public final class Link implements Handler {
         }
     }
 
-    /** Takes over a listener's request, and creates the queues. If this throws, the link has aborted. */
-    void adopt(Event request) {
+    /**
+     * Takes over a listener's request, and creates the queues. If this throws, the link has aborted; past a limit of the
+     * listener, having rejected with what {@code refusal} makes of the reason.
+     */
+    void adopt(Event request, Seats listeners, Function<String, byte[]> refusal) {
         endpoint = request.endpoint();
         try {
             id = station.enlist(this);
             startDeadline();
             Errno.check(Natives.endpointAdopt(endpoint, station.channel(route), id), "accept a connection");
+            String full = listeners.take(this);
+            if (full != null) {
+                counters.countRefusal(Counters.Refusal.LIMIT);
+                checkHandshake(Natives.endpointReject(endpoint, refusal.apply(full)));
+                throw new LimitException(full);
+            }
+            seats = listeners;
             open(request.device());
         } catch (RdmaException e) {
             abort(e);
@@ -147,12 +153,6 @@ public final class Link implements Handler {
         state = State.OPEN;
     }
 
-    /** Counts this against a listener's limits until it ends, or throws. */
-    void sitIn(Seats listeners) {
-        listeners.take(this);
-        seats = listeners;
-    }
-
     /** The handshake is over. */
     public void onEstablished() {
         cancelDeadline();
@@ -168,7 +168,7 @@ public final class Link implements Handler {
         deadline = poller.timers().after(timeout, () -> abort(Failures.ofTimeout(peer, timeout, route.hintFor(peer))));
     }
 
-    public void cancelDeadline() {
+    private void cancelDeadline() {
         if (deadline != null) {
             deadline.cancel();
             deadline = null;
@@ -250,7 +250,7 @@ public final class Link implements Handler {
 
     @Override
     public void onCompletion(CompletionRecords records) {
-        if (state == State.STOPPING) {
+        if (state == State.STOPPING || state == State.FENCING) {
             return;
         }
         try {
@@ -315,13 +315,7 @@ public final class Link implements Handler {
     }
 
     private void abortOn(Throwable thrown) {
-        if (thrown instanceof RdmaException known) {
-            abort(known);
-        } else {
-            Guard.report(thrown);
-            abort(new ConnectionClosedException(
-                    "The connection to " + peer + " failed: " + thrown, RdmaException.Outcome.UNKNOWN, thrown));
-        }
+        abort(Failures.ofThrown(peer, thrown));
     }
 
     @Override
@@ -350,9 +344,8 @@ public final class Link implements Handler {
                 wake();
             }
             case STOPPING -> {
-                if (deadline == null) {
-                    stop(System.nanoTime());
-                }
+                state = State.FENCING;
+                Fence.stop(poller, endpoint, this::onStopped);
             }
             default -> {}
         }
@@ -379,7 +372,7 @@ public final class Link implements Handler {
 
     /** Disconnects, and fails every operation. Only the first cause counts. */
     public void abort(RdmaException why) {
-        if (state == State.STOPPING || state == State.CLOSED) {
+        if (state == State.STOPPING || state == State.FENCING || state == State.CLOSED) {
             return;
         }
         if (cause == null) {
@@ -390,17 +383,7 @@ public final class Link implements Handler {
         wake();
     }
 
-    private void stop(long sinceNanos) {
-        boolean fenced = true;
-        if (endpoint != 0) {
-            poller.post(); // no record may name the endpoint after it is freed
-            fenced = Natives.endpointStop(endpoint) != Errno.EBUSY;
-            if (!fenced && System.nanoTime() - sinceNanos < FENCE_NANOS) {
-                deadline = poller.timers().after(FENCE_RETRY, () -> stop(sinceNanos));
-                return;
-            }
-            Natives.endpointClose(endpoint);
-        }
+    private void onStopped(boolean fenced) {
         state = State.CLOSED;
         poller.handlers().remove(id);
         if (queues != null) {

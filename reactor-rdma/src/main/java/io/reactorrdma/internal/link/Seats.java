@@ -1,9 +1,9 @@
 package io.reactorrdma.internal.link;
 
-import io.reactorrdma.error.LimitException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** A listener's limits on its links, and on those of them that have not finished their handshake. Any thread. */
 public final class Seats {
@@ -16,20 +16,20 @@ public final class Seats {
         this.settings = settings;
     }
 
-    /** Throws a reason that fits the private data of a reject. */
-    synchronized void take(Link link) {
+    /** Returns null; or why there is no seat, in words that fit the private data of a reject. */
+    synchronized @Nullable String take(Link link) {
         if (closed) {
-            throw new LimitException("It is shutting down.");
+            return "It is shutting down.";
         }
         if (taken >= settings.maxConnections()) {
-            throw new LimitException("It has " + taken + " connections. Try later, or raise its maxConnections.");
+            return "It has " + taken + " connections. Try later, or raise its maxConnections.";
         }
         if (arriving.size() >= settings.maxHandshakes()) {
-            throw new LimitException(
-                    arriving.size() + " clients are connecting to it. Try later, or raise its maxHandshakes.");
+            return arriving.size() + " clients are connecting to it. Try later, or raise its maxHandshakes.";
         }
         taken++;
         arriving.add(link);
+        return null;
     }
 
     synchronized void onEstablished(Link link) {

@@ -3,6 +3,7 @@ package io.reactorrdma.internal.protocol;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.internal.wire.Metadata;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,9 +19,15 @@ final class FrameReader {
 
     private final Sink sink;
     private @Nullable ByteBuffer parts;
+    private int longest = Metadata.MAX_BYTES;
 
     FrameReader(Sink sink) {
         this.sink = sink;
+    }
+
+    /** The peer has been let in. */
+    void allowLongFrames() {
+        longest = Frames.MAX_CONTROL;
     }
 
     void read(ByteBuffer bytes, int from, int to) {
@@ -49,7 +56,7 @@ final class FrameReader {
         if (whole == null) {
             Frames.require(length >= Frames.HEADER, "a frame's header is cut short");
             int size = Frames.length(bytes.getInt(index));
-            Frames.require(size <= Frames.MAX_CONTROL, "a control frame is too long");
+            Frames.require(size <= longest, "a control frame is too long");
             whole = ByteBuffer.allocate(Frames.HEADER + size).order(LITTLE_ENDIAN);
         }
         Frames.require(

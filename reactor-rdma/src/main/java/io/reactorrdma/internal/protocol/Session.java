@@ -53,7 +53,6 @@ final class Session implements LinkHandler, FrameReader.Sink {
     private final Shrinking shrinking;
     private final Supplies supplies;
     private final Heartbeats heartbeats;
-    private final boolean peerAnswersPings;
     private final FrameReader reader = new FrameReader(this);
     private @Nullable Opening opening;
 
@@ -77,7 +76,6 @@ final class Session implements LinkHandler, FrameReader.Sink {
         ending = new Ending(link, outbox, inbox, control);
         localGrants = new LocalGrants(Math.min(theirs.maxGrants(), ours.maxGrants()));
         heartbeats = new Heartbeats(link, control);
-        peerAnswersPings = (theirs.features() & Hello.HEARTBEATS) != 0;
         supplies = new Supplies(link, localGrants, control, notifications);
         requester = new Requester(link.queues(), control);
         flushes = new Flushes(link);
@@ -89,9 +87,8 @@ final class Session implements LinkHandler, FrameReader.Sink {
     LinkedConnection open(Map<String, String> metadata) {
         opening = null;
         link.onEstablished();
-        if (peerAnswersPings) {
-            heartbeats.start();
-        }
+        heartbeats.start();
+        reader.allowLongFrames();
         return new LinkedConnection(this, metadata);
     }
 
@@ -120,7 +117,8 @@ final class Session implements LinkHandler, FrameReader.Sink {
         Frames.require(length >= Frames.TRANSFER_HEADER, "a transfer is cut short");
         credits.add(Short.toUnsignedInt(bytes.getShort(Frames.CREDITS)), bytes.get(Frames.CREDIT_SHIFT));
         outbox.window().renew(bytes.getInt(Frames.RENEWED));
-        if ((bytes.get(Frames.TRANSFER_FLAGS) & Frames.WANTS_LARGER) != 0 || length > BufferPool.SMALL) {
+        boolean busy = (bytes.get(Frames.TRANSFER_FLAGS) & Frames.WANTS_LARGER) != 0 || length > BufferPool.SMALL;
+        if (busy && opening == null) {
             shrinking.onBusy();
         }
         reader.read(bytes, Frames.TRANSFER_HEADER, length);

@@ -57,6 +57,7 @@ final class Tags {
     /** What cancels have given back, and the window has not heard of. */
     private long returned;
 
+    private boolean anyReturned;
     private long lastTag;
     private long lastIgnore;
     private boolean ended;
@@ -120,16 +121,21 @@ final class Tags {
     private void takeInReturned() {
         List<Receive> matched;
         synchronized (this) {
-            if (returned == 0) {
+            if (!anyReturned) {
                 return;
             }
-            window.holdBack(returned);
-            returned = 0;
+            anyReturned = false;
+            chargeReturned();
             matched = waiting.stream().filter(Receive::tryMatch).toList();
             matched.forEach(waiting::remove);
         }
         matched.forEach(receive -> receive.stop(null));
         link.wake(); // to see whether the others are stuck
+    }
+
+    private synchronized void chargeReturned() {
+        window.holdBack(returned);
+        returned = 0;
     }
 
     /** Returns a number that grows whenever a receive takes or emits a message. */
@@ -192,6 +198,7 @@ final class Tags {
                     all.remove();
                     held -= arrival.cost;
                     if (!ended) {
+                        chargeReturned(); // this may be one of them
                         source.onConsumed(arrival);
                     }
                 }
@@ -350,6 +357,7 @@ final class Tags {
                     return;
                 }
                 returned += hold(found);
+                anyReturned = true;
                 found = null;
                 unemitted--;
             }

@@ -11,7 +11,7 @@ import java.util.Map;
 
 /** The body of an OPEN frame: keys and values by turns, each a length (2) and UTF-8. */
 public final class Metadata {
-    private static final int MAX_BYTES = 16 << 10;
+    public static final int MAX_BYTES = 16 << 10;
 
     private Metadata() {}
 

@@ -40,7 +40,7 @@ public record Footprint(long heap, long resident, long descriptors, long mapping
     /** Each spare buffer may be one. */
     private static final long MAPPING_SLACK = 200;
 
-    private static final Pattern POOLED = Pattern.compile("process reaper.*|.*-worker|.*-sync");
+    private static final Pattern POOLED = Pattern.compile("process reaper.*|parallel-.*|.*-worker|.*-sync");
 
     /** Collects the garbage first. */
     public static Footprint take() {

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import picocli.CommandLine.Command;
@@ -137,16 +138,16 @@ public final class Soak implements Callable<Integer> {
                         Long.toString(calls.addAndGet(CALLS_PER_PEER))))
                 .redirectErrorStream(true)
                 .start();
+        AtomicBoolean killed = new AtomicBoolean();
         Disposable.Swap killer = Disposables.swap();
-        killer.update(killAfter(peer, PATIENCE));
+        killer.update(killAfter(peer, killed, PATIENCE));
         Mono<Void> ourCalls = Mono.empty();
         try (BufferedReader lines = peer.inputReader(UTF_8)) {
             for (String line = lines.readLine(); line != null; line = lines.readLine()) {
                 List<String> words = List.of(line.split(" ", -1));
                 if (line.startsWith(SoakPeer.LISTENING)) {
-                    killer.update(killAfter(
-                            peer, Duration.ofMillis(ThreadLocalRandom.current().nextInt(100, 4000))));
-                    ourCalls = Mono.fromFuture(callUntilDead(rdma, words.get(1)).toFuture());
+                    killer.update(killAfter(peer, killed, Duration.ofMillis(ThreadLocalRandom.current().nextInt(100, 4000))));
+                    ourCalls = Mono.fromFuture(callUntilDead(rdma, words.get(1), killed).toFuture());
                 } else if (line.startsWith(SoakPeer.CLOSED)) {
                     ledger.onAcknowledged(Long.parseLong(words.get(1)), Integer.parseInt(words.get(2)));
                 } else {
@@ -164,15 +165,18 @@ public final class Soak implements Callable<Integer> {
     }
 
     /** By its handle, which leaves what it has printed to be read. */
-    private static Disposable killAfter(Process peer, Duration delay) {
-        return Mono.delay(delay).subscribe(tick -> peer.toHandle().destroyForcibly());
+    private static Disposable killAfter(Process peer, AtomicBoolean killed, Duration delay) {
+        return Mono.delay(delay).subscribe(tick -> {
+ killed.set(true);
+ peer.toHandle().destroyForcibly();
+ });
     }
 
-    private Mono<Void> callUntilDead(Rdma rdma, String address) {
+    private Mono<Void> callUntilDead(Rdma rdma, String address, AtomicBoolean killed) {
         return Mono.defer(() -> Traffic.call(rdma, address, calls.incrementAndGet()))
                 .doOnNext(count -> ledger.onOwnCall())
                 .repeat()
-                .onErrorComplete(Traffic::isOfADeath)
+                .onErrorComplete(error -> killed.get() && Traffic.isOfADeath(error))
                 .then();
     }
 }
