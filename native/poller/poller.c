@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MAX_CHANNELS 8
@@ -14,6 +15,9 @@
 
 /* An entry is found sooner from here than from Java; more would keep queued tasks waiting. */
 #define POLLS_PER_TURN 8
+/* A yield that is shorter went nowhere; one that is longer went to a thread that never yields. */
+#define SWITCH_NANOS 2000
+#define HOG_NANOS 200000
 
 /* What an epoll entry stands for: below MAX_CHANNELS, the channel of that index; from SOURCE_CQ on,
  * a completion queue. */
@@ -205,6 +209,19 @@ static void relax(void) {
 #endif
 }
 
+static int64_t now_nanos(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static int yield(void) {
+    int64_t before = now_nanos();
+    sched_yield();
+    int64_t away = now_nanos() - before;
+    return away > SWITCH_NANOS && away < HOG_NANOS ? RR_CPU_SHARED : 0;
+}
+
 int rr_poller_turn(struct rr_poller *poller, int work_count, int wait) {
     rr_poller_post(poller, work_count);
     int count = poll_queues(poller);
@@ -217,7 +234,7 @@ int rr_poller_turn(struct rr_poller *poller, int work_count, int wait) {
     } else if (wait >= RR_WAIT_CHECK_EVENTS) {
         wait_in_kernel(poller, 0);
     } else if (count == 0 && wait == RR_WAIT_YIELD) {
-        sched_yield();
+        count = yield();
     }
     return poller->ready_channels ? count | RR_EVENTS_READY : count;
 }

@@ -25,6 +25,8 @@ enum rr_wait {
 
 /* Set in the result of a turn when `rr_poller_next_event` may have something. */
 #define RR_EVENTS_READY (1 << 16)
+/* Set when a yield let another thread run, and that gave the CPU back as soon as a poller does. */
+#define RR_CPU_SHARED (1 << 17)
 
 int rr_poller_open(struct rr_poller **out);
 void rr_poller_close(struct rr_poller *poller);
@@ -39,7 +41,7 @@ int rr_poller_open_cq(struct rr_poller *poller, struct rr_domain *domain, uint32
 /* Posts the first `count` work records. A failure is reported as a completion, in the next turn. */
 void rr_poller_post(struct rr_poller *poller, int count);
 
-/* Posts, then polls. Returns the number of completion records, with RR_EVENTS_READY. */
+/* Posts, then polls. Returns the number of completion records, with those flags. */
 int rr_poller_turn(struct rr_poller *poller, int work_count, int wait);
 
 /* Fills in the event record, if there is an event. */

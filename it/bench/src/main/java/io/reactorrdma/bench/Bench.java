@@ -101,12 +101,12 @@ public final class Bench extends Launcher implements Callable<Integer> {
             return new Heat.Schedule(1, Duration.ofMillis(20), Duration.ZERO);
         }
         if (inGuest) {
-            return new Heat.Schedule(pairs, Duration.ofSeconds(2), Duration.ofSeconds(12));
+            return new Heat.Schedule(pairs, Duration.ofSeconds(2), Duration.ofSeconds(16));
         }
         boolean hasTarget = heat.rivals().stream().anyMatch(rival -> rival.target() != null);
         return hasTarget
                 ? new Heat.Schedule(pairs, Duration.ofMillis(500), Duration.ofSeconds(7))
-                : new Heat.Schedule(pairs, Duration.ofMillis(200), Duration.ofMillis(isFirst ? 6000 : 800));
+                : new Heat.Schedule(pairs, Duration.ofMillis(200), Duration.ofMillis(isFirst ? 6000 : 1600));
     }
 
     private void run(List<Heat> group) throws IOException {

@@ -17,8 +17,13 @@ final class Idler {
     /** By now a peer on another CPU would have answered, so perhaps it needs this one. */
     private static final long YIELD_AFTER_NANOS = 5_000;
 
-    /** While a yield comes straight back, nobody needs the CPU, and the next can wait this long. */
-    private static final long YIELD_EVERY_NANOS = 40_000;
+    /** While nobody takes the CPU, yields only delay what arrives, so they come in rare bursts. */
+    private static final long YIELD_EVERY_NANOS = 200_000;
+
+    /** The scheduler may ignore some before it switches. */
+    private static final int YIELDS_PER_BURST = 4;
+
+    private static final int YIELDS_WHEN_SHARED = 32;
 
     private final Timers timers;
     private final long spinNanos;
@@ -28,7 +33,7 @@ final class Idler {
     private long checkedAtNanos = workedAtNanos;
     private long readAtNanos = workedAtNanos;
     private long yieldAtNanos = workedAtNanos;
-    private boolean yielded;
+    private int yieldsLeft;
 
     Idler(Timers timers, long spinNanos) {
         this.timers = timers;
@@ -43,10 +48,6 @@ final class Idler {
         }
         long now = System.nanoTime();
         boolean slowPasses = now - readAtNanos >= EVENT_CHECK_NANOS;
-        if (yielded) {
-            yielded = false;
-            yieldAtNanos = now - readAtNanos > YIELD_AFTER_NANOS ? now : now + YIELD_EVERY_NANOS;
-        }
         readAtNanos = now;
         timers.runDue(now);
         if (worked) {
@@ -59,13 +60,23 @@ final class Idler {
             checkedAtNanos = now;
             return timers.millisToNext(System.nanoTime());
         }
-        boolean yields = idleNanos > YIELD_AFTER_NANOS;
+        if (idleNanos > YIELD_AFTER_NANOS && now - yieldAtNanos >= 0) {
+            yieldAtNanos = now + YIELD_EVERY_NANOS;
+            yieldsLeft = Math.max(yieldsLeft, YIELDS_PER_BURST);
+        }
+        boolean yields = yieldsLeft > 0;
         passesToClock = slowPasses || yields ? 1 : PASSES_PER_CLOCK;
         if (now - checkedAtNanos >= EVENT_CHECK_NANOS) {
             checkedAtNanos = now;
             return CHECK_EVENTS;
         }
-        yielded = yields && now - yieldAtNanos >= 0;
-        return yielded ? YIELD : NO_WAIT;
+        yieldsLeft -= yields ? 1 : 0;
+        return yields ? YIELD : NO_WAIT;
+    }
+
+    /** A peer may be waiting for this very CPU, and then spinning is no use. */
+    void onCpuShared() {
+        yieldsLeft = YIELDS_WHEN_SHARED;
+        passesToClock = 1;
     }
 }

@@ -28,6 +28,7 @@ public final class Poller {
     public static final int MAX_QUEUED = 1 << 20;
 
     private static final int EVENTS_READY = 1 << 16;
+    private static final int CPU_SHARED = 1 << 17;
     private static final int MAX_EVENTS_PER_PASS = 16;
     private static final int MAX_TASKS_PER_PASS = 4096;
     private static final Set<Thread> THREADS = ConcurrentHashMap.newKeySet();
@@ -248,6 +249,10 @@ public final class Poller {
             wait = Idler.SPIN;
         }
         int result = wait > 0 ? turnOrSleep(ran, wait) : Natives.pollerTurn(handle, work.take(), wait);
+        if ((result & CPU_SHARED) != 0) {
+            result &= ~CPU_SHARED;
+            idler.onCpuShared();
+        }
         int count = result & ~EVENTS_READY;
         turn++;
         lastEmptyingTurn = count < WorkRecords.CAPACITY ? turn : lastEmptyingTurn;
