@@ -20,12 +20,15 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** The {@code bench} command. */
-@Command(name = "./run bench", description = "Measures this library beside its peers, by turns, and reports the ratios.")
+@Command(
+        name = "./run bench",
+        description = "Measures this library beside its peers, by turns, and reports the ratios.")
 public final class Bench extends Launcher implements Callable<Integer> {
     private static final String GUEST_HOST = "192.0.2.1";
     private static final ObjectMapper JSON = new ObjectMapper();
 
-    private final Path root = Path.of(System.getProperty("reactorrdma.root", ".")).toAbsolutePath();
+    private final Path root =
+            Path.of(System.getProperty("reactorrdma.root", ".")).toAbsolutePath();
     private final List<Row> rows = new ArrayList<>();
 
     @Option(names = "--quick", description = "One short pair, cold and with no guest: shows only that it all runs.")
@@ -57,12 +60,16 @@ public final class Bench extends Launcher implements Callable<Integer> {
     public Integer call() throws IOException {
         Failure.require(pairs >= 1 && pairs <= 1000, "--pairs takes a number from 1 to 1000.");
         // A stopped process would not hear that we have gone.
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
+        Runtime.getRuntime()
+                .addShutdownHook(new Thread(
+                        () -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
         Programme programme = new Programme(root, twoCpus());
         List<List<Heat>> guest = chosen(programme.inGuest(GUEST_HOST));
         List<List<Heat>> groups = inGuest ? guest : chosen(programme.onHost());
         boolean boots = !inGuest && !guest.isEmpty() && (!quick || groups.isEmpty());
-        Failure.require(boots || !groups.isEmpty(), "No work matches " + only + ". Try shm, tcp or " + Programme.SOFT_ROCE + ".");
+        Failure.require(
+                boots || !groups.isEmpty(),
+                "No work matches " + only + ". Try shm, tcp or " + Programme.SOFT_ROCE + ".");
         if (!json) {
             System.out.println(Table.HEADER);
         }
@@ -80,16 +87,21 @@ public final class Bench extends Launcher implements Callable<Integer> {
 
     private List<List<Heat>> chosen(List<List<Heat>> groups) {
         return groups.stream()
-                .map(group -> group.stream().filter(heat -> only.matcher(heat.work()).find()).toList())
+                .map(group -> group.stream()
+                        .filter(heat -> only.matcher(heat.work()).find())
+                        .toList())
                 .filter(group -> !group.isEmpty())
                 .toList();
     }
 
     private static List<Integer> twoCpus() throws IOException {
-        String allowed = Files.readString(Path.of("/proc/self/status")).replaceAll("(?s).*Cpus_allowed_list:\\s*(\\S+).*", "$1");
+        String allowed =
+                Files.readString(Path.of("/proc/self/status")).replaceAll("(?s).*Cpus_allowed_list:\\s*(\\S+).*", "$1");
         List<Integer> cpus = Arrays.stream(allowed.split(",", -1))
                 .map(range -> range.split("-", -1))
-                .flatMap(ends -> IntStream.rangeClosed(Integer.parseInt(ends[0]), Integer.parseInt(ends[ends.length - 1])).boxed())
+                .flatMap(ends -> IntStream.rangeClosed(
+                                Integer.parseInt(ends[0]), Integer.parseInt(ends[ends.length - 1]))
+                        .boxed())
                 .limit(2)
                 .toList();
         Failure.require(cpus.size() == 2, "The benchmarks need two CPUs, and this process may use only one.");
@@ -122,9 +134,11 @@ public final class Bench extends Launcher implements Callable<Integer> {
     }
 
     private void runInGuest() throws IOException {
-        List<String> inside = Subprocess.java(Bench.class.getName(), "--in-guest", "--json", "--only=" + only, "--pairs=" + pairs);
+        List<String> inside =
+                Subprocess.java(Bench.class.getName(), "--in-guest", "--json", "--only=" + only, "--pairs=" + pairs);
         inside.addAll(quick ? List.of("--quick") : List.of());
-        for (String line : Program.run(List.of(root.resolve("it/guest/boot").toString(), Shell.quote(inside)), Duration.ofMinutes(20))) {
+        for (String line : Program.run(
+                List.of(root.resolve("it/guest/boot").toString(), Shell.quote(inside)), Duration.ofMinutes(20))) {
             report(JSON.readValue(line, Row.class));
         }
     }

@@ -9,7 +9,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Contestants that do one work by turns. The first is ours. */
-record Heat(String work, int size, List<Metric> metrics, Contestant ours, @Nullable Double target, List<Rival> rivals) {
+record Heat(
+        String work,
+        int size,
+        List<Metric> metrics,
+        Contestant ours,
+        @Nullable Double target,
+        List<Rival> rivals) {
     /** A target is for the ratio of ours to theirs. */
     record Rival(Contestant contestant, @Nullable Double target) {}
 
@@ -27,11 +33,19 @@ record Heat(String work, int size, List<Metric> metrics, Contestant ours, @Nulla
     }
 
     Heat against(Contestant rival, @Nullable Double ratio) {
-        return new Heat(work, size, metrics, ours, target, Stream.concat(rivals.stream(), Stream.of(new Rival(rival, ratio))).toList());
+        return new Heat(
+                work,
+                size,
+                metrics,
+                ours,
+                target,
+                Stream.concat(rivals.stream(), Stream.of(new Rival(rival, ratio)))
+                        .toList());
     }
 
     List<Contestant> contestants() {
-        return Stream.concat(Stream.of(ours), rivals.stream().map(Rival::contestant)).toList();
+        return Stream.concat(Stream.of(ours), rivals.stream().map(Rival::contestant))
+                .toList();
     }
 
     List<Row> run(Schedule schedule) {
@@ -52,13 +66,16 @@ record Heat(String work, int size, List<Metric> metrics, Contestant ours, @Nulla
         List<Row> rows = new ArrayList<>();
         for (Metric metric : metrics) {
             double[][] values = Arrays.stream(samples)
-                    .map(runs -> Arrays.stream(runs).mapToDouble(sample -> metric.of(sample, size)).toArray())
+                    .map(runs -> Arrays.stream(runs)
+                            .mapToDouble(sample -> metric.of(sample, size))
+                            .toArray())
                     .toArray(double[][]::new);
             if (rivals.isEmpty()) {
                 rows.add(Row.alone(work, metric, values[0], target));
             }
             for (int i = 0; i < rivals.size(); i++) {
-                rows.add(Row.of(work, metric, values[0], rivals.get(i).contestant.name(), values[i + 1], rivals.get(i).target));
+                rows.add(Row.of(
+                        work, metric, values[0], rivals.get(i).contestant.name(), values[i + 1], rivals.get(i).target));
             }
         }
         return rows;

@@ -16,9 +16,11 @@ record Memcpy(Path root, int size, int cpu) implements Contestant {
     public Sample measure(Duration duration) {
         String program = root.resolve("it/bench/target/copy_rate").toString();
         if (!Files.exists(Path.of(program))) {
-            Program.run("cc", "-O2", "-o", program, root.resolve("it/c/copy_rate.c").toString());
+            Program.run(
+                    "cc", "-O2", "-o", program, root.resolve("it/c/copy_rate.c").toString());
         }
-        String rate = Program.run("taskset", "-c", "" + cpu, program, "" + size, "" + duration.toMillis() / 1e3).get(0);
+        String rate = Program.run("taskset", "-c", "" + cpu, program, "" + size, "" + duration.toMillis() / 1e3)
+                .get(0);
         return new Sample(0, 0, Double.parseDouble(rate));
     }
 }

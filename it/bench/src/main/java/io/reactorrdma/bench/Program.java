@@ -53,7 +53,8 @@ final class Program implements AutoCloseable {
     }
 
     private @Nullable String nextLine(Duration patience) {
-        Disposable watchdog = Mono.delay(patience).subscribe(tick -> process.toHandle().destroy());
+        Disposable watchdog =
+                Mono.delay(patience).subscribe(tick -> process.toHandle().destroy());
         try {
             return output.readLine();
         } catch (IOException e) {

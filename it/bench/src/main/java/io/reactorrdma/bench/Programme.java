@@ -66,19 +66,29 @@ final class Programme {
                         .against(aeron("ipc", LONG), 1.0)
                         .against(jucx("sm", LONG), 1.0)),
                 List.of(
-                        heat("shm, 1 MiB write", copying, new Work(Kind.WRITE, MIB), BANDWIDTH).against(memcpy, 0.8),
-                        heat("shm, 1 MiB read", copying, new Work(Kind.READ, MIB), BANDWIDTH).against(memcpy, 0.8)),
+                        heat("shm, 1 MiB write", copying, new Work(Kind.WRITE, MIB), BANDWIDTH)
+                                .against(memcpy, 0.8),
+                        heat("shm, 1 MiB read", copying, new Work(Kind.READ, MIB), BANDWIDTH)
+                                .against(memcpy, 0.8)),
                 List.of(heat("fabric tcp, 64 B round trip", ours(TCP), PING, P50)
                         .against(netty(PING), 0.7)
                         .against(jucx("tcp", PING), 1.0)),
                 List.of(heat("fabric tcp, 64 B stream", ours(TCP), STREAM, RATE)
                         .against(netty(STREAM), 4.0)
                         .against(aeron("udp", STREAM), 1.0)),
-                List.of(heat("fabric tcp, 1 MiB messages", ours(TCP), LONG, BANDWIDTH).against(netty(LONG), 1.0)),
+                List.of(heat("fabric tcp, 1 MiB messages", ours(TCP), LONG, BANDWIDTH)
+                        .against(netty(LONG), 1.0)),
                 List.of(
-                        heat("heap of a message on receive(decoder)", counting, new Work(Kind.HEAP_OF_RECEIVE, 64), HEAP).atMost(0),
-                        heat("heap of a send, write, read or flush", counting, new Work(Kind.HEAP_OF_MONO, 64), HEAP).atMost(128),
- heat("heap of an atomic, with its Long", counting, new Work(Kind.HEAP_OF_ATOMIC, 64), HEAP).atMost(128)),
+                        heat(
+                                        "heap of a message on receive(decoder)",
+                                        counting,
+                                        new Work(Kind.HEAP_OF_RECEIVE, 64),
+                                        HEAP)
+                                .atMost(0),
+                        heat("heap of a send, write, read or flush", counting, new Work(Kind.HEAP_OF_MONO, 64), HEAP)
+                                .atMost(128),
+                        heat("heap of an atomic, with its Long", counting, new Work(Kind.HEAP_OF_ATOMIC, 64), HEAP)
+                                .atMost(128)),
                 settings("shm", SHM, 100_000),
                 settings("fabric tcp", TCP, 10_000),
                 sizes("shm", SHM),
@@ -93,12 +103,19 @@ final class Programme {
         Contestant best = busy.doing("busy, on the poller", PING);
         List<Heat> heats = new ArrayList<>(List.of(
                 heat(name + ", default idling", resting, PING, P50, P99).against(best, null),
-                heat(name + ", from another thread", resting, new Work(Kind.BLOCKING, 64), P50).against(best, null),
+                heat(name + ", from another thread", resting, new Work(Kind.BLOCKING, 64), P50)
+                        .against(best, null),
                 heat(name + ", both ends on one CPU", crowded, PING, P50).against(best, null),
-                heat(name + ", expose, read 4 KiB and revoke", busy, new Work(Kind.GRANT, 4096), P50).against(best, null)));
+                heat(name + ", expose, read 4 KiB and revoke", busy, new Work(Kind.GRANT, 4096), P50)
+                        .against(best, null)));
         for (int perSecond : new int[] {1000, rate}) {
             Work paced = new Work(Kind.FIXED_RATE, 64, perSecond);
-            heats.add(heat(String.format(Locale.ROOT, "%s, default idling at %,d a second", name, perSecond), resting, paced, P50, P99)
+            heats.add(heat(
+                            String.format(Locale.ROOT, "%s, default idling at %,d a second", name, perSecond),
+                            resting,
+                            paced,
+                            P50,
+                            P99)
                     .against(busy.doing("busy", paced), null));
         }
         for (int count : new int[] {100, 1000}) {
@@ -115,7 +132,8 @@ final class Programme {
     private List<Heat> sizes(String name, String address) {
         Workers workers = ours(address);
         return IntStream.of(8, 512, 4 << 10, 8 << 10, 32 << 10, 64 << 10, 256 << 10, 2 * MIB, 8 * MIB, 64 * MIB)
-                .mapToObj(size -> heat(name + ", stream of " + shown(size), workers, new Work(Kind.STREAM, size), BANDWIDTH))
+                .mapToObj(size ->
+                        heat(name + ", stream of " + shown(size), workers, new Work(Kind.STREAM, size), BANDWIDTH))
                 .toList();
     }
 
@@ -131,7 +149,8 @@ final class Programme {
                         .against(new Perftest("ib_write_bw", size, host), 0.9),
                 heat(SOFT_ROCE + ", 64 KiB read", ours, new Work(Kind.READ, size), BANDWIDTH)
                         .against(new Perftest("ib_read_bw", size, host), 0.9),
-                heat(SOFT_ROCE + ", 64 B round trip", ours, PING, P50).against(new Perftest("ib_send_lat", 64, host), 1.5),
+                heat(SOFT_ROCE + ", 64 B round trip", ours, PING, P50)
+                        .against(new Perftest("ib_send_lat", 64, host), 1.5),
                 heat(SOFT_ROCE + ", fetch-and-add", ours, new Work(Kind.ATOMIC_LATENCY, 8), P50)
                         .against(new Perftest("ib_atomic_lat", 8, host), 1.5)));
     }

@@ -35,8 +35,20 @@ record Row(
     }
 
     static Row of(String work, Metric metric, double[] ours, String against, double[] theirs, @Nullable Double target) {
-        double[] ratios = IntStream.range(0, ours.length).mapToDouble(i -> ours[i] / theirs[i]).sorted().toArray();
-        return new Row(work, metric, median(ours), against, median(theirs), median(ratios), ratios[0], ratios[ratios.length - 1], target);
+        double[] ratios = IntStream.range(0, ours.length)
+                .mapToDouble(i -> ours[i] / theirs[i])
+                .sorted()
+                .toArray();
+        return new Row(
+                work,
+                metric,
+                median(ours),
+                against,
+                median(theirs),
+                median(ratios),
+                ratios[0],
+                ratios[ratios.length - 1],
+                target);
     }
 
     boolean holds() {

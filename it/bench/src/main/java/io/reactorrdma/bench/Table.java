@@ -5,13 +5,17 @@ import java.math.MathContext;
 
 /** The report, in Markdown. */
 final class Table {
-    static final String HEADER = "| Work | Ours | Against | Theirs | Ratio | Range | Target |\n|---|---|---|---|---|---|---|";
+    static final String HEADER =
+            "| Work | Ours | Against | Theirs | Ratio | Range | Target |\n|---|---|---|---|---|---|---|";
 
     private Table() {}
 
     /** To three significant digits. */
     static String shown(double value) {
-        return BigDecimal.valueOf(value).round(new MathContext(3)).stripTrailingZeros().toPlainString();
+        return BigDecimal.valueOf(value)
+                .round(new MathContext(3))
+                .stripTrailingZeros()
+                .toPlainString();
     }
 
     static String lineOf(Row row) {
@@ -29,7 +33,9 @@ final class Table {
                         shown(row.least()) + " to " + shown(row.most()),
                         target == null
                                 ? ""
-                                : (row.metric().moreIsBetter() ? "≥ " : "≤ ") + shown(target) + (row.holds() ? "" : ": **missed**"))
+                                : (row.metric().moreIsBetter() ? "≥ " : "≤ ")
+                                        + shown(target)
+                                        + (row.holds() ? "" : ": **missed**"))
                 + " |";
     }
 }

@@ -32,13 +32,23 @@ final class Workers {
     }
 
     private Program start(int cpu, Work work) {
-        List<String> command = Subprocess.java(Worker.class.getName(), arguments.get(0), arguments.get(1), Integer.toString(cpu));
+        List<String> command =
+                Subprocess.java(Worker.class.getName(), arguments.get(0), arguments.get(1), Integer.toString(cpu));
         command.addAll(1, OPTIONS);
         if (work.size() > 4096) {
             command.add(1, "-Dreactor.netty.send.maxPrefetchSize=4");
         }
         return new Program(
-                command, Map.of("UCX_TLS", arguments.get(1), "UCX_NET_DEVICES", "lo", "UCX_ERROR_SIGNALS", "", "UCX_LOG_LEVEL", "error"));
+                command,
+                Map.of(
+                        "UCX_TLS",
+                        arguments.get(1),
+                        "UCX_NET_DEVICES",
+                        "lo",
+                        "UCX_ERROR_SIGNALS",
+                        "",
+                        "UCX_LOG_LEVEL",
+                        "error"));
     }
 
     Contestant doing(Work work) {

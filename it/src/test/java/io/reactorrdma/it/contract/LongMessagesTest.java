@@ -21,7 +21,9 @@ import reactor.core.publisher.Mono;
 
 /** Long messages from slices, which go through the peer's landing where the transport allows. */
 class LongMessagesTest extends Contract {
-    private static final int[] LENGTHS = {65_471, 65_472, 1 << 20, 300_000, 7, 900_000, (1 << 20) + 1, 700_000, 2_500_000};
+    private static final int[] LENGTHS = {
+        65_471, 65_472, 1 << 20, 300_000, 7, 900_000, (1 << 20) + 1, 700_000, 2_500_000
+    };
 
     private Message message(Region source, int number) {
         return Message.of(source.slice(number, LENGTHS[number % LENGTHS.length]));
@@ -35,7 +37,8 @@ class LongMessagesTest extends Contract {
     private boolean warmUp(Rig.Pair pair, Region source) {
         long before = rig.meter("rdma.memory.allocated");
         await(pair.client().send(message(source, 1)).and(pair.server().receive().next()));
-        boolean expected = (setup == Setup.ONE_POLLER || setup == Setup.TWO_POLLERS) && Set.of("", "tcp").contains(Where.provider());
+        boolean expected = (setup == Setup.ONE_POLLER || setup == Setup.TWO_POLLERS)
+                && Set.of("", "tcp").contains(Where.provider());
         if (expected) {
             eventually("there is a landing", () -> hasLanding(before));
         }
@@ -48,17 +51,22 @@ class LongMessagesTest extends Contract {
         Region source = rig.region(rig.clientSide, pattern(1, 2_600_000));
         warmUp(pair, source);
         int count = 2 * LENGTHS.length;
-        CompletableFuture<Void> sent = pair.client().send(Flux.range(0, count).map(i -> message(source, i))).toFuture();
+        CompletableFuture<Void> sent = pair.client()
+                .send(Flux.range(0, count).map(i -> message(source, i)))
+                .toFuture();
 
         AtomicInteger lent = new AtomicInteger();
         assertThat(await(pair.server()
-                        .receive(slice -> slice.asByteBuffer().equals(message(source, lent.getAndIncrement()).asByteBuffer()))
+                        .receive(slice -> slice.asByteBuffer()
+                                .equals(message(source, lent.getAndIncrement()).asByteBuffer()))
                         .take(LENGTHS.length)
                         .collectList()))
                 .containsOnly(true);
         for (int i = LENGTHS.length; i < count; i++) {
             rig.settle(pair);
-            assertSame(await(pair.server().receive().take(1).single()).asByteArray(), message(source, i).asByteArray());
+            assertSame(
+                    await(pair.server().receive().take(1).single()).asByteArray(),
+                    message(source, i).asByteArray());
         }
         await(sent);
     }

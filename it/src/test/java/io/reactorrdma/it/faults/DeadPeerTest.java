@@ -43,7 +43,9 @@ class DeadPeerTest extends Fault {
                     .then());
             peer.signal("STOP");
             // What it has neither mapped nor open there, it cannot leave behind.
-            assertThat(new Child(new ProcessBuilder("sh", "-c", "cd /proc/$0 && ls -l fd && cat maps", "" + peer.pid())).outcome().text())
+            assertThat(new Child(new ProcessBuilder("sh", "-c", "cd /proc/$0 && ls -l fd && cat maps", "" + peer.pid()))
+                            .outcome()
+                            .text())
                     .contains("memfd:reactor-rdma-region")
                     .doesNotContain("/dev/shm/");
             List<Mono<?>> kinds = List.of(

@@ -34,7 +34,8 @@ class LibrariesTest extends Fault {
     @Tag("heavy")
     void aNativeLibraryFromAnotherVersionIsNamed(int methods, @TempDir Path folder) throws IOException {
         String headers = "-I" + System.getProperty("java.home") + "/include";
-        Path other = Needs.compiled(folder, "other_version", "-shared", "-fPIC", headers, headers + "/linux", "-DMETHODS=" + methods);
+        Path other = Needs.compiled(
+                folder, "other_version", "-shared", "-fPIC", headers, headers + "/linux", "-DMETHODS=" + methods);
         Path platform = Files.createDirectories(folder.resolve(
                 "META-INF/native/linux-" + System.getProperty("os.arch").replace("amd64", "x86_64")));
         boolean ownLibrary = methods == 1 && Where.transport() != Transport.SHM;

@@ -50,7 +50,8 @@ class MemoryTest extends Fault {
     @Test
     @Tag("heavy")
     void aRegionOfFiveGibibytesIsReachedAcrossEveryBoundaryAndNoFurther() throws IOException {
-        long available = Long.parseLong(Files.readString(Path.of("/proc/meminfo")).replaceAll("(?s).*MemAvailable: *(\\d+).*", "$1"));
+        long available = Long.parseLong(
+                Files.readString(Path.of("/proc/meminfo")).replaceAll("(?s).*MemAvailable: *(\\d+).*", "$1"));
         Needs.require("a region of 5 GiB", available > 5_600_000, "only " + available + " KiB are available");
         // Soft-RoCE registers no more than 1 GiB, so there the owner's poller must do it all.
         boolean soft = Where.transport() == Transport.VERBS && Boolean.getBoolean("it.guest");

@@ -34,10 +34,14 @@ class BenchTest {
         Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome(Duration.ofMinutes(10));
         assertThat(outcome.status()).as(outcome.text()).isZero();
         List<JsonNode> rows = new ArrayList<>();
-        for (String line : outcome.lines().stream().filter(text -> text.startsWith("{")).toList()) {
+        for (String line :
+                outcome.lines().stream().filter(text -> text.startsWith("{")).toList()) {
             rows.add(new ObjectMapper().readTree(line));
         }
-        assertThat(rows).filteredOn(row -> row.hasNonNull("against")).allSatisfy(row -> assertThat(row.get("ratio").asDouble()).isPositive().isFinite());
+        assertThat(rows)
+                .filteredOn(row -> row.hasNonNull("against"))
+                .allSatisfy(row ->
+                        assertThat(row.get("ratio").asDouble()).isPositive().isFinite());
         return rows;
     }
 

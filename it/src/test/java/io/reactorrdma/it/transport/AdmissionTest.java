@@ -148,7 +148,8 @@ class AdmissionTest {
             begun.complete(true);
             return decided.asMono();
         }));
-        Watched<Connection> slow = Watched.of(rig.client().connect(listener.address()).map(rig::keep));
+        Watched<Connection> slow =
+                Watched.of(rig.client().connect(listener.address()).map(rig::keep));
         await(begun);
 
         assertThat(refusal(rig.client(), listener)).contains("maxHandshakes");
@@ -159,7 +160,8 @@ class AdmissionTest {
 
     @Test
     void aServerGivesUpOnAHandshakeAtItsOwnTimeout() {
-        Listener listener = rig.listen(rig.server().connectTimeout(Duration.ofMillis(300)).admit(request -> Mono.never()));
+        Listener listener =
+                rig.listen(rig.server().connectTimeout(Duration.ofMillis(300)).admit(request -> Mono.never()));
 
         failure(ConnectFailedException.class, rig.client().connect(listener.address()));
     }

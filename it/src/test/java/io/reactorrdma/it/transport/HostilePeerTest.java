@@ -62,9 +62,9 @@ class HostilePeerTest {
                 Map.entry("had not sent", frame(Frames.REVOKED, 8).putLong(1)),
                 Map.entry("before it ended", frame(Frames.FINISHED, 0)),
                 Map.entry("no leave to", frame(Frames.PLACED_MORE, Frames.PLACE)),
- Map.entry("had not placed", frame(Frames.LANDED, 8).putLong(1)),
- Map.entry("had not made", frame(Frames.LANDING, 8).putLong(1)),
- Map.entry("type 99", frame(99, 0)));
+                Map.entry("had not placed", frame(Frames.LANDED, 8).putLong(1)),
+                Map.entry("had not made", frame(Frames.LANDING, 8).putLong(1)),
+                Map.entry("type 99", frame(99, 0)));
     }
 
     @Test

@@ -108,8 +108,8 @@ public final class Link implements Handler {
     }
 
     /**
-     * Takes over a listener's request, and creates the queues. If this throws, the link has aborted; past a limit of the
-     * listener, having rejected with what {@code refusal} makes of the reason.
+     * Takes over a listener's request, and creates the queues. If this throws, the link has aborted; past a limit of
+     * the listener, having rejected with what {@code refusal} makes of the reason.
      */
     void adopt(Event request, Seats listeners, Function<String, byte[]> refusal) {
         endpoint = request.endpoint();

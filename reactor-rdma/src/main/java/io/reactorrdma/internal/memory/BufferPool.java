@@ -61,7 +61,9 @@ public final class BufferPool {
         return tryLarge(largeBudget / 2);
     }
 
-    /** Counts other memory that only makes a connection faster against the same budget, if a part of that stays free. */
+    /**
+     * Counts other memory that only makes a connection faster against the same budget, if a part of that stays free.
+     */
     public boolean tryReserve(int bytes) {
         boolean fits = largeBytes.get() + bytes <= largeBudget - largeBudget / 4;
         reserved += fits ? bytes : 0;

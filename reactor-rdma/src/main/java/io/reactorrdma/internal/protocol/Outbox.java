@@ -151,7 +151,8 @@ final class Outbox {
 
     /** Packs a heap message straight into the open transfer, if nothing waits ahead of it and it fits whole. */
     boolean tryPack(Message message) {
-        boolean packed = (link.changes() == clearAt || isClear()) && message.slice().isEmpty() && packWhole(message, null);
+        boolean packed =
+                (link.changes() == clearAt || isClear()) && message.slice().isEmpty() && packWhole(message, null);
         if (packed) {
             packedCount++;
             packedBytes += message.length();

@@ -74,7 +74,8 @@ final class RemoteGrants {
 
     void onGrant(GrantOffer offer) {
         // One more, for its landing.
-        Frames.require(offer.id() > lastId && byId.size() <= session.link.settings().maxGrants(),
+        Frames.require(
+                offer.id() > lastId && byId.size() <= session.link.settings().maxGrants(),
                 "it made too many grants, or one twice");
         lastId = offer.id();
         RemoteGrant grant = new RemoteGrant(session, offer);

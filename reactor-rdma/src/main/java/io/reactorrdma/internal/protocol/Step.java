@@ -28,7 +28,6 @@ final class Step<T> extends Mono<T> {
     /** The immediate, the delta or the new value. */
     final long operand;
 
-
     /** The length; or, for compare-and-swap, the value to compare. One field keeps a Mono small. */
     private final long extent;
 
@@ -123,7 +122,8 @@ final class Step<T> extends Mono<T> {
                     case READ -> grant.isNative(Abilities.READ, Rights.READ);
                     case FETCH_AND_ADD, COMPARE_AND_SWAP -> grant.isNative(Abilities.ATOMIC, Rights.ATOMIC);
                     case ATOMIC_WRITE -> grant.isNative(Abilities.ATOMIC_WRITE, Rights.WRITE);
-                    case WRITE_WITH_IMMEDIATE -> length() > 0 && grant.isNative(Abilities.WRITE_IMMEDIATE, Rights.WRITE);
+                    case WRITE_WITH_IMMEDIATE ->
+                        length() > 0 && grant.isNative(Abilities.WRITE_IMMEDIATE, Rights.WRITE);
                     default -> writesNatively();
                 };
         return isNative ? Counters.Method.NATIVE : Counters.Method.SUPPLIED;
@@ -136,7 +136,8 @@ final class Step<T> extends Mono<T> {
 
     /** Returns whether the device itself uses the local slice, which must then be registered. */
     boolean needsRegistration() {
-        return slice() != null && length() > 0
+        return slice() != null
+                && length() > 0
                 && (verb == Verb.READ ? method() == Counters.Method.NATIVE : writesNatively());
     }
 

@@ -36,7 +36,8 @@ public final class PerfClient implements AutoCloseable {
     public static Connection connect(Rdma rdma, Address address, Plan plan) {
         Connection connection = plan.describeTo(RdmaClient.create(rdma).maxMessageSize(Sizes.MAX_SIZE))
                 .connectNow(address);
-        Message ready = connection.receive().next().timeout(READY_TIMEOUT, Mono.empty()).block();
+        Message ready =
+                connection.receive().next().timeout(READY_TIMEOUT, Mono.empty()).block();
         Failure.require(ready != null, "The server at " + address + " did not get ready. Is it ./run perf serve?");
         return connection;
     }

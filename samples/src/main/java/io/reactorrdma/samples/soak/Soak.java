@@ -146,8 +146,12 @@ public final class Soak implements Callable<Integer> {
             for (String line = lines.readLine(); line != null; line = lines.readLine()) {
                 List<String> words = List.of(line.split(" ", -1));
                 if (line.startsWith(SoakPeer.LISTENING)) {
-                    killer.update(killAfter(peer, killed, Duration.ofMillis(ThreadLocalRandom.current().nextInt(100, 4000))));
-                    ourCalls = Mono.fromFuture(callUntilDead(rdma, words.get(1), killed).toFuture());
+                    killer.update(killAfter(
+                            peer,
+                            killed,
+                            Duration.ofMillis(ThreadLocalRandom.current().nextInt(100, 4000))));
+                    ourCalls = Mono.fromFuture(
+                            callUntilDead(rdma, words.get(1), killed).toFuture());
                 } else if (line.startsWith(SoakPeer.CLOSED)) {
                     ledger.onAcknowledged(Long.parseLong(words.get(1)), Integer.parseInt(words.get(2)));
                 } else {
@@ -167,9 +171,9 @@ public final class Soak implements Callable<Integer> {
     /** By its handle, which leaves what it has printed to be read. */
     private static Disposable killAfter(Process peer, AtomicBoolean killed, Duration delay) {
         return Mono.delay(delay).subscribe(tick -> {
- killed.set(true);
- peer.toHandle().destroyForcibly();
- });
+            killed.set(true);
+            peer.toHandle().destroyForcibly();
+        });
     }
 
     private Mono<Void> callUntilDead(Rdma rdma, String address, AtomicBoolean killed) {

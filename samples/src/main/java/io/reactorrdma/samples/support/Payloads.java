@@ -18,6 +18,7 @@ public final class Payloads implements AutoCloseable {
 
     /** A longer read is checked at both ends every time, and whole this often. */
     private static final int WHOLE_EVERY = 256;
+
     private static final int SENT_FROM_HEAP = 4 << 10;
 
     private final int size;

@@ -65,8 +65,8 @@ final class AeronWire implements Spinning.Wire {
                 .publicationTermBufferLength(term)
                 .ipcMtuLength(65_504)
                 .socketRcvbufLength(2 << 20)
-.initialWindowLength(512 << 10)
-.mtuLength(32 << 10);
+                .initialWindowLength(512 << 10)
+                .mtuLength(32 << 10);
     }
 
     private static int freePort() {
@@ -83,7 +83,9 @@ final class AeronWire implements Spinning.Wire {
     }
 
     private String channel(int direction) {
-        return ipc ? "aeron:ipc" : "aeron:udp?interface=127.0.0.1|endpoint=127.0.0.1:" + address.split(",", -1)[direction];
+        return ipc
+                ? "aeron:ipc"
+                : "aeron:udp?interface=127.0.0.1|endpoint=127.0.0.1:" + address.split(",", -1)[direction];
     }
 
     @Override

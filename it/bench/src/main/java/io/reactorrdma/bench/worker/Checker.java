@@ -40,7 +40,10 @@ final class Checker implements AutoCloseable {
 
     /** Returns the message that follows {@code count} others, as long as they are. */
     ByteBuffer last(long count) {
-        return ByteBuffer.allocateDirect(size).order(LITTLE_ENDIAN).putLong(0, LAST).putLong(Long.BYTES, count);
+        return ByteBuffer.allocateDirect(size)
+                .order(LITTLE_ENDIAN)
+                .putLong(0, LAST)
+                .putLong(Long.BYTES, count);
     }
 
     /** Checks a message, or its first words if it is long; then it returns true, and {@link #checkPart} follows. */

@@ -66,7 +66,10 @@ final class Echoes {
     private long blocking(Connection connection) {
         for (long now = startNanos; now - startNanos < duration.toNanos(); ) {
             long before = now;
-            connection.send(payloads.message(sent++)).then(connection.receive(this::check).next()).block();
+            connection
+                    .send(payloads.message(sent++))
+                    .then(connection.receive(this::check).next())
+                    .block();
             now = System.nanoTime();
             latencies.record(now - before);
         }

@@ -64,29 +64,39 @@ final class HeapUse {
         Rdma other = Rdma.builder().build();
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
         try (Payloads payloads = new Payloads(rdma, work.size())) {
-            Listener listener = RdmaServer.create(other).doOnConnection(accepted::complete).bindNow(address);
+            Listener listener =
+                    RdmaServer.create(other).doOnConnection(accepted::complete).bindNow(address);
             Connection client = RdmaClient.create(rdma).connectNow(listener.address());
             Connection server = accepted.join();
-            server.expose("memory", other.allocate(work.size()), Access.values()).block();
-            server.receive(slice -> slice.length() > 0).all(filled -> filled).onErrorComplete().subscribe();
+            server.expose("memory", other.allocate(work.size()), Access.values())
+                    .block();
+            server.receive(slice -> slice.length() > 0)
+                    .all(filled -> filled)
+                    .onErrorComplete()
+                    .subscribe();
             RemoteRegion remote = requireNonNull(client.remoteRegion("memory").block());
             Supplier<Mono<?>> send = () -> client.send(payloads.message(0));
             List<Supplier<Mono<?>>> operations =
                     switch (work.kind()) {
                         case HEAP_OF_RECEIVE -> List.of(send);
-                        case HEAP_OF_ATOMIC -> List.of(() -> remote.fetchAndAdd(0, 1000), () -> remote.compareAndSwap(0, 1, 2));
-                        default -> List.of(
-                                send,
-                                () -> remote.write(0, payloads.slice(0)),
-                                () -> remote.read(0, payloads.slice(0)),
-                                () -> remote.atomicWrite(0, 1),
-                                () -> remote.flush(Flush.VISIBLE));
+                        case HEAP_OF_ATOMIC ->
+                            List.of(() -> remote.fetchAndAdd(0, 1000), () -> remote.compareAndSwap(0, 1, 2));
+                        default ->
+                            List.of(
+                                    send,
+                                    () -> remote.write(0, payloads.slice(0)),
+                                    () -> remote.read(0, payloads.slice(0)),
+                                    () -> remote.atomicWrite(0, 1),
+                                    () -> remote.flush(Flush.VISIBLE));
                     };
             Connection measured = work.kind() == Work.Kind.HEAP_OF_RECEIVE ? server : client;
             double most;
             long start = System.nanoTime();
             do {
-                most = operations.stream().mapToDouble(one -> bytesEach(client, measured, one)).max().orElseThrow();
+                most = operations.stream()
+                        .mapToDouble(one -> bytesEach(client, measured, one))
+                        .max()
+                        .orElseThrow();
             } while (System.nanoTime() - start < duration.toNanos());
             client.close().block();
             return new Sample(0, 0, most);

@@ -50,7 +50,9 @@ final class JucxWire implements Spinning.Wire {
         this.serves = serves;
         size = work.size();
         int depth = size > 4096 || work.kind() == Work.Kind.ROUND_TRIP ? 2 : 64;
-        inboxes = Stream.generate(() -> ByteBuffer.allocateDirect(size).order(LITTLE_ENDIAN)).limit(depth).toArray(ByteBuffer[]::new);
+        inboxes = Stream.generate(() -> ByteBuffer.allocateDirect(size).order(LITTLE_ENDIAN))
+                .limit(depth)
+                .toArray(ByteBuffer[]::new);
         inboxAddresses = Arrays.stream(inboxes).mapToLong(UcxUtils::getAddress).toArray();
         receives = new UcpRequest[depth];
         sends = new UcpRequest[depth];
@@ -69,12 +71,14 @@ final class JucxWire implements Spinning.Wire {
         checker = given;
         Arrays.setAll(payloads, i -> UcxUtils.getAddress(given.payloads().bytes(i)));
         Arrays.setAll(receives, this::postReceive);
-        ByteBuffer peer = ByteBuffer.allocateDirect(MAX_ADDRESS).put(0, HexFormat.of().parseHex(server));
+        ByteBuffer peer =
+                ByteBuffer.allocateDirect(MAX_ADDRESS).put(0, HexFormat.of().parseHex(server));
         if (serves) {
             await(worker.recvTaggedNonBlocking(peer, ADDRESS, -1, null));
         }
         // The end that finishes first just goes; an error before that shows as a run that never ends.
-        endpoint = worker.newEndpoint(new UcpEndpointParams().setUcpAddress(peer).setErrorHandler((failed, status, text) -> {}));
+        endpoint = worker.newEndpoint(
+                new UcpEndpointParams().setUcpAddress(peer).setErrorHandler((failed, status, text) -> {}));
         if (!serves) {
             await(endpoint.sendTaggedNonBlocking(worker.getAddress(), ADDRESS, null));
             await(endpoint.flushNonBlocking(null));

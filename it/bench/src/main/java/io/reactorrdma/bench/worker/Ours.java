@@ -55,7 +55,8 @@ final class Ours implements Driver {
     private Sample perf(Address target, Plan.Op op, Work work, Plan.Mode mode, Duration duration) {
         try (PerfClient client = new PerfClient(rdma, target, Plan.of(op, work.size(), mode))) {
             Result result = client.run(duration);
-            return new Sample(result.latencies().microsAt(50), result.latencies().microsAt(99), result.perSecond());
+            return new Sample(
+                    result.latencies().microsAt(50), result.latencies().microsAt(99), result.perSecond());
         }
     }
 }

@@ -43,7 +43,8 @@ final class ReactorNetty implements Driver {
     /** Emits how many there have been, after each message but the last. */
     private static Flux<Long> checked(NettyInbound in, Work work, Checker checker) {
         FixedLengthFrameDecoder frames = new FixedLengthFrameDecoder(work.size());
-        frames.setCumulator(work.size() > 4096 ? ByteToMessageDecoder.COMPOSITE_CUMULATOR : ByteToMessageDecoder.MERGE_CUMULATOR);
+        frames.setCumulator(
+                work.size() > 4096 ? ByteToMessageDecoder.COMPOSITE_CUMULATOR : ByteToMessageDecoder.MERGE_CUMULATOR);
         frames.setDiscardAfterReads(work.size() > 4096 ? 1 : 16);
         return in.withConnection(c -> c.addHandlerLast(frames)).receive().handle((frame, sink) -> {
             if (checker.check(frame, frame.readerIndex(), frame.readableBytes(), ByteBuf::getLongLE)) {
@@ -64,7 +65,10 @@ final class ReactorNetty implements Driver {
     /** Sends the payloads with these numbers, and then the last message. */
     private static Mono<Void> send(NettyOutbound out, Flux<Long> numbers, Checker checker, AtomicLong sent) {
         ByteBuf[] payloads = new ByteBuf[64];
-        Arrays.setAll(payloads, i -> Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(checker.payloads().bytes(i).duplicate())));
+        Arrays.setAll(
+                payloads,
+                i -> Unpooled.unreleasableBuffer(
+                        Unpooled.wrappedBuffer(checker.payloads().bytes(i).duplicate())));
         Flux<ByteBuf> messages = numbers.map(number -> {
             sent.setPlain(number + 1);
             return payloads[(int) (number % payloads.length)].duplicate();
@@ -85,7 +89,8 @@ final class ReactorNetty implements Driver {
                 .childOption(ChannelOption.TCP_NODELAY, true)
                 .handle((in, out) -> Mono.using(
                         () -> new Checker(work),
-                        checker -> send(out, checked(in, work, checker).map(count -> count - 1), checker, new AtomicLong()),
+                        checker -> send(
+                                out, checked(in, work, checker).map(count -> count - 1), checker, new AtomicLong()),
                         Checker::close))
                 .bindNow();
         listening.accept(Integer.toString(server.port()));
@@ -129,7 +134,9 @@ final class ReactorNetty implements Driver {
     private static Flux<Long> stream(Work work, long endNanos) {
         int batch = work.size() > 4096 ? 1 : SENDS_PER_CLOCK;
         return Flux.fromIterable(() -> LongStream.iterate(
-                        0, number -> number == 0 || number % batch != 0 || System.nanoTime() - endNanos < 0, number -> number + 1)
+                        0,
+                        number -> number == 0 || number % batch != 0 || System.nanoTime() - endNanos < 0,
+                        number -> number + 1)
                 .iterator());
     }
 }

@@ -10,11 +10,14 @@ import java.util.Arrays;
  */
 public record Sample(double p50Micros, double p99Micros, double amount) {
     static Sample of(Latencies latencies, long operations, long startNanos) {
-        return new Sample(latencies.microsAt(50), latencies.microsAt(99), operations * 1e9 / (System.nanoTime() - startNanos));
+        return new Sample(
+                latencies.microsAt(50), latencies.microsAt(99), operations * 1e9 / (System.nanoTime() - startNanos));
     }
 
     public static Sample parse(String text) {
-        double[] numbers = Arrays.stream(text.split(" ", -1)).mapToDouble(Double::parseDouble).toArray();
+        double[] numbers = Arrays.stream(text.split(" ", -1))
+                .mapToDouble(Double::parseDouble)
+                .toArray();
         return new Sample(numbers[0], numbers[1], numbers[2]);
     }
 

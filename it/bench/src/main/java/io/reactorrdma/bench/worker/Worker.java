@@ -27,7 +27,8 @@ public final class Worker {
         int cpu = Integer.parseInt(arguments[2]);
         Driver driver =
                 switch (arguments[0]) {
-                    case "ours" -> new Ours(setting, Rdma.builder().pinnedPollers(cpu).busySpin());
+                    case "ours" ->
+                        new Ours(setting, Rdma.builder().pinnedPollers(cpu).busySpin());
                     case "ours-default" -> new Ours(setting, Rdma.builder().pinnedPollers(cpu));
                     case "netty" -> new ReactorNetty(cpu);
                     case "aeron" -> new Spinning(cpu, (work, serves) -> new AeronWire(setting, work, serves));
@@ -64,7 +65,8 @@ public final class Worker {
     /** Pins the calling thread alone, so that the compiler and the collector can use either CPU. */
     static void pin(int cpu) {
         try {
-            String thread = Path.of("/proc/thread-self").toRealPath().getFileName().toString();
+            String thread =
+                    Path.of("/proc/thread-self").toRealPath().getFileName().toString();
             Process taskset = new ProcessBuilder("taskset", "-pc", Integer.toString(cpu), thread)
                     .redirectOutput(ProcessBuilder.Redirect.DISCARD)
                     .start();
