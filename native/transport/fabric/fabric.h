@@ -56,6 +56,7 @@ struct fabric_source {
     struct fid_fabric *fabric;
     struct fid_cq *queue;
     int fd; /* -1 if the provider cannot wake us */
+    int signal_fd; /* what else wakes us for it, or -1 */
     int users;
     uint32_t idle_polls;
     const struct fabric_endpoint *datagrams; /* if it is a datagram endpoint's */
@@ -287,8 +288,8 @@ int64_t fabric_peer_of_sender(struct rr_endpoint *base, uint64_t source, const u
 /* tcp_sockets.c, for providers that are over_tcp */
 /* Makes the socket that listens there safe for a poller. Returns a copy of it, or -1. */
 int tcp_guard_listener(const struct sockaddr_storage *address);
-/* Takes the epoll set of a completion queue that has no endpoint yet. */
-void tcp_mute_signal(int new_set);
+/* Takes the one member out of a new completion queue's epoll set, and returns it; or -1. */
+int tcp_take_signal(int new_set);
 /* Shuts the socket on which the provider of an FI_EP_RDM endpoint accepts. */
 void tcp_stop_accepting(struct fabric_endpoint *endpoint);
 /* Makes it safe to close an endpoint that may be reading from the provider's endpoint at `peer`. */

@@ -86,8 +86,8 @@ static int choose_source(struct fabric_cq *cq, struct fabric_source **out) {
         free(source);
         return error;
     }
-    if (spreads) {
-        tcp_mute_signal(source->fd);
+    if (spreads && strcmp(plan->info->fabric_attr->prov_name, "tcp") == 0) {
+        source->signal_fd = tcp_take_signal(source->fd);
     }
     source->next_shared = cq->shared;
     *out = cq->shared = source;

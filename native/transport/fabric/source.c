@@ -7,7 +7,7 @@
 
 int fabric_source_open(struct fabric_source *source, const struct fabric_domain *domain,
                        size_t depth) {
-    *source = (struct fabric_source){.fabric = domain->fabric, .fd = -1};
+    *source = (struct fabric_source){.fabric = domain->fabric, .fd = -1, .signal_fd = -1};
     rr_list_init(&source->node);
     struct fi_cq_attr attributes = {
         .size = depth, .format = FI_CQ_FORMAT_DATA, .wait_obj = FI_WAIT_FD};
@@ -30,6 +30,12 @@ int fabric_source_join(struct fabric_source *source, struct fabric_cq *cq) {
         epoll_ctl(cq->base.fd, EPOLL_CTL_ADD, source->fd, &event) != 0) {
         return -errno;
     }
+    if (source->users == 0 && source->signal_fd >= 0 &&
+        epoll_ctl(cq->base.fd, EPOLL_CTL_ADD, source->signal_fd, &event) != 0) {
+        int error = -errno;
+        (void)epoll_ctl(cq->base.fd, EPOLL_CTL_DEL, source->fd, NULL);
+        return error;
+    }
     cq->cold_count += source->users++ == 0;
     fabric_cq_heat(cq, source);
     return 0;
@@ -40,6 +46,7 @@ void fabric_source_leave(struct fabric_source *source, struct fabric_cq *cq) {
         fabric_cq_heat(cq, source);
         rr_list_remove(&source->node);
         cq->hot_count--;
+        (void)epoll_ctl(cq->base.fd, EPOLL_CTL_DEL, source->signal_fd, NULL);
         (void)epoll_ctl(cq->base.fd, EPOLL_CTL_DEL, source->fd, NULL);
     }
 }

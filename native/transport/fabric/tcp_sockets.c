@@ -90,23 +90,22 @@ int tcp_guard_listener(const struct sockaddr_storage *address) {
 
 /*
  * Before 1.18, each completion writes to a socket in the queue's epoll set, and the next poll reads
- * it. That is to wake another thread, and we have none. Out of the set, it is written just once.
+ * it. Out of that set, it is written once, and read only when we ask whether we may sleep.
  */
-void tcp_mute_signal(int new_set) {
+int tcp_take_signal(int new_set) {
     char path[64];
     (void)snprintf(path, sizeof path, "/proc/self/fdinfo/%d", new_set);
     FILE *members = fopen(path, "re");
     if (!members) {
-        return;
+        return -1;
     }
     char line[256];
-    while (fgets(line, sizeof line, members)) {
-        if (strncmp(line, "tfd:", 4) == 0) {
-            (void)epoll_ctl(new_set, EPOLL_CTL_DEL, (int)strtol(&line[4], NULL, 10), NULL);
-            break;
-        }
+    int fd = -1;
+    while (fd < 0 && fgets(line, sizeof line, members)) {
+        fd = strncmp(line, "tfd:", 4) == 0 ? (int)strtol(&line[4], NULL, 10) : -1;
     }
     (void)fclose(members);
+    return fd >= 0 && epoll_ctl(new_set, EPOLL_CTL_DEL, fd, NULL) == 0 ? fd : -1;
 }
 
 static void sever(const struct wanted *wanted) {

@@ -18,7 +18,7 @@ import org.junit.jupiter.api.extension.TestInstancePreConstructCallback;
 /** Fails every test that leaves a descriptor or a poller behind. A region has a descriptor, and so is one of them. */
 public class NoLeaks implements TestInstancePreConstructCallback, AfterEachCallback {
     /** What the JVM opens when it first needs it, and the pipes to child processes. */
-    private static final Pattern NOT_OURS = Pattern.compile(".*\\.jar|/dev/u?random|pipe:.*|/proc/.*|.*/lib/modules");
+    private static final Pattern NOT_OURS = Pattern.compile(".*\\.jar|/dev/u?random|pipe:.*|/proc/.*|/sys/fs/cgroup/.*|.*/lib/modules");
 
     private Map<String, Integer> before;
 
@@ -44,10 +44,12 @@ public class NoLeaks implements TestInstancePreConstructCallback, AfterEachCallb
     /** Takes an earlier {@link #census}. */
     public static void awaitNoMoreThan(Map<String, Integer> before) throws InterruptedException {
         long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(20);
-        while (!leakedSince(before).isEmpty() && System.nanoTime() - deadline < 0) {
+        Map<String, Integer> leaked = leakedSince(before);
+        while (!leaked.isEmpty() && System.nanoTime() - deadline < 0) {
             Thread.sleep(5);
+            leaked = leakedSince(before);
         }
-        assertThat(leakedSince(before)).as("what has been left behind").isEmpty();
+        assertThat(leaked).as("what has been left behind").isEmpty();
     }
 
     private static Map<String, Integer> leakedSince(Map<String, Integer> before) {

@@ -115,10 +115,11 @@ public final class Bench extends Launcher implements Callable<Integer> {
         if (inGuest) {
             return new Heat.Schedule(pairs, Duration.ofSeconds(2), Duration.ofSeconds(16));
         }
+        boolean hasTail = heat.metrics().contains(Metric.P99);
         boolean hasTarget = heat.rivals().stream().anyMatch(rival -> rival.target() != null);
         return hasTarget
                 ? new Heat.Schedule(pairs, Duration.ofMillis(500), Duration.ofSeconds(7))
-                : new Heat.Schedule(pairs, Duration.ofMillis(200), Duration.ofMillis(isFirst ? 6000 : 1600));
+                : new Heat.Schedule(pairs, Duration.ofMillis(hasTail ? 600 : 200), Duration.ofMillis(isFirst ? 6000 : 1600));
     }
 
     private void run(List<Heat> group) throws IOException {

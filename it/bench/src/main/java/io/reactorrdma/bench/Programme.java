@@ -45,8 +45,12 @@ final class Programme {
         return new Workers("JUCX " + transport, "jucx", transport, cpus).doing(work);
     }
 
+    private Contestant busyNetty(Work work) {
+        return new Workers("Reactor Netty, busy-waiting", "netty", "busy", cpus).doing(work);
+    }
+
     private Contestant netty(Work work) {
-        return new Workers("Reactor Netty", "netty", "tcp", cpus).doing(work);
+        return new Workers("Reactor Netty", "netty", "sleeping", cpus).doing(work);
     }
 
     private static Heat heat(String title, Workers ours, Work work, Metric... metrics) {
@@ -71,7 +75,7 @@ final class Programme {
                         heat("shm, 1 MiB read", copying, new Work(Kind.READ, MIB), BANDWIDTH)
                                 .against(memcpy, 0.8)),
                 List.of(heat("fabric tcp, 64 B round trip", ours(TCP), PING, P50)
-                        .against(netty(PING), 0.7)
+                        .against(netty(PING), 0.7).against(busyNetty(PING), 0.7)
                         .against(jucx("tcp", PING), 1.0)),
                 List.of(heat("fabric tcp, 64 B stream", ours(TCP), STREAM, RATE)
                         .against(netty(STREAM), 4.0)
@@ -111,12 +115,12 @@ final class Programme {
         for (int perSecond : new int[] {1000, rate}) {
             Work paced = new Work(Kind.FIXED_RATE, 64, perSecond);
             heats.add(heat(
-                            String.format(Locale.ROOT, "%s, default idling at %,d a second", name, perSecond),
+                            String.format(Locale.ROOT, "%s, %,d a second to a server that idles", name, perSecond),
                             resting,
                             paced,
                             P50,
                             P99)
-                    .against(busy.doing("busy", paced), null));
+                    .against(busy.doing("a busy server", paced), null));
         }
         for (int count : new int[] {100, 1000}) {
             String many = String.format(Locale.ROOT, "%,d connections", count);

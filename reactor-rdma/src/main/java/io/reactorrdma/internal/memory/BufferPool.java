@@ -58,17 +58,21 @@ public final class BufferPool {
 
     /** Returns a large buffer to keep, unless that would leave too few for those who need one briefly. */
     public @Nullable Buffer tryKeepLarge() {
-        return tryLarge(largeBudget / 2);
+        return tryLarge(Math.min(largeBudget / 2, keepable() - reserved));
     }
 
     /**
      * Counts other memory that only makes a connection faster against the same budget, if a part of that stays free.
      */
     public boolean tryReserve(int bytes) {
-        boolean fits = largeBytes.get() + bytes <= largeBudget - largeBudget / 4;
+        boolean fits = largeBytes.get() + bytes <= largeBudget && (long) largeInUse * LARGE + reserved + bytes <= keepable();
         reserved += fits ? bytes : 0;
         largeBytes.addAndGet(fits ? bytes : 0);
         return fits;
+    }
+
+    private long keepable() {
+        return largeBudget - largeBudget / 4;
     }
 
     public void unreserve(int bytes) {

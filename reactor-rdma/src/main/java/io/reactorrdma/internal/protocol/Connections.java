@@ -38,7 +38,7 @@ public final class Connections {
     static Hello prepare(Link link) {
         Receives.postFirst(link.queues());
         return new Hello(
-                Hello.TAGS | Hello.PLACES,
+                Hello.TAGS,
                 link.queues().abilities() & Abilities.OPERATIONS,
                 Receives.COUNT,
                 Receives.FIRST_SHIFT,

@@ -135,8 +135,8 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         }
     }
 
-    /** Returns the length of the message, of which {@code here} bytes come with {@link #onFirstPart}. */
-    int onHeader(ByteBuffer bytes, int index, int here) {
+    /** A message begins, of which {@code here} bytes come with {@link #onFirstPart}. */
+    void onHeader(ByteBuffer bytes, int index, int here) {
         int length = bytes.getInt(index);
         int flags = bytes.getInt(index + Frames.START_FLAGS);
         Frames.require(
@@ -152,7 +152,6 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         current.tag = bytes.getLong(index + Frames.START_TAG);
         discarding = false;
         current.immediate = bytes.getInt(index + Frames.START_IMMEDIATE);
-        return length;
     }
 
     void onFirstPart(ByteBuffer bytes, int index, int here) {

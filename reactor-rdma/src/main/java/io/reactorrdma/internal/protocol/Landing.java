@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Our memory that the peer writes its long messages into, so that a decoder can be lent one with no copy on this side.
- * It is offered when the first long message comes, if the budget of large buffers allows, and goes with those.
+ * It is offered when the peer asks, if the budget of large buffers allows, and goes with those.
  */
 final class Landing {
     /** One message is written while the one before it is read. */
@@ -25,23 +25,22 @@ final class Landing {
     private final Link link;
     private final boolean possible;
 
-    /** From the first long message until the memory has been given up, also if there was none to be had. */
+    /** From the first request until the memory has been given up, also if there was none to be had. */
     private boolean asked;
 
     private boolean reserved;
     private @Nullable Region region;
     private @Nullable LocalGrant grant;
 
-    Landing(Session session, Link link, boolean peerPlaces) {
+    Landing(Session session, Link link) {
         this.session = session;
         this.link = link;
-        possible = peerPlaces
-                && Abilities.has(session.abilities, Abilities.WRITE | Abilities.WINDOW)
+        possible = Abilities.has(session.abilities, Abilities.WRITE | Abilities.WINDOW)
                 && Abilities.has(link.queues().abilities(), Abilities.SEND_AFTER_WRITE)
                 && link.queues().maxWindow() >= SIZE;
     }
 
-    /** A message has begun that the peer could have placed. */
+    /** The peer has a message that it could have placed. */
     void offer() {
         if (possible && !asked) {
             asked = true;
@@ -84,11 +83,15 @@ final class Landing {
         return (int) position & (SIZE - 1);
     }
 
+    boolean isOnItsWay() {
+        return reserved && grant == null;
+    }
+
     /** The connection has gone quiet. */
     void withdraw() {
         if (grant != null) {
             grant.revoke().onErrorComplete().doFinally(signal -> onWithdrawn()).subscribe();
-        } else if (!reserved) {
+        } else {
             asked = false;
         }
     }

@@ -48,7 +48,11 @@ final class Placing {
 
     /** The answer to a revoke is a send, and so follows our last write by itself. */
     boolean isPossible() {
-        return landing != null && !landing.isRevoked() && link.queues().admits(Effect.NONE);
+        return !lacksLanding() && link.queues().admits(Effect.NONE);
+    }
+
+    boolean lacksLanding() {
+        return landing == null || landing.isRevoked();
     }
 
     static int partOf(int messageLength, int wanted) {

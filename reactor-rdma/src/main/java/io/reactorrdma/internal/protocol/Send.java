@@ -136,7 +136,8 @@ class Send extends Call<Void> {
         if (!outbox.stall().unless(first || outbox.window().allows(1))) {
             return false;
         }
-        if (registration != 0 && wanted >= Placing.FROM && outbox.placing().isPossible()) {
+        boolean placeable = registration != 0 && wanted >= Placing.FROM;
+        if (placeable && outbox.placing().isPossible()) {
             return place(Placing.partOf(message.length(), wanted), registration);
         }
         int room = transfers.room(Frames.HEADER + header + Math.min(wanted, MIN_FRAGMENT));
@@ -151,6 +152,9 @@ class Send extends Call<Void> {
         if (first) {
             describe(transfers.bytes(), index + Frames.HEADER);
             markStarted();
+            if (placeable && outbox.placing().lacksLanding()) {
+ outbox.control().add(Frames.LANDING_WANTED, 0);
+ }
         }
         outbox.window().take(cost + part);
         if (registration == 0) {

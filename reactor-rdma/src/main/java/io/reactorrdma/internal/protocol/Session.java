@@ -68,7 +68,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
         receives = new Receives(link.queues(), credits);
         transfers = new Transfers(link, credits, receiveWindow);
         control = new ControlQueue(link, transfers);
-        landing = new Landing(this, link, (theirs.features() & Hello.PLACES) != 0);
+        landing = new Landing(this, link);
         shrinking = new Shrinking(link, receives, landing, control);
         outbox = new Outbox(link, transfers, control, theirs, maxMessageSize);
         inbox = new Inbox(link, receiveWindow, maxMessageSize);
@@ -165,7 +165,11 @@ final class Session implements LinkHandler, FrameReader.Sink {
             case Frames.PERSISTED -> requester.onPersisted(bytes, index, length);
             case Frames.WINDOW_WANTED -> receiveWindow.setWanted(number(bytes, index, length));
             case Frames.SPEND_CREDITS -> transfers.spendCredits();
-            case Frames.PING -> heartbeats.onPing();
+            case Frames.LANDING_WANTED -> {
+ shrinking.onBusy();
+ landing.offer();
+ }
+ case Frames.PING -> heartbeats.onPing();
             case Frames.BYE -> ending.onBye();
             case Frames.STORAGE_FAILED ->
                 remoteGrants.onStorageFailed(
@@ -177,9 +181,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
     private void onStart(ByteBuffer bytes, int index, int length) {
         Frames.require(length >= Frames.START_HEADER, "a message's header is cut short");
         int here = length - Frames.START_HEADER;
-        if (inbox.onHeader(bytes, index, here) >= Placing.FROM) {
-            landing.offer();
-        }
+        inbox.onHeader(bytes, index, here);
         inbox.onFirstPart(bytes, index + Frames.START_HEADER, here);
     }
 

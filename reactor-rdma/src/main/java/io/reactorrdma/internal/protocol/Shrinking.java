@@ -34,6 +34,7 @@ final class Shrinking {
     }
 
     private void check() {
+        busy |= landing.isOnItsWay();
         timer = busy ? link.poller().timers().after(QUIET, this::check) : null;
         if (!busy) {
             receives.setGrowing(false);

@@ -57,6 +57,7 @@ public final class Frames {
     public static final int SPEND_CREDITS = 131;
     public static final int PING = 132;
     public static final int PONG = 133;
+    public static final int LANDING_WANTED = 134;
 
     /** What precedes the bytes of a MESSAGE_START: the message's length (4), flags (4), immediate (4), tag (8). */
     public static final int START_HEADER = 20;

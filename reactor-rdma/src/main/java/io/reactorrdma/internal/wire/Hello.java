@@ -34,9 +34,6 @@ public record Hello(
     /** A feature. */
     public static final int TAGS = 1;
 
-    /** A feature: it writes long messages into a landing, if it is offered one. */
-    public static final int PLACES = 1 << 1;
-
     public static final int MIN_CREDITS = 4;
     public static final int MAX_CREDITS = 256;
     public static final int MIN_CREDIT_SHIFT = 9;

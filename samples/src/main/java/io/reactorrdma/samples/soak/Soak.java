@@ -131,13 +131,9 @@ public final class Soak implements Callable<Integer> {
         String theirs = ours.scheme().equals("shm")
                 ? ours + "-peer"
                 : ours.toString().replaceFirst(":" + ours.port() + "(?=$|\\?)", ":0");
-        Process peer = new ProcessBuilder(Subprocess.java(
-                        SoakPeer.class.getName(),
-                        ours.toString(),
-                        theirs,
-                        Long.toString(calls.addAndGet(CALLS_PER_PEER))))
-                .redirectErrorStream(true)
-                .start();
+        List<String> command = Subprocess.java(SoakPeer.class.getName(), ours.toString(), theirs, Long.toString(calls.addAndGet(CALLS_PER_PEER)));
+        command.remove("-XX:+AlwaysPreTouch");
+        Process peer = new ProcessBuilder(command).redirectErrorStream(true).start();
         AtomicBoolean killed = new AtomicBoolean();
         Disposable.Swap killer = Disposables.swap();
         killer.update(killAfter(peer, killed, PATIENCE));

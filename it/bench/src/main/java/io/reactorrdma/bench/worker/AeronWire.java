@@ -21,7 +21,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Aeron over "ipc" or "udp", with its driver invoked by the user's own thread: two CPUs have no room for more. */
 final class AeronWire implements Spinning.Wire {
-    private static final int POLLS_PER_CHORE = 1024;
+    /** Rare enough to stay out of the 99th percentile. */
+    private static final int MESSAGES_PER_CHORE = 1024;
+
+    private static final int IDLE_POLLS_PER_CHORE = 4096;
 
     private final boolean ipc;
     private final boolean serves;
@@ -30,7 +33,8 @@ final class AeronWire implements Spinning.Wire {
     private final @Nullable AgentInvoker invoker;
     private final UnsafeBuffer[] payloads = new UnsafeBuffer[64];
     private String address;
-    private int polls;
+    private int fragments;
+    private int idlePolls;
 
     @SuppressWarnings("NullAway.Init") // connect sets them
     private Aeron aeron;
@@ -143,10 +147,15 @@ final class AeronWire implements Spinning.Wire {
         if (invoker != null && (!ipc || work.kind() == Work.Kind.STREAM)) {
             invoker.invoke();
         }
-        if (image.poll(handler, 1024) == 0) {
+        int found = image.poll(handler, 1024);
+        fragments += found;
+        idlePolls = found == 0 ? idlePolls + 1 : 0;
+        if (found == 0) {
             Thread.onSpinWait();
         }
-        if (++polls % POLLS_PER_CHORE == 0) {
+        if (fragments >= MESSAGES_PER_CHORE || idlePolls >= IDLE_POLLS_PER_CHORE) {
+            fragments = 0;
+            idlePolls = 0;
             doChores();
         }
     }

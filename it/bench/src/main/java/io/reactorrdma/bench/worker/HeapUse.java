@@ -110,7 +110,8 @@ final class HeapUse {
         Loop loop = new Loop(operation);
         client.scheduler().schedule(loop::onComplete);
         loop.done.join();
-        return Math.floor((allocatedBy(measured) - before) / (double) OPERATIONS);
+        // To a tenth of a byte, below which is the measuring itself.
+        return Math.rint(10.0 * (allocatedBy(measured) - before) / OPERATIONS) / 10;
     }
 
     private static long allocatedBy(Connection connection) {

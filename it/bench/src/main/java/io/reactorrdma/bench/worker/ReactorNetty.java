@@ -3,6 +3,12 @@ package io.reactorrdma.bench.worker;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.DefaultSelectStrategyFactory;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.SelectStrategy;
+import io.netty.channel.SelectStrategyFactory;
+import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.codec.FixedLengthFrameDecoder;
 import io.reactorrdma.samples.support.Latencies;
@@ -19,7 +25,6 @@ import reactor.core.scheduler.Schedulers;
 import reactor.netty.DisposableServer;
 import reactor.netty.NettyInbound;
 import reactor.netty.NettyOutbound;
-import reactor.netty.resources.LoopResources;
 import reactor.netty.tcp.TcpClient;
 import reactor.netty.tcp.TcpServer;
 
@@ -27,17 +32,21 @@ import reactor.netty.tcp.TcpServer;
 final class ReactorNetty implements Driver {
     private static final int SENDS_PER_CLOCK = 256;
 
-    private final LoopResources loops;
+    private final EventLoopGroup loops;
     private @Nullable DisposableServer server;
 
-    ReactorNetty(int cpu) {
-        loops = pinnedLoop(cpu);
+    ReactorNetty(String setting, int cpu) {
+        loops = pinnedLoop(setting, cpu);
     }
 
-    static LoopResources pinnedLoop(int cpu) {
-        LoopResources loops = LoopResources.create("netty", 1, true);
-        loops.onServer(true).submit(() -> Worker.pin(cpu)).syncUninterruptibly();
-        return loops;
+    /** The setting "busy" has it spin instead of sleeping. */
+    static EventLoopGroup pinnedLoop(String setting, int cpu) {
+        SelectStrategyFactory waiting = setting.equals("busy")
+                ? () -> (poll, hasTasks) -> hasTasks ? poll.get() : SelectStrategy.BUSY_WAIT
+                : DefaultSelectStrategyFactory.INSTANCE;
+        EventLoopGroup loop = new MultiThreadIoEventLoopGroup(1, EpollIoHandler.newFactory(0, waiting));
+        loop.submit(() -> Worker.pin(cpu)).syncUninterruptibly();
+        return loop;
     }
 
     /** Emits how many there have been, after each message but the last. */

@@ -30,7 +30,7 @@ public final class Worker {
                     case "ours" ->
                         new Ours(setting, Rdma.builder().pinnedPollers(cpu).busySpin());
                     case "ours-default" -> new Ours(setting, Rdma.builder().pinnedPollers(cpu));
-                    case "netty" -> new ReactorNetty(cpu);
+                    case "netty" -> new ReactorNetty(setting, cpu);
                     case "aeron" -> new Spinning(cpu, (work, serves) -> new AeronWire(setting, work, serves));
                     case "jucx" -> new Spinning(cpu, JucxWire::new);
                     default -> throw new IllegalArgumentException(arguments[0]);
