@@ -17,6 +17,8 @@ final class Idler {
     /** By now a peer on another CPU would have answered, so perhaps it needs this one. */
     private static final long YIELD_AFTER_NANOS = 5_000;
 
+    final Lag lag = new Lag();
+
     private final Timers timers;
     private final long spinNanos;
     private int passesToClock;
@@ -39,6 +41,7 @@ final class Idler {
         long now = System.nanoTime();
         boolean slowPasses = now - readAtNanos >= EVENT_CHECK_NANOS;
         readAtNanos = now;
+        lag.onClock(now);
         timers.runDue(now);
         if (worked) {
             worked = false;

@@ -204,6 +204,10 @@ public final class Poller {
         return taskCount;
     }
 
+    public Lag lag() {
+        return idler.lag;
+    }
+
     public long sleepCount() {
         return sleepCount;
     }
@@ -258,9 +262,15 @@ public final class Poller {
     private int turnOrSleep(boolean ran, int millis) {
         sleeping.set(true);
         boolean idle = !ran && !stopping && tasks.isEmpty() && deferred.isEmpty();
-        sleepCount += idle ? 1 : 0;
+        if (idle) {
+            sleepCount++;
+            idler.lag.onSleep();
+        }
         int result = Natives.pollerTurn(handle, work.take(), idle ? millis : Idler.CHECK_EVENTS);
         sleeping.set(false);
+        if (idle) {
+            idler.lag.onClock(System.nanoTime());
+        }
         return result;
     }
 

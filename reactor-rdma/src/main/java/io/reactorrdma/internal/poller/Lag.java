@@ -1,0 +1,34 @@
+package io.reactorrdma.internal.poller;
+
+
+/** How long a poller goes, while awake, without getting back to its loop. It lives on the idler's clock readings. */
+public final class Lag {
+    private static final long ASLEEP = Long.MIN_VALUE;
+    private static final long BLOCKED_FROM_NANOS = 10_000_000;
+
+    // The poller writes them, and other threads read them without synchronization.
+    private long seenAtNanos = ASLEEP;
+    private long blockedNanos;
+
+    void onClock(long now) {
+        if (seenAtNanos != ASLEEP && now - seenAtNanos >= BLOCKED_FROM_NANOS) {
+            blockedNanos += now - seenAtNanos;
+        }
+        seenAtNanos = now;
+    }
+
+    void onSleep() {
+        seenAtNanos = ASLEEP;
+    }
+
+    /** Returns how long ago the poller was in its loop; zero while it sleeps. */
+    public long currentNanos() {
+        long seen = seenAtNanos;
+        return seen == ASLEEP ? 0 : Math.max(0, System.nanoTime() - seen);
+    }
+
+    /** Returns the sum of the absences of 10 ms or more that are over. */
+    public long blockedNanos() {
+        return blockedNanos;
+    }
+}
