@@ -12,6 +12,9 @@
   <modules>
     <module>reactor-rdma</module>
     <module>samples</module>
+    <module>samples/gateway</module>
+    <module>it/spring</module>
+    <module>it/spring/boot4</module>
     <module>it</module>
   </modules>
 
@@ -19,7 +22,11 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <root>${maven.multiModuleProjectDirectory}</root>
+    <boot.version>3.5.16</boot.version>
+    <boot.newest>4.2.0</boot.newest>
     <!-- The versions that Spring Boot 3.5 manages. -->
+    <rsocket.version>1.1.5</rsocket.version>
+    <spring.version>6.2.19</spring.version>
     <reactor.version>3.7.19</reactor.version>
     <micrometer.version>1.15.12</micrometer.version>
     <!-- The contract suite runs on these too. -->

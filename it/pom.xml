@@ -31,6 +31,48 @@
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>
+    <!-- Built first, and run on its own class path. -->
+    <dependency>
+      <groupId>io.reactorrdma</groupId>
+      <artifactId>reactor-rdma-gateway</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.rsocket</groupId>
+      <artifactId>rsocket-core</artifactId>
+      <version>${rsocket.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>org.slf4j</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.rsocket</groupId>
+      <artifactId>rsocket-test</artifactId>
+      <version>${rsocket.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>org.slf4j</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>org.mockito</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>org.junit.platform</groupId>
       <artifactId>junit-platform-launcher</artifactId>
@@ -91,6 +133,35 @@
                   <artifactId>micrometer-commons</artifactId>
                   <version>${micrometer.newest}</version>
                 </artifactItem>
+                <artifactItem>
+                  <groupId>io.micrometer</groupId>
+                  <artifactId>micrometer-observation</artifactId>
+                  <version>${micrometer.newest}</version>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+          <!-- Only for the runs of RSocket: Reactor would log through it in every other test. -->
+          <execution>
+            <id>logging-for-rsocket</id>
+            <phase>process-test-resources</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${project.build.directory}/slf4j</outputDirectory>
+              <stripVersion>true</stripVersion>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.slf4j</groupId>
+                  <artifactId>slf4j-api</artifactId>
+                  <version>1.7.36</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.slf4j</groupId>
+                  <artifactId>slf4j-simple</artifactId>
+                  <version>1.7.36</version>
+                </artifactItem>
               </artifactItems>
             </configuration>
           </execution>
@@ -106,6 +177,7 @@
           <!-- SuitesTest runs these in JVMs of their own. -->
           <excludes>
             <exclude>**/faults/**</exclude>
+            <exclude>**/rsocket/**</exclude>
             <exclude>**/*$*</exclude>
           </excludes>
           <systemPropertyVariables>

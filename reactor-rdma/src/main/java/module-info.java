@@ -1,9 +1,21 @@
 /** RDMA for reactive services. Start at {@link io.reactorrdma.Rdma}. */
 module io.reactorrdma {
     requires transitive micrometer.core;
+    requires transitive micrometer.observation;
     requires transitive org.jspecify;
     requires transitive org.reactivestreams;
     requires transitive reactor.core;
+    requires static io.netty.buffer;
+    requires static io.netty.common;
+    requires static rsocket.core;
+    requires static spring.beans;
+    requires static spring.boot;
+    requires static spring.boot.actuator;
+    requires static spring.boot.autoconfigure;
+    requires static spring.boot.health;
+    requires static spring.context;
+    requires static spring.core;
+    requires static spring.messaging;
 
     exports io.reactorrdma;
     exports io.reactorrdma.connection;
@@ -11,4 +23,8 @@ module io.reactorrdma {
     exports io.reactorrdma.error;
     exports io.reactorrdma.info;
     exports io.reactorrdma.memory;
+    exports io.reactorrdma.rsocket;
+    exports io.reactorrdma.spring;
+
+    opens io.reactorrdma.spring;
 }

@@ -1,5 +1,7 @@
 package io.reactorrdma;
 
+import io.reactorrdma.info.RdmaStatus;
+import io.micrometer.observation.ObservationRegistry;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.MeterRegistry;
@@ -22,7 +24,7 @@ import io.reactorrdma.internal.link.Stations;
 import io.reactorrdma.internal.memory.Allocation;
 import io.reactorrdma.internal.memory.GpuRange;
 import io.reactorrdma.internal.memory.Memories;
-import io.reactorrdma.internal.metrics.Meters;
+import io.reactorrdma.internal.metrics.Instruments;
 import io.reactorrdma.memory.Gpu;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
@@ -51,13 +53,14 @@ public final class Rdma implements Disposable {
     private static @Nullable Rdma shared;
 
     private final Stations stations;
-    private final @Nullable Meters meters;
+    private final Instruments instruments;
 
     private Rdma(Builder builder) {
         String name = builder.name != null ? builder.name : "rdma-" + UNNAMED.incrementAndGet();
         stations = new Stations(name, builder.cpus, builder.spin, Mask.of(builder.disabled));
         try {
-            meters = builder.registry == null ? null : new Meters(builder.registry, name, stations);
+            Watching watching = builder.watching;
+            instruments = new Instruments(name, stations, watching.registry, watching.histograms, watching.observations);
         } catch (RuntimeException e) {
             stations.shutdown(() -> {});
             throw e;
@@ -82,6 +85,15 @@ public final class Rdma implements Disposable {
      */
     public static RdmaInfo info() {
         return Findings.gather();
+    }
+
+    /** Returns how it is doing now, without waiting for a poller. */
+    public RdmaStatus status() {
+        return instruments.status();
+    }
+
+    Instruments instruments() {
+        return instruments;
     }
 
     Stations stations() {
@@ -205,11 +217,7 @@ public final class Rdma implements Disposable {
      */
     @Override
     public void dispose() {
-        stations.shutdown(() -> {
-            if (meters != null) {
-                meters.remove();
-            }
-        });
+        stations.shutdown(instruments::remove);
         if (!Schedulers.isInNonBlockingThread()) {
             stations.ended().await(DISPOSE_WAIT);
         }
@@ -225,24 +233,26 @@ public final class Rdma implements Disposable {
         return stations.ended().asMono();
     }
 
+    private record Watching(@Nullable MeterRegistry registry, boolean histograms, ObservationRegistry observations) {}
+
     /** The settings of an {@link Rdma}. Immutable: each method returns a new builder. */
     public static final class Builder {
         private static final int MAX_POLLERS = 256;
         private static final int UNPINNED = -1;
         private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._-]{1,40}");
         private static final Builder DEFAULTS =
-                new Builder(null, null, new int[] {UNPINNED}, Duration.ofNanos(100_000), 0);
+                new Builder(null, new Watching(null, false, ObservationRegistry.NOOP), new int[] {UNPINNED}, Duration.ofNanos(100_000), 0);
 
         private final @Nullable String name;
-        private final @Nullable MeterRegistry registry;
+        private final Watching watching;
         private final int[] cpus;
         private final Duration spin;
         private final int disabled;
 
         private Builder(
-                @Nullable String name, @Nullable MeterRegistry registry, int[] cpus, Duration spin, int disabled) {
+                @Nullable String name, Watching watching, int[] cpus, Duration spin, int disabled) {
             this.name = name;
-            this.registry = registry;
+            this.watching = watching;
             this.cpus = cpus;
             this.spin = spin;
             this.disabled = disabled;
@@ -253,26 +263,46 @@ public final class Rdma implements Disposable {
             if (!NAME.matcher(value).matches()) {
                 throw new InvalidArgumentException("A name is 1 to 40 letters, digits, dots, hyphens or underscores.");
             }
-            return new Builder(value, registry, cpus, spin, disabled);
+            return new Builder(value, watching, cpus, spin, disabled);
         }
 
         /** Publishes meters there until the {@code Rdma} is disposed. The default is none. */
         public Builder meterRegistry(MeterRegistry value) {
-            return new Builder(name, requireNonNull(value, "registry"), cpus, spin, disabled);
+            return with(new Watching(requireNonNull(value, "registry"), watching.histograms, watching.observations));
+        }
+
+        /**
+         * Sets whether the meters include a histogram of each operation's latency, which costs an operation two
+         * readings of the clock and a few objects. The default is not to.
+         */
+        public Builder latencyHistograms(boolean value) {
+            return with(new Watching(watching.registry, value, watching.observations));
+        }
+
+        /**
+         * Observes each connect and flush of a connection there, as a child of the observation in the subscriber's
+         * {@code Context}. The default is none.
+         */
+        public Builder observationRegistry(ObservationRegistry value) {
+            return with(new Watching(watching.registry, watching.histograms, requireNonNull(value, "registry")));
+        }
+
+        private Builder with(Watching changed) {
+            return new Builder(name, changed, cpus, spin, disabled);
         }
 
         /** Sets how many pollers, none of them pinned, connections are spread over. The default is one. */
         public Builder pollers(int count) {
             int[] unpinned = new int[Settings.within("pollers", count, 1, MAX_POLLERS)];
             Arrays.fill(unpinned, UNPINNED);
-            return new Builder(name, registry, unpinned, spin, disabled);
+            return new Builder(name, watching, unpinned, spin, disabled);
         }
 
         /** Starts one poller for each CPU given, pinned to it, in place of {@link #pollers}. */
         public Builder pinnedPollers(int... cpuNumbers) {
             Settings.within("The number of pollers", cpuNumbers.length, 1, MAX_POLLERS);
             Arrays.stream(cpuNumbers).forEach(cpu -> Settings.within("A CPU number", cpu, 0, Short.MAX_VALUE));
-            return new Builder(name, registry, cpuNumbers.clone(), spin, disabled);
+            return new Builder(name, watching, cpuNumbers.clone(), spin, disabled);
         }
 
         /**
@@ -282,7 +312,7 @@ public final class Rdma implements Disposable {
             if (value.isNegative()) {
                 throw new InvalidArgumentException("spinTime cannot be " + value + ". Give zero or more.");
             }
-            return new Builder(name, registry, cpus, value, disabled);
+            return new Builder(name, watching, cpus, value, disabled);
         }
 
         /** Never sleeps, which saves waking up and costs a whole CPU for each poller. */
@@ -302,7 +332,7 @@ public final class Rdma implements Disposable {
                 }
                 bits |= Abilities.of(verb);
             }
-            return new Builder(name, registry, cpus, spin, bits);
+            return new Builder(name, watching, cpus, spin, bits);
         }
 
         /**

@@ -130,9 +130,10 @@ public final class RdmaClient {
 
     /** Makes a new connection for each subscriber, and emits it on its poller. A cancelled subscription disconnects. */
     public Mono<Connection> connect(Address address) {
-        return Connections.connect(
+        Mono<Connection> connect = Connections.connect(
                         rdma.stations(), requireNonNull(address, "address"), settings.forConnections(), metadata)
-                .map(this::runHook);
+                .map(connection -> runHook(rdma.instruments().watch(connection)));
+        return rdma.instruments().observeConnect(connect, address);
     }
 
     private Connection runHook(Connection connection) {

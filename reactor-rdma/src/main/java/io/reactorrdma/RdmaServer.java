@@ -218,8 +218,9 @@ public final class RdmaServer {
                 listener.seats(),
                 this::decide,
                 connection -> listener.serve(connection, () -> {
-                    hook.accept(connection);
-                    return handler.apply(connection);
+                    Connection watched = rdma.instruments().watch(connection);
+                    hook.accept(watched);
+                    return handler.apply(watched);
                 }));
     }
 }

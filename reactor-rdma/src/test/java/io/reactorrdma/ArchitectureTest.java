@@ -41,7 +41,9 @@ class ArchitectureTest {
                     ".internal.wire",
                     ".internal.protocol",
                     ".internal.metrics",
-                    "")
+                    "",
+                    ".rsocket",
+                    ".spring")
             .map(name -> ROOT + name)
             .toList();
 
@@ -82,6 +84,35 @@ class ArchitectureTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("reactor.core..", "org.reactivestreams..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void theAdaptersUseOnlyThePublicApi() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(ROOT + ".rsocket", ROOT + ".spring")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage(ROOT + ".internal..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void onlyTheAdaptersUseTheOptionalDependencies() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage(ROOT + ".spring")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("org.springframework..")
+                .check(CLASSES);
+        noClasses()
+                .that()
+                .resideOutsideOfPackages(ROOT + ".rsocket", ROOT + ".spring")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.rsocket..", "io.netty..")
                 .check(CLASSES);
     }
 

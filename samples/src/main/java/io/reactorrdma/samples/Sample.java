@@ -15,6 +15,7 @@ import picocli.CommandLine.Spec;
         description = "Runs a sample.",
         commandListHeading = "Samples:%n",
         subcommands = {
+            Sample.Gateway.class,
             LogCommand.class,
             Rping.class,
             OneMessage.Server.class,
@@ -30,5 +31,14 @@ final class Sample implements Runnable {
     @Override
     public void run() {
         command.commandLine().usage(System.out);
+    }
+
+    /** Only listed here: it has a class path of its own, on which {@code ./run} starts it. */
+    @Command(name = "gateway", description = "A WebFlux service in front of a key-value store in another process.")
+    static final class Gateway implements Runnable {
+        @Override
+        public void run() {
+            throw new IllegalStateException("Spring is not on this class path. Start it with ./run sample gateway.");
+        }
     }
 }

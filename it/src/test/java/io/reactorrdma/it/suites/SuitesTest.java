@@ -43,6 +43,8 @@ class SuitesTest {
                 SuitesTest::verbsFaults,
                 SuitesTest::newerRdmaCore,
                 SuitesTest::powerCuts,
+                SuitesTest::rsocketOnVerbs,
+                SuitesTest::rsocket,
                 SuitesTest::systemLibfabric,
                 SuitesTest::shmFaults,
                 SuitesTest::sanitizers,
@@ -132,6 +134,24 @@ class SuitesTest {
                 device.isEmpty(),
                 new Run("verbs-rxm", List.of(), List.of(address + ";ofi_rxm", only("ONE_POLLER,MASKED")), Run.SUITE),
                 new Run("verbs-provider", List.of(), List.of(address), List.of("scenarios.QueuePairTest")));
+    }
+
+    private static List<DynamicNode> rsocket() throws IOException {
+        return Run.make(false, rsocketRun("rsocket-shm"), rsocketRun("rsocket-tcp", at(LOOPBACK + "tcp")));
+    }
+
+    private static List<DynamicNode> rsocketOnVerbs() throws IOException {
+        Optional<String> device = device();
+        return Run.make(
+                device.isEmpty(), rsocketRun("rsocket-verbs", onVerbs(device), "-Dit.selection=" + device.isEmpty()));
+    }
+
+    private static Run rsocketRun(String name, String... more) {
+        String logging = Needs.ROOT.resolve("it/target/slf4j") + "/*";
+        List<String> options =
+                new ArrayList<>(List.of("-cp", System.getProperty("java.class.path") + File.pathSeparator + logging));
+        options.addAll(List.of(more));
+        return new Run(name, List.of(), options, List.of("rsocket"));
     }
 
     private static List<DynamicNode> shmFaults() throws IOException {

@@ -1,5 +1,14 @@
 package io.reactorrdma.internal.metrics;
 
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.EnumMap;
+import java.util.Map;
+import java.time.Duration;
+import io.reactorrdma.connection.Connection;
+import io.micrometer.core.instrument.TimeGauge;
+import io.micrometer.core.instrument.Timer;
+import static java.util.Objects.requireNonNull;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
@@ -21,18 +30,23 @@ import java.util.function.LongSupplier;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
-/** The meters of one {@code Rdma}. They only read counters, so they cost the data path nothing. */
-public final class Meters {
+/** The meters of one {@code Rdma}. But for the latencies they only read counters, at no cost to the data path. */
+final class Meters {
     private static final Set<Verb> MOVE_NO_BYTES = EnumSet.of(Verb.FLUSH, Verb.EXPOSE, Verb.REVOKE);
 
     private final MeterRegistry registry;
     private final Stations stations;
+    private final Tags common;
     private final List<Meter> meters = new ArrayList<>();
+    private final Map<Transport, Map<String, Timer>> latencies = new EnumMap<>(Transport.class);
+    private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
+    private volatile boolean removed;
 
-    public Meters(MeterRegistry registry, String name, Stations stations) {
+    Meters(MeterRegistry registry, String name, Stations stations) {
         this.registry = registry;
         this.stations = stations;
         Tags tags = Tags.of("name", name);
+        common = tags;
         gauge("rdma.memory.allocated", "bytes", "Memory in open regions", tags, stations.memories()::allocatedBytes);
         counter(
                 "rdma.memory.syncs",
@@ -41,6 +55,7 @@ public final class Meters {
                 tags,
                 stations.memories()::syncCount);
         for (Transport transport : Transport.values()) {
+            latencies.put(transport, new ConcurrentHashMap<>());
             addOperations(transport, tags.and("transport", transport.toString()));
             addConnections(transport, tags.and("transport", transport.toString()));
         }
@@ -85,7 +100,16 @@ public final class Meters {
                 null,
                 "Connections and endpoints that are connected",
                 tags,
-                sum(transport, counters -> counters.opened - counters.closed));
+                sum(transport, Counters::connected));
+        gauge(
+                "rdma.connections.pending",
+                "bytes",
+                "Messages that wait for the transport to take them",
+                tags,
+                () -> connections.stream()
+                        .filter(connection -> connection.transport() == transport)
+                        .mapToLong(Connection::pendingBytes)
+                        .sum());
         counter(
                 "rdma.connections.opened",
                 null,
@@ -142,9 +166,45 @@ public final class Meters {
         counter("rdma.poller.sleeps", null, "Times that the poller went to sleep", tags, poller::sleepCount);
         gauge("rdma.poller.buffers", null, "Receive and staging buffers in use", tags, station::buffersInUse);
         gauge("rdma.poller.memory", "bytes", "Memory of those buffers and the spare ones", tags, station::bufferBytes);
+        meters.add(TimeGauge.builder(
+                        "rdma.poller.lag", poller.lag(), TimeUnit.NANOSECONDS, lag -> (double) lag.currentNanos())
+                .description("How long the poller has now been kept from its loop")
+                .tags(tags)
+                .register(registry));
+        meters.add(FunctionCounter.builder("rdma.poller.blocked", poller.lag(), lag -> lag.blockedNanos() / 1e9)
+                .baseUnit("seconds")
+                .description("Time for which the poller was kept from its loop for 10 ms or more")
+                .tags(tags)
+                .register(registry));
     }
 
-    private static String tagOf(Enum<?> value) {
+    /** Counts what a connection has yet to send, until it ends. */
+    void follow(Connection connection) {
+        connections.add(connection);
+        connection.onDispose().doFinally(signal -> connections.remove(connection)).subscribe();
+    }
+
+    /** A histogram is many series, so each is registered only when it is first needed. */
+    Timer latency(Transport transport, String operation) {
+        Map<String, Timer> timers = requireNonNull(latencies.get(transport));
+        Timer timer = timers.get(operation);
+        if (timer == null) {
+            timer = Timer.builder("rdma.latency")
+                    .description("From the subscription of an operation to its success")
+                    .tags(common.and("transport", transport.toString(), "operation", operation))
+                    .publishPercentileHistogram()
+                    .minimumExpectedValue(Duration.ofNanos(500))
+                    .maximumExpectedValue(Duration.ofSeconds(1))
+                    .register(registry);
+            timers.put(operation, timer);
+            if (removed) {
+                registry.remove(timer);
+            }
+        }
+        return timer;
+    }
+
+    static String tagOf(Enum<?> value) {
         return value.name().toLowerCase(Locale.ROOT);
     }
 
@@ -172,7 +232,9 @@ public final class Meters {
                 .register(registry));
     }
 
-    public void remove() {
+    void remove() {
+        removed = true;
+        latencies.values().forEach(timers -> timers.values().forEach(registry::remove));
         meters.forEach(registry::remove);
     }
 }

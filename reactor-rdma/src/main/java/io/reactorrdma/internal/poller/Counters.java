@@ -45,6 +45,10 @@ public final class Counters {
     public long aborted;
     public long fallbacks;
 
+    public long connected() {
+        return opened - closed;
+    }
+
     public void count(Verb verb, Method method, long byteCount) {
         count(verb, method, 1, byteCount);
     }

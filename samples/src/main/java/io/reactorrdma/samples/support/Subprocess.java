@@ -14,7 +14,16 @@ public final class Subprocess {
 
     /** Its errors go where ours do. */
     public static Process start(String... arguments) throws IOException {
-        return new ProcessBuilder(java(MAIN, arguments))
+        return start(java(MAIN, arguments));
+    }
+
+    /** Like {@link #start(String...)}, for another command line. */
+    public static Process start(Class<?> main, String... arguments) throws IOException {
+        return start(java(main.getName(), arguments));
+    }
+
+    private static Process start(List<String> command) throws IOException {
+        return new ProcessBuilder(command)
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
                 .start();
     }

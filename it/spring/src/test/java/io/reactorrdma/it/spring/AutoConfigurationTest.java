@@ -1,0 +1,186 @@
+package io.reactorrdma.it.spring;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.micrometer.core.instrument.MeterRegistry;
+import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaClient;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.rsocket.RdmaClientTransport;
+import io.reactorrdma.spring.RdmaRSocketServer;
+import io.rsocket.exceptions.RejectedException;
+import java.io.IOException;
+import java.lang.reflect.Method;
+import java.time.Duration;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Test;
+import org.springframework.boot.SpringBootConfiguration;
+import org.springframework.boot.SpringBootVersion;
+import org.springframework.boot.WebApplicationType;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.boot.rsocket.server.RSocketServerCustomizer;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Import;
+import org.springframework.core.io.Resource;
+import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
+import org.springframework.messaging.handler.annotation.MessageMapping;
+import org.springframework.messaging.rsocket.RSocketRequester;
+import org.springframework.stereotype.Controller;
+import org.springframework.util.ReflectionUtils;
+import reactor.core.publisher.Mono;
+
+/** A real application, on whichever Boot the class path has. */
+class AutoConfigurationTest {
+    private static final Duration TIMEOUT = Duration.ofSeconds(90);
+
+    @SpringBootConfiguration(proxyBeanMethods = false)
+    @EnableAutoConfiguration
+    @Import(Greeter.class)
+    static class Application {
+        final AtomicBoolean customized = new AtomicBoolean();
+
+        /** Spring Security guards RSocket with one of these. */
+        @Bean
+        RSocketServerCustomizer customizer() {
+            return server -> customized.set(true);
+        }
+    }
+
+    @Controller
+    static class Greeter {
+        final CompletableFuture<String> asked = new CompletableFuture<>();
+        final CompletableFuture<String> answer = new CompletableFuture<>();
+
+        @MessageMapping("greet")
+        String greet(String name) {
+            return "Hello, " + name;
+        }
+
+        @MessageMapping("slow")
+        Mono<String> slow(String question) {
+            asked.complete(question);
+            return Mono.fromFuture(answer);
+        }
+    }
+
+    private static ConfigurableApplicationContext start(String... properties) {
+        return new SpringApplicationBuilder(Application.class)
+                .web(WebApplicationType.NONE)
+                .properties("spring.main.banner-mode=off", "logging.level.root=warn")
+                .properties(properties)
+                .run();
+    }
+
+    private static String serving() {
+        return "rdma.rsocket.address=shm://" + UUID.randomUUID();
+    }
+
+    private static RSocketRequester requester(ConfigurableApplicationContext context, RdmaClient client) {
+        return context.getBean(RSocketRequester.Builder.class)
+                .transport(RdmaClientTransport.create(client, context.getBean(RdmaRSocketServer.class).address()));
+    }
+
+    private static Mono<String> ask(RSocketRequester requester, String route) {
+        return requester.route(route).data("Ada").retrieveMono(String.class);
+    }
+
+    /** By reflection, because the two versions have the same methods in different packages. */
+    private static String health(ConfigurableApplicationContext context) {
+        Object indicator = context.getBean("rdmaHealthIndicator");
+        Method health = ReflectionUtils.findMethod(indicator.getClass().getInterfaces()[0], "health");
+        return ReflectionUtils.invokeMethod(health, indicator).toString();
+    }
+
+    private static void until(Callable<Boolean> condition) {
+        Mono.fromCallable(condition)
+                .filter(met -> met)
+                .repeatWhenEmpty(tries -> tries.delayElements(Duration.ofMillis(10)))
+                .block(TIMEOUT);
+    }
+
+    @Test
+    void servesControllersWithMetersAndHealth() {
+        assertThat(SpringBootVersion.getVersion()).isEqualTo(System.getProperty("it.boot"));
+        try (ConfigurableApplicationContext context = start(
+                serving(),
+                "rdma.name=shop",
+                "rdma.pollers=2",
+                "rdma.secret=sixteen bytes or more",
+                "rdma.max-poller-lag=1s")) {
+            RdmaClient client = context.getBean(RdmaClient.class);
+            assertThat(ask(requester(context, client), "greet").block(TIMEOUT)).isEqualTo("Hello, Ada");
+            assertThat(context.getBean(Application.class).customized).isTrue();
+
+            MeterRegistry meters = context.getBean(MeterRegistry.class);
+            assertThat(meters.get("rdma.poller.lag").tag("name", "shop").meters()).hasSize(2);
+            assertThat(meters.get("rdma.connect").tag("transport", "shm").timer().count()).isOne();
+            until(() -> health(context).matches("UP .*shm=2.*"));
+
+            Address address = context.getBean(RdmaRSocketServer.class).address();
+            assertThatThrownBy(() -> RdmaClient.create(context.getBean(Rdma.class)).connectNow(address))
+                    .hasMessageContaining("secret");
+
+            CompletableFuture<Boolean> resume = new CompletableFuture<>();
+            client.connectNow(address).scheduler().schedule(resume::join);
+            try {
+                until(() -> health(context).matches("DOWN .*blocked.*"));
+            } finally {
+                resume.complete(true);
+            }
+            until(() -> health(context).startsWith("UP"));
+        }
+    }
+
+    @Test
+    void aShutdownAnswersWhatIsUnderWayRejectsWhatIsNewAndEndsTheRdma() {
+        Rdma outside = Rdma.builder().build();
+        try (ConfigurableApplicationContext context = start(serving(), "rdma.rsocket.shutdown-timeout=25s")) {
+            Rdma rdma = context.getBean(Rdma.class);
+            Greeter greeter = context.getBean(Greeter.class);
+            RSocketRequester requester = requester(context, RdmaClient.create(outside));
+            CompletableFuture<String> slow = ask(requester, "slow").toFuture();
+            Mono.fromFuture(greeter.asked).block(TIMEOUT);
+
+            CompletableFuture<Void> closed = CompletableFuture.runAsync(context::close);
+            assertThatThrownBy(() -> ask(requester, "greet").repeat().blockLast(TIMEOUT))
+                    .isInstanceOf(RejectedException.class);
+            greeter.answer.complete("late");
+
+            assertThat(Mono.fromFuture(slow).block(TIMEOUT)).isEqualTo("late");
+            Mono.fromFuture(closed).block(TIMEOUT);
+            assertThat(rdma.isDisposed()).isTrue();
+        } finally {
+            outside.dispose();
+        }
+    }
+
+    @Test
+    void listensOnlyWhenAskedAndCanBeSwitchedOff() {
+        try (ConfigurableApplicationContext context = start()) {
+            assertThat(context.getBeansOfType(Rdma.class)).hasSize(1);
+            assertThat(context.getBeansOfType(RdmaRSocketServer.class)).isEmpty();
+        }
+        try (ConfigurableApplicationContext context = start(serving(), "rdma.enabled=false")) {
+            assertThat(context.getBeansOfType(Rdma.class)).isEmpty();
+        }
+    }
+
+    @Test
+    void describesItsPropertiesToIdes() throws IOException {
+        StringBuilder metadata = new StringBuilder();
+        for (Resource resource : new PathMatchingResourcePatternResolver()
+                .getResources("classpath*:META-INF/spring-configuration-metadata.json")) {
+            metadata.append(resource.getContentAsString(UTF_8));
+        }
+        assertThat(List.of("\"rdma.spin-time\"", "\"rdma.rsocket.address\"", "Number of poller threads."))
+                .allMatch(words -> metadata.indexOf(words) >= 0);
+    }
+}

@@ -1,0 +1,170 @@
+package io.reactorrdma.it.rsocket;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.failure;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.rsocket.RdmaClientTransport;
+import io.reactorrdma.rsocket.RdmaCloseable;
+import io.reactorrdma.rsocket.RdmaServerTransport;
+import io.rsocket.DuplexConnection;
+import io.rsocket.RSocket;
+import io.rsocket.SocketAcceptor;
+import io.rsocket.core.RSocketConnector;
+import io.rsocket.core.RSocketServer;
+import io.rsocket.core.Resume;
+import io.rsocket.exceptions.RejectedSetupException;
+import io.rsocket.test.LeaksTrackingByteBufAllocator;
+import io.rsocket.util.DefaultPayload;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+import reactor.util.retry.Retry;
+
+/** What RSocket's own tests leave out: limits, endings and resumption. */
+class FramesTest {
+    private final Rig rig = new Rig(Setup.ONE_POLLER, true);
+    private final LeaksTrackingByteBufAllocator allocator =
+            LeaksTrackingByteBufAllocator.instrument(ByteBufAllocator.DEFAULT, Duration.ofSeconds(10), "frames");
+
+    @AfterEach
+    void close() {
+        rig.close();
+        allocator.assertHasNoLeaks();
+    }
+
+    private RdmaCloseable serve(RSocketServer server) {
+        return rig.keep(await(server.bind(
+                RdmaServerTransport.create(rig.server(), Where.freeAddress()).allocator(allocator))));
+    }
+
+    private RSocket connect(RdmaCloseable server) {
+        return rig.keep(await(RSocketConnector.connectWith(
+                RdmaClientTransport.create(rig.client(), server.address()).allocator(allocator))));
+    }
+
+    private DuplexConnection frames(Connection connection, long limit) {
+        return await(RdmaClientTransport.create(Mono.just(connection))
+                .allocator(allocator)
+                .maxQueuedBytes(limit)
+                .connect());
+    }
+
+    private Rig.Pair narrowPair() {
+        return rig.pair(rig.server().receiveWindow(4096), rig.client());
+    }
+
+    @Test
+    void framesOfSeveralThreadsOutrunTheWindowAndArriveInOrderBeforeTheError() {
+        int each = Checks.endurance(40_000);
+        Rig.Pair pair = narrowPair();
+        DuplexConnection sender = frames(pair.client(), 1 << 30);
+        CompletableFuture<List<Message>> received = pair.server().receive().collectList().toFuture();
+        await(Flux.range(0, 3)
+                .flatMap(thread -> Flux.range(0, each)
+                        .doOnNext(i -> sender.sendFrame(1, allocator.buffer(8).writeInt(thread).writeInt(i)))
+                        .subscribeOn(thread == 0 ? pair.client().scheduler() : Schedulers.boundedElastic()))
+                .then());
+        sender.sendErrorAndClose(new RejectedSetupException("enough"));
+        sender.sendFrame(1, allocator.buffer(8).writeLong(-1));
+
+        List<Message> all = await(received);
+        assertThat(all.size()).isEqualTo(3 * each + 1);
+        int[] next = new int[3];
+        for (Message message : all.subList(0, 3 * each)) {
+            ByteBuffer bytes = message.asByteBuffer();
+            assertThat(bytes.getInt(4)).isEqualTo(next[bytes.getInt(0)]++);
+        }
+        assertThat(all.get(3 * each).asString()).endsWith("enough");
+        await(sender.onClose());
+    }
+
+    @Test
+    void aPeerThatTakesNothingIsDisconnectedAtTheLimit() {
+        DuplexConnection sender = frames(narrowPair().client(), 100_000);
+        for (int i = 0; i < 200; i++) {
+            assertThat(i > 50 || !sender.isDisposed()).as("open below the limit").isTrue();
+            sender.sendFrame(1, allocator.buffer(1000).writeZero(1000));
+        }
+        await(sender.onClose());
+    }
+
+    @Test
+    void aFrameOverTheConnectionsLimitEndsIt() {
+        Rig.Pair pair = rig.pair(rig.server().maxMessageSize(8192), rig.client());
+        DuplexConnection sender = frames(pair.client(), 1 << 20);
+        sender.sendFrame(1, allocator.buffer().writeZero(8193));
+        await(sender.onClose());
+    }
+
+    @Test
+    void aCancelledReceiverLetsThePeerFinish() {
+        Rig.Pair pair = narrowPair();
+        DuplexConnection receiver = frames(pair.server(), 1 << 20);
+        DuplexConnection sender = frames(pair.client(), 1 << 20);
+        for (int i = 0; i < 200; i++) {
+            sender.sendFrame(1, allocator.buffer(1000).writeZero(1000));
+        }
+        assertThat(await(receiver.receive().map(ByteBuf::readableBytes).next())).isEqualTo(1000);
+        await(receiver.onClose().and(sender.onClose()));
+        assertThat(rig.meter("rdma.connections.aborted")).isZero();
+    }
+
+    @Test
+    void theLongestFrameGoesThereAndBack() {
+        byte[] data = pattern(1, Checks.endurance(0xFFFFFF - 9));
+        RSocket client = connect(serve(RSocketServer.create(SocketAcceptor.forRequestResponse(Mono::just))));
+        ByteBuffer reply = await(client.requestResponse(DefaultPayload.create(data))).getData();
+        assertThat(reply.mismatch(ByteBuffer.wrap(data))).isEqualTo(-1);
+    }
+
+    @Test
+    void aRejectedClientLearnsWhy() {
+        RSocket client = connect(
+                serve(RSocketServer.create((setup, peer) -> Mono.error(new RejectedSetupException("not today")))));
+        await(client.onClose().onErrorComplete());
+        assertThat(failure(RejectedSetupException.class, client.requestResponse(DefaultPayload.create("?"))))
+                .hasMessage("not today");
+    }
+
+    @Test
+    void aStreamResumesOnANewConnectionWithNothingLostOrRepeated() {
+        RdmaCloseable server = serve(RSocketServer.create(SocketAcceptor.forRequestStream(
+                        request -> Flux.range(0, 300).map(i -> DefaultPayload.create(i.toString()))))
+                .resume(new Resume()));
+        List<Connection> made = new CopyOnWriteArrayList<>();
+        RSocket client = rig.keep(await(RSocketConnector.create()
+                .resume(new Resume().retry(Retry.fixedDelay(100, Duration.ofMillis(20))))
+                .connect(RdmaClientTransport.create(rig.client().doOnConnection(made::add), server.address()))));
+
+        List<Integer> numbers = await(client.requestStream(DefaultPayload.create(""))
+                .limitRate(16)
+                .map(payload -> Integer.valueOf(payload.getDataUtf8()))
+                .doOnNext(i -> {
+                    if (i % 100 == 50) {
+                        made.get(made.size() - 1).dispose();
+                    }
+                })
+                .collectList());
+
+        assertThat(numbers).isEqualTo(IntStream.range(0, 300).boxed().toList());
+        assertThat(made).hasSize(4);
+    }
+}

@@ -1,0 +1,144 @@
+package io.reactorrdma.internal.metrics;
+
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import io.micrometer.observation.Observation;
+import io.micrometer.observation.ObservationRegistry;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.info.RdmaStatus;
+import io.reactorrdma.internal.link.Station;
+import io.reactorrdma.internal.link.Stations;
+import io.reactorrdma.internal.poller.Guard;
+import io.reactorrdma.memory.Flush;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+import reactor.util.context.ContextView;
+
+/** What watches the connections of one {@code Rdma}. With nothing switched on, it hands back what it is given. */
+public final class Instruments {
+    /** Where Micrometer's context propagation, and so Spring, keeps the current observation. */
+    private static final String PARENT = "micrometer.observation";
+
+    private final String name;
+    private final Stations stations;
+    private final @Nullable Meters meters;
+    private final @Nullable Meters timing;
+    private final ObservationRegistry observations;
+
+    public Instruments(
+            String name,
+            Stations stations,
+            @Nullable MeterRegistry registry,
+            boolean histograms,
+            ObservationRegistry observations) {
+        this.name = name;
+        this.stations = stations;
+        this.observations = observations;
+        meters = registry == null ? null : new Meters(registry, name, stations);
+        timing = histograms ? meters : null;
+    }
+
+    public RdmaStatus status() {
+        Map<Transport, Long> connections = new LinkedHashMap<>();
+        long lag = 0;
+        for (Station station : stations.all()) {
+            lag = Math.max(lag, station.poller().lag().currentNanos());
+            for (Transport transport : Transport.values()) {
+                connections.merge(transport, station.counters(transport).connected(), Long::sum);
+            }
+        }
+        return new RdmaStatus(connections, Duration.ofNanos(lag));
+    }
+
+    /** Returns what the user is given for a new connection. */
+    public Connection watch(Connection connection) {
+        if (meters != null) {
+            meters.follow(connection);
+        }
+        return timing == null && observations.isNoop() ? connection : new WatchedConnection(connection, this);
+    }
+
+    public Mono<Connection> observeConnect(Mono<Connection> connect, Address address) {
+        return observe(
+                connect,
+                "rdma.connect",
+                observation -> observation
+                        .lowCardinalityKeyValue("scheme", address.scheme())
+                        .lowCardinalityKeyValue("transport", "none")
+                        .highCardinalityKeyValue("address", address.toString()),
+                (observation, connection) -> observation.lowCardinalityKeyValue(
+                        "transport", connection.transport().toString()));
+    }
+
+    <T> Mono<T> observeFlush(Mono<T> operation, Connection connection, RemoteRegion region, Flush flush) {
+        return observe(
+                operation,
+                "rdma.flush",
+                observation -> observation
+                        .lowCardinalityKeyValue("transport", connection.transport().toString())
+                        .lowCardinalityKeyValue("flush", Meters.tagOf(flush))
+                        .lowCardinalityKeyValue(
+                                "method", region.flushMethod(flush).map(Meters::tagOf).orElse("none"))
+                        .highCardinalityKeyValue("address", connection.remoteAddress().toString()),
+                (observation, value) -> {});
+    }
+
+    /** An observation stops before the subscriber hears of the end, and a handler that throws then loses no value. */
+    private <T> Mono<T> observe(
+            Mono<T> operation, String what, Consumer<Observation> describe, BiConsumer<Observation, T> onValue) {
+        if (observations.isNoop()) {
+            return operation;
+        }
+        return Mono.deferContextual(context -> {
+            Observation observation = Observation.createNotStarted(what, observations);
+            describe.accept(observation.lowCardinalityKeyValue("name", name));
+            context.<Observation>getOrEmpty(PARENT).ifPresent(observation::parentObservation);
+            if (!observation.isNoop()) {
+                observation.getContext().put(ContextView.class, context);
+            }
+            observation.start();
+            AtomicBoolean stopped = new AtomicBoolean();
+            Consumer<String> stop = outcome -> {
+                if (!stopped.getAndSet(true)) {
+                    Guard.run(observation.lowCardinalityKeyValue("outcome", outcome)::stop);
+                }
+            };
+            return operation
+                    .doOnNext(value -> onValue.accept(observation, value))
+                    .doOnSuccess(value -> stop.accept("success"))
+                    .doOnError(error -> {
+                        Guard.run(() -> observation.error(error));
+                        stop.accept("error");
+                    })
+                    .doOnCancel(() -> stop.accept("cancelled"));
+        });
+    }
+
+    /** Times an operation from its subscription to its success. */
+    <T> Mono<T> time(Mono<T> operation, Transport transport, String what) {
+        if (timing == null) {
+            return operation;
+        }
+        Timer timer = timing.latency(transport, what);
+        return Mono.defer(() -> {
+            long start = System.nanoTime();
+            return operation.doOnSuccess(value -> timer.record(System.nanoTime() - start, TimeUnit.NANOSECONDS));
+        });
+    }
+
+    public void remove() {
+        if (meters != null) {
+            meters.remove();
+        }
+    }
+}

@@ -1,0 +1,136 @@
+package io.reactorrdma.spring;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.observation.ObservationRegistry;
+import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaClient;
+import io.reactorrdma.RdmaServer;
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.rsocket.RdmaServerTransport;
+import io.rsocket.core.RSocketServer;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.actuate.health.Health;
+import org.springframework.boot.actuate.health.HealthIndicator;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.boot.rsocket.server.RSocketServerCustomizer;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.messaging.rsocket.annotation.support.RSocketMessageHandler;
+import org.springframework.util.ClassUtils;
+
+/** Makes an {@link Rdma}, a client and a server from {@link RdmaProperties}. A bean of your own replaces each. */
+@AutoConfiguration
+@ConditionalOnProperty(name = "rdma.enabled", matchIfMissing = true)
+@EnableConfigurationProperties(RdmaProperties.class)
+@SuppressWarnings("exports") // whoever uses this requires Spring, and nobody else should have to
+public final class RdmaAutoConfiguration {
+    RdmaAutoConfiguration() {}
+
+    @Bean(destroyMethod = "dispose")
+    @ConditionalOnMissingBean
+    Rdma rdma(
+            RdmaProperties properties,
+            ObjectProvider<MeterRegistry> meters,
+            ObjectProvider<ObservationRegistry> observations) {
+        Rdma.Builder builder = Rdma.builder()
+                .name(properties.name())
+                .pollers(properties.pollers())
+                .spinTime(properties.spinTime())
+                .latencyHistograms(properties.latencyHistograms())
+                .observationRegistry(observations.getIfUnique(() -> ObservationRegistry.NOOP));
+        MeterRegistry registry = meters.getIfUnique();
+        return (registry == null ? builder : builder.meterRegistry(registry)).build();
+    }
+
+    @Bean
+    @ConditionalOnMissingBean
+    RdmaClient rdmaClient(Rdma rdma, RdmaProperties properties) {
+        RdmaClient client = RdmaClient.create(rdma)
+                .receiveWindow(window(properties))
+                .connectTimeout(properties.connectTimeout())
+                .heartbeatTimeout(properties.heartbeatTimeout());
+        String secret = properties.secret();
+        return secret == null ? client : client.secret(secret.getBytes(UTF_8));
+    }
+
+    @Bean
+    @ConditionalOnMissingBean
+    RdmaServer rdmaServer(Rdma rdma, RdmaProperties properties) {
+        RdmaServer server = RdmaServer.create(rdma)
+                .receiveWindow(window(properties))
+                .connectTimeout(properties.connectTimeout())
+                .heartbeatTimeout(properties.heartbeatTimeout());
+        String secret = properties.secret();
+        return secret == null ? server : server.secret(secret.getBytes(UTF_8));
+    }
+
+    private static int window(RdmaProperties properties) {
+        return (int) Math.min(properties.receiveWindow().toBytes(), Integer.MAX_VALUE);
+    }
+
+    /** With no condition on classes: an address that cannot be served must fail the start. */
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnProperty("rdma.rsocket.address")
+    static class Serving {
+        Serving() {
+            if (!ClassUtils.isPresent("io.rsocket.transport.netty.server.TcpServerTransport", null)) {
+                throw new UnsupportedException(
+                        "rdma.rsocket.address needs Spring's RSocket support. Add spring-boot-starter-rsocket.");
+            }
+        }
+
+        @Configuration(proxyBeanMethods = false)
+        @ConditionalOnProperty("rdma.rsocket.address")
+        @ConditionalOnClass(name = "io.rsocket.transport.netty.server.TcpServerTransport")
+        static class Controllers {
+            @Bean
+            RdmaRSocketServer rdmaRSocketServer(
+                    RdmaServer server,
+                    RdmaProperties properties,
+                    RSocketMessageHandler handler,
+                    ObjectProvider<RSocketServerCustomizer> customizers) {
+                RSocketServer rsocket = RSocketServer.create(handler.responder());
+                customizers.orderedStream().forEach(customizer -> customizer.customize(rsocket));
+                return new RdmaRSocketServer(
+                        rsocket,
+                        RdmaServerTransport.create(server, requireNonNull(properties.rsocket().address())),
+                        properties.rsocket().shutdownTimeout());
+            }
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.boot.actuate.health.HealthIndicator")
+    @ConditionalOnProperty(name = "management.health.rdma.enabled", matchIfMissing = true)
+    static class HealthOnBoot3 {
+        @Bean
+        @ConditionalOnMissingBean(name = "rdmaHealthIndicator")
+        HealthIndicator rdmaHealthIndicator(Rdma rdma, RdmaProperties properties) {
+            return () -> {
+                Checkup checkup = Checkup.of(rdma, properties.maxPollerLag());
+                return Health.status(checkup.status()).withDetails(checkup.details()).build();
+            };
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.boot.health.contributor.HealthIndicator")
+    @ConditionalOnProperty(name = "management.health.rdma.enabled", matchIfMissing = true)
+    static class HealthOnBoot4 {
+        @Bean
+        @ConditionalOnMissingBean(name = "rdmaHealthIndicator")
+        org.springframework.boot.health.contributor.HealthIndicator rdmaHealthIndicator(Rdma rdma, RdmaProperties properties) {
+            return () -> {
+                Checkup checkup = Checkup.of(rdma, properties.maxPollerLag());
+                return org.springframework.boot.health.contributor.Health.status(checkup.status()).withDetails(checkup.details()).build();
+            };
+        }
+    }
+}

@@ -1,0 +1,51 @@
+package io.reactorrdma.spring;
+
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.util.unit.DataSize;
+
+/**
+ * The properties under {@code rdma}.
+ *
+ * @param enabled Whether to configure reactor-rdma.
+ * @param name Name in the threads and in the "name" tag of the meters.
+ * @param pollers Number of poller threads.
+ * @param spinTime How long an idle poller spins before it sleeps.
+ * @param latencyHistograms Whether to publish a histogram of each operation's latency.
+ * @param secret Secret of at least 16 bytes that clients and servers prove to each other.
+ * @param receiveWindow How much a connection holds for want of demand before its peer must wait.
+ * @param connectTimeout How long connecting may take.
+ * @param heartbeatTimeout How long a silent peer has to show a sign of life. Zero never asks.
+ * @param maxPollerLag How long a poller may be blocked before the health is DOWN.
+ * @param rsocket The RSocket server.
+ */
+@ConfigurationProperties("rdma")
+@SuppressWarnings("exports") // whoever uses this requires Spring, and nobody else should have to
+public record RdmaProperties(
+        @DefaultValue("true") boolean enabled,
+        @DefaultValue("rdma") String name,
+        @DefaultValue("1") int pollers,
+        @DefaultValue("100us") Duration spinTime,
+        @DefaultValue("false") boolean latencyHistograms,
+        @Nullable String secret,
+        @DefaultValue("1MB") DataSize receiveWindow,
+        @DefaultValue("10s") Duration connectTimeout,
+        @DefaultValue("15s") Duration heartbeatTimeout,
+        @DefaultValue("5s") Duration maxPollerLag,
+        @DefaultValue Rsocket rsocket) {
+    /**
+     * The properties under {@code rdma.rsocket}.
+     *
+     * @param address Address to serve the message-mapping controllers on, such as rdma://10.0.0.1:7000.
+     * @param shutdownTimeout How long a shutdown waits for answers, and then again for the connections to close.
+     */
+    public record Rsocket(@Nullable String address, @DefaultValue("10s") Duration shutdownTimeout) {}
+
+    /** Leaves out the secret. */
+    @Override
+    public String toString() {
+        return "RdmaProperties[" + name + "]";
+    }
+}
