@@ -141,17 +141,22 @@
               </artifactItems>
             </configuration>
           </execution>
-          <!-- Only for the runs of RSocket: Reactor would log through it in every other test. -->
+          <!-- Only for the runs of RSocket: Reactor would log through SLF4J in every other test. -->
           <execution>
-            <id>logging-for-rsocket</id>
+            <id>only-for-rsocket</id>
             <phase>process-test-resources</phase>
             <goals>
               <goal>copy</goal>
             </goals>
             <configuration>
-              <outputDirectory>${project.build.directory}/slf4j</outputDirectory>
+              <outputDirectory>${project.build.directory}/rsocket</outputDirectory>
               <stripVersion>true</stripVersion>
               <artifactItems>
+                <artifactItem>
+                  <groupId>io.rsocket</groupId>
+                  <artifactId>rsocket-test</artifactId>
+                  <version>${rsocket.version}</version>
+                </artifactItem>
                 <artifactItem>
                   <groupId>org.slf4j</groupId>
                   <artifactId>slf4j-api</artifactId>
@@ -180,6 +185,8 @@
             <exclude>**/rsocket/**</exclude>
             <exclude>**/*$*</exclude>
           </excludes>
+          <!-- It makes AssertJ print a line in each JVM, and tests read what their children print. -->
+          <classpathDependencyExcludes>io.rsocket:rsocket-test</classpathDependencyExcludes>
           <systemPropertyVariables>
             <it.root>${root}</it.root>
             <it.quick>${quick}</it.quick>

@@ -61,6 +61,13 @@
       <version>${spring.version}</version>
       <optional>true</optional>
     </dependency>
+    <!-- javac warns unless it finds what Boot's Health is annotated with. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-annotations</artifactId>
+      <version>2.21</version>
+      <optional>true</optional>
+    </dependency>
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>

@@ -189,7 +189,9 @@ static int rdm_stop(struct fabric_endpoint *common) {
     fabric_queues_cancel(common);
     fabric_source_drain(&endpoint->source);
     tcp_end_reads(common, &endpoint->theirs);
-    int attempts = fabric_queues_reading(common) ? STOP_ATTEMPTS : accepting ? ACCEPTING_ATTEMPTS : 0;
+    int attempts = fabric_queues_reading(common) ? STOP_ATTEMPTS
+                   : accepting                   ? ACCEPTING_ATTEMPTS
+                                                 : 0;
     return ++endpoint->stop_attempts < attempts ? -EBUSY : 0;
 }
 

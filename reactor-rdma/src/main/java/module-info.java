@@ -5,6 +5,7 @@ module io.reactorrdma {
     requires transitive org.jspecify;
     requires transitive org.reactivestreams;
     requires transitive reactor.core;
+    requires static com.fasterxml.jackson.annotation;
     requires static io.netty.buffer;
     requires static io.netty.common;
     requires static rsocket.core;

@@ -1,10 +1,9 @@
 package io.reactorrdma;
 
-import io.reactorrdma.info.RdmaStatus;
-import io.micrometer.observation.ObservationRegistry;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.observation.ObservationRegistry;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.DatagramEndpoint;
 import io.reactorrdma.endpoint.EndpointGroup;
@@ -14,6 +13,7 @@ import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.StorageException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.info.RdmaInfo;
+import io.reactorrdma.info.RdmaStatus;
 import io.reactorrdma.internal.endpoint.LinkedDatagrams;
 import io.reactorrdma.internal.endpoint.LinkedGroup;
 import io.reactorrdma.internal.info.Findings;
@@ -60,7 +60,8 @@ public final class Rdma implements Disposable {
         stations = new Stations(name, builder.cpus, builder.spin, Mask.of(builder.disabled));
         try {
             Watching watching = builder.watching;
-            instruments = new Instruments(name, stations, watching.registry, watching.histograms, watching.observations);
+            instruments =
+                    new Instruments(name, stations, watching.registry, watching.histograms, watching.observations);
         } catch (RuntimeException e) {
             stations.shutdown(() -> {});
             throw e;
@@ -240,8 +241,12 @@ public final class Rdma implements Disposable {
         private static final int MAX_POLLERS = 256;
         private static final int UNPINNED = -1;
         private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._-]{1,40}");
-        private static final Builder DEFAULTS =
-                new Builder(null, new Watching(null, false, ObservationRegistry.NOOP), new int[] {UNPINNED}, Duration.ofNanos(100_000), 0);
+        private static final Builder DEFAULTS = new Builder(
+                null,
+                new Watching(null, false, ObservationRegistry.NOOP),
+                new int[] {UNPINNED},
+                Duration.ofNanos(100_000),
+                0);
 
         private final @Nullable String name;
         private final Watching watching;
@@ -249,8 +254,7 @@ public final class Rdma implements Disposable {
         private final Duration spin;
         private final int disabled;
 
-        private Builder(
-                @Nullable String name, Watching watching, int[] cpus, Duration spin, int disabled) {
+        private Builder(@Nullable String name, Watching watching, int[] cpus, Duration spin, int disabled) {
             this.name = name;
             this.watching = watching;
             this.cpus = cpus;

@@ -100,7 +100,8 @@ public final class RdmaAutoConfiguration {
                 customizers.orderedStream().forEach(customizer -> customizer.customize(rsocket));
                 return new RdmaRSocketServer(
                         rsocket,
-                        RdmaServerTransport.create(server, requireNonNull(properties.rsocket().address())),
+                        RdmaServerTransport.create(
+                                server, requireNonNull(properties.rsocket().address())),
                         properties.rsocket().shutdownTimeout());
             }
         }
@@ -115,7 +116,9 @@ public final class RdmaAutoConfiguration {
         HealthIndicator rdmaHealthIndicator(Rdma rdma, RdmaProperties properties) {
             return () -> {
                 Checkup checkup = Checkup.of(rdma, properties.maxPollerLag());
-                return Health.status(checkup.status()).withDetails(checkup.details()).build();
+                return Health.status(checkup.status())
+                        .withDetails(checkup.details())
+                        .build();
             };
         }
     }
@@ -126,10 +129,13 @@ public final class RdmaAutoConfiguration {
     static class HealthOnBoot4 {
         @Bean
         @ConditionalOnMissingBean(name = "rdmaHealthIndicator")
-        org.springframework.boot.health.contributor.HealthIndicator rdmaHealthIndicator(Rdma rdma, RdmaProperties properties) {
+        org.springframework.boot.health.contributor.HealthIndicator rdmaHealthIndicator(
+                Rdma rdma, RdmaProperties properties) {
             return () -> {
                 Checkup checkup = Checkup.of(rdma, properties.maxPollerLag());
-                return org.springframework.boot.health.contributor.Health.status(checkup.status()).withDetails(checkup.details()).build();
+                return org.springframework.boot.health.contributor.Health.status(checkup.status())
+                        .withDetails(checkup.details())
+                        .build();
             };
         }
     }

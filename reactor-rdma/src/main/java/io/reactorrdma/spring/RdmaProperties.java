@@ -41,7 +41,8 @@ public record RdmaProperties(
      * @param address Address to serve the message-mapping controllers on, such as rdma://10.0.0.1:7000.
      * @param shutdownTimeout How long a shutdown waits for answers, and then again for the connections to close.
      */
-    public record Rsocket(@Nullable String address, @DefaultValue("10s") Duration shutdownTimeout) {}
+    public record Rsocket(
+            @Nullable String address, @DefaultValue("10s") Duration shutdownTimeout) {}
 
     /** Leaves out the secret. */
     @Override

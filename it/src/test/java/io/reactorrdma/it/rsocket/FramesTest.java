@@ -76,10 +76,12 @@ class FramesTest {
         int each = Checks.endurance(40_000);
         Rig.Pair pair = narrowPair();
         DuplexConnection sender = frames(pair.client(), 1 << 30);
-        CompletableFuture<List<Message>> received = pair.server().receive().collectList().toFuture();
+        CompletableFuture<List<Message>> received =
+                pair.server().receive().collectList().toFuture();
         await(Flux.range(0, 3)
                 .flatMap(thread -> Flux.range(0, each)
-                        .doOnNext(i -> sender.sendFrame(1, allocator.buffer(8).writeInt(thread).writeInt(i)))
+                        .doOnNext(i -> sender.sendFrame(
+                                1, allocator.buffer(8).writeInt(thread).writeInt(i)))
                         .subscribeOn(thread == 0 ? pair.client().scheduler() : Schedulers.boundedElastic()))
                 .then());
         sender.sendErrorAndClose(new RejectedSetupException("enough"));
@@ -100,7 +102,9 @@ class FramesTest {
     void aPeerThatTakesNothingIsDisconnectedAtTheLimit() {
         DuplexConnection sender = frames(narrowPair().client(), 100_000);
         for (int i = 0; i < 200; i++) {
-            assertThat(i > 50 || !sender.isDisposed()).as("open below the limit").isTrue();
+            assertThat(i > 50 || !sender.isDisposed())
+                    .as("open below the limit")
+                    .isTrue();
             sender.sendFrame(1, allocator.buffer(1000).writeZero(1000));
         }
         await(sender.onClose());
@@ -131,7 +135,8 @@ class FramesTest {
     void theLongestFrameGoesThereAndBack() {
         byte[] data = pattern(1, Checks.endurance(0xFFFFFF - 9));
         RSocket client = connect(serve(RSocketServer.create(SocketAcceptor.forRequestResponse(Mono::just))));
-        ByteBuffer reply = await(client.requestResponse(DefaultPayload.create(data))).getData();
+        ByteBuffer reply =
+                await(client.requestResponse(DefaultPayload.create(data))).getData();
         assertThat(reply.mismatch(ByteBuffer.wrap(data))).isEqualTo(-1);
     }
 

@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.util.ResourceLeakDetector;
+import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaClient;
+import io.reactorrdma.RdmaServer;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -16,6 +19,7 @@ import io.rsocket.test.TransportTest;
 import java.time.Duration;
 import java.util.Set;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ConditionEvaluationResult;
 import org.junit.jupiter.api.extension.ExecutionCondition;
@@ -23,12 +27,14 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** RSocket's tests of a transport, as they come. */
 class RSocketsOwnTest implements TransportTest {
-    private static final Set<String> SELECTION = Set.of(
-            "fireAndForget10", "metadataPush10", "requestChannel3", "requestResponse100", "requestStream5");
+    private static final Set<String> SELECTION =
+            Set.of("fireAndForget10", "metadataPush10", "requestChannel3", "requestResponse100", "requestStream5");
 
     @RegisterExtension
     static final ExecutionCondition SELECTED = context -> Boolean.getBoolean("it.selection")
-                    && context.getTestMethod().filter(test -> !SELECTION.contains(test.getName())).isPresent()
+                    && context.getTestMethod()
+                            .filter(test -> !SELECTION.contains(test.getName()))
+                            .isPresent()
             ? ConditionEvaluationResult.disabled("too long for an emulated CPU")
             : ConditionEvaluationResult.enabled("selected");
 
@@ -45,13 +51,22 @@ class RSocketsOwnTest implements TransportTest {
     final AfterEachCallback closeRig = context -> rig.close();
 
     @BeforeEach
-    void connect() {
+    void connect(TestInfo test) {
         rig = new Rig(Setup.ONE_POLLER, true);
+        // In that test twelve verifiers spin, and a poller that yields to them waits far longer than one that is woken.
+        boolean crowded = test.getTestMethod().orElseThrow().getName().equals("requestChannel256");
+        RdmaClient client = crowded ? RdmaClient.create(neverSpinning()) : rig.client();
+        RdmaServer listening = crowded ? RdmaServer.create(neverSpinning()) : rig.server();
         pair = new TransportPair<>(
                 Where::freeAddress,
                 (address, server, allocator) ->
-                        RdmaClientTransport.create(rig.client(), server.address()).allocator(tracking(allocator)),
-                (address, allocator) -> RdmaServerTransport.create(rig.server(), address).allocator(tracking(allocator)));
+                        RdmaClientTransport.create(client, server.address()).allocator(tracking(allocator)),
+                (address, allocator) ->
+                        RdmaServerTransport.create(listening, address).allocator(tracking(allocator)));
+    }
+
+    private Rdma neverSpinning() {
+        return rig.keep(Rdma.builder().spinTime(Duration.ZERO).build());
     }
 
     private static ByteBufAllocator tracking(ByteBufAllocator allocator) {

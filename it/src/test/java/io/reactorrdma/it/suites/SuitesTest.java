@@ -147,9 +147,9 @@ class SuitesTest {
     }
 
     private static Run rsocketRun(String name, String... more) {
-        String logging = Needs.ROOT.resolve("it/target/slf4j") + "/*";
+        String jars = Needs.ROOT.resolve("it/target/rsocket") + "/*";
         List<String> options =
-                new ArrayList<>(List.of("-cp", System.getProperty("java.class.path") + File.pathSeparator + logging));
+                new ArrayList<>(List.of("-cp", System.getProperty("java.class.path") + File.pathSeparator + jars));
         options.addAll(List.of(more));
         return new Run(name, List.of(), options, List.of("rsocket"));
     }

@@ -24,17 +24,22 @@ final class Dashboard {
     private Dashboard() {}
 
     static void assertIsServedBy(String scrape) throws IOException {
-        JsonNode dashboard = new ObjectMapper().readTree(Needs.ROOT.resolve("docs/grafana-dashboard.json").toFile());
+        JsonNode dashboard = new ObjectMapper()
+                .readTree(Needs.ROOT.resolve("docs/grafana-dashboard.json").toFile());
         List<String> queries = new ArrayList<>(dashboard.findValuesAsText("expr"));
         assertThat(queries).isNotEmpty();
-        dashboard.findValuesAsText("query").stream().filter(query -> query.contains("(")).forEach(queries::add);
+        dashboard.findValuesAsText("query").stream()
+                .filter(query -> query.contains("("))
+                .forEach(queries::add);
         for (String query : queries) {
             List<String> labels = matches(LABELS, query)
                     .flatMap(found -> Stream.of(found.split(", *")))
                     .filter(label -> !OF_THE_TARGET.contains(label))
                     .toList();
             assertThat(matches(SERIES, query)).as(query).isNotEmpty().allSatisfy(name -> {
-                Optional<String> sample = scrape.lines().filter(line -> line.startsWith(name + "{")).findFirst();
+                Optional<String> sample = scrape.lines()
+                        .filter(line -> line.startsWith(name + "{"))
+                        .findFirst();
                 assertThat(sample).as(name).isPresent();
                 labels.forEach(label -> assertThat(sample.get()).containsPattern("[{,]" + label + "="));
             });

@@ -67,7 +67,10 @@ class GatewayTest {
             String entry = "{\"key\":\"apples\",\"version\":1,\"value\":{\"stock\":3}}";
             assertThat(shell(printed.get(0))).isEqualTo(entry);
             assertThat(shell(printed.get(1))).isEqualTo(entry);
-            assertThat(JSON.readTree(shell(printed.get(2))).at("/components/rdma/status").asText()).isEqualTo("UP");
+            assertThat(JSON.readTree(shell(printed.get(2)))
+                            .at("/components/rdma/status")
+                            .asText())
+                    .isEqualTo("UP");
             Dashboard.assertIsServedBy(shell(printed.get(3)));
             checkEdges();
 
@@ -79,8 +82,10 @@ class GatewayTest {
             awaitMore(unavailable, 50);
             assertThat(ask("apples", null).status()).isEqualTo(503);
             assertThat(ask("apples", "1").status()).isEqualTo(503);
-            assertThat(JSON.readTree(shell(printed.get(2))).get("status").asText()).isEqualTo("DOWN");
-            try (Child store = start(printed.get(5).replace("'", "").split(" gateway ")[1].split(" "))) {
+            assertThat(JSON.readTree(shell(printed.get(2))).get("status").asText())
+                    .isEqualTo("DOWN");
+            try (Child store =
+                    start(printed.get(5).replace("'", "").split(" gateway ")[1].split(" "))) {
                 assertThat(store.nextLine()).startsWith("The store listens");
                 awaitMore(served, 600);
                 over.set(true);
@@ -134,7 +139,8 @@ class GatewayTest {
     /** Puts the value, or gets if there is none. */
     private Answer ask(String key, String value) {
         try {
-            HttpURLConnection http = (HttpURLConnection) URI.create(url + key).toURL().openConnection(Proxy.NO_PROXY);
+            HttpURLConnection http =
+                    (HttpURLConnection) URI.create(url + key).toURL().openConnection(Proxy.NO_PROXY);
             http.setReadTimeout((int) Checks.TIMEOUT.toMillis());
             http.setRequestProperty("Connection", "close");
             http.setRequestProperty("Accept", "application/json");

@@ -58,7 +58,8 @@ class WatchingTest {
                 stopped.add(context);
             }
         });
-        return RdmaClient.create(rig.keep(Rdma.builder().observationRegistry(observations).build()));
+        return RdmaClient.create(
+                rig.keep(Rdma.builder().observationRegistry(observations).build()));
     }
 
     private static String tag(Observation.Context context, String key) {
@@ -69,24 +70,29 @@ class WatchingTest {
     void connectsAndFlushesAreObservedInTheSubscribersContext() {
         RdmaClient client = observedClient();
         Region region = rig.region(rig.serverSide, 64);
-        Listener listener =
-                rig.listen(rig.server().handle(c -> c.expose("r", region, Access.values()).then(c.onDispose())));
+        Listener listener = rig.listen(
+                rig.server().handle(c -> c.expose("r", region, Access.values()).then(c.onDispose())));
         Observation parent = Observation.start("request", observations);
 
         await(client.connect(listener.address())
                 .flatMap(connection -> connection.remoteRegion("r"))
                 .flatMap(remote -> remote.flush(Flush.VISIBLE)
                         .then(remote.batch().atomicWrite(0, 1).execute())
-                        .then(remote.batch().flush(Flush.VISIBLE).atomicWrite(0, 2).execute())
+                        .then(remote.batch()
+                                .flush(Flush.VISIBLE)
+                                .atomicWrite(0, 2)
+                                .execute())
                         .then(remote.flush(Flush.DURABLE).onErrorComplete(UnsupportedException.class)))
                 .contextWrite(Context.of("micrometer.observation", parent, "tenant", "a")));
 
         assertThat(stopped)
                 .extracting(context -> context.getName() + " " + tag(context, "outcome"))
-                .containsExactly("rdma.connect success", "rdma.flush success", "rdma.flush success", "rdma.flush error");
+                .containsExactly(
+                        "rdma.connect success", "rdma.flush success", "rdma.flush success", "rdma.flush error");
         assertThat(stopped).allSatisfy(context -> {
             assertThat(context.getParentObservation()).isSameAs(parent);
-            assertThat(context.<ContextView>getRequired(ContextView.class).<String>get("tenant")).isEqualTo("a");
+            assertThat(context.<ContextView>getRequired(ContextView.class).<String>get("tenant"))
+                    .isEqualTo("a");
             assertThat(tag(context, "transport")).isEqualTo(Where.transport().toString());
         });
     }
@@ -103,11 +109,17 @@ class WatchingTest {
     @Test
     void latenciesAreTimedOnlyWhereAskedForAndLeaveWithTheRdma() {
         MeterRegistry registry = new SimpleMeterRegistry();
-        Rdma rdma = rig.keep(Rdma.builder().meterRegistry(registry).latencyHistograms(true).build());
+        Rdma rdma = rig.keep(
+                Rdma.builder().meterRegistry(registry).latencyHistograms(true).build());
         Rig.Pair pair = rig.pair(rig.server(), RdmaClient.create(rdma));
-        await(rig.share(pair, 64).remote().fetchAndAdd(0, 1).repeat(2).then(pair.server().send(Message.of("a"))));
+        await(rig.share(pair, 64)
+                .remote()
+                .fetchAndAdd(0, 1)
+                .repeat(2)
+                .then(pair.server().send(Message.of("a"))));
 
-        Timer timer = registry.get("rdma.latency").tag("operation", "fetch_and_add").timer();
+        Timer timer =
+                registry.get("rdma.latency").tag("operation", "fetch_and_add").timer();
         assertThat(timer.count()).isEqualTo(3);
         assertThat(timer.totalTime(TimeUnit.NANOSECONDS)).isPositive();
         assertThat(rig.meters.find("rdma.latency").meters()).isEmpty();
@@ -121,7 +133,9 @@ class WatchingTest {
         Scheduler poller = rig.pair().client().scheduler();
         Checks.awaitSleep(poller);
         assertThat(rig.clientSide.status().connections()).containsEntry(Where.transport(), 1L);
-        eventually("a sleeper has no lag", () -> rig.clientSide.status().pollerLag().isZero());
+        eventually(
+                "a sleeper has no lag",
+                () -> rig.clientSide.status().pollerLag().isZero());
         long before = rig.meter("rdma.poller.blocked");
 
         Runnable resume = rig.pause(poller);
@@ -135,7 +149,8 @@ class WatchingTest {
     @Test
     void whatAStalledSenderHoldsShows() {
         Rig.Pair pair = rig.pair(rig.server().receiveWindow(4096), rig.client());
-        CompletableFuture<Void> sent = pair.client().send(Message.wrap(new byte[50_000])).toFuture();
+        CompletableFuture<Void> sent =
+                pair.client().send(Message.wrap(new byte[50_000])).toFuture();
         eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
         assertThat(rig.meter("rdma.connections.pending")).isEqualTo(50_000);
 

@@ -85,11 +85,14 @@ public final class Instruments {
                 operation,
                 "rdma.flush",
                 observation -> observation
-                        .lowCardinalityKeyValue("transport", connection.transport().toString())
+                        .lowCardinalityKeyValue(
+                                "transport", connection.transport().toString())
                         .lowCardinalityKeyValue("flush", Meters.tagOf(flush))
                         .lowCardinalityKeyValue(
-                                "method", region.flushMethod(flush).map(Meters::tagOf).orElse("none"))
-                        .highCardinalityKeyValue("address", connection.remoteAddress().toString()),
+                                "method",
+                                region.flushMethod(flush).map(Meters::tagOf).orElse("none"))
+                        .highCardinalityKeyValue(
+                                "address", connection.remoteAddress().toString()),
                 (observation, value) -> {});
     }
 

@@ -1,19 +1,15 @@
 package io.reactorrdma.internal.metrics;
 
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.EnumMap;
-import java.util.Map;
-import java.time.Duration;
-import io.reactorrdma.connection.Connection;
-import io.micrometer.core.instrument.TimeGauge;
-import io.micrometer.core.instrument.Timer;
 import static java.util.Objects.requireNonNull;
+
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.TimeGauge;
+import io.micrometer.core.instrument.Timer;
+import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.internal.jni.Abilities;
@@ -21,11 +17,16 @@ import io.reactorrdma.internal.link.Station;
 import io.reactorrdma.internal.link.Stations;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Poller;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
@@ -181,7 +182,10 @@ final class Meters {
     /** Counts what a connection has yet to send, until it ends. */
     void follow(Connection connection) {
         connections.add(connection);
-        connection.onDispose().doFinally(signal -> connections.remove(connection)).subscribe();
+        connection
+                .onDispose()
+                .doFinally(signal -> connections.remove(connection))
+                .subscribe();
     }
 
     /** A histogram is many series, so each is registered only when it is first needed. */

@@ -1,6 +1,5 @@
 package io.reactorrdma.internal.poller;
 
-
 /** How long a poller goes, while awake, without getting back to its loop. It lives on the idler's clock readings. */
 public final class Lag {
     private static final long ASLEEP = Long.MIN_VALUE;

@@ -85,7 +85,8 @@ class AutoConfigurationTest {
 
     private static RSocketRequester requester(ConfigurableApplicationContext context, RdmaClient client) {
         return context.getBean(RSocketRequester.Builder.class)
-                .transport(RdmaClientTransport.create(client, context.getBean(RdmaRSocketServer.class).address()));
+                .transport(RdmaClientTransport.create(
+                        client, context.getBean(RdmaRSocketServer.class).address()));
     }
 
     private static Mono<String> ask(RSocketRequester requester, String route) {
@@ -120,12 +121,18 @@ class AutoConfigurationTest {
             assertThat(context.getBean(Application.class).customized).isTrue();
 
             MeterRegistry meters = context.getBean(MeterRegistry.class);
-            assertThat(meters.get("rdma.poller.lag").tag("name", "shop").meters()).hasSize(2);
-            assertThat(meters.get("rdma.connect").tag("transport", "shm").timer().count()).isOne();
+            assertThat(meters.get("rdma.poller.lag").tag("name", "shop").meters())
+                    .hasSize(2);
+            assertThat(meters.get("rdma.connect")
+                            .tag("transport", "shm")
+                            .timer()
+                            .count())
+                    .isOne();
             until(() -> health(context).matches("UP .*shm=2.*"));
 
             Address address = context.getBean(RdmaRSocketServer.class).address();
-            assertThatThrownBy(() -> RdmaClient.create(context.getBean(Rdma.class)).connectNow(address))
+            assertThatThrownBy(
+                            () -> RdmaClient.create(context.getBean(Rdma.class)).connectNow(address))
                     .hasMessageContaining("secret");
 
             CompletableFuture<Boolean> resume = new CompletableFuture<>();

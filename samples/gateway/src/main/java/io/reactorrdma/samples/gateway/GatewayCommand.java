@@ -41,7 +41,11 @@ public final class GatewayCommand extends Launcher implements Callable<Integer> 
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        Process store = Subprocess.start(GatewayCommand.class, "store", "--until-input-ends", Address.parse(address).toString());
+        Process store = Subprocess.start(
+                GatewayCommand.class,
+                "store",
+                "--until-input-ends",
+                Address.parse(address).toString());
         String bound = awaitAddress(store.inputReader(UTF_8));
         ConfigurableApplicationContext gateway = new SpringApplicationBuilder(Gateway.class)
                 .run("--server.port=" + port, "--store.address=" + bound, "--rdma.name=gateway");
