@@ -11,8 +11,8 @@ import io.rsocket.transport.ClientTransport;
 import reactor.core.publisher.Mono;
 
 /**
- * Connects RSocket to an {@link RdmaServerTransport}. Each connect makes a new connection, so reconnecting, resuming and
- * load balancing work. RSocket's signals come on the poller. Immutable: each method returns a new transport.
+ * Connects RSocket to an {@link RdmaServerTransport}. Each connect makes a new connection, so reconnecting, resuming
+ * and load balancing work. RSocket's signals come on the poller. Immutable: each method returns a new one.
  */
 @SuppressWarnings("exports") // whoever uses this requires RSocket, and nobody else should have to
 public final class RdmaClientTransport implements ClientTransport {
