@@ -25,6 +25,8 @@ final class Idler {
 
     private static final int YIELDS_WHEN_SHARED = 32;
 
+    final Lag lag = new Lag();
+
     private final Timers timers;
     private final long spinNanos;
     private int passesToClock;
@@ -49,6 +51,7 @@ final class Idler {
         long now = System.nanoTime();
         boolean slowPasses = now - readAtNanos >= EVENT_CHECK_NANOS;
         readAtNanos = now;
+        lag.onClock(now);
         timers.runDue(now);
         if (worked) {
             worked = false;
