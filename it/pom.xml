@@ -177,8 +177,6 @@
         <configuration>
           <!-- Child JVMs are started with this one's class path. -->
           <useManifestOnlyJar>false</useManifestOnlyJar>
-          <!-- One waits for the guests while the other runs the rest. -->
-          <forkCount>2</forkCount>
           <!-- SuitesTest runs these in JVMs of their own. -->
           <excludes>
             <exclude>**/faults/**</exclude>

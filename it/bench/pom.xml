@@ -30,6 +30,22 @@
       <version>1.4.0</version>
     </dependency>
     <dependency>
+      <groupId>io.rsocket</groupId>
+      <artifactId>rsocket-transport-netty</artifactId>
+      <version>${rsocket.version}</version>
+      <exclusions>
+        <!-- Its own are older than Reactor Netty's. -->
+        <exclusion>
+          <groupId>io.netty</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>io.projectreactor.netty</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>io.aeron</groupId>
       <artifactId>aeron-all</artifactId>
       <version>1.47.4</version>

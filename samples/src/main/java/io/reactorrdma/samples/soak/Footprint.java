@@ -40,6 +40,9 @@ public record Footprint(long heap, long resident, long descriptors, long mapping
     /** Each spare buffer may be one. */
     private static final long MAPPING_SLACK = 200;
 
+    /** The compiler holds one for each method in its queue. */
+    private static final long REFERENCE_SLACK = 20;
+
     private static final Pattern POOLED = Pattern.compile("process reaper.*|parallel-.*|.*-worker|.*-sync");
 
     /** Collects the garbage first. */
@@ -93,7 +96,7 @@ public record Footprint(long heap, long resident, long descriptors, long mapping
         note(grown, "descriptors", descriptors > earlier.descriptors);
         note(grown, "mappings", mappings > earlier.mappings + MAPPING_SLACK);
         note(grown, "threads", threads > earlier.threads);
-        note(grown, "JNI references", jniReferences > earlier.jniReferences);
+        note(grown, "JNI references", jniReferences > earlier.jniReferences + REFERENCE_SLACK);
         return grown;
     }
 
