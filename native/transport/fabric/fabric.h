@@ -55,7 +55,7 @@ struct fabric_source {
     struct rr_list node; /* in its fabric_cq, while it has users and is hot */
     struct fid_fabric *fabric;
     struct fid_cq *queue;
-    int fd; /* -1 if the provider cannot wake us */
+    int fd;        /* -1 if the provider cannot wake us */
     int signal_fd; /* what else wakes us for it, or -1 */
     int users;
     uint32_t idle_polls;

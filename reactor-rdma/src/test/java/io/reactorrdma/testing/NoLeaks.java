@@ -18,7 +18,8 @@ import org.junit.jupiter.api.extension.TestInstancePreConstructCallback;
 /** Fails every test that leaves a descriptor or a poller behind. A region has a descriptor, and so is one of them. */
 public class NoLeaks implements TestInstancePreConstructCallback, AfterEachCallback {
     /** What the JVM opens when it first needs it, and the pipes to child processes. */
-    private static final Pattern NOT_OURS = Pattern.compile(".*\\.jar|/dev/u?random|pipe:.*|/proc/.*|/sys/fs/cgroup/.*|.*/lib/modules");
+    private static final Pattern NOT_OURS =
+            Pattern.compile(".*\\.jar|/dev/u?random|pipe:.*|/proc/.*|/sys/fs/cgroup/.*|.*/lib/modules");
 
     private Map<String, Integer> before;
 

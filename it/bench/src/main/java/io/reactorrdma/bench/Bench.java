@@ -119,7 +119,8 @@ public final class Bench extends Launcher implements Callable<Integer> {
         boolean hasTarget = heat.rivals().stream().anyMatch(rival -> rival.target() != null);
         return hasTarget
                 ? new Heat.Schedule(pairs, Duration.ofMillis(500), Duration.ofSeconds(7))
-                : new Heat.Schedule(pairs, Duration.ofMillis(hasTail ? 600 : 200), Duration.ofMillis(isFirst ? 6000 : 1600));
+                : new Heat.Schedule(
+                        pairs, Duration.ofMillis(hasTail ? 600 : 200), Duration.ofMillis(isFirst ? 6000 : 1600));
     }
 
     private void run(List<Heat> group) throws IOException {

@@ -75,7 +75,8 @@ final class Programme {
                         heat("shm, 1 MiB read", copying, new Work(Kind.READ, MIB), BANDWIDTH)
                                 .against(memcpy, 0.8)),
                 List.of(heat("fabric tcp, 64 B round trip", ours(TCP), PING, P50)
-                        .against(netty(PING), 0.7).against(busyNetty(PING), 0.7)
+                        .against(netty(PING), 0.7)
+                        .against(busyNetty(PING), 0.7)
                         .against(jucx("tcp", PING), 1.0)),
                 List.of(heat("fabric tcp, 64 B stream", ours(TCP), STREAM, RATE)
                         .against(netty(STREAM), 4.0)
@@ -94,17 +95,21 @@ final class Programme {
                         heat("heap of an atomic, with its Long", counting, new Work(Kind.HEAP_OF_ATOMIC, 64), HEAP)
                                 .atMost(128)),
                 rsocket("shm", SHM, 0.25),
- rsocket("fabric tcp", TCP, 0.8),
- settings("shm", SHM, 100_000),
+                rsocket("fabric tcp", TCP, 0.8),
+                settings("shm", SHM, 100_000),
                 settings("fabric tcp", TCP, 10_000),
                 sizes("shm", SHM),
                 sizes("fabric tcp", TCP));
     }
 
     private List<Heat> rsocket(String name, String address, double target) {
-        return List.of(heat(name + ", RSocket request and response", new Workers("ours", "rsocket", address, cpus), PING, P50)
-                .against(new Workers("RSocket over TCP", "rsocket-netty", "sleeping", cpus).doing(PING), target)
-                .against(new Workers("RSocket over TCP, busy-waiting", "rsocket-netty", "busy", cpus).doing(PING), target));
+        return List.of(
+                heat(name + ", RSocket request and response", new Workers("ours", "rsocket", address, cpus), PING, P50)
+                        .against(new Workers("RSocket over TCP", "rsocket-netty", "sleeping", cpus).doing(PING), target)
+                        .against(
+                                new Workers("RSocket over TCP, busy-waiting", "rsocket-netty", "busy", cpus)
+                                        .doing(PING),
+                                target));
     }
 
     /** Ours in other settings and uses, beside ours at its best. */

@@ -52,7 +52,8 @@ class BenchTest {
 
         assertThat(run("--chart=" + chart))
                 .extracting(row -> row.get("against").asText())
-                .contains("Aeron IPC", "Aeron UDP", "JUCX sm", "JUCX tcp", "Reactor Netty", "memcpy", "RSocket over TCP");
+                .contains(
+                        "Aeron IPC", "Aeron UDP", "JUCX sm", "JUCX tcp", "Reactor Netty", "memcpy", "RSocket over TCP");
         assertThat(chart).content().contains("shm, 64 B stream / Aeron IPC").endsWith("</svg>\n");
     }
 

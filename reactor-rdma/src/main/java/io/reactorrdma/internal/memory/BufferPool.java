@@ -65,7 +65,8 @@ public final class BufferPool {
      * Counts other memory that only makes a connection faster against the same budget, if a part of that stays free.
      */
     public boolean tryReserve(int bytes) {
-        boolean fits = largeBytes.get() + bytes <= largeBudget && (long) largeInUse * LARGE + reserved + bytes <= keepable();
+        boolean fits =
+                largeBytes.get() + bytes <= largeBudget && (long) largeInUse * LARGE + reserved + bytes <= keepable();
         reserved += fits ? bytes : 0;
         largeBytes.addAndGet(fits ? bytes : 0);
         return fits;

@@ -153,8 +153,8 @@ class Send extends Call<Void> {
             describe(transfers.bytes(), index + Frames.HEADER);
             markStarted();
             if (placeable && outbox.placing().lacksLanding()) {
- outbox.control().add(Frames.LANDING_WANTED, 0);
- }
+                outbox.control().add(Frames.LANDING_WANTED, 0);
+            }
         }
         outbox.window().take(cost + part);
         if (registration == 0) {

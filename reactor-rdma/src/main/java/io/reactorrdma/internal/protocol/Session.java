@@ -166,10 +166,10 @@ final class Session implements LinkHandler, FrameReader.Sink {
             case Frames.WINDOW_WANTED -> receiveWindow.setWanted(number(bytes, index, length));
             case Frames.SPEND_CREDITS -> transfers.spendCredits();
             case Frames.LANDING_WANTED -> {
- shrinking.onBusy();
- landing.offer();
- }
- case Frames.PING -> heartbeats.onPing();
+                shrinking.onBusy();
+                landing.offer();
+            }
+            case Frames.PING -> heartbeats.onPing();
             case Frames.BYE -> ending.onBye();
             case Frames.STORAGE_FAILED ->
                 remoteGrants.onStorageFailed(

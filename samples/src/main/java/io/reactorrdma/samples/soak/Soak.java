@@ -131,7 +131,8 @@ public final class Soak implements Callable<Integer> {
         String theirs = ours.scheme().equals("shm")
                 ? ours + "-peer"
                 : ours.toString().replaceFirst(":" + ours.port() + "(?=$|\\?)", ":0");
-        List<String> command = Subprocess.java(SoakPeer.class.getName(), ours.toString(), theirs, Long.toString(calls.addAndGet(CALLS_PER_PEER)));
+        List<String> command = Subprocess.java(
+                SoakPeer.class.getName(), ours.toString(), theirs, Long.toString(calls.addAndGet(CALLS_PER_PEER)));
         command.remove("-XX:+AlwaysPreTouch");
         Process peer = new ProcessBuilder(command).redirectErrorStream(true).start();
         AtomicBoolean killed = new AtomicBoolean();

@@ -43,14 +43,22 @@ final class RSockets implements Driver {
 
     static RSockets overUs(String address, Rdma rdma) {
         return new RSockets(
-                server -> server.bindNow(RdmaServerTransport.create(RdmaServer.create(rdma), Ours.free(address))).address().toString(),
+                server -> server.bindNow(RdmaServerTransport.create(RdmaServer.create(rdma), Ours.free(address)))
+                        .address()
+                        .toString(),
                 bound -> RdmaClientTransport.create(RdmaClient.create(rdma), bound));
     }
 
     static RSockets overTcp(EventLoopGroup loop) {
         return new RSockets(
-                server -> Integer.toString(server.bindNow(TcpServerTransport.create(TcpServer.create().host("127.0.0.1").runOn(loop))).address().getPort()),
-                port -> TcpClientTransport.create(TcpClient.newConnection().host("127.0.0.1").port(Integer.parseInt(port)).runOn(loop)));
+                server -> Integer.toString(server.bindNow(TcpServerTransport.create(
+                                TcpServer.create().host("127.0.0.1").runOn(loop)))
+                        .address()
+                        .getPort()),
+                port -> TcpClientTransport.create(TcpClient.newConnection()
+                        .host("127.0.0.1")
+                        .port(Integer.parseInt(port))
+                        .runOn(loop)));
     }
 
     /** Checks and releases a payload, and returns its number. */
@@ -70,8 +78,13 @@ final class RSockets implements Driver {
         if (address == null) {
             SocketAcceptor acceptor = (setup, client) -> {
                 Checker checker = new Checker(work);
-                client.onClose().onErrorComplete().doFinally(signal -> checker.close()).subscribe();
-                return SocketAcceptor.forRequestResponse(request -> Mono.just(payloadOf(checker, take(request, checker)))).accept(setup, client);
+                client.onClose()
+                        .onErrorComplete()
+                        .doFinally(signal -> checker.close())
+                        .subscribe();
+                return SocketAcceptor.forRequestResponse(
+                                request -> Mono.just(payloadOf(checker, take(request, checker))))
+                        .accept(setup, client);
             };
             address = binder.apply(RSocketServer.create(acceptor).payloadDecoder(PayloadDecoder.ZERO_COPY));
         }
@@ -80,14 +93,17 @@ final class RSockets implements Driver {
 
     @Override
     public Sample run(Work work, String server, Duration duration) {
-        RSocket socket = requireNonNull(RSocketConnector.create().payloadDecoder(PayloadDecoder.ZERO_COPY).connect(transports.apply(server)).block());
+        RSocket socket = requireNonNull(RSocketConnector.create()
+                .payloadDecoder(PayloadDecoder.ZERO_COPY)
+                .connect(transports.apply(server))
+                .block());
         try (Checker checker = new Checker(work)) {
             Latencies latencies = new Latencies();
             long start = System.nanoTime();
             AtomicLong last = new AtomicLong(start);
             Mono.defer(() -> socket.requestResponse(payloadOf(checker, checker.received())))
                     .map(response -> take(response, checker))
-.repeat(() -> {
+                    .repeat(() -> {
                         long now = System.nanoTime();
                         latencies.record(now - last.getPlain());
                         last.setPlain(now);

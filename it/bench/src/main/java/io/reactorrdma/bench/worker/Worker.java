@@ -30,9 +30,12 @@ public final class Worker {
                     case "ours" ->
                         new Ours(setting, Rdma.builder().pinnedPollers(cpu).busySpin());
                     case "ours-default" -> new Ours(setting, Rdma.builder().pinnedPollers(cpu));
-                    case "rsocket" -> RSockets.overUs(setting, Rdma.builder().pinnedPollers(cpu).busySpin().build());
- case "rsocket-netty" -> RSockets.overTcp(ReactorNetty.pinnedLoop(setting, cpu));
- case "netty" -> new ReactorNetty(setting, cpu);
+                    case "rsocket" ->
+                        RSockets.overUs(
+                                setting,
+                                Rdma.builder().pinnedPollers(cpu).busySpin().build());
+                    case "rsocket-netty" -> RSockets.overTcp(ReactorNetty.pinnedLoop(setting, cpu));
+                    case "netty" -> new ReactorNetty(setting, cpu);
                     case "aeron" -> new Spinning(cpu, (work, serves) -> new AeronWire(setting, work, serves));
                     case "jucx" -> new Spinning(cpu, JucxWire::new);
                     default -> throw new IllegalArgumentException(arguments[0]);
