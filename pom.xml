@@ -9,6 +9,13 @@
   <packaging>pom</packaging>
   <description>RDMA for reactive Java services</description>
 
+  <licenses>
+    <license>
+      <name>Apache-2.0</name>
+      <url>https://www.apache.org/licenses/LICENSE-2.0.txt</url>
+    </license>
+  </licenses>
+
   <modules>
     <module>reactor-rdma</module>
     <module>samples</module>

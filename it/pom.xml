@@ -188,6 +188,8 @@
           <systemPropertyVariables>
             <it.root>${root}</it.root>
             <it.quick>${quick}</it.quick>
+            <it.version>${project.version}</it.version>
+            <it.boot>${boot.version}</it.boot>
           </systemPropertyVariables>
         </configuration>
       </plugin>

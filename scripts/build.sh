@@ -60,5 +60,5 @@ lint_c() {
 }
 
 lint_scripts() {
-    (cd "$root" && shellcheck --external-sources run .ci/run scripts/* it/guest/* it/conda-library)
+    (cd "$root" && shellcheck --external-sources run .ci/run scripts/* it/guest/* it/conda-package)
 }

@@ -194,14 +194,14 @@ public final class Rdma implements Disposable {
      * Binds a datagram endpoint for each subscriber, and emits it on its poller. The address is a {@code verbs} one on
      * a device, or a {@code fabric} one, where the default provider is {@code udp}.
      */
-    public Mono<DatagramEndpoint> datagrams(Address address) {
+    public Mono<DatagramEndpoint> datagramEndpoint(Address address) {
         requireNonNull(address, "address");
         return Mono.defer(() -> LinkedDatagrams.bind(stations.next(), address));
     }
 
-    /** Like {@link #datagrams(Address)}; a bad address fails the {@code Mono}. */
-    public Mono<DatagramEndpoint> datagrams(String address) {
-        return Mono.defer(() -> datagrams(Address.parse(address)));
+    /** Like {@link #datagramEndpoint(Address)}; a bad address fails the {@code Mono}. */
+    public Mono<DatagramEndpoint> datagramEndpoint(String address) {
+        return Mono.defer(() -> datagramEndpoint(Address.parse(address)));
     }
 
     private Memories memories() {

@@ -19,7 +19,7 @@ public interface DatagramEndpoint extends Disposable {
     Address address();
 
     /** Returns the most bytes that a datagram holds. */
-    int maxLength();
+    int maxMessageSize();
 
     /** Returns the number of its queue pair on verbs, and else 0. */
     int queuePairNumber();
@@ -40,7 +40,7 @@ public interface DatagramEndpoint extends Disposable {
 
     /**
      * Posts a receive, into which only the payload goes. Fails with {@link LimitException} if the slice is shorter than
-     * {@link #maxLength()}, or 128 receives are posted.
+     * {@link #maxMessageSize()}, or 128 receives are posted.
      */
     Mono<Completion> receive(Slice buffer);
 

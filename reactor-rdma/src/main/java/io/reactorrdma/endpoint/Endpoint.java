@@ -96,14 +96,9 @@ public interface Endpoint extends Disposable {
         return batch().atomicWrite(address, key, value).execute().then();
     }
 
-    /** Completion proves that earlier writes to the range are visible at the peer, whose key must allow flush. */
-    default Mono<Void> flush(long address, long key, long length) {
-        return flush(address, key, length, Flush.VISIBLE);
-    }
-
     /**
-     * Posts the flush verb: for {@link Flush#DURABLE} the persistent one, which the key must allow. A window of ours
-     * does on a {@code pmem} region whose direct writes persist.
+     * Posts the flush verb, whose completion proves {@code flush} of earlier writes to the range. The key must allow
+     * it: ours allows {@link Flush#DURABLE} only on a {@code pmem} region whose direct writes persist.
      */
     default Mono<Void> flush(long address, long key, long length, Flush flush) {
         return batch().flush(address, key, length, flush).execute().then();

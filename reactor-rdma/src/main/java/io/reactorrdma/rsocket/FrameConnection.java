@@ -54,7 +54,7 @@ final class FrameConnection implements DuplexConnection {
 
     @Override
     public Mono<Void> onClose() {
-        return connection.onDispose();
+        return outgoing.onAbort().or(connection.onDispose());
     }
 
     /** Closes gracefully, so that the frames sent so far arrive. */

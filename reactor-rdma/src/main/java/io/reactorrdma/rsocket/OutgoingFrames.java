@@ -6,6 +6,8 @@ import io.reactorrdma.connection.Message;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 import reactor.core.publisher.SynchronousSink;
 import reactor.util.Logger;
 import reactor.util.Loggers;
@@ -22,6 +24,7 @@ final class OutgoingFrames {
 
     private final Connection connection;
     private final long limit;
+    private final Sinks.Empty<Void> aborted = Sinks.empty();
 
     // Written under this lock, which nobody holds while waiting.
     private final ArrayDeque<Message> queue = new ArrayDeque<>();
@@ -125,6 +128,12 @@ final class OutgoingFrames {
         drop();
         LOG.warn("Disconnecting from {}: {}", connection.remoteAddress(), why);
         connection.dispose();
+        aborted.tryEmitEmpty();
+    }
+
+    /** Completes on the thread that aborts, so that a stream which would never leave the poller can be cancelled. */
+    Mono<Void> onAbort() {
+        return aborted.asMono();
     }
 
     /** Takes no more frames, and closes the connection behind those that it has. */

@@ -3,7 +3,9 @@ package io.reactorrdma.rsocket;
 import io.reactorrdma.Listener;
 import io.reactorrdma.endpoint.Address;
 import io.rsocket.Closeable;
+import io.rsocket.DuplexConnection;
 import java.time.Duration;
+import java.util.Set;
 import reactor.core.publisher.Mono;
 
 /** A bound RSocket server, and its connections. */
@@ -12,10 +14,12 @@ public final class RdmaCloseable implements Closeable {
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(10);
 
     private final Listener listener;
+    private final Set<DuplexConnection> connections;
     private volatile boolean closing;
 
-    RdmaCloseable(Listener listener) {
+    RdmaCloseable(Listener listener, Set<DuplexConnection> connections) {
         this.listener = listener;
+        this.connections = connections;
     }
 
     /** Returns the address that clients connect to, with the port that was picked if 0 was asked for. */
@@ -28,7 +32,11 @@ public final class RdmaCloseable implements Closeable {
      * Aborts what is left after {@code timeout}. Completes when the address is free.
      */
     public Mono<Void> close(Duration timeout) {
-        return listener.close(timeout).doFirst(() -> closing = true);
+        return listener.close(timeout).doFirst(() -> {
+            closing = true;
+            // The listener does not know of the frames that still wait above a connection.
+            connections.forEach(DuplexConnection::dispose);
+        });
     }
 
     /** Starts a {@link #close} of at most ten seconds. */

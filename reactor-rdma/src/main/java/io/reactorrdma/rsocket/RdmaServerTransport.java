@@ -8,6 +8,8 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Address;
 import io.rsocket.DuplexConnection;
 import io.rsocket.transport.ServerTransport;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import reactor.core.publisher.Mono;
 import reactor.util.Logger;
 import reactor.util.Loggers;
@@ -50,14 +52,19 @@ public final class RdmaServerTransport implements ServerTransport<RdmaCloseable>
     @Override
     public Mono<RdmaCloseable> start(ConnectionAcceptor acceptor) {
         requireNonNull(acceptor, "acceptor");
-        return server.handle(connection -> serve(connection, acceptor))
-                .bind(address)
-                .map(RdmaCloseable::new);
+        return Mono.defer(() -> {
+            Set<DuplexConnection> open = ConcurrentHashMap.newKeySet();
+            return server.handle(connection -> serve(connection, acceptor, open))
+                    .bind(address)
+                    .map(listener -> new RdmaCloseable(listener, open));
+        });
     }
 
     /** A setup that fails must not abort: its error frame may be on the way. */
-    private Mono<Void> serve(Connection connection, ConnectionAcceptor acceptor) {
+    private Mono<Void> serve(Connection connection, ConnectionAcceptor acceptor, Set<DuplexConnection> open) {
         DuplexConnection frames = new FrameConnection(connection, framing);
+        open.add(frames);
+        frames.onClose().doFinally(signal -> open.remove(frames)).subscribe();
         acceptor.apply(frames).subscribe(null, error -> {
             LOG.debug("The setup of {} failed: {}", connection, error.toString());
             frames.dispose();

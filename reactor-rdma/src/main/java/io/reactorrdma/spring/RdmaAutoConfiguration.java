@@ -25,7 +25,10 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.messaging.rsocket.annotation.support.RSocketMessageHandler;
 import org.springframework.util.ClassUtils;
 
-/** Makes an {@link Rdma}, a client and a server from {@link RdmaProperties}. A bean of your own replaces each. */
+/**
+ * Makes an {@link Rdma}, a client and a server from the properties under {@code rdma}. A bean of your own
+ * replaces each.
+ */
 @AutoConfiguration
 @ConditionalOnProperty(name = "rdma.enabled", matchIfMissing = true)
 @EnableConfigurationProperties(RdmaProperties.class)

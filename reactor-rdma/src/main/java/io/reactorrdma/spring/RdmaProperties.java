@@ -22,8 +22,7 @@ import org.springframework.util.unit.DataSize;
  * @param rsocket The RSocket server.
  */
 @ConfigurationProperties("rdma")
-@SuppressWarnings("exports") // whoever uses this requires Spring, and nobody else should have to
-public record RdmaProperties(
+record RdmaProperties(
         @DefaultValue("true") boolean enabled,
         @DefaultValue("rdma") String name,
         @DefaultValue("1") int pollers,
@@ -41,7 +40,7 @@ public record RdmaProperties(
      * @param address Address to serve the message-mapping controllers on, such as rdma://10.0.0.1:7000.
      * @param shutdownTimeout How long a shutdown waits for answers, and then again for the connections to close.
      */
-    public record Rsocket(
+    record Rsocket(
             @Nullable String address, @DefaultValue("10s") Duration shutdownTimeout) {}
 
     /** Leaves out the secret. */

@@ -23,6 +23,7 @@ import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.time.Duration;
@@ -184,7 +185,7 @@ class EndpointTest extends Contract {
         if (ran(ends.client, Verb.ATOMIC_WRITE, ends.client.atomicWrite(at + 8, window.key(), 77))) {
             assertThat(memory.getLongAcquire(8)).isEqualTo(77);
         }
-        ran(ends.client, Verb.FLUSH, ends.client.flush(at, window.key(), 64));
+        ran(ends.client, Verb.FLUSH, ends.client.flush(at, window.key(), 64, Flush.VISIBLE));
     }
 
     @Test

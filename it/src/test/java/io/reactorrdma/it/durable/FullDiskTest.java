@@ -36,9 +36,7 @@ public class FullDiskTest {
 
     @Test
     void aFullDiskFailsTheFlushAndTheWritesAfterIt(@TempDir Path folder) {
-        Needs.prepare("a file system of its own", "unshare", "--map-root-user", "--mount", "true");
-        List<String> command = new ArrayList<>(List.of("unshare", "--map-root-user", "--mount", "sh", "-c"));
-        command.addAll(List.of("mount -t tmpfs -o size=64k none \"$0\" && exec \"$@\"", folder.toString()));
+        List<String> command = new ArrayList<>(Needs.withMount("size=64k", folder));
         command.addAll(Child.java(FullDiskTest.class.getName(), folder.toString()));
 
         Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();

@@ -159,7 +159,7 @@ class PmemTest {
         await(client.connect(new byte[0]));
         Window window = await(exposed);
 
-        await(client.flush(window.address(), window.key(), 64));
+        await(client.flush(window.address(), window.key(), 64, Flush.VISIBLE));
         if (writes == Region.DirectWrites.PERSIST) {
             await(client.flush(window.address(), window.key(), 64, Flush.DURABLE));
         } else {

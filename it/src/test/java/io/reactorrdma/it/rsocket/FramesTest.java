@@ -17,12 +17,16 @@ import io.reactorrdma.rsocket.RdmaClientTransport;
 import io.reactorrdma.rsocket.RdmaCloseable;
 import io.reactorrdma.rsocket.RdmaServerTransport;
 import io.rsocket.DuplexConnection;
+import io.rsocket.Payload;
 import io.rsocket.RSocket;
 import io.rsocket.SocketAcceptor;
+import io.rsocket.core.RSocketClient;
 import io.rsocket.core.RSocketConnector;
 import io.rsocket.core.RSocketServer;
 import io.rsocket.core.Resume;
 import io.rsocket.exceptions.RejectedSetupException;
+import io.rsocket.loadbalance.LoadbalanceRSocketClient;
+import io.rsocket.loadbalance.LoadbalanceTarget;
 import io.rsocket.test.LeaksTrackingByteBufAllocator;
 import io.rsocket.util.DefaultPayload;
 import java.nio.ByteBuffer;
@@ -30,11 +34,14 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 import reactor.util.retry.Retry;
 
@@ -100,14 +107,72 @@ class FramesTest {
 
     @Test
     void aPeerThatTakesNothingIsDisconnectedAtTheLimit() {
-        DuplexConnection sender = frames(narrowPair().client(), 100_000);
+        Connection connection = narrowPair().client();
+        DuplexConnection sender = frames(connection, 100_000);
         for (int i = 0; i < 200; i++) {
             assertThat(i > 50 || !sender.isDisposed())
                     .as("open below the limit")
                     .isTrue();
             sender.sendFrame(1, allocator.buffer(1000).writeZero(1000));
         }
-        await(sender.onClose());
+
+        await(sender.onClose().and(connection.onDispose()));
+    }
+
+    @Test
+    void anEndlessStreamOnThePollerIsCancelledAtTheLimit() {
+        AtomicInteger emitted = new AtomicInteger();
+        RSocketServer endless = RSocketServer.create(SocketAcceptor.forRequestStream(request ->
+                Flux.range(0, 100_000).doOnNext(emitted::set).map(i -> DefaultPayload.create(new byte[1000]))));
+        RdmaCloseable server = rig.keep(await(endless.bind(
+                RdmaServerTransport.create(rig.server(), Where.freeAddress()).maxQueuedBytes(100_000))));
+
+        failure(
+                Exception.class,
+                connect(server).requestStream(DefaultPayload.create("")).then());
+
+        assertThat(emitted).hasValueLessThan(50_000);
+    }
+
+    @Test
+    void closingTheServerSendsTheFramesThatWait() {
+        CompletableFuture<DuplexConnection> accepted = new CompletableFuture<>();
+        RdmaCloseable server = rig.keep(await(RdmaServerTransport.create(rig.server(), Where.freeAddress())
+                .start(frames -> Mono.fromRunnable(() -> accepted.complete(frames)))));
+        Connection client = rig.keep(await(rig.client().receiveWindow(4096).connect(server.address())));
+        DuplexConnection sender = await(accepted);
+        Scheduler poller = client.scheduler();
+
+        for (int i = 0; i < 200; i++) {
+            sender.sendFrame(1, allocator.buffer(1000).writeZero(1000));
+            await(Mono.just(i).subscribeOn(poller));
+        }
+        CompletableFuture<Void> closed = server.close(Checks.TIMEOUT).toFuture();
+
+        assertThat(await(client.receive().count())).isEqualTo(200);
+        await(closed);
+    }
+
+    @Test
+    void requestsAreBalancedOverServers() {
+        List<LoadbalanceTarget> targets = Stream.of("a", "b")
+                .map(name -> LoadbalanceTarget.from(
+                        name,
+                        RdmaClientTransport.create(
+                                rig.client(),
+                                serve(RSocketServer.create(SocketAcceptor.forRequestResponse(
+                                                request -> Mono.just(DefaultPayload.create(name)))))
+                                        .address())))
+                .toList();
+        RSocketClient client = rig.keep(LoadbalanceRSocketClient.builder(Mono.just(targets))
+                .roundRobinLoadbalanceStrategy()
+                .build());
+
+        assertThat(await(client.requestResponse(Mono.fromSupplier(() -> DefaultPayload.create("?")))
+                        .map(Payload::getDataUtf8)
+                        .repeat(3)
+                        .collectList()))
+                .containsExactlyInAnyOrder("a", "a", "b", "b");
     }
 
     @Test
@@ -115,7 +180,8 @@ class FramesTest {
         Rig.Pair pair = rig.pair(rig.server().maxMessageSize(8192), rig.client());
         DuplexConnection sender = frames(pair.client(), 1 << 20);
         sender.sendFrame(1, allocator.buffer().writeZero(8193));
-        await(sender.onClose());
+
+        await(sender.onClose().and(pair.client().onDispose()));
     }
 
     @Test

@@ -41,7 +41,7 @@ class DatagramTest extends Scenario {
     @BeforeEach
     void bindOrSeeItRefused() {
         Mono<DatagramEndpoint> bind =
-                rig.serverSide.datagrams(Where.freeAddress()).map(rig::keep);
+                rig.serverSide.datagramEndpoint(Where.freeAddress()).map(rig::keep);
         boolean present =
                 Where.transport() != Transport.SHM && !Where.provider().contains("rxm");
         if (!present) {
@@ -52,8 +52,8 @@ class DatagramTest extends Scenario {
         right = await(bind);
         toRight = await(left.peer(right.address()));
         await(right.peer(left.address()));
-        outgoing = region(left.maxLength());
-        incoming = region(left.maxLength());
+        outgoing = region(left.maxMessageSize());
+        incoming = region(left.maxMessageSize());
     }
 
     /** Returns once the receive is on the device. */
@@ -66,7 +66,7 @@ class DatagramTest extends Scenario {
     @Test
     void pingPongAnswersTheSenderAtEveryLength() {
         for (int round = 0; round < ROUNDS; round++) {
-            int length = 1 + (left.maxLength() - 1) * round / (ROUNDS - 1);
+            int length = 1 + (left.maxMessageSize() - 1) * round / (ROUNDS - 1);
             outgoing.put(0, pattern(round, length));
             CompletableFuture<Completion> ping = posted(right);
             await(left.send(toRight, outgoing.slice(0, length)));
@@ -106,11 +106,11 @@ class DatagramTest extends Scenario {
 
     @Test
     void mistakesAreRefusedAndAnEndedEndpointTakesNothing() {
-        failure(LimitException.class, left.send(toRight, region(left.maxLength() + 1)));
-        failure(LimitException.class, left.receive(region(left.maxLength() - 1)));
+        failure(LimitException.class, left.send(toRight, region(left.maxMessageSize() + 1)));
+        failure(LimitException.class, left.receive(region(left.maxMessageSize() - 1)));
         failure(InvalidArgumentException.class, right.send(toRight, outgoing));
         failure(InvalidArgumentException.class, left.peer("shm://other"));
-        failure(ConnectFailedException.class, rig.serverSide.datagrams(left.address()));
+        failure(ConnectFailedException.class, rig.serverSide.datagramEndpoint(left.address()));
         Flux.range(0, 128)
                 .flatMap(i -> left.receive(incoming).onErrorComplete())
                 .subscribe();
@@ -142,10 +142,10 @@ class DatagramTest extends Scenario {
 
     @Test
     void aReceiveMayBeLongerThanAnyDatagram() {
-        for (int length : new int[] {left.maxLength() + 1, 100_000}) {
+        for (int length : new int[] {left.maxMessageSize() + 1, 100_000}) {
             incoming = region(length);
             CompletableFuture<Completion> received = posted(right);
-            outgoing.put(0, pattern(length, left.maxLength()));
+            outgoing.put(0, pattern(length, left.maxMessageSize()));
             await(left.send(toRight, outgoing));
 
             assertThat(bytesOf(incoming.slice(0, await(received).length()))).isEqualTo(bytesOf(outgoing));
@@ -168,7 +168,7 @@ class DatagramTest extends Scenario {
     void failedBindsLeakNoDescriptors() {
         int before = new File("/proc/self/fd").list().length;
         for (int i = 0; i < 50; i++) {
-            failure(ConnectFailedException.class, rig.serverSide.datagrams(left.address()));
+            failure(ConnectFailedException.class, rig.serverSide.datagramEndpoint(left.address()));
         }
         assertThat(new File("/proc/self/fd").list()).hasSizeLessThan(before + 25);
     }

@@ -143,7 +143,7 @@ class QueuePairTest extends Scenario {
     @Test
     void aWriteIsFlushedByRangeAndByWholeRegion() {
         Target target = target(ends, LENGTH);
-        boolean present = has(ends, Verb.FLUSH, client.flush(0, 0, 1));
+        boolean present = has(ends, Verb.FLUSH, client.flush(0, 0, 1, Flush.VISIBLE));
         for (int round = 0; present && round < ROUNDS; round++) {
             local.put(0, pattern(round, LENGTH));
             Endpoint.Batch write = client.batch().write(target.address() + 10, target.key(), local.slice(0, 100));

@@ -37,8 +37,23 @@ public final class Needs {
         return "LD_LIBRARY_PATH="
                 + prepare(
                         "a run on a newer " + library,
-                        ROOT.resolve("it/conda-library").toString(),
+                        ROOT.resolve("it/conda-package").toString(),
                         library);
+    }
+
+    /** Returns the home of Java 17 or 25. */
+    public static synchronized Path jdk(int version) {
+        return Path.of(prepare(
+                "a run on Java " + version, ROOT.resolve("it/conda-package").toString(), "jdk" + version));
+    }
+
+    /** Returns the start of a command for which, alone, a folder is an empty file system with these mount options. */
+    public static List<String> withMount(String options, Path folder) {
+        String mount = "mount -t tmpfs -o \"$0\" none \"$1\" && shift && exec \"$@\"";
+        List<String> prefix =
+                List.of("unshare", "--mount", "--map-root-user", "sh", "-c", mount, options, folder.toString());
+        prepare("a mount namespace", "sh", "-c", Shell.quote(prefix) + " true");
+        return prefix;
     }
 
     /** Returns the start of a command that runs as an ordinary user, who may only open more files than is usual. */

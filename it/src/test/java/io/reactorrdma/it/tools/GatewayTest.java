@@ -18,7 +18,9 @@ import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -35,6 +37,7 @@ class GatewayTest {
     private final AtomicInteger served = new AtomicInteger();
     private final AtomicInteger unavailable = new AtomicInteger();
     private final AtomicBoolean over = new AtomicBoolean();
+    private final Queue<String> refusals = new ConcurrentLinkedQueue<>();
     private String url;
 
     private record Answer(int status, String body) {}
@@ -78,8 +81,14 @@ class GatewayTest {
                     .mapToObj(client -> CompletableFuture.runAsync(() -> load(client), threads))
                     .toArray(CompletableFuture[]::new));
             awaitMore(served, 600);
+            refusals.clear();
             shell(printed.get(4));
             awaitMore(unavailable, 50);
+            assertThat(refusals)
+                    .as("why the first requests were refused")
+                    .anyMatch(body -> body.contains("not connected"));
+            assertThat(refusals.stream().filter(body -> body.contains("TimeoutException")))
+                    .hasSizeLessThanOrEqualTo(CLIENTS);
             assertThat(ask("apples", null).status()).isEqualTo(503);
             assertThat(ask("apples", "1").status()).isEqualTo(503);
             assertThat(JSON.readTree(shell(printed.get(2))).get("status").asText())
@@ -128,6 +137,7 @@ class GatewayTest {
                             .matches("\\{\"key\":\"" + key + "\",\"version\":\\d+,\"value\":\"" + expected + "\"}");
                     served.incrementAndGet();
                 } else if (answer.status() == 503) {
+                    refusals.add(answer.body());
                     unavailable.incrementAndGet();
                 }
             }

@@ -105,8 +105,8 @@ public final class LinkedDatagrams implements DatagramEndpoint, Poster, LinkHand
     @Override
     public Mono<Completion> receive(Slice buffer) {
         // On verbs, anybody's datagram that did not fit would end the endpoint.
-        if (buffer.length() < maxLength()) {
-            return Mono.error(new LimitException("A receive needs room for the longest datagram, " + maxLength()
+        if (buffer.length() < maxMessageSize()) {
+            return Mono.error(new LimitException("A receive needs room for the longest datagram, " + maxMessageSize()
                     + " bytes, and this slice has " + buffer.length() + "."));
         }
         return Posting.receive(this, Request.of(Verb.RECEIVE, buffer));
@@ -145,7 +145,7 @@ public final class LinkedDatagrams implements DatagramEndpoint, Poster, LinkHand
     }
 
     @Override
-    public int maxLength() {
+    public int maxMessageSize() {
         return (int) link.queues().maxTransfer();
     }
 

@@ -14,6 +14,9 @@ import java.util.function.Function;
 public final class NativeLibrary {
     private static final String DIRECTORY_PROPERTY = "reactorrdma.tmpdir";
 
+    private static final String BUILD_IT =
+            "Build it from source, with mvn install, on the kind of machine that will run it.";
+
     private static boolean loaded;
 
     private NativeLibrary() {}
@@ -31,15 +34,23 @@ public final class NativeLibrary {
                 throw ofAnotherVersion();
             } catch (LinkageError e) {
                 throw new UnsupportedException(
-                        "Cannot load the native library: " + e.getMessage() + ". If " + file.getParent()
-                                + " is mounted noexec, set -D" + DIRECTORY_PROPERTY + " to a directory that is not.",
-                        e);
+                        "Cannot load the native library: " + e.getMessage() + ". " + remedy(e, file), e);
             }
         });
         if (Natives.abi() != Natives.ABI) {
             throw ofAnotherVersion();
         }
         loaded = true;
+    }
+
+    private static String remedy(LinkageError error, Path file) {
+        String reason = String.valueOf(error.getMessage());
+        if (reason.contains("GLIBC_") || reason.contains("ld-linux") || reason.contains("Error relocating")) {
+            return "This system's C library is older than the one that the jar was built with, or is not glibc. "
+                    + BUILD_IT;
+        }
+        return "If " + file.getParent() + " is mounted noexec, set -D" + DIRECTORY_PROPERTY
+                + " to a directory that is not.";
     }
 
     private static UnsupportedException ofAnotherVersion() {
@@ -53,8 +64,8 @@ public final class NativeLibrary {
         String resource = "/META-INF/native/" + platform() + "/" + name;
         try (InputStream library = NativeLibrary.class.getResourceAsStream(resource)) {
             if (library == null) {
-                throw new UnsupportedException("This jar has no " + name + " for " + platform()
-                        + ". It needs Linux; build it from source on the kind of machine that will run it.");
+                throw new UnsupportedException(
+                        "This jar has no " + name + " for " + platform() + ". It needs Linux. " + BUILD_IT);
             }
             Path file = Files.createTempFile(Path.of(directory).toAbsolutePath(), "reactor-rdma-", ".so");
             try {

@@ -32,11 +32,11 @@ public final class Udaddy {
         Failure.require(count > 0 && count <= MAX_COUNT, "COUNT must be from 1 to 128.");
         Rdma rdma = Rdma.shared();
         DatagramEndpoint endpoint =
-                requireNonNull(rdma.datagrams(towards(target.address())).block());
+                requireNonNull(rdma.datagramEndpoint(towards(target.address())).block());
         DatagramEndpoint.Peer server =
                 requireNonNull(endpoint.peer(target.address()).block());
         Region outgoing = rdma.allocate(LENGTH);
-        Region incoming = rdma.allocate(endpoint.maxLength());
+        Region incoming = rdma.allocate(endpoint.maxMessageSize());
         Mono<Long> answers =
                 Flux.range(0, count).flatMap(i -> endpoint.receive(incoming)).count();
         Flux<Void> sends = Flux.range(0, count)

@@ -4,6 +4,8 @@ import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaServer;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.context.annotation.Bean;
@@ -21,11 +23,19 @@ class Store {
         return rdma.allocate((long) Slot.COUNT * Slot.SIZE);
     }
 
-    /** Takes the place of the auto-configured server, to add a hook. */
+    /** Adds a hook to the auto-configured server, which keeps its properties. */
     @Bean
-    RdmaServer rdmaServer(Rdma rdma, Region table) {
-        return RdmaServer.create(rdma)
-                .doOnConnection(connection ->
-                        connection.expose(TABLE, table, Access.READ).subscribe(null, error -> connection.dispose()));
+    static BeanPostProcessor exposeTable(ObjectProvider<Region> table) {
+        return new BeanPostProcessor() {
+            @Override
+            public Object postProcessAfterInitialization(Object bean, String name) {
+                return bean instanceof RdmaServer server ? exposing(server, table.getObject()) : bean;
+            }
+        };
+    }
+
+    private static RdmaServer exposing(RdmaServer server, Region table) {
+        return server.doOnConnection(connection ->
+                connection.expose(TABLE, table, Access.READ).subscribe(null, error -> connection.dispose()));
     }
 }

@@ -7,6 +7,7 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.rsocket.RdmaClientTransport;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.messaging.rsocket.RSocketRequester;
@@ -79,16 +80,15 @@ final class StoreClient implements AutoCloseable {
     Mono<Slot> get(String key) {
         return session()
                 .flatMap(current -> Flux.range(0, Slot.PROBES)
-                        .concatMap(probe -> readWhole(current.table(), Slot.offset(key, probe)))
+                        .concatMap(probe -> untilWhole(current.table().read(Slot.offset(key, probe), Slot.SIZE)))
                         .takeWhile(slot -> !slot.isFree())
                         .filter(slot -> slot.key().equals(key))
                         .next());
     }
 
     /** Reads again for as long as a write gets in the way. Each read has a buffer of its own. */
-    private static Mono<Slot> readWhole(RemoteRegion table, long offset) {
-        return table.read(offset, Slot.SIZE)
-                .flatMap(bytes -> Mono.justOrEmpty(Slot.decode(bytes)))
+    static Mono<Slot> untilWhole(Mono<ByteBuffer> read) {
+        return read.flatMap(bytes -> Mono.justOrEmpty(Slot.decode(bytes)))
                 .repeatWhenEmpty(attempts -> attempts.publishOn(Schedulers.parallel()));
     }
 

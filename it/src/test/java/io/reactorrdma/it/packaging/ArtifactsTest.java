@@ -1,0 +1,65 @@
+package io.reactorrdma.it.packaging;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.reactorrdma.it.support.Needs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
+import org.junit.jupiter.api.Test;
+
+/** What the library's three jars hold. */
+class ArtifactsTest {
+    static Path jar(String suffix) {
+        return Needs.ROOT.resolve(
+                "reactor-rdma/target/reactor-rdma-" + System.getProperty("it.version") + suffix + ".jar");
+    }
+
+    private static List<String> namesIn(String suffix) throws IOException {
+        try (ZipFile jar = new ZipFile(jar(suffix).toFile())) {
+            return jar.stream().map(ZipEntry::getName).toList();
+        }
+    }
+
+    @Test
+    void theLibraryAndItsSourcesCarryTheLicence() throws IOException {
+        assertThat(namesIn("")).contains("META-INF/LICENSE");
+        assertThat(namesIn("-sources")).contains("META-INF/LICENSE", "io/reactorrdma/Rdma.java");
+    }
+
+    @Test
+    void theJavadocHasThePublicApiAlone() throws IOException {
+        assertThat(namesIn("-javadoc"))
+                .anyMatch(name -> name.endsWith("io/reactorrdma/connection/Connection.html"))
+                .noneMatch(name -> name.contains("internal"));
+    }
+
+    @Test
+    void theDocsStateTheOldestGlibcThatItRunsOn() throws IOException {
+        assumeTrue(
+                Files.readString(Path.of("/etc/os-release")).contains("bookworm"), "stated for a build on Debian 12");
+        List<Integer> wanted = new ArrayList<>();
+        try (ZipFile jar = new ZipFile(jar("").toFile())) {
+            for (ZipEntry entry : Collections.list(jar.entries())) {
+                if (entry.getName().endsWith(".so")) {
+                    Pattern.compile("GLIBC_2\\.(\\d+)")
+                            .matcher(new String(jar.getInputStream(entry).readAllBytes(), ISO_8859_1))
+                            .results()
+                            .forEach(version -> wanted.add(Integer.valueOf(version.group(1))));
+                }
+            }
+        }
+
+        for (String page : List.of("README.md", "docs/deployment.md")) {
+            assertThat(Needs.ROOT.resolve(page)).content().contains("glibc 2." + Collections.max(wanted) + " or later");
+        }
+    }
+}
