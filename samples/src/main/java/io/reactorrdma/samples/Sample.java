@@ -1,5 +1,10 @@
 package io.reactorrdma.samples;
 
+import io.reactorrdma.samples.basics.Blob;
+import io.reactorrdma.samples.basics.Counter;
+import io.reactorrdma.samples.basics.Echo;
+import io.reactorrdma.samples.basics.FanOut;
+import io.reactorrdma.samples.basics.SlowConsumer;
 import io.reactorrdma.samples.interop.OneMessage;
 import io.reactorrdma.samples.interop.Rping;
 import io.reactorrdma.samples.interop.Rpma;
@@ -15,6 +20,11 @@ import picocli.CommandLine.Spec;
         description = "Runs a sample.",
         commandListHeading = "Samples:%n",
         subcommands = {
+            Echo.class,
+            SlowConsumer.class,
+            FanOut.class,
+            Blob.class,
+            Counter.class,
             Sample.Gateway.class,
             LogCommand.class,
             Rping.class,

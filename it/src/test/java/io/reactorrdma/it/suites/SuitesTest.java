@@ -190,7 +190,7 @@ class SuitesTest {
                         "tcp",
                         List.of(),
                         List.of(at(LOOPBACK + "tcp")),
-                        Run.suiteAnd("faults", "tools.ToolsTest", "durable.KillTest")),
+                        Run.suiteAnd("faults", "tools.ToolsTest", "tools.SamplesTest", "durable.KillTest")),
                 new Run("tcp-rxm", List.of(), List.of(at(LOOPBACK + "tcp;ofi_rxm"), LIGHT), Run.suiteAnd("faults")));
     }
 

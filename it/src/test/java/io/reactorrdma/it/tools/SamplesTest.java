@@ -1,0 +1,154 @@
+package io.reactorrdma.it.tools;
+
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.samples.Main;
+import io.reactorrdma.samples.support.Shell;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The short samples, as a user runs them, and the list of all. Runs on shm and on libfabric. */
+class SamplesTest {
+    private static List<String> listed;
+
+    @TempDir
+    Path folder;
+
+    private static String sample(String name, String... rest) {
+        List<String> arguments = new ArrayList<>(List.of("sample", name, "--address", Where.freeAddress()));
+        arguments.addAll(List.of(rest));
+        Child.Outcome outcome = ToolsTest.run(arguments.toArray(String[]::new));
+        assertThat(outcome.status()).as(outcome.text()).isZero();
+        assertThat(outcome.text()).doesNotContain("WARNING", "SEVERE", "Exception");
+        return outcome.text();
+    }
+
+    /** Returns the first group of each match. */
+    private static List<String> found(String regex, String text) {
+        return Pattern.compile(regex, Pattern.MULTILINE)
+                .matcher(text)
+                .results()
+                .map(match -> match.group(1))
+                .toList();
+    }
+
+    @BeforeAll
+    static void list() {
+        listed = found("^  (\\w\\S*) ", ToolsTest.run("sample").text().split("Samples:")[1]);
+    }
+
+    @Test
+    void echoGetsItsMessagesBack() {
+        assertThat(sample("echo")).contains("over " + Where.transport(), "received [one, two, three]");
+    }
+
+    @Test
+    void aSlowConsumerHoldsTheProducerBackAndLosesNothing() {
+        String text = sample("slow-consumer");
+
+        assertThat(text).contains("all 1000 came in order");
+        assertThat(found("consumed +200, produced +(\\d+)", text))
+                .singleElement()
+                .satisfies(produced -> assertThat(Integer.parseInt(produced)).isBetween(200, 300));
+    }
+
+    @Test
+    void aSlowSubscriberSkipsToTheLatestValuesAndTheOthersGetAll() {
+        String text = sample("fan-out");
+
+        assertThat(text).contains("49 subscribers had all 1000 values");
+        List<Integer> seen = found("(\\d+)", text.split("the slow one saw")[1]).stream()
+                .map(Integer::valueOf)
+                .toList();
+        assertThat(seen).isSorted().doesNotHaveDuplicates().endsWith(1000);
+        // A backlog, or a feed that waits for it, would show as runs of neighbours.
+        assertThat(IntStream.range(1, seen.size()).filter(i -> seen.get(i) == seen.get(i - 1) + 1))
+                .as("steps without a gap in " + seen)
+                .hasSizeLessThanOrEqualTo(seen.size() / 2);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, 0", "1048576, 1", "9437185, 10"})
+    void aBlobComesWholeThroughGrantsThatDoNotLast(int length, int grants)
+            throws IOException, NoSuchAlgorithmException {
+        byte[] bytes = pattern(length, length);
+        String digest =
+                HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(bytes));
+
+        String text =
+                sample("blob", Files.write(folder.resolve("a blob"), bytes).toString());
+
+        assertThat(text).contains("sha256 " + digest, "grants: " + grants + " used, " + grants + " refused");
+        assertThat(found("] (\\d+)%$", text)).hasSizeBetween(1, 5).endsWith("100");
+    }
+
+    @Test
+    void onATerminalTheProgressBarRedrawsOneLine() throws IOException {
+        Path screen = folder.resolve("screen");
+        String blob = Shell.quote(Child.java(Main.class.getName(), "sample", "blob", "--address", Where.freeAddress()));
+
+        Child.Outcome outcome = new Child(new ProcessBuilder("script", "-qec", blob, screen.toString())).outcome();
+
+        assertThat(outcome.status()).as(outcome.text()).isZero();
+        assertThat(Files.readString(screen)).containsPattern("\n(\r\\[[#.]{40}] \\d+%){6,}\r\nsha256");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"/no/such/file, There is no file /no/such/file", "/, / is not a regular file"})
+    void aBlobThatIsNoFileGetsOneClearLine(String path, String words) {
+        Child.Outcome outcome = ToolsTest.run("sample", "blob", path);
+
+        assertThat(outcome.status()).isOne();
+        assertThat(outcome.lines()).singleElement().asString().startsWith("error: " + words);
+    }
+
+    @Test
+    void theCounterAndTheBalanceUnderTheLockAreExact() {
+        assertThat(sample("counter")).contains("counter 1000, with 1000 different tickets", "balance 10000");
+    }
+
+    @Test
+    void theListAndTheManualNameTheSameSamples() throws IOException {
+        String page = Files.readString(Needs.ROOT.resolve("docs/samples.md"));
+
+        assertThat(listed).startsWith("echo").isEqualTo(found("^\\| `(\\S+)` \\|", page));
+        assertThat(found("]\\((\\.\\./[^)]+)\\)", page))
+                .isNotEmpty()
+                .allSatisfy(link ->
+                        assertThat(Needs.ROOT.resolve("docs").resolve(link)).exists());
+    }
+
+    /** By the tests' sources, since some samples need a device and run only in the guest. */
+    @Test
+    void someTestRunsEachListedSample() throws IOException {
+        List<String> run = new ArrayList<>();
+        try (Stream<Path> files = Files.walk(Needs.ROOT.resolve("it/src/test/java"))) {
+            for (Path file :
+                    files.filter(path -> path.toString().endsWith("Test.java")).toList()) {
+                String source = Files.readString(file);
+                run.addAll(found("(?:\\b(?:sample|serving)\\(|\"sample\",\\s*)\"([\\w-]+)", source));
+                run.addAll(found("\"io\\.reactorrdma\\.samples\\.(\\w+)\\.\\w+Command\"", source));
+            }
+        }
+
+        assertThat(listed).isNotEmpty().isSubsetOf(run);
+    }
+}
