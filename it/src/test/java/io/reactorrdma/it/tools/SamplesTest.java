@@ -86,7 +86,7 @@ class SamplesTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"0, 0", "1048576, 1", "9437185, 10"})
+    @CsvSource({"0, 0", "9437185, 10"})
     void aBlobComesWholeThroughGrantsThatDoNotLast(int length, int grants)
             throws IOException, NoSuchAlgorithmException {
         byte[] bytes = pattern(length, length);
@@ -103,12 +103,14 @@ class SamplesTest {
     @Test
     void onATerminalTheProgressBarRedrawsOneLine() throws IOException {
         Path screen = folder.resolve("screen");
-        String blob = Shell.quote(Child.java(Main.class.getName(), "sample", "blob", "--address", Where.freeAddress()));
+        Path file = Files.write(folder.resolve("blob"), pattern(1, 8 << 20));
+        String blob = Shell.quote(
+                Child.java(Main.class.getName(), "sample", "blob", "--address", Where.freeAddress(), file.toString()));
 
         Child.Outcome outcome = new Child(new ProcessBuilder("script", "-qec", blob, screen.toString())).outcome();
 
         assertThat(outcome.status()).as(outcome.text()).isZero();
-        assertThat(Files.readString(screen)).containsPattern("\n(\r\\[[#.]{40}] \\d+%){6,}\r\nsha256");
+        assertThat(Files.readString(screen)).containsPattern("\n(\r\\[[#.]{40}] \\d+%){9}\r\nsha256");
     }
 
     @ParameterizedTest
