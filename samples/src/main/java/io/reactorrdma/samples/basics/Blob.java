@@ -1,4 +1,5 @@
 package io.reactorrdma.samples.basics;
+import io.reactorrdma.samples.support.InputFiles;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
@@ -37,7 +38,7 @@ public final class Blob extends BothEnds {
     private static final Duration LEASE = Duration.ofSeconds(30);
 
     @Parameters(arity = "0..1", paramLabel = "FILE", description = "What to fetch. Default: the JDK's class library.")
-    Path file = Path.of(System.getProperty("java.home"), "lib", "modules");
+    Path file = InputFiles.byDefault();
 
     @Override
     void run(Rdma serverSide, Rdma clientSide) {
@@ -92,7 +93,7 @@ public final class Blob extends BothEnds {
         String expected = nextText(connection);
         System.out.println("fetching " + length + " bytes over " + connection.transport());
 
-        MessageDigest digest = BlobFile.newDigest();
+        MessageDigest digest = InputFiles.sha256();
         List<byte[]> descriptors = new ArrayList<>();
         try (ProgressBar progress = new ProgressBar(length)) {
             connection

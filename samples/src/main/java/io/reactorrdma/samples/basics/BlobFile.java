@@ -1,4 +1,5 @@
 package io.reactorrdma.samples.basics;
+import io.reactorrdma.samples.support.InputFiles;
 
 import io.reactorrdma.memory.Slice;
 import io.reactorrdma.samples.support.Failure;
@@ -17,24 +18,17 @@ import java.util.HexFormat;
 /** The file that {@link Blob} serves. Both {@code of} and {@code read} block. */
 record BlobFile(Path path, long length, String sha256) {
     static BlobFile of(Path path) {
-        Failure.require(Files.exists(path), "There is no file " + path + ". Check the path.");
-        Failure.require(Files.isRegularFile(path), path + " is not a regular file. Give one that is.");
-        MessageDigest digest = newDigest();
+        InputFiles.requireRegular(path);
+        MessageDigest digest = InputFiles.sha256();
         try (InputStream in = new DigestInputStream(Files.newInputStream(path), digest)) {
             long length = in.transferTo(OutputStream.nullOutputStream());
             return new BlobFile(path, length, HexFormat.of().formatHex(digest.digest()));
         } catch (IOException e) {
-            throw cannotRead(path, e);
+            throw InputFiles.cannotRead(path, e);
         }
     }
 
-    static MessageDigest newDigest() {
-        try {
-            return MessageDigest.getInstance("SHA-256");
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("Every JVM has SHA-256", e);
-        }
-    }
+    
 
     void read(long offset, Slice target) {
         ByteBuffer view = target.asByteBuffer();
@@ -44,11 +38,9 @@ record BlobFile(Path path, long length, String sha256) {
                 Failure.require(count >= 0, path + " has shrunk. Give a file that holds still.");
             }
         } catch (IOException e) {
-            throw cannotRead(path, e);
+            throw InputFiles.cannotRead(path, e);
         }
     }
 
-    private static Failure cannotRead(Path path, IOException e) {
-        return new Failure("Cannot read " + path + " (" + e + "). Check its permissions.");
-    }
+    
 }

@@ -1,4 +1,5 @@
 package io.reactorrdma.samples.demo;
+import io.reactorrdma.samples.support.InputFiles;
 
 import static java.util.Objects.requireNonNull;
 
@@ -42,7 +43,7 @@ public final class Demo implements Callable<Integer> {
     String address = "shm://demo-" + UUID.randomUUID();
 
     @Parameters(arity = "0..1", paramLabel = "FILE", description = "What to send. Default: the JDK's class library.")
-    Path file = Path.of(System.getProperty("java.home"), "lib", "modules");
+    Path file = InputFiles.byDefault();
 
     @Override
     public Integer call() throws IOException, InterruptedException {

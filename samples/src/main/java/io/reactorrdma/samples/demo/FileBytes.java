@@ -1,4 +1,5 @@
 package io.reactorrdma.samples.demo;
+import io.reactorrdma.samples.support.InputFiles;
 
 import io.reactorrdma.Rdma;
 import io.reactorrdma.memory.Region;
@@ -20,8 +21,7 @@ final class FileBytes {
     private FileBytes() {}
 
     static Region load(Rdma rdma, Path file) {
-        Failure.require(Files.exists(file), "There is no file " + file + ". Check the path.");
-        Failure.require(Files.isRegularFile(file), file + " is not a regular file. Give one that is.");
+        InputFiles.requireRegular(file);
         try (FileChannel channel = FileChannel.open(file)) {
             Region region = rdma.allocate(channel.size());
             for (long offset = 0; offset < region.length(); ) {
@@ -34,20 +34,17 @@ final class FileBytes {
                     file + " is longer than its size says. Give one that holds still.");
             return region;
         } catch (IOException e) {
-            throw new Failure("Cannot read " + file + " (" + e + "). Check its permissions.");
+            throw InputFiles.cannotRead(file, e);
         }
     }
 
     static String sha256(Slice bytes) {
-        try {
-            MessageDigest digest = MessageDigest.getInstance("SHA-256");
+        MessageDigest digest = InputFiles.sha256();
             for (long offset = 0; offset < bytes.length(); offset += STEP) {
                 digest.update(step(bytes, offset));
             }
             return HexFormat.of().formatHex(digest.digest());
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("Every JVM has SHA-256", e);
-        }
+        
     }
 
     private static ByteBuffer step(Slice bytes, long offset) {
