@@ -18,8 +18,8 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "perf",
         customSynopsis = {
-            "./run perf serve ADDRESS",
-            "       ./run perf OP ADDRESS [--size BYTES] [--mode latency|throughput] [--seconds N] [--json]"
+            "${COMMAND-FULL-NAME} serve ADDRESS",
+            "       ${COMMAND-FULL-NAME} OP ADDRESS [--size BYTES] [--mode latency|throughput] [--seconds N] [--json]"
         },
         description = "Measures one operation against a server, and checks the data.")
 public final class Perf implements Callable<Integer> {

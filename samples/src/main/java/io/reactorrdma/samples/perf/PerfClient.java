@@ -38,7 +38,7 @@ public final class PerfClient implements AutoCloseable {
                 .connectNow(address);
         Message ready =
                 connection.receive().next().timeout(READY_TIMEOUT, Mono.empty()).block();
-        Failure.require(ready != null, "The server at " + address + " did not get ready. Is it ./run perf serve?");
+        Failure.require(ready != null, "The server at " + address + " did not get ready. Is it perf serve?");
         return connection;
     }
 

@@ -1,0 +1,14 @@
+package io.reactorrdma.samples.check.cases;
+
+import io.reactorrdma.endpoint.Transport;
+
+/** A way to the other end that does not depend on what is being checked. */
+public interface Relay {
+    void tell(String text);
+
+    /** Waits for the next thing that the other end tells. */
+    String hear() throws InterruptedException;
+
+    /** Tells the report what carries this case. */
+    void connected(Transport transport);
+}
