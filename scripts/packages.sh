@@ -18,6 +18,8 @@ lint shellcheck shellcheck
 bench procps kill
 lint librpma-dev /usr/include/librpma.h
 lint iproute2 rdma
+lint openssh-client ssh
+lint openssh-server sshd
 bench libucx0 /usr/share/doc/libucx0
 guest perftest ib_write_bw
 guest qemu-system-x86 qemu-system-x86_64

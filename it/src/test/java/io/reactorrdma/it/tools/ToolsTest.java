@@ -15,13 +15,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import picocli.CommandLine;
 
-/** The demo and perf, as a user runs them. Runs once on each transport. */
+/** The demo, perf and check, as a user runs them. Runs once on each transport. */
 class ToolsTest {
     static Child.Outcome run(String... arguments) {
         return Child.of(Main.class, arguments).outcome();
@@ -61,6 +63,21 @@ class ToolsTest {
                 }
             }
         }
+    }
+
+    @Test
+    @Timeout(900)
+    void checkPassesBetweenTwoLocalProcesses() {
+        Child.Outcome check = Child.of(Main.class, "check", "--address", Where.freeAddress(), "--timeout=300")
+                .outcome(Duration.ofMinutes(6));
+
+        assertThat(check.status()).as(check.text()).isZero();
+        assertThat(check.lines())
+                .filteredOn(line -> line.startsWith("skip"))
+                .allMatch(line -> line.matches("skip +endpoint-.* the transport .*"));
+        assertThat(check.text())
+                .containsPattern("pass +endpoint-write ")
+                .containsPattern("passed, 0 failed, \\d+ skipped, over " + Where.transport() + "$");
     }
 
     /** In this JVM, because starting one for each takes long in the guest. */
