@@ -85,6 +85,7 @@ class CheckOverSshTest {
                         "--java=" + java, "--address=" + address, "--exclude", CheckRuns.only(folder, "tags"))
                 .outcome();
 
+        Files.delete(java); // else JUnit warns of a link that leads out of its folder
         assertThat(mark).doesNotExist();
         assertThat(check.text()).contains(address, "1 passed, 0 failed");
     }
