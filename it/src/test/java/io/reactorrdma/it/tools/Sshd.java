@@ -16,7 +16,7 @@ final class Sshd implements AutoCloseable {
     static final String USER = System.getProperty("user.name");
 
     /** As root it wants the folder that its service makes, and the user that its package adds. */
-private static final String AS_ROOT = """
+    private static final String AS_ROOT = """
         set -e
         mount -t tmpfs tmpfs /run
         mkdir -m 755 /run/sshd
@@ -43,7 +43,7 @@ private static final String AS_ROOT = """
                         host.ipv4(), folder, temporary, System.getProperty("java.home")));
         List<String> command = new ArrayList<>(host.prefix());
         if (USER.equals("root")) {
-            
+
             command.addAll(List.of("unshare", "--mount", "sh", "-c", AS_ROOT, "sh"));
         } else {
             // The namespace's root is not one who can change users, so it must know who it really is.
@@ -52,15 +52,16 @@ private static final String AS_ROOT = """
                     "--map-user=" + Files.getAttribute(config, "unix:uid"),
                     "--map-group=" + Files.getAttribute(config, "unix:gid")));
         }
-        String program = Needs.prepare("an ssh server", Needs.ROOT.resolve("it/sshd").toString());
-command.addAll(List.of(program, "-D", "-e", "-f", config.toString()));
+        String program =
+                Needs.prepare("an ssh server", Needs.ROOT.resolve("it/sshd").toString());
+        command.addAll(List.of(program, "-D", "-e", "-f", config.toString()));
         process = new Child(new ProcessBuilder(command));
         assertThat(process.nextLine()).startsWith("Server listening on " + host.ipv4());
     }
 
     /** Makes the keys, and returns the client's settings, in which {@code first} is an alias of that host. */
     static Path prepare(Path folder, Hosts hosts) throws IOException {
-        
+
         for (String key : List.of("host", "user")) {
             String file = folder.resolve(key).toString();
             Needs.prepare("a key for ssh", "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", file);

@@ -1,5 +1,4 @@
 package io.reactorrdma.samples.basics;
-import io.reactorrdma.samples.support.InputFiles;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
@@ -14,6 +13,7 @@ import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import io.reactorrdma.memory.SlicePool;
 import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.InputFiles;
 import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.time.Duration;

@@ -1,8 +1,8 @@
 package io.reactorrdma.samples.basics;
-import io.reactorrdma.samples.support.InputFiles;
 
 import io.reactorrdma.memory.Slice;
 import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.InputFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -12,7 +12,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.DigestInputStream;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 
 /** The file that {@link Blob} serves. Both {@code of} and {@code read} block. */
@@ -28,8 +27,6 @@ record BlobFile(Path path, long length, String sha256) {
         }
     }
 
-    
-
     void read(long offset, Slice target) {
         ByteBuffer view = target.asByteBuffer();
         try (FileChannel channel = FileChannel.open(path)) {
@@ -41,6 +38,4 @@ record BlobFile(Path path, long length, String sha256) {
             throw InputFiles.cannotRead(path, e);
         }
     }
-
-    
 }

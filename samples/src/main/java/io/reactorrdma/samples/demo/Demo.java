@@ -1,5 +1,4 @@
 package io.reactorrdma.samples.demo;
-import io.reactorrdma.samples.support.InputFiles;
 
 import static java.util.Objects.requireNonNull;
 
@@ -13,6 +12,7 @@ import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.InputFiles;
 import io.reactorrdma.samples.support.Latencies;
 import io.reactorrdma.samples.support.Payloads;
 import io.reactorrdma.samples.support.PingPong;

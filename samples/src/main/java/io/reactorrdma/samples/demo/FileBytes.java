@@ -1,17 +1,15 @@
 package io.reactorrdma.samples.demo;
-import io.reactorrdma.samples.support.InputFiles;
 
 import io.reactorrdma.Rdma;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.InputFiles;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 
 /** A file in a region. */
@@ -40,11 +38,10 @@ final class FileBytes {
 
     static String sha256(Slice bytes) {
         MessageDigest digest = InputFiles.sha256();
-            for (long offset = 0; offset < bytes.length(); offset += STEP) {
-                digest.update(step(bytes, offset));
-            }
-            return HexFormat.of().formatHex(digest.digest());
-        
+        for (long offset = 0; offset < bytes.length(); offset += STEP) {
+            digest.update(step(bytes, offset));
+        }
+        return HexFormat.of().formatHex(digest.digest());
     }
 
     private static ByteBuffer step(Slice bytes, long offset) {

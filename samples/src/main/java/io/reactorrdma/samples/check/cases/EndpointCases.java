@@ -16,6 +16,7 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
@@ -173,7 +174,7 @@ final class EndpointCases {
     private static void flush(Side side) throws InterruptedException {
         Target to = target(side, Verb.FLUSH);
         to.endpoint.write(to.address, to.key, payload(side)).block();
-        to.endpoint.flush(to.address, to.key, LENGTH).block();
+        to.endpoint.flush(to.address, to.key, LENGTH, Flush.VISIBLE).block();
         side.meet();
     }
 
