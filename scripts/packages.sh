@@ -19,7 +19,8 @@ bench procps kill
 lint librpma-dev /usr/include/librpma.h
 lint iproute2 rdma
 lint netbase /etc/hosts
-lint openssh-client ssh
+lint curl curl
+ssh openssh-client ssh
 lint libwrap0 /usr/share/doc/libwrap0
 bench libucx0 /usr/share/doc/libucx0
 guest perftest ib_write_bw

@@ -26,7 +26,8 @@ class PublicApiTest {
                     .<Class<?>>map(JavaClass::reflect)
                     .filter(PublicApiTest::isVisible)
                     .flatMap(PublicApiTest::linesOf)
-                    .map(line -> line.replaceAll(PACKAGES, "").replaceAll("\\b(public|abstract|default|synchronized) ", ""))
+                    .map(line ->
+                            line.replaceAll(PACKAGES, "").replaceAll("\\b(public|abstract|default|synchronized) ", ""))
                     .sorted()
                     .toList();
 

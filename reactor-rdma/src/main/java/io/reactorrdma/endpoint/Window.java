@@ -11,9 +11,9 @@ public interface Window {
     long key();
 
     /**
-     * Kills the key at once, without telling the peer: an operation of the peer that uses it, even one under way,
-     * fails and ends the endpoint. Completion proves that no more bytes are touched. Cancelling does not stop it.
-     * Signals on the poller.
+     * Invalidates the key at once. Unlike a grant's peer, this one is not told: an operation that uses the key, even
+     * one under way, fails and ends the endpoint. Completion proves that no more bytes are touched. Cancelling does
+     * not stop it. Signals on the poller.
      */
-    Mono<Void> invalidate();
+    Mono<Void> revoke();
 }

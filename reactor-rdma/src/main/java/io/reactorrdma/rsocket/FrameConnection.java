@@ -57,6 +57,11 @@ final class FrameConnection implements DuplexConnection {
         return outgoing.onAbort().or(connection.onDispose());
     }
 
+    /** For when the listener is about to close the connection. */
+    void finishSending() {
+        outgoing.finish();
+    }
+
     /** Closes gracefully, so that the frames sent so far arrive. */
     @Override
     public void dispose() {

@@ -136,14 +136,17 @@ final class OutgoingFrames {
         return aborted.asMono();
     }
 
-    /** Takes no more frames, and closes the connection behind those that it has. */
-    void close() {
-        synchronized (this) {
-            closed = true;
-            if (!draining && !queue.isEmpty()) {
-                drain();
-            }
+    /** Takes no more frames, and subscribes those that it has, so that a graceful close waits for them. */
+    synchronized void finish() {
+        closed = true;
+        if (!draining && !queue.isEmpty()) {
+            drain();
         }
+    }
+
+    /** Closes the connection behind the frames that it has. */
+    void close() {
+        finish();
         connection.close().onErrorComplete().subscribe();
     }
 }

@@ -3,7 +3,6 @@ package io.reactorrdma.rsocket;
 import io.reactorrdma.Listener;
 import io.reactorrdma.endpoint.Address;
 import io.rsocket.Closeable;
-import io.rsocket.DuplexConnection;
 import java.time.Duration;
 import java.util.Set;
 import reactor.core.publisher.Mono;
@@ -14,10 +13,10 @@ public final class RdmaCloseable implements Closeable {
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(10);
 
     private final Listener listener;
-    private final Set<DuplexConnection> connections;
+    private final Set<FrameConnection> connections;
     private volatile boolean closing;
 
-    RdmaCloseable(Listener listener, Set<DuplexConnection> connections) {
+    RdmaCloseable(Listener listener, Set<FrameConnection> connections) {
         this.listener = listener;
         this.connections = connections;
     }
@@ -35,7 +34,7 @@ public final class RdmaCloseable implements Closeable {
         return listener.close(timeout).doFirst(() -> {
             closing = true;
             // The listener does not know of the frames that still wait above a connection.
-            connections.forEach(DuplexConnection::dispose);
+            connections.forEach(FrameConnection::finishSending);
         });
     }
 

@@ -6,7 +6,6 @@ import io.netty.buffer.ByteBufAllocator;
 import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Address;
-import io.rsocket.DuplexConnection;
 import io.rsocket.transport.ServerTransport;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -53,7 +52,7 @@ public final class RdmaServerTransport implements ServerTransport<RdmaCloseable>
     public Mono<RdmaCloseable> start(ConnectionAcceptor acceptor) {
         requireNonNull(acceptor, "acceptor");
         return Mono.defer(() -> {
-            Set<DuplexConnection> open = ConcurrentHashMap.newKeySet();
+            Set<FrameConnection> open = ConcurrentHashMap.newKeySet();
             return server.handle(connection -> serve(connection, acceptor, open))
                     .bind(address)
                     .map(listener -> new RdmaCloseable(listener, open));
@@ -61,8 +60,8 @@ public final class RdmaServerTransport implements ServerTransport<RdmaCloseable>
     }
 
     /** A setup that fails must not abort: its error frame may be on the way. */
-    private Mono<Void> serve(Connection connection, ConnectionAcceptor acceptor, Set<DuplexConnection> open) {
-        DuplexConnection frames = new FrameConnection(connection, framing);
+    private Mono<Void> serve(Connection connection, ConnectionAcceptor acceptor, Set<FrameConnection> open) {
+        FrameConnection frames = new FrameConnection(connection, framing);
         open.add(frames);
         frames.onClose().doFinally(signal -> open.remove(frames)).subscribe();
         acceptor.apply(frames).subscribe(null, error -> {

@@ -226,7 +226,7 @@ class EndpointTest extends Contract {
             return;
         }
         if (how == Trespass.AFTER_INVALIDATION) {
-            await(window.invalidate());
+            await(window.revoke());
         }
         Endpoint writer = how == Trespass.FROM_ANOTHER_ENDPOINT ? connected().client : ends.client;
         Region data = rig.region(rig.clientSide, pattern(1, 8));

@@ -135,10 +135,11 @@ class FramesTest {
     }
 
     @Test
-    void closingTheServerSendsTheFramesThatWait() {
+    void closingTheServerSendsTheFramesThatWaitWithinItsOwnTimeout() {
         CompletableFuture<DuplexConnection> accepted = new CompletableFuture<>();
-        RdmaCloseable server = rig.keep(await(RdmaServerTransport.create(rig.server(), Where.freeAddress())
-                .start(frames -> Mono.fromRunnable(() -> accepted.complete(frames)))));
+        RdmaCloseable server = rig.keep(
+                await(RdmaServerTransport.create(rig.server().closeTimeout(Duration.ofMillis(1)), Where.freeAddress())
+                        .start(frames -> Mono.fromRunnable(() -> accepted.complete(frames)))));
         Connection client = rig.keep(await(rig.client().receiveWindow(4096).connect(server.address())));
         DuplexConnection sender = await(accepted);
         Scheduler poller = client.scheduler();
@@ -149,7 +150,10 @@ class FramesTest {
         }
         CompletableFuture<Void> closed = server.close(Checks.TIMEOUT).toFuture();
 
-        assertThat(await(client.receive().count())).isEqualTo(200);
+        assertThat(await(client.receive()
+                        .delaySubscription(Duration.ofMillis(100))
+                        .count()))
+                .isEqualTo(200);
         await(closed);
     }
 

@@ -39,6 +39,7 @@ class SuitesTest {
     List<DynamicNode> suites() throws InterruptedException {
         List<Callable<List<DynamicNode>>> jobs = List.of(
                 SuitesTest::verbs,
+                SuitesTest::verbsPrograms,
                 SuitesTest::fabricOverVerbs,
                 SuitesTest::verbsFaults,
                 SuitesTest::newerRdmaCore,
@@ -99,16 +100,14 @@ class SuitesTest {
 
     private static List<DynamicNode> verbs() throws IOException {
         Optional<String> device = device();
+        return Run.make(device.isEmpty(), new Run("verbs", List.of(), List.of(onVerbs(device)), Run.SUITE));
+    }
+
+    private static List<DynamicNode> verbsPrograms() throws IOException {
+        Optional<String> device = device();
         Needs.compiled("rpma_client", "-lrpma");
-        List<String> options = List.of(onVerbs(device));
-        return Run.make(
-                device.isEmpty(),
-                new Run("verbs", List.of(), options, Run.suiteAnd("tools.ToolsTest")),
-                new Run(
-                        "hosts",
-                        List.of(),
-                        options,
-                        List.of("hosts.OneCardTest", "hosts.InteropTest", "hosts.PortTest")));
+        List<String> tests = List.of("tools.ToolsTest", "hosts.OneCardTest", "hosts.InteropTest", "hosts.PortTest");
+        return Run.make(device.isEmpty(), new Run("verbs-programs", List.of(), List.of(onVerbs(device)), tests));
     }
 
     private static List<DynamicNode> verbsFaults() throws IOException {

@@ -51,7 +51,10 @@ public final class Needs {
     public static List<String> withMount(String options, Path folder) {
         String mount = "mount -t tmpfs -o \"$0\" none \"$1\" && shift && exec \"$@\"";
         List<String> prefix =
-                List.of("unshare", "--mount", "--map-root-user", "sh", "-c", mount, options, folder.toString());
+                new ArrayList<>(List.of("unshare", "--mount", "sh", "-c", mount, options, folder.toString()));
+        if (!System.getProperty("user.name").equals("root")) {
+            prefix.add(1, "--map-root-user");
+        }
         prepare("a mount namespace", "sh", "-c", Shell.quote(prefix) + " true");
         return prefix;
     }

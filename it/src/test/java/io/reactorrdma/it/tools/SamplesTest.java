@@ -102,6 +102,7 @@ class SamplesTest {
 
     @Test
     void onATerminalTheProgressBarRedrawsOneLine() throws IOException {
+        Needs.prepare("a terminal", "script", "-qec", "true", "/dev/null");
         Path screen = folder.resolve("screen");
         Path file = Files.write(folder.resolve("blob"), pattern(1, 8 << 20));
         String blob = Shell.quote(

@@ -43,6 +43,7 @@ final class Sshd implements AutoCloseable {
                         host.ipv4(), folder, temporary, System.getProperty("java.home")));
         List<String> command = new ArrayList<>(host.prefix());
         if (USER.equals("root")) {
+            Needs.prepare("a mount namespace", "unshare", "--mount", "true");
 
             command.addAll(List.of("unshare", "--mount", "sh", "-c", AS_ROOT, "sh"));
         } else {

@@ -71,7 +71,7 @@ final class BoundWindow extends Exposing<Window> implements Window {
     }
 
     @Override
-    public Mono<Void> invalidate() {
+    public Mono<Void> revoke() {
         return takeBack();
     }
 }

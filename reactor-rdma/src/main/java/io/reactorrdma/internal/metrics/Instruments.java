@@ -57,8 +57,10 @@ public final class Instruments {
                 connections.merge(transport, station.counters(transport).connected(), Long::sum);
             }
         }
-        return new RdmaStatus(connections, Duration.ofNanos(lag));
+        return new Status(Map.copyOf(connections), Duration.ofNanos(lag));
     }
+
+    private record Status(Map<Transport, Long> connections, Duration pollerLag) implements RdmaStatus {}
 
     /** Returns what the user is given for a new connection. */
     public Connection watch(Connection connection) {

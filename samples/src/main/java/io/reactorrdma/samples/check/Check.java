@@ -18,7 +18,7 @@ import picocli.CommandLine.Option;
         name = "check",
         sortOptions = false,
         customSynopsis = "${COMMAND-FULL-NAME} [--server HOST --client HOST] [OPTIONS]",
-        description = "Runs every operation between two machines, or two processes of this one, and checks the data.")
+        description = "Runs the operations between two machines, or two processes of this one, and checks the data.")
 public final class Check implements Callable<Integer> {
     private static final int MAX_SECONDS = 86_400;
 

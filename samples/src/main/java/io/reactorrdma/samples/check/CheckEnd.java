@@ -11,6 +11,7 @@ import io.reactorrdma.samples.support.Failure;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
@@ -83,7 +84,7 @@ public final class CheckEnd implements Callable<Integer> {
                             run.word(0).equals(SERVER),
                             Address.parse(run.word(2)),
                             Long.parseLong(run.word(3)),
-                            new Notes())
+                            new Notes(Duration.parse(run.word(4))))
                     .ifPresentOrElse(reason -> say(Kind.SKIPPED, reason), () -> say(Kind.PASSED));
         } catch (Exception | Error thrown) {
             Throwable error = Exceptions.unwrap(thrown);
@@ -108,6 +109,17 @@ public final class CheckEnd implements Callable<Integer> {
     }
 
     private final class Notes implements Relay {
+        private final Duration timeout;
+
+        Notes(Duration timeout) {
+            this.timeout = timeout;
+        }
+
+        @Override
+        public Duration timeout() {
+            return timeout;
+        }
+
         @Override
         public void tell(String text) {
             say(Kind.TELL, text);

@@ -14,7 +14,7 @@ record Note(Kind kind, List<String> words) {
     private static final String MARK = "@reactor-rdma-check ";
 
     enum Kind {
-        /** To an end: its role, the case, the address and the seed. */
+        /** To an end: its role, the case, the address, the seed and the timeout. */
         RUN,
         /** To an end: give the case up, and print where it waited. */
         STOP,

@@ -37,7 +37,7 @@ final class Trial {
     void run(Address address, Duration timeout) throws InterruptedException {
         long start = System.nanoTime();
         String seed = Long.toString(SEEDS.nextLong());
-        ends.forEach(end -> end.send(Note.of(Kind.RUN, end.role, name, address.toString(), seed)));
+        ends.forEach(end -> end.send(Note.of(Kind.RUN, end.role, name, address.toString(), seed, timeout.toString())));
         listen(timeout, 0);
         time = Duration.ofNanos(System.nanoTime() - start);
         if (failures.isEmpty() && !busy.isEmpty()) {

@@ -65,7 +65,9 @@ final class ChildProcessCase {
 
     private static void startChildrenDuring(Side side, Flux<Integer> rounds, Runnable stop)
             throws IOException, InterruptedException {
+        // One subscriber stays throughout, so that the rounds neither pause nor pile up for the next who waits.
         Flux<Integer> traffic = rounds.cache(0);
+        Mono<Void> all = Mono.fromFuture(traffic.then().toFuture());
         for (int child = 1; child <= CHILDREN; child++) {
             awaitTwoRounds(traffic);
             Process process = new ProcessBuilder(List.of("cat"))
@@ -82,7 +84,7 @@ final class ChildProcessCase {
         awaitTwoRounds(traffic);
         side.meet();
         stop.run();
-        traffic.blockLast();
+        all.block();
     }
 
     private static void awaitTwoRounds(Flux<Integer> traffic) {

@@ -67,6 +67,10 @@ final class EndpointCases {
             String name = verb.name().toLowerCase(Locale.ROOT).replace('_', ' ');
             side.skipUnless(endpoint.capabilities().isNative(verb), "the transport has no native " + name);
         }
+        if (List.of(needed).contains(Verb.EXPOSE)) {
+            // It takes a read to know that a write is visible.
+            side.skipUnless(endpoint.capabilities().isNative(Verb.READ), "the transport has no native read");
+        }
         return endpoint;
     }
 
@@ -280,7 +284,7 @@ final class EndpointCases {
         Region memory = side.region(side.data().bytes(1, 128));
         Window window = expose(side, connect(side, Verb.EXPOSE, Verb.WRITE), memory.slice(0, 64), right);
         if (invalidate) {
-            window.invalidate().block();
+            window.revoke().block();
         }
         side.meet();
         side.meet();

@@ -13,6 +13,8 @@ import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.function.UnaryOperator;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
@@ -22,8 +24,7 @@ record Side(Rdma rdma, boolean isServer, Address address, Data data, Relay relay
     static final String REGION = "region";
     static final int MAX_MESSAGE = 4 << 20;
 
-    /** For a slow machine's first use of a library. The check's own timeout holds over this. */
-    private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(30);
+    private static final Duration LEAST_CONNECT_TIMEOUT = Duration.ofSeconds(30);
 
     /** Ends a case that the transport cannot do. */
     static final class Skip extends RuntimeException {
@@ -59,11 +60,29 @@ record Side(Rdma rdma, boolean isServer, Address address, Data data, Relay relay
     }
 
     RdmaServer server() {
-        return RdmaServer.create(rdma).connectTimeout(CONNECT_TIMEOUT);
+        return RdmaServer.create(rdma)
+                .connectTimeout(connectTimeout())
+                .heartbeatTimeout(patience())
+                .closeTimeout(patience())
+                .revokeTimeout(patience());
     }
 
     RdmaClient client() {
-        return RdmaClient.create(rdma).connectTimeout(CONNECT_TIMEOUT);
+        return RdmaClient.create(rdma)
+                .connectTimeout(connectTimeout())
+                .heartbeatTimeout(patience())
+                .closeTimeout(patience())
+                .revokeTimeout(patience());
+    }
+
+    /** Within the check's timeout where that is long enough, because the library's error says more. */
+    private Duration connectTimeout() {
+        return Collections.max(List.of(LEAST_CONNECT_TIMEOUT, relay.timeout().dividedBy(2)));
+    }
+
+    /** Beyond the check's timeout, so that a slow machine needs only that one raised. */
+    private Duration patience() {
+        return connectTimeout().multipliedBy(4);
     }
 
     /** Binds, and tells the client where. */
