@@ -90,6 +90,7 @@ static struct fi_info *for_carrier(const struct fi_info *info) {
     copy->mode &= ~MODES;
     copy->ep_attr->msg_prefix_size = 0;
     copy->domain_attr->mr_mode = 0;
+    copy->domain_attr->mr_key_size = 0;
     return copy;
 }
 
@@ -349,6 +350,7 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
         }
         one->ep_attr->mem_tag_format = TAG_BITS;
         one->domain_attr->mr_mode = MR_MODES;
+        one->domain_attr->mr_key_size = RAW_KEY_SIZE;
         one->domain_attr->cq_data_size = sizeof(uint32_t);
         one->tx_attr->msg_order = one->rx_attr->msg_order = FI_ORDER_SAS;
         one->tx_attr->iov_limit = one->rx_attr->iov_limit = IOV_LIMIT;

@@ -61,7 +61,8 @@ int fabric_key_withdraw(struct fabric_endpoint *endpoint, uint64_t handle) {
 }
 
 static int add(struct rdm_endpoint *endpoint, struct rdm_key *key, size_t length) {
-    if (length <= KEY_SIZE || length > sizeof *key || endpoint->key_count == MAX_KEYS ||
+    size_t raw_size = endpoint->common.plan->info->domain_attr->mr_key_size;
+    if (length != KEY_SIZE + raw_size || length > sizeof *key || endpoint->key_count == MAX_KEYS ||
         find(endpoint, le64toh(key->handle))) {
         return -EPROTO;
     }

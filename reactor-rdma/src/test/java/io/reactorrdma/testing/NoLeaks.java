@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -39,18 +40,32 @@ public class NoLeaks implements TestInstancePreConstructCallback, AfterEachCallb
 
     @Override
     public void afterEach(ExtensionContext context) throws InterruptedException {
-        awaitNoMoreThan(before);
+        awaitNoMoreThan(before, this::isAKnownLoss);
+    }
+
+    /** Returns whether exactly this is what a system library is known to lose. */
+    protected boolean isAKnownLoss(Map<String, Integer> leaked) {
+        return false;
     }
 
     /** Takes an earlier {@link #census}. */
     public static void awaitNoMoreThan(Map<String, Integer> before) throws InterruptedException {
+        awaitNoMoreThan(before, leaked -> false);
+    }
+
+    private static void awaitNoMoreThan(Map<String, Integer> before, Predicate<Map<String, Integer>> known)
+            throws InterruptedException {
         long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(20);
         Map<String, Integer> leaked = leakedSince(before);
-        while (!leaked.isEmpty() && System.nanoTime() - deadline < 0) {
+        while (!leaked.isEmpty() && !known.test(leaked) && System.nanoTime() - deadline < 0) {
             Thread.sleep(5);
             leaked = leakedSince(before);
         }
-        assertThat(leaked).as("what has been left behind").isEmpty();
+        if (known.test(leaked)) {
+            System.out.println("A system library has lost " + leaked);
+        } else {
+            assertThat(leaked).as("what has been left behind").isEmpty();
+        }
     }
 
     private static Map<String, Integer> leakedSince(Map<String, Integer> before) {

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.connection.Connection;
+import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectFailedException;
@@ -15,11 +16,13 @@ import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
+import io.reactorrdma.it.support.Where;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -136,18 +139,30 @@ class OneAddressTest {
     @ParameterizedTest
     @ValueSource(strings = {"tcp", "tcp;ofi_rxm"})
     void aClientThatStopsHalfWayThroughItsRequestHoldsUpNobody(String provider) throws IOException {
-        Listener listener = listen("fabric://127.0.0.1:0?provider=" + provider);
+        String address = "fabric://127.0.0.1:0?provider=" + provider;
+        if (provider.equals("tcp") && !Where.hasOldLibfabric()) {
+            // The provider forgets that client's socket, so this listener gets a process of its own.
+            try (Exchange.Server server = Exchange.serve(List.of(), address)) {
+                verifyBesideHalfARequest(Address.parse(server.address()));
+            }
+        } else {
+            verifyBesideHalfARequest(listen(address).address());
+        }
+    }
+
+    private void verifyBesideHalfARequest(Address address) throws IOException {
+        String provider = address.provider();
         // The header of the tcp provider's request, which announces 100 bytes; and the start of one of our notes.
         byte[] half = provider.equals("tcp") ? new byte[32] : new byte[] {'R', 'R', 'D', 'M', 1, 1, 100};
         if (provider.equals("tcp")) {
             half[0] = 3;
             half[3] = 100;
         }
-        try (Socket silent = new Socket("127.0.0.1", listener.address().port());
+        try (Socket silent = new Socket("127.0.0.1", address.port());
                 Socket stuck = new Socket("127.0.0.1", silent.getPort())) {
             stuck.getOutputStream().write(half);
 
-            assertThat(verify(listener.address().toString())).isEqualTo(Transport.FABRIC);
+            assertThat(verify(address.toString())).isEqualTo(Transport.FABRIC);
         }
     }
 

@@ -2,14 +2,29 @@ package io.reactorrdma.it.support;
 
 import io.reactorrdma.testing.NoLeaks;
 import java.io.IOException;
+import java.util.Map;
 
 /** System libraries keep their devices open from their first use, so that comes before the first test. */
 public final class NoLeaksOnTransport extends NoLeaks {
+    private static final String EPOLL = "anon_inode:[eventpoll]";
+
     @Override
     protected void warmUp() throws IOException {
         super.warmUp();
         try (Rig rig = new Rig(Setup.ONE_POLLER)) {
             rig.pair();
         }
+    }
+
+    /**
+     * ofi_rxm never closes the registration of a long send that is cut, so its domain cannot be closed. On tcp 2.x a
+     * domain has an epoll set and a pair of sockets. Our own code is held to zero by the same tests on 1.17.
+     */
+    @Override
+    protected boolean isAKnownLoss(Map<String, Integer> leaked) {
+        int domains = leaked.getOrDefault(EPOLL, 0);
+        return leaked.equals(Map.of(EPOLL, domains, "socket", 2 * domains))
+                && Where.provider().equals("tcp;ofi_rxm")
+                && !Where.hasOldLibfabric();
     }
 }

@@ -1,5 +1,6 @@
 package io.reactorrdma.it.support;
 
+import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import java.util.Locale;
@@ -20,6 +21,15 @@ public final class Where {
     }
 
     /** Returns an address that a listener can bind. */
+    /** Returns whether this is 1.17, whose tcp provider was later replaced by another. */
+    public static boolean hasOldLibfabric() {
+        return Rdma.info()
+                .transport(Transport.FABRIC)
+                .libraryVersion()
+                .orElse("")
+                .startsWith("1.17");
+    }
+
     public static String freeAddress() {
         return System.getProperty(
                 ADDRESS, "shm://test-" + ProcessHandle.current().pid() + "-" + System.nanoTime());
