@@ -18,6 +18,7 @@
 #include <string.h>
 
 #define NAME "strict"
+#define FULL_NAME "tcp;strict" /* it has the faults of its carrier, and needs the same care */
 #define CARRIER "tcp;ofi_rxm"
 #define DATAGRAM_NAME "strict-datagrams"
 #define DATAGRAM_CARRIER "udp"
@@ -75,8 +76,7 @@ static void *real_function(const char *name, const char *version) {
 #define fi_freeinfo ((__typeof__(fi_freeinfo) *)real_function("fi_freeinfo", "FABRIC_1.3"))
 
 static bool is_ours(const struct fi_fabric_attr *attributes) {
-    return attributes && attributes->prov_name &&
-           strncmp(attributes->prov_name, NAME, strlen(NAME)) == 0;
+    return attributes && attributes->prov_name && strstr(attributes->prov_name, NAME);
 }
 
 static void rename_provider(struct fi_info *info, const char *name) {
@@ -119,6 +119,9 @@ static ssize_t receive_tagged(struct fid_ep *ep, const struct fi_msg_tagged *mes
 
 static ssize_t post_remote(struct fid_ep *ep, const struct fi_msg_rma *message, uint64_t flags,
                            bool writes) {
+    if (writes && message->iov_count == 0 && message->rma_iov_count == 0) {
+        return real.rma->writemsg(ep, message, flags); /* the fence that tcp needs */
+    }
     REQUIRE(message->rma_iov_count == 1 && message->iov_count <= IOV_LIMIT);
     REQUIRE(message->rma_iov->key >> 32 == MAPPED >> 32);
     memset(message->context, SCRIBBLE, sizeof(struct fi_context2));
@@ -342,7 +345,7 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
     int error = ask(version, node, service, flags, bare, info);
     fi_freeinfo(bare);
     for (struct fi_info *one = error ? NULL : *info; one; one = one->next) {
-        rename_provider(one, datagrams ? DATAGRAM_NAME : NAME);
+        rename_provider(one, datagrams ? DATAGRAM_NAME : FULL_NAME);
         one->mode |= MODES;
         one->ep_attr->msg_prefix_size = PREFIX;
         if (datagrams) {

@@ -75,7 +75,7 @@ class NotesFuzzTest extends Fuzz {
         byte[] data = RawPeer.hello(false);
         byte[] body = ByteBuffer.allocate(GREETING + data.length)
                 .order(LITTLE_ENDIAN)
-                .put(0, Where.provider().getBytes(US_ASCII))
+                .put(0, Where.provider().replace("strict", "tcp;strict").getBytes(US_ASCII))
                 .putInt(NAME - 4, 16)
                 .putShort(NAME, AF_INET)
                 .put(GREETING, data)
