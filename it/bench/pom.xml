@@ -55,6 +55,13 @@
       <artifactId>jucx</artifactId>
       <version>1.12.1</version>
     </dependency>
+    <!-- RSocket logs through SLF4J, which complains in every process if it has nowhere to. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+      <scope>runtime</scope>
+    </dependency>
   </dependencies>
 
   <build>
