@@ -29,7 +29,24 @@ import reactor.core.scheduler.Schedulers;
 
 class MessagesTest extends Contract {
     private static final int[] SIZES = {
-        0, 1, 63, 64, 100, 101, 1011, 1012, 1013, 2047, 2048, 65_523, 65_524, 65_525, 200_000, (1 << 20) + 1
+        0,
+        1,
+        63,
+        64,
+        100,
+        101,
+        1011,
+        1012,
+        1013,
+        2047,
+        2048,
+        32_767,
+        32_768,
+        65_523,
+        65_524,
+        65_525,
+        200_000,
+        (1 << 20) + 1
     };
 
     private Connection echoClient() {

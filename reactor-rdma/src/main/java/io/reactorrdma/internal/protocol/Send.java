@@ -22,6 +22,9 @@ class Send extends Call<Void> {
     /** Below this, copying a slice costs less than a transfer of its own does. */
     private static final int GATHER_FROM = 2 << 10;
 
+    /** The same where a transfer is a system call, which copies it anyway. */
+    private static final int GATHER_INTO_SOCKET_FROM = 32 << 10;
+
     /** The least that is worth a fragment in a transfer that holds other frames. */
     private static final int MIN_FRAGMENT = 256;
 
@@ -101,9 +104,8 @@ class Send extends Call<Void> {
             return false;
         }
         int length = message.length();
-        boolean gathers = slice != null
-                && length >= GATHER_FROM
-                && !Abilities.has(outbox.link().queues().abilities(), Abilities.ONE_SEGMENT);
+        boolean gathers =
+                slice != null && gathers(length, outbox.link().queues().abilities());
         long registration = gathers
                 ? outbox.link().queues().registration(requireNonNull(slice).memory())
                 : 0;
@@ -125,6 +127,13 @@ class Send extends Call<Void> {
             }
         }
         return true;
+    }
+
+    private static boolean gathers(int length, int abilities) {
+        boolean socket =
+                Abilities.has(abilities, Abilities.BUFFERS_SENDS) && !Abilities.has(abilities, Abilities.PINS_MEMORY);
+        return length >= (socket ? GATHER_INTO_SOCKET_FROM : GATHER_FROM)
+                && !Abilities.has(abilities, Abilities.ONE_SEGMENT);
     }
 
     private boolean sendFragment(long registration) {

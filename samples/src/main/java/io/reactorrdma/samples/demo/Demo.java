@@ -3,7 +3,6 @@ package io.reactorrdma.samples.demo;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Address;
@@ -14,6 +13,7 @@ import io.reactorrdma.memory.Slice;
 import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.InputFiles;
 import io.reactorrdma.samples.support.Latencies;
+import io.reactorrdma.samples.support.Patient;
 import io.reactorrdma.samples.support.Payloads;
 import io.reactorrdma.samples.support.PingPong;
 import java.io.IOException;
@@ -51,7 +51,7 @@ public final class Demo implements Callable<Integer> {
         Rdma rdma = Rdma.shared();
         try (Region data = FileBytes.load(rdma, file);
                 PeerProcess peer = PeerProcess.start(wanted, data.length())) {
-            Connection connection = RdmaClient.create(rdma).connectNow(peer.address());
+            Connection connection = Patient.client(rdma).connectNow(peer.address());
             show("file", file + ", " + data.length() + " bytes");
             show(
                     "transport",

@@ -2,13 +2,13 @@ package io.reactorrdma.samples.demo;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.Patient;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -39,7 +39,7 @@ public final class DemoPeer implements Callable<Integer> {
         try (Region file = rdma.allocate(length);
                 Region tickets = rdma.allocate(Long.BYTES)) {
             tickets.putLong(0, FIRST_TICKET);
-            Listener listener = RdmaServer.create(rdma)
+            Listener listener = Patient.server(rdma)
                     .handle(connection -> serve(connection, file, tickets).onErrorResume(error -> {
                         System.out.println(FAILED + Failure.oneLine(error));
                         return Mono.fromRunnable(connection::dispose);

@@ -2,12 +2,11 @@ package io.reactorrdma.samples.interop;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
-import io.reactorrdma.RdmaServer;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.samples.support.Patient;
 import java.util.Objects;
 import java.util.function.Function;
 import picocli.CommandLine.Parameters;
@@ -32,13 +31,13 @@ final class Target {
     /** Returns an endpoint that has not connected yet. */
     Endpoint dial() {
         return Objects.requireNonNull(
-                RdmaClient.create(Rdma.shared()).endpoint(address()).block());
+                Patient.client(Rdma.shared()).endpoint(address()).block());
     }
 
     /** Prints its address, and serves one client until that leaves or the handler ends. */
     void serveOne(Function<Endpoint, Mono<Void>> handler) {
         Sinks.Empty<Void> served = Sinks.empty();
-        Listener listener = RdmaServer.create(Rdma.shared())
+        Listener listener = Patient.server(Rdma.shared())
                 .handleEndpoint(endpoint -> handler.apply(endpoint)
                         .onErrorComplete(error -> error instanceof ConnectionClosedException
                                 || (error instanceof InvalidStateException && endpoint.isDisposed()))

@@ -3,13 +3,13 @@ package io.reactorrdma.samples.perf;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.Latencies;
+import io.reactorrdma.samples.support.Patient;
 import io.reactorrdma.samples.support.Payloads;
 import io.reactorrdma.samples.support.PingPong;
 import io.reactorrdma.samples.support.Sizes;
@@ -34,7 +34,7 @@ public final class PerfClient implements AutoCloseable {
 
     /** Returns a connection whose server is ready for a plan. */
     public static Connection connect(Rdma rdma, Address address, Plan plan) {
-        Connection connection = plan.describeTo(RdmaClient.create(rdma).maxMessageSize(Sizes.MAX_SIZE))
+        Connection connection = plan.describeTo(Patient.client(rdma).maxMessageSize(Sizes.MAX_SIZE))
                 .connectNow(address);
         Message ready =
                 connection.receive().next().timeout(READY_TIMEOUT, Mono.empty()).block();
