@@ -19,6 +19,7 @@ import javax.management.ObjectName;
  * What this process holds. Its JVM needs {@link #STEADY_JVM}.
  *
  * @param resident its own pages and its shared memory, which hold the whole heap from the start
+ * @param descriptors but for those that the JVM opens for a moment to learn its limits
  * @param threads but for those of bounded pools, which come and go
  */
 public record Footprint(long heap, long resident, long descriptors, long mappings, long threads, long jniReferences) {
@@ -45,6 +46,9 @@ public record Footprint(long heap, long resident, long descriptors, long mapping
 
     private static final Pattern POOLED = Pattern.compile("process reaper.*|parallel-.*|.*-worker|.*-sync");
 
+    /** The compiler reads these before it compiles, and the collector before it collects, each on its own thread. */
+    private static final Pattern LIMITS = Pattern.compile("/sys/fs/cgroup.*|/proc/meminfo");
+
     /** Collects the garbage first. */
     public static Footprint take() {
         System.gc();
@@ -56,7 +60,7 @@ public record Footprint(long heap, long resident, long descriptors, long mapping
             return new Footprint(
                     heap,
                     (numberAfter("RssAnon:", status) + numberAfter("RssShmem:", status)) << 10,
-                    descriptors.count(),
+                    descriptors.filter(Footprint::isHeld).count(),
                     Files.readAllLines(Path.of("/proc/self/maps")).size(),
                     Thread.getAllStackTraces().keySet().stream()
                             .filter(thread -> !POOLED.matcher(thread.getName()).matches())
@@ -64,6 +68,14 @@ public record Footprint(long heap, long resident, long descriptors, long mapping
                     numberAfter("JNI global refs:", threadDump()));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
+        }
+    }
+
+    private static boolean isHeld(Path descriptor) {
+        try {
+            return !LIMITS.matcher(Files.readSymbolicLink(descriptor).toString()).matches();
+        } catch (IOException closedMeanwhile) {
+            return false;
         }
     }
 
