@@ -18,7 +18,6 @@ import io.reactorrdma.it.support.Where;
 import io.reactorrdma.samples.soak.Footprint;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -77,8 +76,7 @@ class ConnectingTest extends Fault {
     @Test
     @Tag("heavy")
     void aMemlockLimitOf64KibibytesIsNamedWithTheBytesAndTheFixOrDoesNotMatter() {
-        List<String> limited = new ArrayList<>(List.of("prlimit", "--memlock=" + (64 << 10)));
-        limited.addAll(System.getProperty("user.name").equals("root") ? Needs.anotherUser() : List.of());
+        List<String> limited = Needs.withMemlock(64 << 10);
         Listener listener = rig.keep(Exchange.listen(rig.serverSide, Where.freeAddress()));
 
         if (Where.transport() == Transport.VERBS) {

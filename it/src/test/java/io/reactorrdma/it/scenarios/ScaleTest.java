@@ -124,8 +124,7 @@ class ScaleTest extends Scenario {
 
     @Test
     void defaultSettingsWorkForAnOrdinaryUserWithEightMebibytesOfLockedMemory() {
-        List<String> limited = new ArrayList<>(List.of("prlimit", "--memlock=" + (8 << 20)));
-        limited.addAll(System.getProperty("user.name").equals("root") ? Needs.anotherUser() : List.of());
+        List<String> limited = Needs.withMemlock(8 << 20);
         try (Exchange.Server server = Exchange.serve(limited, Where.freeAddress())) {
             assertThat(Exchange.call(limited, server.address())).contains("verified over " + Where.transport());
         }

@@ -7,7 +7,6 @@ import java.util.List;
 
 /** Two network namespaces, joined by a veth pair and to nothing else. They end with the processes that hold them. */
 public final class Hosts implements AutoCloseable {
-    private static final boolean ROOT = System.getProperty("user.name").equals("root");
     private static final List<String> HOLD = List.of("sh", "-c", "echo ready; exec cat");
 
     public final Host first;
@@ -29,7 +28,8 @@ public final class Hosts implements AutoCloseable {
     }
 
     public Hosts() {
-        List<String> unshare = ROOT ? List.of("unshare", "--net") : List.of("unshare", "--net", "--map-root-user");
+        List<String> unshare =
+                Needs.IS_SUPERUSER ? List.of("unshare", "--net") : List.of("unshare", "--net", "--map-root-user");
         Needs.prepare("network namespaces", join(unshare, List.of("true")).toArray(String[]::new));
         first = new Host(hold(unshare), "198.51.100.1", "2001:db8::1");
         second = new Host(hold(join(enter(first.holder), List.of("unshare", "--net"))), "198.51.100.2", "2001:db8::2");
@@ -44,7 +44,7 @@ public final class Hosts implements AutoCloseable {
 
     private static List<String> enter(Child holder) {
         List<String> command = List.of("nsenter", "--target", Long.toString(holder.pid()));
-        return ROOT ? command : join(command, List.of("--user", "--preserve-credentials"));
+        return Needs.IS_SUPERUSER ? command : join(command, List.of("--user", "--preserve-credentials"));
     }
 
     private static Child hold(List<String> prefix) {

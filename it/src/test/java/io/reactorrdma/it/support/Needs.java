@@ -12,6 +12,7 @@ import java.util.List;
 /** What some tests need besides the build. Where it cannot be had they are skipped; in CI, they fail. */
 public final class Needs {
     public static final Path ROOT = Path.of(System.getProperty("it.root"));
+    public static final boolean IS_SUPERUSER = System.getProperty("user.name").equals("root");
 
     private Needs() {}
 
@@ -52,7 +53,7 @@ public final class Needs {
         String mount = "mount -t tmpfs -o \"$0\" none \"$1\" && shift && exec \"$@\"";
         List<String> prefix =
                 new ArrayList<>(List.of("unshare", "--mount", "sh", "-c", mount, options, folder.toString()));
-        if (!System.getProperty("user.name").equals("root")) {
+        if (!IS_SUPERUSER) {
             prefix.add(1, "--map-root-user");
         }
         prepare("a mount namespace", "sh", "-c", Shell.quote(prefix) + " true");
@@ -64,6 +65,13 @@ public final class Needs {
         List<String> prefix =
                 List.of("setpriv", "--reuid=65534", "--inh-caps=+dac_override", "--ambient-caps=+dac_override");
         prepare("a process of another user", "sh", "-c", Shell.quote(prefix) + " true");
+        return prefix;
+    }
+
+    /** Returns the start of a command that may lock only so many bytes, which does not bind the superuser. */
+    public static List<String> withMemlock(int bytes) {
+        List<String> prefix = new ArrayList<>(List.of("prlimit", "--memlock=" + bytes));
+        prefix.addAll(IS_SUPERUSER ? anotherUser() : List.of());
         return prefix;
     }
 

@@ -42,7 +42,7 @@ final class Sshd implements AutoCloseable {
                 """.formatted(
                         host.ipv4(), folder, temporary, System.getProperty("java.home")));
         List<String> command = new ArrayList<>(host.prefix());
-        if (USER.equals("root")) {
+        if (Needs.IS_SUPERUSER) {
             Needs.prepare("a mount namespace", "unshare", "--mount", "true");
 
             command.addAll(List.of("unshare", "--mount", "sh", "-c", AS_ROOT, "sh"));

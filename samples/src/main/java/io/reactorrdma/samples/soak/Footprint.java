@@ -73,7 +73,8 @@ public record Footprint(long heap, long resident, long descriptors, long mapping
 
     private static boolean isHeld(Path descriptor) {
         try {
-            return !LIMITS.matcher(Files.readSymbolicLink(descriptor).toString()).matches();
+            return !LIMITS.matcher(Files.readSymbolicLink(descriptor).toString())
+                    .matches();
         } catch (IOException closedMeanwhile) {
             return false;
         }
