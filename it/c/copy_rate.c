@@ -24,7 +24,7 @@ int main(int count, char **arguments) {
     memset(memory, 1, 3 * size);
     size_t copies = 0;
     double start = now();
-    while (now() - start < seconds) {
+    while (copies == 0 || now() - start < seconds) {
         memcpy(memory, memory + (1 + copies++ % 2) * size, size);
         __asm__ volatile("" : : "r"(memory) : "memory");
     }

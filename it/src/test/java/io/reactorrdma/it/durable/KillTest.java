@@ -68,7 +68,7 @@ class KillTest {
 
     private Leader lead() throws IOException {
         for (int i = addresses.size(); i < followers.length; i++) {
-            addresses.add(start(i, Where.freeAddress()));
+            addresses.add(start(i, Where.addressToReuse()));
         }
         return new Leader(rdma, folder.resolve("leader"), SIZE, addresses, 2);
     }

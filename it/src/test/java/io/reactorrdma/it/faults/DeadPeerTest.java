@@ -110,7 +110,7 @@ class DeadPeerTest extends Fault {
     void aRetryingClientComesBackWithItsServer() {
         String address;
         BlockingQueue<Connection> connections = new LinkedBlockingQueue<>();
-        try (Child first = Child.of(Peer.class, "serve", Where.freeAddress())) {
+        try (Child first = Child.of(Peer.class, "serve", Where.addressToReuse())) {
             address = first.nextLine();
             rig.keep(rig.client()
                     .connect(address)

@@ -20,7 +20,6 @@ public final class Where {
         return Address.parse(freeAddress()).provider();
     }
 
-    /** Returns an address that a listener can bind. */
     /** Returns whether this is 1.17, whose tcp provider was later replaced by another. */
     public static boolean hasOldLibfabric() {
         return Rdma.info()
@@ -30,6 +29,13 @@ public final class Where {
                 .startsWith("1.17");
     }
 
+    /** Returns a free address whose port no other process will take while its listener is down. */
+    public static String addressToReuse() {
+        long pid = ProcessHandle.current().pid();
+        return freeAddress().replace("127.0.0.1", "127.%d.%d.%d".formatted(1 + (pid >> 16), pid >> 8 & 255, pid & 255));
+    }
+
+    /** Returns an address that a listener can bind. */
     public static String freeAddress() {
         return System.getProperty(
                 ADDRESS, "shm://test-" + ProcessHandle.current().pid() + "-" + System.nanoTime());

@@ -44,7 +44,7 @@ public record Footprint(long heap, long resident, long descriptors, long mapping
     /** The compiler holds one for each method in its queue. */
     private static final long REFERENCE_SLACK = 20;
 
-    private static final Pattern POOLED = Pattern.compile("process reaper.*|parallel-.*|.*-worker|.*-sync");
+    private static final Pattern POOLED = Pattern.compile("process reaper.*|parallel-.*|.*-worker(-\\d+)?|.*-sync");
 
     /** The compiler reads these before it compiles, and the collector before it collects, each on its own thread. */
     private static final Pattern LIMITS = Pattern.compile("/sys/fs/cgroup.*|/proc/meminfo");

@@ -54,7 +54,7 @@ final class AeronWire implements Spinning.Wire {
         this.work = work;
         driver = serves || !ipc ? MediaDriver.launch(context(work, ipc)) : null;
         invoker = driver == null ? null : driver.sharedAgentInvoker();
-        address = ipc ? (driver == null ? "" : driver.aeronDirectoryName()) : freePort() + "," + freePort();
+        address = ipc ? (driver == null ? "" : driver.aeronDirectoryName()) : twoFreePorts();
     }
 
     /** Short terms stay in the cache. A message may take an eighth of one. */
@@ -73,9 +73,10 @@ final class AeronWire implements Spinning.Wire {
                 .mtuLength(32 << 10);
     }
 
-    private static int freePort() {
-        try (DatagramSocket socket = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
+    private static String twoFreePorts() {
+        try (DatagramSocket one = new DatagramSocket(0, InetAddress.getLoopbackAddress());
+                DatagramSocket other = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
+            return one.getLocalPort() + "," + other.getLocalPort();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -124,6 +124,11 @@ final class JucxWire implements Spinning.Wire {
         return true;
     }
 
+    @Override
+    public boolean isSending() {
+        return Arrays.stream(sends).anyMatch(send -> send != null && !send.isCompleted());
+    }
+
     /** A receive is posted again one poll later, so that a reply goes first. */
     @Override
     public void poll() {

@@ -12,6 +12,7 @@ import java.util.function.Consumer;
 final class Spinning implements Driver {
     private static final int SENDS_PER_CLOCK = 256;
     private static final long LINGER_NANOS = 50_000_000;
+    private static final int LINGER_POLLS = 10_000;
     private static final long PATIENCE_NANOS = 60_000_000_000L;
 
     private final BiFunction<Work, Boolean, Wire> wires;
@@ -30,6 +31,11 @@ final class Spinning implements Driver {
 
         /** Does what work there is, and gives what has come to the checker. */
         void poll();
+
+        /** Returns whether something that was sent still needs this end to poll. */
+        default boolean isSending() {
+            return false;
+        }
 
         @Override
         void close();
@@ -51,10 +57,19 @@ final class Spinning implements Driver {
             long echoed = work.kind() == Work.Kind.ROUND_TRIP ? echo(wire, checker) : 0;
             awaitEnd(wire, checker);
             finish(wire, checker, echoed);
-            long since = System.nanoTime();
-            while (System.nanoTime() - since < LINGER_NANOS) {
-                wire.poll();
-            }
+            linger(wire);
+        }
+    }
+
+    /** Counts polls too, because a process that was off its CPU for the whole time has sent nothing. */
+    private static void linger(Wire wire) {
+        long since = System.nanoTime();
+        while (wire.isSending()) {
+            wire.poll();
+            Failure.require(System.nanoTime() - since < PATIENCE_NANOS, "The other end takes no more.");
+        }
+        for (int polls = 0; polls < LINGER_POLLS || System.nanoTime() - since < LINGER_NANOS; polls++) {
+            wire.poll();
         }
     }
 
@@ -103,7 +118,7 @@ final class Spinning implements Driver {
 
     private static long pingPong(Wire wire, Checker checker, Latencies latencies, long endNanos) {
         long sent = 0;
-        for (long before = System.nanoTime(); before - endNanos < 0; ) {
+        for (long before = System.nanoTime(); sent == 0 || before - endNanos < 0; ) {
             send(wire, sent++);
             while (checker.received() < sent) {
                 wire.poll();
@@ -117,7 +132,7 @@ final class Spinning implements Driver {
 
     private static long stream(Wire wire, int batch, long endNanos) {
         long sent = 0;
-        while (System.nanoTime() - endNanos < 0) {
+        while (sent == 0 || System.nanoTime() - endNanos < 0) {
             for (int i = 0; i < batch; i++) {
                 send(wire, sent++);
             }
