@@ -16,8 +16,8 @@ import reactor.core.scheduler.Schedulers;
 /** The HTTP face of the store. */
 @RestController
 final class ValuesController {
-    /** A store that is killed is noticed at once. This is for one that hangs. */
-    private static final Duration TIMEOUT = Duration.ofSeconds(2);
+    /** A store that is killed is noticed at once. This is for one that hangs; a cold one can take over a second. */
+    private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
     private final StoreClient store;
     private final ObjectMapper json;
