@@ -113,7 +113,8 @@ public final class Bench extends Launcher implements Callable<Integer> {
             return new Heat.Schedule(1, Duration.ofMillis(20), Duration.ZERO);
         }
         if (inGuest) {
-            return new Heat.Schedule(pairs, Duration.ofSeconds(2), Duration.ofSeconds(16));
+            // At under a thousand operations a second, the JIT compiler is busy for most of a minute.
+            return new Heat.Schedule(pairs, Duration.ofSeconds(2), Duration.ofSeconds(60));
         }
         boolean hasTail = heat.metrics().contains(Metric.P99);
         boolean hasTarget = heat.rivals().stream().anyMatch(rival -> rival.target() != null);

@@ -19,6 +19,8 @@ record Perftest(String name, int size, String host) implements Contestant {
         boolean latency = name.endsWith("_lat");
         List<String> server = new ArrayList<>(List.of(name, "-F", "-x", "1", "-p", PORT));
         server.addAll(name.contains("atomic") ? List.of() : List.of("-s", Integer.toString(size)));
+        // Sleeping leaves the emulator to the device. It polls 16 completions an event, so more could be left unseen.
+        server.addAll(name.contains("read") ? List.of("--events", "--tx-depth=16") : List.of());
         // By a count, as its own clock takes whole seconds and leaves out the median.
         server.addAll(List.of("-n", Long.toString(Math.max(20, duration.toMillis() / (latency ? 1 : 5)))));
         // It spins and never yields, so Soft-RoCE's own threads would otherwise wait for the scheduler's tick.

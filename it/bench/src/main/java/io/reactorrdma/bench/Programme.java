@@ -37,6 +37,10 @@ final class Programme {
         return new Workers("ours", "ours", address, cpus);
     }
 
+    private Workers resting(String address) {
+        return new Workers("ours", "ours-default", address, cpus);
+    }
+
     private Contestant aeron(String medium, Work work) {
         return new Workers("Aeron " + medium.toUpperCase(Locale.ROOT), "aeron", medium, cpus).doing(work);
     }
@@ -59,7 +63,7 @@ final class Programme {
 
     List<List<Heat>> onHost() {
         Workers copying = ours(SHM);
-        Workers counting = new Workers("ours", "ours-default", SHM, cpus);
+        Workers counting = resting(SHM);
         Memcpy memcpy = new Memcpy(root, MIB, cpus.get(1));
         return List.of(
                 List.of(heat("shm, 64 B round trip", ours(SHM), PING, P50, P99)
@@ -115,7 +119,7 @@ final class Programme {
     /** Ours in other settings and uses, beside ours at its best. */
     private List<Heat> settings(String name, String address, int rate) {
         Workers busy = ours(address);
-        Workers resting = new Workers("ours", "ours-default", address, cpus);
+        Workers resting = resting(address);
         Workers crowded = new Workers("ours", "ours-default", address, cpus.subList(0, 1));
         Contestant best = busy.doing("busy, on the poller", PING);
         List<Heat> heats = new ArrayList<>(List.of(
@@ -159,16 +163,19 @@ final class Programme {
     }
 
     List<List<Heat>> inGuest(String host) {
-        Workers ours = ours("verbs://" + host + ":0");
+        String address = "verbs://" + host + ":0";
+        Workers busy = ours(address);
+        // The target of a write or read has nothing to do. perftest's sleeps, and a spinning one slows the device.
+        Workers resting = resting(address);
         int size = 64 << 10;
         return List.of(List.of(
-                heat(SOFT_ROCE + ", 64 KiB write", ours, new Work(Kind.WRITE, size), BANDWIDTH)
+                heat(SOFT_ROCE + ", 64 KiB write", resting, new Work(Kind.WRITE, size), BANDWIDTH)
                         .against(new Perftest("ib_write_bw", size, host), 0.9),
-                heat(SOFT_ROCE + ", 64 KiB read", ours, new Work(Kind.READ, size), BANDWIDTH)
+                heat(SOFT_ROCE + ", 64 KiB read", resting, new Work(Kind.READ, size), BANDWIDTH)
                         .against(new Perftest("ib_read_bw", size, host), 0.9),
-                heat(SOFT_ROCE + ", 64 B round trip", ours, PING, P50)
+                heat(SOFT_ROCE + ", 64 B round trip", busy, PING, P50)
                         .against(new Perftest("ib_send_lat", 64, host), 1.5),
-                heat(SOFT_ROCE + ", fetch-and-add", ours, new Work(Kind.ATOMIC_LATENCY, 8), P50)
+                heat(SOFT_ROCE + ", fetch-and-add", busy, new Work(Kind.ATOMIC_LATENCY, 8), P50)
                         .against(new Perftest("ib_atomic_lat", 8, host), 1.5)));
     }
 }
