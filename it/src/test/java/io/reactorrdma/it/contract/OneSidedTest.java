@@ -215,19 +215,19 @@ class OneSidedTest extends Contract {
     void wrappedBuffersWorkOnBothEndsAndAReadOnlyOneCanOnlyBeRead() {
         Rig.Pair pair = rig.pair();
         ByteBuffer owned = ByteBuffer.allocateDirect(40_008).position(8);
-        RemoteRegion remote = rig.share(pair, rig.keepRegion(rig.serverSide.wrap(owned)), Access.values())
-                .remote();
+        await(pair.client().expose("owned", rig.keepRegion(rig.clientSide.wrap(owned)), Access.values()));
+        RemoteRegion remote = await(pair.server().remoteRegion("owned"));
         ByteBuffer source = ByteBuffer.allocateDirect(40_000).put(0, pattern(4, 40_000));
-        Region readOnly = rig.keepRegion(rig.clientSide.wrap(source.asReadOnlyBuffer()));
+        Region readOnly = rig.keepRegion(rig.serverSide.wrap(source.asReadOnlyBuffer()));
         await(remote.write(0, readOnly).then(remote.flush(Flush.VISIBLE)));
         assertThat(owned).isEqualTo(source);
         assertThat(await(remote.fetchAndAdd(0, 1)))
                 .isEqualTo(source.order(LITTLE_ENDIAN).getLong(0));
 
         failure(InvalidStateException.class, remote.read(0, readOnly));
-        failure(InvalidStateException.class, pair.client().expose(readOnly, Access.WRITE));
-        await(pair.client().expose("constant", readOnly, Access.READ));
-        ByteBuffer copy = await(pair.server().remoteRegion("constant").flatMap(r -> r.read(0, 40_000)));
+        failure(InvalidStateException.class, pair.server().expose(readOnly, Access.WRITE));
+        await(pair.server().expose("constant", readOnly, Access.READ));
+        ByteBuffer copy = await(pair.client().remoteRegion("constant").flatMap(r -> r.read(0, 40_000)));
         assertThat(copy).isEqualTo(source);
     }
 

@@ -98,13 +98,13 @@ class ReactiveTest extends Contract {
     void subscribersRunOnThePollerWhereBlockingFailsAtOnce() {
         Rig.Pair pair = rig.pair();
         Thread poller = await(Mono.fromSupplier(Thread::currentThread)
-                .subscribeOn(pair.server().scheduler()));
-        CompletableFuture<Thread> receiver = pair.server()
+                .subscribeOn(pair.client().scheduler()));
+        CompletableFuture<Thread> receiver = pair.client()
                 .receive()
                 .next()
                 .map(message -> Thread.currentThread())
                 .toFuture();
-        await(pair.client().send(Message.of("x")));
+        await(pair.server().send(Message.of("x")));
 
         assertThat(await(receiver)).isSameAs(poller);
         assertThat(poller.isDaemon()).isTrue();
@@ -112,7 +112,7 @@ class ReactiveTest extends Contract {
         Mono<Object> blocking = Mono.fromSupplier(() -> Mono.never().block(Checks.TIMEOUT));
         assertThat(failure(
                         IllegalStateException.class,
-                        blocking.subscribeOn(pair.server().scheduler())))
+                        blocking.subscribeOn(pair.client().scheduler())))
                 .hasMessageContaining("blocking");
     }
 

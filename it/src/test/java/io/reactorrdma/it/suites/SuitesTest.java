@@ -4,6 +4,7 @@ import static io.reactorrdma.it.suites.SuitesTest.LOOPBACK;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.it.blocking.Hound;
 import io.reactorrdma.it.durable.PowerCuts;
 import io.reactorrdma.it.support.Needs;
@@ -30,6 +31,7 @@ import org.junit.jupiter.api.Timeout;
 /** The suite on every transport and library but plain shm, which this JVM runs itself. */
 class SuitesTest {
     private static final String LIGHT = "-D" + Report.WITHOUT_TAG + "=heavy";
+    private static final String SELF_ATTACH = "-Djdk.attach.allowAttachSelf=true";
     private static final String GUEST_HOST = "192.0.2.1";
     static final String LOOPBACK = "fabric://127.0.0.1:0?provider=";
 
@@ -47,6 +49,7 @@ class SuitesTest {
                 SuitesTest::rsocketOnVerbs,
                 SuitesTest::rsocket,
                 SuitesTest::systemLibfabric,
+                SuitesTest::twoProcesses,
                 SuitesTest::shmFaults,
                 SuitesTest::sanitizers,
                 SuitesTest::newerLibfabric,
@@ -210,6 +213,20 @@ class SuitesTest {
                         Run.SUITE));
     }
 
+    private static List<DynamicNode> twoProcesses() throws IOException {
+        return Run.make(
+                false,
+                apart("apart-tcp", at(LOOPBACK + "tcp"), only("ONE_POLLER,MASKED")),
+                apart("apart-tcp-rxm", at(LOOPBACK + "tcp;ofi_rxm"), only("ONE_POLLER")),
+                apart("apart-shm", only("ONE_POLLER")));
+    }
+
+    private static Run apart(String name, String... more) {
+        List<String> options = new ArrayList<>(List.of(SELF_ATTACH, "-D" + ServerProcess.APART + "=true"));
+        options.addAll(List.of(more));
+        return new Run(name, List.of(), options, List.of("contract", "apart"));
+    }
+
     private static List<DynamicNode> sanitizers() throws IOException {
         String setups = only("TWO_POLLERS,MASKED");
         List<String> all = Run.suiteAnd("fuzz", "faults.ClosingTest", "faults.MemoryTest");
@@ -227,7 +244,7 @@ class SuitesTest {
     private static Run hounded(String name, String... more) {
         List<String> options = new ArrayList<>(List.of(
                 "-XX:+AllowRedefinitionToAddDeleteMethods",
-                "-Djdk.attach.allowAttachSelf=true",
+                SELF_ATTACH,
                 "-D" + Hound.FINDINGS + "=" + Run.findingsOf(name),
                 only("ONE_POLLER,MASKED")));
         options.addAll(List.of(more));

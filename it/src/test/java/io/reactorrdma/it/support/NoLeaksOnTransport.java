@@ -1,18 +1,45 @@
 package io.reactorrdma.it.support;
 
+import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.testing.NoLeaks;
 import java.io.IOException;
 import java.util.Map;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.TestInstanceFactoryContext;
 
 /** System libraries keep their devices open from their first use, so that comes before the first test. */
 public final class NoLeaksOnTransport extends NoLeaks {
     private static final String EPOLL = "anon_inode:[eventpoll]";
+
+    private Map<String, Integer> beforeInServerProcess;
 
     @Override
     protected void warmUp() throws IOException {
         super.warmUp();
         try (Rig rig = new Rig(Setup.ONE_POLLER)) {
             rig.pair();
+        }
+    }
+
+    @Override
+    public void preConstructTestInstance(TestInstanceFactoryContext factory, ExtensionContext context)
+            throws IOException {
+        super.preConstructTestInstance(factory, context);
+        if (ServerProcess.isApart()) {
+            ServerProcess.forget();
+            beforeInServerProcess = ServerProcess.run(NoLeaks::census);
+        }
+    }
+
+    @Override
+    public void afterEach(ExtensionContext context) throws InterruptedException {
+        super.afterEach(context);
+        if (ServerProcess.isApart()) {
+            Map<String, Integer> before = beforeInServerProcess;
+            ServerProcess.run(() -> {
+                awaitNoMoreThan(before);
+                return null;
+            });
         }
     }
 

@@ -2,10 +2,12 @@ package io.reactorrdma.it.support;
 
 import io.reactorrdma.internal.memory.Medium;
 import io.reactorrdma.internal.memory.RegionSlice;
+import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.memory.Region;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.UnaryOperator;
 import reactor.core.scheduler.Schedulers;
 
 /** Stands between a region and its real file or device: it records each step, and can hold up or fail a sync. */
@@ -19,9 +21,13 @@ public final class Probe implements Medium {
 
     public static Probe on(Region region) {
         Probe probe = new Probe();
-        ((RegionSlice) region).store().intercept(medium -> {
+        UnaryOperator<Medium> wrapper = medium -> {
             probe.real = medium;
             return probe;
+        };
+        ServerProcess.run(() -> {
+            ((RegionSlice) region).store().intercept(wrapper);
+            return null;
         });
         return probe;
     }

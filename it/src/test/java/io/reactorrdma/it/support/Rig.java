@@ -4,7 +4,6 @@ import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.reactorrdma.Listener;
@@ -15,15 +14,17 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
-import java.util.Collection;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
 import reactor.core.Disposable;
 import reactor.core.scheduler.Scheduler;
 
@@ -33,6 +34,7 @@ public final class Rig implements AutoCloseable {
     public final Rdma serverSide;
     public final Rdma clientSide;
 
+    private final MeterRegistry serverMeters;
     private final List<Disposable> opened = new CopyOnWriteArrayList<>();
 
     /** Both ends of a connection. */
@@ -46,8 +48,10 @@ public final class Rig implements AutoCloseable {
     }
 
     public Rig(Setup setup, boolean anRdmaEach) {
-        serverSide = setup.build(meters);
-        clientSide = !anRdmaEach ? serverSide : setup.build(meters);
+        MeterRegistry registry = ServerProcess.isApart() ? ServerProcess.run(SimpleMeterRegistry::new) : meters;
+        serverMeters = registry;
+        serverSide = ServerProcess.run(() -> setup.build(registry));
+        clientSide = anRdmaEach || ServerProcess.isApart() ? setup.build(meters) : serverSide;
     }
 
     public <T extends Disposable> T keep(T disposable) {
@@ -83,7 +87,8 @@ public final class Rig implements AutoCloseable {
     }
 
     public RdmaServer server() {
-        return RdmaServer.create(serverSide)
+        Rdma rdma = serverSide;
+        return ServerProcess.run(() -> RdmaServer.create(rdma))
                 .heartbeatTimeout(Checks.TIMEOUT)
                 .connectTimeout(Checks.TIMEOUT)
                 .closeTimeout(Checks.TIMEOUT);
@@ -126,10 +131,20 @@ public final class Rig implements AutoCloseable {
 
     /** Returns the sum of the meters that have this name and these tags. */
     public long meter(String name, String... tags) {
-        Collection<Meter> found = meters.get(name).tags(tags).meters();
-        return (long) found.stream()
-                .mapToDouble(meter -> meter.measure().iterator().next().getValue())
-                .sum();
+        return find(name, tags).orElseThrow(() -> new AssertionError("There is no meter " + name + List.of(tags)));
+    }
+
+    private OptionalLong find(String name, String... tags) {
+        MeterRegistry far = serverMeters;
+        OptionalLong there = far == meters ? OptionalLong.empty() : ServerProcess.run(() -> sum(far, name, tags));
+        return LongStream.concat(sum(meters, name, tags).stream(), there.stream())
+                .reduce(Long::sum);
+    }
+
+    private static OptionalLong sum(MeterRegistry registry, String name, String... tags) {
+        return registry.find(name).tags(tags).meters().stream()
+                .mapToLong(meter -> (long) meter.measure().iterator().next().getValue())
+                .reduce(Long::sum);
     }
 
     /** Returns once all that the client has sent so far, and that had credit, has been handled by the server. */
@@ -162,11 +177,11 @@ public final class Rig implements AutoCloseable {
         try {
             opened.forEach(Disposable::dispose);
             for (String gauge : List.of("rdma.connections.active", "rdma.poller.buffers", "rdma.memory.allocated")) {
-                eventually(gauge + " is 0", () -> meters.find(gauge).meters().isEmpty() || meter(gauge) == 0);
+                eventually(gauge + " is 0", () -> find(gauge).orElse(0) == 0);
             }
             eventually(
                     "only the spare buffers are registered",
-                    () -> meters.find("rdma.poller.memory").meters().isEmpty()
+                    () -> find("rdma.poller.memory").isEmpty()
                             || meter("rdma.memory.registered") == meter("rdma.poller.memory"));
         } finally {
             serverSide.dispose();
