@@ -40,7 +40,11 @@ public class NoLeaks implements TestInstancePreConstructCallback, AfterEachCallb
 
     @Override
     public void afterEach(ExtensionContext context) throws InterruptedException {
-        awaitNoMoreThan(before, this::isAKnownLoss);
+        awaitNoLeakSince(before);
+    }
+
+    protected final void awaitNoLeakSince(Map<String, Integer> census) throws InterruptedException {
+        awaitNoMoreThan(census, this::isAKnownLoss);
     }
 
     /** Returns whether exactly this is what a system library is known to lose. */

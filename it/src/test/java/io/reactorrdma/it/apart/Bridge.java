@@ -74,7 +74,10 @@ final class Bridge {
         String name = method.getName();
         Class<?>[] parameters = method.getParameterTypes();
         Object self = target; // it arrives as the object that it refers to
-        if (name.equals("get") && arguments[1] instanceof byte[] filled) {
+        if (name.equals("get") && parameters.length > 1) {
+            if (!(arguments[1] instanceof byte[] filled)) {
+                throw new AssertionError("Only an array can be filled by the other process");
+            }
             byte[] copy = (byte[]) run(() -> {
                 type.getMethod(name, parameters).invoke(self, arguments);
                 return arguments[1];

@@ -17,6 +17,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 import reactor.core.scheduler.NonBlocking;
 import reactor.core.scheduler.Schedulers;
@@ -33,12 +34,15 @@ final class Line {
     private final ThreadLocal<Long> strandOfThread = new ThreadLocal<>();
     private final ExecutorService plainThreads = pool(Thread::new);
     private final ExecutorService nonBlockingThreads = pool(NonBlockingThread::new);
+    private final AtomicLong lastStrand = new AtomicLong();
     private final long sign;
+    private volatile boolean ended;
 
     private enum Kind {
         CALL,
         NON_BLOCKING_CALL,
-        REPLY
+        REPLY,
+        END
     }
 
     /** A strand is a chain of nested calls, with one thread in each process. */
@@ -71,7 +75,7 @@ final class Line {
         if (strand != null) {
             return exchange(strand, request);
         }
-        long fresh = sign * Thread.currentThread().getId();
+        long fresh = sign * lastStrand.incrementAndGet();
         return within(fresh, bytes -> exchange(fresh, bytes), request);
     }
 
@@ -97,9 +101,9 @@ final class Line {
 
     private Frame take(long strand) {
         try {
-            Frame frame = waiting.get(strand).poll(2 * Checks.TIMEOUT.toSeconds(), TimeUnit.SECONDS);
-            if (frame == null) {
-                throw new AssertionError("The other process did not answer");
+            Frame frame = waiting.get(strand).poll(ended ? 0 : 2 * Checks.TIMEOUT.toSeconds(), TimeUnit.SECONDS);
+            if (frame == null || frame.kind == Kind.END) {
+                throw new AssertionError(ended ? "The other process has ended" : "The other process did not answer");
             }
             return frame;
         } catch (InterruptedException e) {
@@ -119,13 +123,17 @@ final class Line {
         }
     }
 
-    /** Hands each frame to its thread, until the other process ends. */
+    /** Hands each frame to its thread, until the other process ends or its JVM writes a crash report. */
     void serve() {
         try {
             while (true) {
                 dispatch(new Frame(in.readLong(), Kind.values()[in.readByte()], in.readNBytes(in.readInt())));
             }
-        } catch (IOException ended) {
+        } catch (IOException endOfInput) {
+            // The usual way to end.
+        } finally {
+            ended = true;
+            waiting.forEach((strand, thread) -> thread.offer(new Frame(strand, Kind.END, new byte[0])));
             plainThreads.shutdown();
             nonBlockingThreads.shutdown();
         }

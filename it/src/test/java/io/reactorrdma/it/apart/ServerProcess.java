@@ -1,6 +1,7 @@
 package io.reactorrdma.it.apart;
 
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Where;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -64,6 +65,7 @@ public final class ServerProcess {
                             "-Xlog:disable",
                             "-Xlog:all=warning:stderr",
                             "-XX:+DisplayVMOutputToStderr",
+                            "-D" + Where.ADDRESS + "=" + Where.freeAddress(),
                             ServerProcess.class.getName()))
                     .redirectError(ProcessBuilder.Redirect.INHERIT)
                     .start();

@@ -268,9 +268,9 @@ class EndpointTest extends Contract {
                 .takeUntil(entry -> entry.error().isPresent())
                 .collectList()
                 .toFuture();
-        Flux.range(0, 4)
-                .flatMap(i -> ends.server.receive(inbox).onErrorComplete())
-                .subscribe();
+        List<CompletableFuture<Completion>> receives = IntStream.range(0, 4)
+                .mapToObj(i -> ends.server.receive(inbox).onErrorComplete().toFuture())
+                .toList();
         List<CompletableFuture<Void>> sends = new ArrayList<>();
 
         StepVerifier.create(ends.client.completions(), 1)
@@ -286,6 +286,7 @@ class EndpointTest extends Contract {
                         .isEqualTo(1))
                 .thenRequest(2)
                 .expectNextCount(2)
+                .then(() -> await(receives.get(2)))
                 .then(ends.client::dispose)
                 .expectComplete()
                 .verify(Checks.TIMEOUT);

@@ -5,6 +5,7 @@ import static io.reactorrdma.it.support.Checks.bytesOf;
 import static io.reactorrdma.it.support.Checks.failure;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -16,6 +17,7 @@ import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -37,6 +39,7 @@ import reactor.core.publisher.Mono;
 
 class OneSidedTest extends Contract {
     private static final long DISTINCT_BYTES = 0x0102030405060708L;
+    private static final int OWNERS_BATCH = 10_000;
 
     @Test
     void writesAndReadsMoveEveryByteAndNoOther() {
@@ -130,8 +133,13 @@ class OneSidedTest extends Contract {
                 .count()
                 .toFuture();
         long own = 0;
-        for (; own < 50_000_000 && !distinct.isDone(); own++) {
-            counter.fetchAndAdd(0, 1);
+        for (; own < 50_000_000 && !distinct.isDone(); own += OWNERS_BATCH) {
+            ServerProcess.run(() -> {
+                for (int i = 0; i < OWNERS_BATCH; i++) {
+                    counter.fetchAndAdd(0, 1);
+                }
+                return null;
+            });
         }
         assertThat(await(distinct)).isEqualTo(600);
         assertThat(counter.getLongAcquire(0)).isEqualTo(600 + own);
@@ -167,11 +175,14 @@ class OneSidedTest extends Contract {
                 .then()
                 .toFuture();
         Set<Long> seen = new HashSet<>();
-        for (int i = 0; i < 50_000_000 && !writes.isDone(); i++) {
-            seen.add(shared.region().getLongAcquire(0));
+        Region region = shared.region();
+        for (int i = 0; i < 50_000_000 && !writes.isDone(); i += OWNERS_BATCH) {
+            seen.addAll(ServerProcess.run(() -> Stream.generate(() -> region.getLongAcquire(0))
+                    .limit(OWNERS_BATCH)
+                    .collect(toSet())));
         }
         await(writes.thenCompose(done -> shared.remote().flush(Flush.VISIBLE).toFuture()));
-        seen.add(shared.region().getLongAcquire(0));
+        seen.add(region.getLongAcquire(0));
         assertThat(seen).isSubsetOf(0L, -1L).contains(-1L);
     }
 

@@ -11,6 +11,7 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Where;
@@ -97,22 +98,23 @@ class ReactiveTest extends Contract {
     @Test
     void subscribersRunOnThePollerWhereBlockingFailsAtOnce() {
         Rig.Pair pair = rig.pair();
-        Thread poller = await(Mono.fromSupplier(Thread::currentThread)
-                .subscribeOn(pair.client().scheduler()));
-        CompletableFuture<Thread> receiver = pair.client()
-                .receive()
-                .next()
-                .map(message -> Thread.currentThread())
-                .toFuture();
-        await(pair.server().send(Message.of("x")));
+        assertSubscribersRunOnThePoller(pair.client(), pair.server());
+        if (!ServerProcess.isApart()) {
+            assertSubscribersRunOnThePoller(pair.server(), pair.client());
+        }
+    }
+
+    private static void assertSubscribersRunOnThePoller(Connection end, Connection peer) {
+        Thread poller = await(Mono.fromSupplier(Thread::currentThread).subscribeOn(end.scheduler()));
+        CompletableFuture<Thread> receiver =
+                end.receive().next().map(message -> Thread.currentThread()).toFuture();
+        await(peer.send(Message.of("x")));
 
         assertThat(await(receiver)).isSameAs(poller);
         assertThat(poller.isDaemon()).isTrue();
         assertThat(poller.getName()).contains("poller");
         Mono<Object> blocking = Mono.fromSupplier(() -> Mono.never().block(Checks.TIMEOUT));
-        assertThat(failure(
-                        IllegalStateException.class,
-                        blocking.subscribeOn(pair.client().scheduler())))
+        assertThat(failure(IllegalStateException.class, blocking.subscribeOn(end.scheduler())))
                 .hasMessageContaining("blocking");
     }
 

@@ -216,7 +216,7 @@ class SuitesTest {
     private static List<DynamicNode> twoProcesses() throws IOException {
         return Run.make(
                 false,
-                apart("apart-tcp", at(LOOPBACK + "tcp"), only("ONE_POLLER,MASKED")),
+                apart("apart-tcp", at(LOOPBACK + "tcp"), only("ONE_POLLER,MASKED,NO_WINDOWS")),
                 apart("apart-tcp-rxm", at(LOOPBACK + "tcp;ofi_rxm"), only("ONE_POLLER")),
                 apart("apart-shm", only("ONE_POLLER")));
     }

@@ -37,7 +37,7 @@ public final class NoLeaksOnTransport extends NoLeaks {
         if (ServerProcess.isApart()) {
             Map<String, Integer> before = beforeInServerProcess;
             ServerProcess.run(() -> {
-                awaitNoMoreThan(before);
+                new NoLeaksOnTransport().awaitNoLeakSince(before);
                 return null;
             });
         }
