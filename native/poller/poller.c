@@ -219,7 +219,10 @@ static int yield(void) {
     int64_t before = now_nanos();
     sched_yield();
     int64_t away = now_nanos() - before;
-    return away > SWITCH_NANOS && away < HOG_NANOS ? RR_CPU_SHARED : 0;
+    if (away >= HOG_NANOS) {
+        return RR_CPU_TAKEN;
+    }
+    return away > SWITCH_NANOS ? RR_CPU_SHARED : 0;
 }
 
 int rr_poller_turn(struct rr_poller *poller, int work_count, int wait) {

@@ -27,6 +27,8 @@ enum rr_wait {
 #define RR_EVENTS_READY (1 << 16)
 /* Set when a yield let another thread run, and that gave the CPU back as soon as a poller does. */
 #define RR_CPU_SHARED (1 << 17)
+/* Set when a yield went to a thread that kept the CPU. */
+#define RR_CPU_TAKEN (1 << 18)
 
 int rr_poller_open(struct rr_poller **out);
 void rr_poller_close(struct rr_poller *poller);

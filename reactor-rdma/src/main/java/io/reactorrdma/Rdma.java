@@ -311,6 +311,7 @@ public final class Rdma implements Disposable {
 
         /**
          * Sets how long a poller spins with nothing to do before it sleeps. Zero never spins. The default is 100 µs.
+         * While other threads keep its CPU busy, it sleeps at once.
          */
         public Builder spinTime(Duration value) {
             if (value.isNegative()) {

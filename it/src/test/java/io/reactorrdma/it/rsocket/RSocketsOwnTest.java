@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.util.ResourceLeakDetector;
-import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.RdmaServer;
 import io.reactorrdma.it.support.Checks;
@@ -19,7 +18,6 @@ import io.rsocket.test.TransportTest;
 import java.time.Duration;
 import java.util.Set;
 import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ConditionEvaluationResult;
 import org.junit.jupiter.api.extension.ExecutionCondition;
@@ -51,22 +49,16 @@ class RSocketsOwnTest implements TransportTest {
     final AfterEachCallback closeRig = context -> rig.close();
 
     @BeforeEach
-    void connect(TestInfo test) {
+    void connect() {
         rig = new Rig(Setup.ONE_POLLER, true);
-        // In that test twelve verifiers spin, and a poller that yields to them waits far longer than one that is woken.
-        boolean crowded = test.getTestMethod().orElseThrow().getName().equals("requestChannel256");
-        RdmaClient client = crowded ? RdmaClient.create(neverSpinning()) : rig.client();
-        RdmaServer listening = crowded ? RdmaServer.create(neverSpinning()) : rig.server();
+        RdmaClient client = rig.client();
+        RdmaServer listening = rig.server();
         pair = new TransportPair<>(
                 Where::freeAddress,
                 (address, server, allocator) ->
                         RdmaClientTransport.create(client, server.address()).allocator(tracking(allocator)),
                 (address, allocator) ->
                         RdmaServerTransport.create(listening, address).allocator(tracking(allocator)));
-    }
-
-    private Rdma neverSpinning() {
-        return rig.keep(Rdma.builder().spinTime(Duration.ZERO).build());
     }
 
     private static ByteBufAllocator tracking(ByteBufAllocator allocator) {

@@ -1,5 +1,7 @@
 package io.reactorrdma.internal.poller;
 
+import java.util.function.LongSupplier;
+
 /** Decides, pass by pass, whether a poller spins, yields, looks for connection events or sleeps. */
 final class Idler {
     /** The values of enum rr_wait; a positive one is milliseconds to sleep. */
@@ -25,21 +27,40 @@ final class Idler {
 
     private static final int YIELDS_WHEN_SHARED = 32;
 
+    /** How long not to spin after losing the CPU: briefly for a passing thread, and longer each time it recurs. */
+    private static final long SHORTEST_PAUSE_NANOS = 2_000_000;
+
+    private static final long LONGEST_PAUSE_NANOS = 128_000_000;
+
+    /** A loss this soon after a pause, a few time slices, counts as recurring. */
+    private static final long RECURS_WITHIN_NANOS = 16_000_000;
+
     final Lag lag = new Lag();
 
     private final Timers timers;
-    private final long spinNanos;
+    private final LongSupplier clock;
+    private final long fullSpinNanos;
+    private long spinNanos;
+    private long pauseNanos;
+    private long spinAgainAtNanos;
     private int passesToClock;
     private boolean worked;
-    private long workedAtNanos = System.nanoTime();
-    private long checkedAtNanos = workedAtNanos;
-    private long readAtNanos = workedAtNanos;
-    private long yieldAtNanos = workedAtNanos;
+    private long workedAtNanos;
+    private long checkedAtNanos;
+    private long readAtNanos;
+    private long yieldAtNanos;
     private int yieldsLeft;
 
-    Idler(Timers timers, long spinNanos) {
+    Idler(Timers timers, long spinNanos, LongSupplier clock) {
         this.timers = timers;
+        this.clock = clock;
         this.spinNanos = spinNanos;
+        fullSpinNanos = spinNanos;
+        workedAtNanos = clock.getAsLong();
+        checkedAtNanos = workedAtNanos;
+        readAtNanos = workedAtNanos;
+        yieldAtNanos = workedAtNanos;
+        spinAgainAtNanos = workedAtNanos - RECURS_WITHIN_NANOS;
     }
 
     /** Runs the timers that are due, now and then, and returns the wait for the next turn. */
@@ -48,7 +69,7 @@ final class Idler {
         if (--passesToClock > 0 && spinNanos > 0) {
             return NO_WAIT;
         }
-        long now = System.nanoTime();
+        long now = clock.getAsLong();
         boolean slowPasses = now - readAtNanos >= EVENT_CHECK_NANOS;
         readAtNanos = now;
         lag.onClock(now);
@@ -57,11 +78,12 @@ final class Idler {
             worked = false;
             workedAtNanos = now;
         }
+        spinNanos = now - spinAgainAtNanos >= 0 ? fullSpinNanos : 0;
         long idleNanos = now - workedAtNanos;
         if (idleNanos >= spinNanos && !didWork) {
             passesToClock = 0;
             checkedAtNanos = now;
-            return timers.millisToNext(System.nanoTime());
+            return sleepMillis(clock.getAsLong());
         }
         if (idleNanos > YIELD_AFTER_NANOS && now - yieldAtNanos >= 0) {
             yieldAtNanos = now + YIELD_EVERY_NANOS;
@@ -77,9 +99,31 @@ final class Idler {
         return yields ? YIELD : NO_WAIT;
     }
 
+    /** Until the next timer, or the end of a pause that leaves some of the spin time over. */
+    private int sleepMillis(long now) {
+        int millis = timers.millisToNext(now);
+        boolean spinsOn = spinNanos < fullSpinNanos && spinAgainAtNanos - workedAtNanos < fullSpinNanos;
+        return spinsOn ? Math.min(millis, Timers.millis(spinAgainAtNanos - now)) : millis;
+    }
+
     /** A peer may be waiting for this very CPU, and then spinning is no use. */
     void onCpuShared() {
         yieldsLeft = YIELDS_WHEN_SHARED;
         passesToClock = 1;
+    }
+
+    /**
+     * A yield went to a thread that kept the CPU. A poller that stays runnable would wait out that thread's time slice
+     * for every message, while one that is woken runs ahead of it; so it sleeps for a while in place of spinning.
+     */
+    void onCpuTaken() {
+        if (fullSpinNanos == Timers.NEVER_NANOS) {
+            return;
+        }
+        boolean recurs = readAtNanos - spinAgainAtNanos < RECURS_WITHIN_NANOS;
+        pauseNanos = recurs ? Math.min(2 * pauseNanos, LONGEST_PAUSE_NANOS) : SHORTEST_PAUSE_NANOS;
+        spinAgainAtNanos = clock.getAsLong() + pauseNanos;
+        spinNanos = 0;
+        yieldsLeft = 0;
     }
 }

@@ -29,6 +29,7 @@ public final class Poller {
 
     private static final int EVENTS_READY = 1 << 16;
     private static final int CPU_SHARED = 1 << 17;
+    private static final int CPU_TAKEN = 1 << 18;
     private static final int MAX_EVENTS_PER_PASS = 16;
     private static final int MAX_TASKS_PER_PASS = 4096;
     private static final Set<Thread> THREADS = ConcurrentHashMap.newKeySet();
@@ -64,7 +65,7 @@ public final class Poller {
     private long sleepCount;
 
     private Poller(Duration spin) {
-        idler = new Idler(timers, Timers.nanos(spin));
+        idler = new Idler(timers, Timers.nanos(spin), System::nanoTime);
         handle = Errno.check(Natives.pollerOpen(), "create a poller");
         shared = Natives.pollerRecords(handle);
         work = new WorkRecords(shared);
@@ -256,6 +257,9 @@ public final class Poller {
         if ((result & CPU_SHARED) != 0) {
             result &= ~CPU_SHARED;
             idler.onCpuShared();
+        } else if ((result & CPU_TAKEN) != 0) {
+            result &= ~CPU_TAKEN;
+            idler.onCpuTaken();
         }
         int count = result & ~EVENTS_READY;
         turn++;

@@ -11,6 +11,8 @@ public final class Timers {
     /** Far enough to mean never, near enough that deadlines do not overflow. */
     private static final Duration LONGEST = Duration.ofDays(36_500);
 
+    static final long NEVER_NANOS = LONGEST.toNanos();
+
     private final long origin = System.nanoTime();
     private final TreeSet<Timer> pending = new TreeSet<>(
             Comparator.<Timer>comparingLong(timer -> timer.deadline).thenComparingLong(timer -> timer.number));
@@ -66,8 +68,12 @@ public final class Timers {
         if (pending.isEmpty()) {
             return Integer.MAX_VALUE;
         }
-        long nanos = Math.max(0, pending.first().deadline - (nowNanos - origin));
-        return (int) Math.min(Integer.MAX_VALUE, (nanos + 999_999) / 1_000_000);
+        return millis(pending.first().deadline - (nowNanos - origin));
+    }
+
+    /** Returns a time to sleep, rounded up. */
+    static int millis(long nanos) {
+        return (int) Math.min(Integer.MAX_VALUE, (Math.max(0, nanos) + 999_999) / 1_000_000);
     }
 
     void clear() {

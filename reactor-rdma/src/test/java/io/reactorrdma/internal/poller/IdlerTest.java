@@ -1,0 +1,80 @@
+package io.reactorrdma.internal.poller;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class IdlerTest {
+    private static final long MILLISECOND = 1_000_000;
+    private static final int LONGEST_LOOK_MILLIS = 1000;
+
+    private long now = System.nanoTime();
+    private final Idler idler = spinning(Duration.ofNanos(100_000));
+
+    private Idler spinning(Duration time) {
+        return new Idler(new Timers(), Timers.nanos(time), () -> now);
+    }
+
+    /** Returns for how many milliseconds a poller goes to sleep straight after its work. */
+    private int pauseMillis(Idler of) {
+        int millis = 0;
+        while (millis < LONGEST_LOOK_MILLIS && of.next(true) <= 0 && of.next(false) > 0) {
+            now += MILLISECOND;
+            millis++;
+        }
+        return millis;
+    }
+
+    /** Returns the waits of enough idle passes that some read the clock. */
+    private List<Integer> waitsAfter(int millis, Idler of) {
+        now += millis * MILLISECOND;
+        return Stream.generate(() -> of.next(false)).limit(32).toList();
+    }
+
+    @Test
+    void aPollerThatKeepsLosingItsCpuStopsSpinningForLongerEachTime() {
+        assertThat(pauseMillis(idler)).isZero();
+        List<Integer> pauses = new ArrayList<>();
+        for (int i = 0; i < 8; i++) {
+            idler.onCpuTaken();
+            pauses.add(pauseMillis(idler));
+        }
+        assertThat(pauses).containsExactly(2, 4, 8, 16, 32, 64, 128, 128);
+    }
+
+    @Test
+    void aQuietTimeMakesThePauseShortAgain() {
+        idler.onCpuTaken();
+        idler.onCpuTaken();
+        assertThat(pauseMillis(idler)).isEqualTo(4);
+        assertThat(waitsAfter(20, idler)).contains(Integer.MAX_VALUE);
+        idler.onCpuTaken();
+        assertThat(pauseMillis(idler)).isEqualTo(2);
+    }
+
+    @Test
+    void aBusySpinningPollerNeverSleeps() {
+        Idler busy = spinning(Duration.ofSeconds(Long.MAX_VALUE));
+        busy.onCpuTaken();
+        assertThat(waitsAfter(1000, busy)).allMatch(wait -> wait <= 0);
+    }
+
+    @Test
+    void aLongSpinGoesOnAfterThePause() {
+        Idler patient = spinning(Duration.ofSeconds(1));
+        patient.onCpuTaken();
+        assertThat(patient.next(false)).isEqualTo(2);
+        assertThat(waitsAfter(2, patient)).allMatch(wait -> wait <= 0);
+    }
+
+    @Test
+    void aPausedPollerDoesNotYield() {
+        idler.onCpuShared();
+        idler.onCpuTaken();
+        assertThat(idler.next(true)).isEqualTo(Idler.NO_WAIT);
+    }
+}
