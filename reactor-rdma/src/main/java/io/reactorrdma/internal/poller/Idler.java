@@ -45,6 +45,7 @@ final class Idler {
     private long spinAgainAtNanos;
     private int passesToClock;
     private boolean worked;
+    private boolean yieldedSinceWork;
     private long workedAtNanos;
     private long checkedAtNanos;
     private long readAtNanos;
@@ -76,12 +77,18 @@ final class Idler {
         timers.runDue(now);
         if (worked) {
             worked = false;
+            yieldedSinceWork = false;
             workedAtNanos = now;
         }
         spinNanos = now - spinAgainAtNanos >= 0 ? fullSpinNanos : 0;
         long idleNanos = now - workedAtNanos;
         if (idleNanos >= spinNanos && !didWork) {
             passesToClock = 0;
+            if (spinNanos > 0 && !yieldedSinceWork) {
+                // Slow passes used up the spin time between two looks at the clock, and only a yield finds a peer here.
+                yieldedSinceWork = true;
+                return YIELD;
+            }
             checkedAtNanos = now;
             return sleepMillis(clock.getAsLong());
         }
@@ -96,6 +103,7 @@ final class Idler {
             return CHECK_EVENTS;
         }
         yieldsLeft -= yields ? 1 : 0;
+        yieldedSinceWork |= yields;
         return yields ? YIELD : NO_WAIT;
     }
 

@@ -77,4 +77,16 @@ class IdlerTest {
         idler.onCpuTaken();
         assertThat(idler.next(true)).isEqualTo(Idler.NO_WAIT);
     }
+
+    @Test
+    void aPollerWhosePassesAreSlowYieldsBeforeItSleeps() {
+        for (int message = 0; message < 3; message++) {
+            List<Integer> waits = new ArrayList<>(List.of(idler.next(true)));
+            while (waits.size() < 100 && waits.get(waits.size() - 1) <= 0) {
+                now += 10_000;
+                waits.add(idler.next(false));
+            }
+            assertThat(waits).contains(Idler.YIELD).endsWith(Integer.MAX_VALUE);
+        }
+    }
 }
