@@ -5,7 +5,7 @@
 
   <groupId>io.reactorrdma</groupId>
   <artifactId>reactor-rdma-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.2.0-SNAPSHOT</version>
   <packaging>pom</packaging>
   <description>RDMA for reactive Java services</description>
 
@@ -41,6 +41,7 @@
     <reactor.newest>3.9.0</reactor.newest>
     <micrometer.newest>1.18.0</micrometer.newest>
     <skipLint>false</skipLint>
+    <maven.test.skip>false</maven.test.skip>
     <strict>true</strict>
   </properties>
 
@@ -75,6 +76,11 @@
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-console</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -161,6 +167,24 @@
                   <version>0.14.4</version>
                 </path>
               </annotationProcessorPaths>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>class-path-for-tests</id>
+            <phase>package</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <skip>${maven.test.skip}</skip>
+              <!-- It makes AssertJ print a line in each JVM, and tests read what their children print. -->
+              <excludeArtifactIds>rsocket-test</excludeArtifactIds>
+              <outputFile>${project.build.directory}/test-classpath</outputFile>
             </configuration>
           </execution>
         </executions>

@@ -6,14 +6,14 @@
   <parent>
     <groupId>io.reactorrdma</groupId>
     <artifactId>reactor-rdma-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.2.0-SNAPSHOT</version>
   </parent>
   <artifactId>reactor-rdma-it</artifactId>
   <description>The contract suite, and the tests that need two processes or a verbs device</description>
 
   <properties>
-    <!-- true leaves out the verbs run. -->
-    <quick>false</quick>
+    <!-- ./run test runs these, each suite in a JVM of its own. -->
+    <skipTests>true</skipTests>
     <maven.install.skip>true</maven.install.skip>
   </properties>
 
@@ -74,11 +74,6 @@
       </exclusions>
     </dependency>
     <dependency>
-      <groupId>org.junit.platform</groupId>
-      <artifactId>junit-platform-launcher</artifactId>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
       <groupId>org.reactivestreams</groupId>
       <artifactId>reactive-streams-tck</artifactId>
       <version>1.0.4</version>
@@ -99,6 +94,15 @@
   </dependencies>
 
   <build>
+    <testResources>
+      <testResource>
+        <directory>src/test/resources</directory>
+      </testResource>
+      <testResource>
+        <directory>src/test/resources-filtered</directory>
+        <filtering>true</filtering>
+      </testResource>
+    </testResources>
     <plugins>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -177,27 +181,6 @@
             </configuration>
           </execution>
         </executions>
-      </plugin>
-      <plugin>
-        <artifactId>maven-surefire-plugin</artifactId>
-        <configuration>
-          <!-- Child JVMs are started with this one's class path. -->
-          <useManifestOnlyJar>false</useManifestOnlyJar>
-          <!-- SuitesTest runs these in JVMs of their own. -->
-          <excludes>
-            <exclude>**/faults/**</exclude>
-            <exclude>**/rsocket/**</exclude>
-            <exclude>**/*$*</exclude>
-          </excludes>
-          <!-- It makes AssertJ print a line in each JVM, and tests read what their children print. -->
-          <classpathDependencyExcludes>io.rsocket:rsocket-test</classpathDependencyExcludes>
-          <systemPropertyVariables>
-            <it.root>${root}</it.root>
-            <it.quick>${quick}</it.quick>
-            <it.version>${project.version}</it.version>
-            <it.boot>${boot.version}</it.boot>
-          </systemPropertyVariables>
-        </configuration>
       </plugin>
     </plugins>
   </build>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.reactorrdma</groupId>
     <artifactId>reactor-rdma-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.2.0-SNAPSHOT</version>
   </parent>
   <artifactId>reactor-rdma</artifactId>
   <description>The library, with its native code inside</description>
@@ -111,7 +111,6 @@
         <artifactId>maven-javadoc-plugin</artifactId>
         <version>3.12.0</version>
         <configuration>
-          <skip>${skipLint}</skip>
           <doclint>all,-missing</doclint>
           <quiet>true</quiet>
           <notimestamp>true</notimestamp>

@@ -1,64 +1,79 @@
 # shellcheck shell=bash
-# Building, linting and launching, for ./run, which sets $root.
+# Building and launching, for ./run, which sets $root.
 : "${root:?}"
 
 maven() {
     (cd "$root" && mvn --batch-mode --no-transfer-progress "$@")
 }
 
-# is_stale MODULE. Folders count too: that is how a deleted file shows.
-is_stale() {
-    local stamp=$root/$1/target/built
-    [ ! -f "$stamp" ] || [ ! -d "$root/reactor-rdma/target" ] || [ -n "$(cd "$root" &&
-        find pom.xml native {reactor-rdma,samples,"$1"}/{pom.xml,src/main} -newer "$stamp" -print -quit)" ]
+java_with() {
+    local options
+    read -r -a options <<<"${JAVA_OPTS:-}"
+    exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" --enable-native-access=ALL-UNNAMED "${options[@]}" "$@"
 }
 
-# build_if_changed MODULE
-build_if_changed() {
-    local target=$root/$1/target
-    is_stale "$1" || return 0
-    mkdir -p "$target" "$root/target"
+# is_stale STAMP SOURCE... Folders count too: that is how a deleted file shows.
+is_stale() {
+    [ ! -f "$1" ] || [ ! -d "$root/reactor-rdma/target" ] || [ -n "$(find "${@:2}" -newer "$1" -print -quit)" ]
+}
+
+# build STAMP MAVEN_OPTION... Builds unless $sources are older than the stamp.
+build() {
+    local stamp=$1
+    is_stale "$stamp" "${sources[@]}" || return 0
+    mkdir -p "$(dirname "$stamp")" "$root/target"
     (
         # A server and a client are often started together.
         flock 9
-        is_stale "$1" || exit 0
+        is_stale "$stamp" "${sources[@]}" || exit 0
         echo "Building..." >&2
-        touch "$target/started"
-        if ! maven package --projects "$1" --also-make -DskipLint -Dmaven.test.skip >"$target/build.log" 2>&1; then
-            cat "$target/build.log" >&2
+        touch "$stamp.started"
+        # A build is over before the optimizing compiler would pay for itself.
+        if ! MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS:-}" maven package -DskipLint "${@:2}" >"$stamp.log" 2>&1; then
+            cat "$stamp.log" >&2
             exit 1
         fi
-        mv "$target/started" "$target/built"
+        mv "$stamp.started" "$stamp"
     ) 9>"$root/target/build.lock"
+}
+
+# build_tool MODULE
+build_tool() {
+    local sources=("$root"/{pom.xml,native} "$root"/{reactor-rdma,samples,"$1"}/{pom.xml,src/main})
+    build "$root/$1/target/built" --projects "$1" --also-make -Dmaven.test.skip -Dmaven.javadoc.skip
 }
 
 # run_tool MODULE MAIN_CLASS ARGUMENT...
 run_tool() {
-    local options target=$root/$1/target
-    read -r -a options <<<"${JAVA_OPTS:-}"
-    exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" --enable-native-access=ALL-UNNAMED "${options[@]}" \
-        -Dreactorrdma.root="$root" -cp "$target/classes:$(cat "$target/classpath")" "${@:2}"
+    local target=$root/$1/target
+    java_with -Dreactorrdma.root="$root" -cp "$target/classes:$(cat "$target/classpath")" "${@:2}"
+}
+
+build_tests() {
+    local module sources=("$root"/{pom.xml,native,it/spring/boot4/pom.xml}
+        "$root"/{reactor-rdma,samples,samples/gateway,it,it/bench,it/spring}/{pom.xml,src})
+    build "$root/it/target/built" --threads 2 -DskipTests
+    # Tests call ./run, which must not build again under them.
+    for module in samples samples/gateway it/bench; do
+        [ "$root/$module/target/built" -nt "$root/it/target/built" ] ||
+            touch --reference "$root/it/target/built" "$root/$module/target/built"
+    done
+}
+
+# run_tests MAIN_CLASS ARGUMENT...
+run_tests() {
+    mkdir -p "$root/target"
+    exec 8>"$root/target/tests.lock"
+    if ! flock --nonblock 8; then
+        echo "Waiting for another test run in this folder to end..." >&2
+        flock 8
+    fi
+    build_tests
+    java_with -XX:TieredStopAtLevel=1 -Dit.root="$root" -Dit.buildSeconds=$SECONDS \
+        -cp "$root/it/target/test-classes:$(cat "$root/it/target/test-classpath")" \
+        "io.reactorrdma.it.suites.$1" "${@:2}"
 }
 
 c_sources() {
     find "$root/native" "$root/it/c" -name '*.[ch]' -print0
-}
-
-check_c_format() {
-    c_sources | xargs -0 clang-format --dry-run --Werror
-}
-
-lint_c() {
-    local jdk=${JAVA_HOME:-$(dirname "$(dirname "$(readlink -f "$(type -P javac)")")")}
-    find "$root/native" -name '*.c' -print0 |
-        xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet --extra-arg=-Wno-ignored-optimization-argument \
-            -p "$root/reactor-rdma/target/native" 2>&1 |
-        sed '/ warnings\? generated\.$/d'
-    clang-tidy --quiet "$root"/it/c/*.c -- -std=gnu11 -D_GNU_SOURCE -I"$root/native/include" \
-        -isystem "$jdk/include" -isystem "$jdk/include/linux" -DMETHODS=1 2>&1 |
-        sed '/ warnings\? generated\.$/d'
-}
-
-lint_scripts() {
-    (cd "$root" && shellcheck --external-sources run .ci/run scripts/* it/guest/* it/conda-package it/sshd)
 }

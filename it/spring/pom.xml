@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.reactorrdma</groupId>
     <artifactId>reactor-rdma-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.2.0-SNAPSHOT</version>
     <relativePath>../../pom.xml</relativePath>
   </parent>
   <artifactId>reactor-rdma-it-boot3</artifactId>

@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** Holds the public API to {@code api.txt}, from which no line may ever go. */
+/** Holds the public API to {@code api.txt}, from which a line may go only when CHANGELOG.md has its upgrade step. */
 class PublicApiTest {
     private static final String PACKAGES = "\\b(java\\.[a-z.]+|io\\.reactorrdma\\.|reactor\\.core\\.publisher\\.)";
 
@@ -58,7 +58,7 @@ class PublicApiTest {
         List<String> released = Files.readAllLines(Path.of("api.txt"));
 
         assertThat(released.stream().filter(line -> !api.contains(line)))
-                .as("gone, though users' programs may need them")
+                .as("gone: put them back, or give CHANGELOG.md the upgrade step and then remove them from api.txt")
                 .isEmpty();
         assertThat(api.stream().filter(line -> !released.contains(line)))
                 .as("new: hide them, or copy target/api.txt over api.txt")

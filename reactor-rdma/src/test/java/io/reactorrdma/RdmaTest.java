@@ -12,6 +12,7 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -71,10 +72,10 @@ class RdmaTest {
     void aPollerThatNeverSpinsMissesNoWakeUp() {
         Rdma sleepy = Rdma.builder().spinTime(Duration.ZERO).pollers(2).build();
         try {
-            Listener echo = RdmaServer.create(sleepy)
+            Listener echo = Unhurried.server(sleepy)
                     .handle(c -> c.send(c.receive()))
                     .bindNow("shm://sleepy-" + UUID.randomUUID());
-            Connection client = RdmaClient.create(sleepy).connectNow(echo.address());
+            Connection client = Unhurried.client(sleepy).connectNow(echo.address());
             for (int i = 0; i < 5000; i++) {
                 int length = i % 100 == 0 ? 900_000 : 8;
                 assertThat(client.send(Message.wrap(new byte[length]))

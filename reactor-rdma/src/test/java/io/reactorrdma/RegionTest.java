@@ -11,6 +11,7 @@ import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
+import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -94,10 +95,10 @@ class RegionTest {
                 .isEqualTo(0x55667788);
         assertThatThrownBy(region::asByteBuffer).isInstanceOf(LimitException.class);
 
-        Listener listener = RdmaServer.create(rdma)
+        Listener listener = Unhurried.server(rdma)
                 .handle(c -> c.expose("big", region, Access.READ).then(c.onDispose()))
                 .bindNow("shm://big-" + UUID.randomUUID());
-        ByteBuffer read = RdmaClient.create(rdma)
+        ByteBuffer read = Unhurried.client(rdma)
                 .connect(listener.address())
                 .flatMap(c -> c.remoteRegion("big"))
                 .flatMap(remote -> remote.read(edge - 4, 8))

@@ -8,7 +8,6 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.extension.AfterEachCallback;
@@ -18,9 +17,9 @@ import org.junit.jupiter.api.extension.TestInstancePreConstructCallback;
 
 /** Fails every test that leaves a descriptor or a poller behind. A region has a descriptor, and so is one of them. */
 public class NoLeaks implements TestInstancePreConstructCallback, AfterEachCallback {
-    /** What the JVM opens when it first needs it, and the pipes to child processes. */
+    /** What the JVM opens when it first needs it. */
     private static final Pattern NOT_OURS =
-            Pattern.compile(".*\\.jar|/dev/u?random|pipe:.*|/proc/.*|/sys/fs/cgroup/.*|.*/lib/modules");
+            Pattern.compile(".*\\.jar|/dev/u?random|/proc/.*|/sys/fs/cgroup/.*|.*/lib/modules");
 
     private Map<String, Integer> before;
 
@@ -59,7 +58,7 @@ public class NoLeaks implements TestInstancePreConstructCallback, AfterEachCallb
 
     private static void awaitNoMoreThan(Map<String, Integer> before, Predicate<Map<String, Integer>> known)
             throws InterruptedException {
-        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(20);
+        long deadline = System.nanoTime() + Unhurried.WAIT.toNanos();
         Map<String, Integer> leaked = leakedSince(before);
         while (!leaked.isEmpty() && !known.test(leaked) && System.nanoTime() - deadline < 0) {
             Thread.sleep(5);

@@ -8,7 +8,6 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
@@ -25,6 +24,7 @@ import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
+import io.reactorrdma.testing.Unhurried;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
@@ -218,7 +218,7 @@ class AccessTest extends Contract {
     void aPeerThatDoesNotAnswerARevokeIsDisconnected() {
         // With a poller of its own, which can be held while the owner's runs.
         Rdma late = rig.keep(Rdma.builder().build());
-        Rig.Pair pair = rig.pair(rig.server().revokeTimeout(Duration.ofMillis(50)), RdmaClient.create(late));
+        Rig.Pair pair = rig.pair(rig.server().revokeTimeout(Duration.ofMillis(50)), Unhurried.client(late));
         Rig.Shared shared = rig.share(pair, 8);
         Runnable resume = rig.pause(pair.client().scheduler());
         CompletableFuture<Void> write = shared.remote().atomicWrite(0, 1).toFuture();

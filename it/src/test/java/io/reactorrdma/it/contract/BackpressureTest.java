@@ -37,8 +37,12 @@ class BackpressureTest extends Contract {
         eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
         rig.settle(pair);
 
-        assertThat(rig.meter("rdma.operations", "operation", "receive")).isBetween(50L, SMALL_WINDOW / 64L);
-        assertThat(produced.get()).isLessThan(700);
+        // A message costs 64 bytes and its own, of which ten have one and the rest two. The window has
+        // 64 more than was asked for, so that one message can fill it.
+        int fit = (SMALL_WINDOW + 64 + 10) / (64 + 2);
+        assertThat(rig.meter("rdma.operations", "operation", "receive")).isEqualTo(fit);
+        // A stream asks for 256 at a time, and only while at most half as many wait.
+        assertThat(produced.get()).isLessThanOrEqualTo(fit + 128 + 256);
         assertThat(pair.client().pendingBytes()).isPositive();
         assertThat(sent).isNotDone();
 

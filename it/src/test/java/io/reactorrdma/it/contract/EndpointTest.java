@@ -5,6 +5,7 @@ import static io.reactorrdma.it.support.Checks.bytesOf;
 import static io.reactorrdma.it.support.Checks.failure;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.RdmaServer;
@@ -26,11 +27,11 @@ import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -212,12 +213,16 @@ class EndpointTest extends Contract {
         WITHOUT_THE_RIGHT,
         PAST_THE_END,
         AFTER_INVALIDATION,
+        WITH_A_KEY_NEVER_GIVEN,
         FROM_ANOTHER_ENDPOINT
     }
 
     @ParameterizedTest
     @EnumSource(Trespass.class)
     void theTransportItselfRefusesAWrite(Trespass how) {
+        assumeFalse(
+                how == Trespass.FROM_ANOTHER_ENDPOINT && Where.transport() == Transport.FABRIC,
+                "a key works from any endpoint, as EndpointsTest shows");
         Ends ends = connected();
         Region memory = rig.region(rig.serverSide, 64);
         Window window =
@@ -232,9 +237,10 @@ class EndpointTest extends Contract {
         Region data = rig.region(rig.clientSide, pattern(1, 8));
         long address = window.address() + (how == Trespass.PAST_THE_END ? 25 : 0);
 
-        // On libfabric a key works for whoever was told it, and a refusal may come as a disconnect.
+        long key = window.key() + (how == Trespass.WITH_A_KEY_NEVER_GIVEN ? 1 : 0);
+
+        // On libfabric a refusal may come as a disconnect.
         boolean fabric = Where.transport() == Transport.FABRIC;
-        long key = window.key() + (fabric && how == Trespass.FROM_ANOTHER_ENDPOINT ? 1 : 0);
         assertThat(failure(RdmaException.class, writer.write(address, key, data)))
                 .isInstanceOfAny(
                         AccessException.class, fabric ? ConnectionClosedException.class : AccessException.class);
@@ -281,9 +287,14 @@ class EndpointTest extends Contract {
                     assertThat(entry.slice()).containsSame(data);
                     assertThat(entry.length()).isEqualTo(5);
                 })
-                .expectNoEvent(Duration.ofMillis(50))
-                .then(() -> assertThat(rig.meter("rdma.operations", "operation", "send"))
-                        .isEqualTo(1))
+                .then(() -> {
+                    // Had the others been posted, they would have arrived and completed by now.
+                    await(receives.get(0));
+                    Stream.of(ends.client, ends.server, ends.client).forEach(end -> Checks.awaitPass(end.scheduler()));
+                    assertThat(receives.get(1)).isNotDone();
+                    assertThat(rig.meter("rdma.operations", "operation", "send"))
+                            .isEqualTo(1);
+                })
                 .thenRequest(2)
                 .expectNextCount(2)
                 .then(() -> await(receives.get(2)))

@@ -101,10 +101,9 @@ class MessagesTest extends Contract {
     void smallMessagesShareTransfers() {
         Rig.Pair pair = rig.pair();
         long before = rig.meter("rdma.poller.completions");
-        pair.client()
+        await(pair.client()
                 .send(Flux.range(0, 5000).map(Contract::numbered))
-                .subscribeOn(pair.client().scheduler())
-                .subscribe();
+                .subscribeOn(pair.client().scheduler()));
         assertThat(take(pair.server(), 5000)).hasSize(5000);
         assertThat(rig.meter("rdma.poller.completions") - before).isLessThan(500);
     }

@@ -9,7 +9,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** One life of the guest in {@link PowerCuts}: it tells what the followers' files hold, and appends until it is cut. */
+/** One life of {@link PowerCutTest}'s guest: it tells what the followers' files hold, and appends until it is cut. */
 public final class Cluster {
     static final int FOLLOWERS = 3;
     private static final int SIZE = 8 << 20;

@@ -1,6 +1,7 @@
 package io.reactorrdma.it.durable;
 
 import static io.reactorrdma.it.support.Checks.await;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Rdma;
@@ -9,11 +10,12 @@ import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.samples.Main;
 import io.reactorrdma.samples.log.Leader;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -23,8 +25,6 @@ import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import reactor.core.publisher.Mono;
-import reactor.test.StepVerifier;
 
 /** The log sample, with followers in processes that are killed or stopped. */
 class KillTest {
@@ -75,7 +75,7 @@ class KillTest {
 
     @Test
     void followersKilledAtRandomHoldAllThatTheyConfirmedAndNothingTorn() throws IOException {
-        SplittableRandom random = new SplittableRandom(4);
+        SplittableRandom random = new SplittableRandom(Checks.SEED);
         int midWay = 0;
         try (Leader leader = lead()) {
             for (int kill = 0; kill < KILLS; kill++) {
@@ -118,13 +118,21 @@ class KillTest {
         Files.delete(file(1));
         start(1, addresses.get(1));
 
+        PrintStream errors = System.err;
+        ByteArrayOutputStream said = new ByteArrayOutputStream();
+        System.setErr(new PrintStream(said, true, UTF_8));
         try (Leader restored = lead()) {
             CompletableFuture<Long> waiting = restored.append(new byte[100]).toFuture();
             Checks.eventually("the new follower has it", () -> restored.confirmed(1) > 9100);
+            for (int stale : List.of(0, 2)) {
+                String refusal = "follower " + addresses.get(stale) + ": Its records differ";
+                Checks.eventually("it is refused", () -> said.toString(UTF_8).contains(refusal));
+                assertThat(restored.confirmed(stale)).isZero();
+            }
 
-            StepVerifier.create(Mono.fromFuture(waiting))
-                    .expectTimeout(Duration.ofMillis(500))
-                    .verify(Checks.TIMEOUT);
+            assertThat(waiting).isNotDone();
+        } finally {
+            System.setErr(errors);
         }
     }
 

@@ -5,18 +5,16 @@ import static io.reactorrdma.it.support.Checks.bytesOf;
 import static io.reactorrdma.it.support.Checks.failure;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
-import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.FlushMethod;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.AccessException;
+import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Probe;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -24,6 +22,7 @@ import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -49,7 +48,7 @@ class PmemTest {
     /** Counts, in the kernel, the write-backs that only Soft-RoCE's persistent flush does. */
     @BeforeAll
     static void watchTheKernel() throws IOException {
-        assumeTrue(Boolean.getBoolean("it.guest"), "it overwrites the device");
+        Needs.machineWith("the guest, and it overwrites the device", Boolean.getBoolean("it.guest"));
         Files.writeString(TRACING.resolve("kprobe_events"), "p:persist rxe_flush_pmem_iova\n");
         Files.writeString(TRACING.resolve("events/kprobes/persist/enable"), "1");
     }
@@ -71,10 +70,10 @@ class PmemTest {
                     case "fabric" -> "fabric://127.0.0.1:0";
                     default -> Where.freeAddress();
                 };
-        Listener listener = rig.keep(await(RdmaServer.create(server)
+        Listener listener = rig.keep(await(Unhurried.server(server)
                 .handle(c -> c.expose("pmem", region, rights).then(c.onDispose()))
                 .bind(address)));
-        return await(rig.keep(await(RdmaClient.create(client).connect(listener.address())))
+        return await(rig.keep(await(Unhurried.client(client).connect(listener.address())))
                 .remoteRegion("pmem"));
     }
 

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Endpoint;
@@ -16,6 +15,7 @@ import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Watched;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.testing.Unhurried;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,8 +27,11 @@ import org.junit.jupiter.api.Test;
 class ClosingTest extends Fault {
     private static final byte[] NONE = {};
 
-    /** Short of every timeout of the library, so that an ending which waits for one fails. */
-    private static final Duration NO_TIMEOUT_YET = Duration.ofSeconds(9);
+    /** A heartbeat would end what the ending itself had missed. */
+    private Rig.Pair pairWithNoHeartbeats() {
+        return rig.pair(
+                rig.server().heartbeatTimeout(Duration.ZERO), rig.client().heartbeatTimeout(Duration.ZERO));
+    }
 
     private static void disposeTwice(Endpoint endpoint) {
         endpoint.dispose();
@@ -68,7 +71,7 @@ class ClosingTest extends Fault {
         Listener listener = echoServer();
         for (int round = 0; round < 20; round++) {
             Rdma rdma = Rdma.builder().build();
-            Watched<Connection> connect = Watched.of(RdmaClient.create(rdma).connect(listener.address()));
+            Watched<Connection> connect = Watched.of(Unhurried.client(rdma).connect(listener.address()));
             LockSupport.parkNanos(50_000L * round * round);
             rdma.dispose();
             rdma.dispose();
@@ -86,7 +89,7 @@ class ClosingTest extends Fault {
     @Test
     void twoThreadsCloseAndDisposeWhileAThirdPosts() {
         for (int round = 0; round < 24; round++) {
-            Rig.Pair pair = rig.pair();
+            Rig.Pair pair = pairWithNoHeartbeats();
             Rig.Shared shared = rig.share(pair, 100_000);
             Region local = rig.region(rig.clientSide, 100_000);
             List<Watched<?>> all = new ArrayList<>(List.of(
@@ -111,7 +114,7 @@ class ClosingTest extends Fault {
             }
             closers.forEach(Checks::await);
 
-            pair.client().onDispose().and(pair.server().onDispose()).block(NO_TIMEOUT_YET);
+            await(pair.client().onDispose().and(pair.server().onDispose()));
             assertThat(all).allSatisfy(watched -> assertEndedCleanly(watched.await()));
             await(local.idle());
         }
@@ -125,7 +128,7 @@ class ClosingTest extends Fault {
 
     @Test
     void aSubscriberClosesEverythingThatItIsCalledFrom() {
-        Rig.Pair pair = rig.pair();
+        Rig.Pair pair = pairWithNoHeartbeats();
         Rig.Shared shared = rig.share(pair, 64);
         Region local = rig.region(rig.clientSide, 64);
         Runnable resume = rig.pause(pair.client().scheduler());
@@ -141,7 +144,7 @@ class ClosingTest extends Fault {
         }
         resume.run();
 
-        rig.clientSide.onDispose().and(pair.server().onDispose()).block(NO_TIMEOUT_YET);
+        await(rig.clientSide.onDispose().and(pair.server().onDispose()));
         assertThat(all).allSatisfy(watched -> assertEndedCleanly(watched.await()));
     }
 }

@@ -5,6 +5,7 @@ import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.failure;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.reactorrdma.Rdma;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
@@ -17,6 +18,7 @@ import io.reactorrdma.it.support.Watched;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.it.transport.Peer;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.testing.Unhurried;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -58,7 +60,7 @@ class DeadPeerTest extends Fault {
             for (int i = 0; i < 1000; i++) {
                 all.add(Watched.of(kinds.get(i % kinds.size())));
             }
-            await(Mono.delay(Duration.ofMillis(10), connection.scheduler()));
+            Checks.awaitPass(connection.scheduler());
             assertThat(all).noneMatch(Watched::hasEnded);
             peer.close();
 
@@ -83,27 +85,29 @@ class DeadPeerTest extends Fault {
         }
     }
 
+    /** These are one test because each must outlast the timeout. */
     @Test
-    void aPeerThatIsIdleOrWantsNoMessagesIsNotTakenForDead() {
+    void neitherAnIdlePeerNorOneThatWantsNoMessagesNorAPauseOfOurOwnIsTakenForADeath() {
         Rig.Pair idle = rig.pair(rig.server().heartbeatTimeout(Checks.PATIENCE), rig.client());
         Rig.Pair stalled = rig.pair(rig.server(), rig.client().heartbeatTimeout(Checks.PATIENCE));
         Watched<Void> sending = Watched.of(
                 stalled.client().send(Flux.just(Message.of(new byte[9000])).repeat()));
+        Rdma apart = rig.keep(Rdma.builder().build());
+        Rig.Pair paused = rig.pair(rig.server(), Unhurried.client(apart).heartbeatTimeout(Checks.PATIENCE));
+        Runnable resume = rig.pause(paused.client().scheduler());
 
-        await(Mono.delay(Checks.PATIENCE.multipliedBy(2)));
-        assertThat(sending.hasEnded()).isFalse();
-        rig.settle(idle);
-        rig.settle(stalled);
-    }
-
-    @Test
-    void aPauseOfOurOwnIsNotHeldAgainstThePeer() {
-        Rig.Pair pair = rig.pair(rig.server(), rig.client().heartbeatTimeout(Checks.PATIENCE));
-        Runnable resume = rig.pause(pair.client().scheduler());
         await(Mono.delay(Checks.PATIENCE.multipliedBy(2)));
         resume.run();
 
-        rig.settle(pair);
+        assertThat(sending.hasEnded()).isFalse();
+        rig.settle(idle);
+        rig.settle(stalled);
+        await(paused.client()
+                .send(Message.of("alive"))
+                .then(paused.server().receive().next()));
+        await(paused.server()
+                .send(Message.of("alive"))
+                .then(paused.client().receive().next()));
     }
 
     @Test

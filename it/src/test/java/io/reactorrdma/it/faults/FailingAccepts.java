@@ -5,13 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.testing.NoLeaks;
+import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -50,7 +50,7 @@ final class FailingAccepts {
             Rdma victim = rig.keep(
                     Rdma.builder().name("victim").meterRegistry(rig.meters).build());
             Listener listener = await(
-                    RdmaServer.create(victim).handle(c -> c.send(c.receive())).bind(Where.freeAddress()));
+                    Unhurried.server(victim).handle(c -> c.send(c.receive())).bind(Where.freeAddress()));
             Connection bystander = withBystander ? rig.connect(listener) : null;
 
             countdown.putInt(0, call);

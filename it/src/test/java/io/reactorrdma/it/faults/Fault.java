@@ -15,7 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 
-/** What has broken other libraries. These run once on each transport, and never in the build's own JVM. */
+/** What has broken other libraries. These run once on each transport. */
 abstract class Fault {
     final Rig rig = new Rig(Setup.ONE_POLLER, true);
 

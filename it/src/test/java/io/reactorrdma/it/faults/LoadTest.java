@@ -6,6 +6,7 @@ import static io.reactorrdma.it.support.Checks.bytesOf;
 import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.RdmaServer;
@@ -13,6 +14,7 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
@@ -51,7 +53,18 @@ class LoadTest extends Fault {
 
     @Test
     void aDeepBurstStraightAfterConnectingNeverFindsTheReceiverNotReady() throws IOException {
-        long before = receiverNotReady();
+        assumeTrue(Where.transport() == Transport.VERBS, "only a device tells a sender to wait");
+        Path refusals = Path.of("/sys/class/infiniband/rxe0/ports/1/hw_counters/send_rnr_err");
+        Needs.machineWith("Soft-RoCE, which counts that", Files.exists(refusals));
+        String before = Files.readString(refusals);
+
+        aDeepBurstStraightAfterConnectingArrivesWhole();
+
+        assertThat(Files.readString(refusals)).isEqualTo(before);
+    }
+
+    @Test
+    void aDeepBurstStraightAfterConnectingArrivesWhole() {
         Listener listener = echoServer();
         List<Message> echoes = await(rig.client()
                 .connect(listener.address())
@@ -65,16 +78,6 @@ class LoadTest extends Fault {
         for (int i = 0; i < 2000; i++) {
             assertSame(echoes.get(i).asByteArray(), pattern(i, 400));
         }
-        assertThat(receiverNotReady()).isEqualTo(before);
-    }
-
-    /** Returns how often Soft-RoCE has had to tell a sender to wait. Nothing else here counts that. */
-    private static long receiverNotReady() throws IOException {
-        return Where.transport() == Transport.VERBS && Boolean.getBoolean("it.guest")
-                ? Long.parseLong(
-                        Files.readString(Path.of("/sys/class/infiniband/rxe0/ports/1/hw_counters/send_rnr_err"))
-                                .strip())
-                : 0;
     }
 
     private Rig.Pair withNoHeartbeats(int queueDepth) {

@@ -14,6 +14,7 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -149,9 +150,7 @@ class MemoryTest extends Fault {
             eventually(
                     "it is registered",
                     () -> Where.transport() != Transport.VERBS || rig.meter("rdma.memory.registered") > 2L * length);
-            await(Mono.delay(Duration.ofMillis(1), connection.scheduler())
-                    .repeat(1)
-                    .then());
+            Checks.awaitPass(connection.scheduler());
             read.dispose();
         }
         return new WeakReference<>(buffer);

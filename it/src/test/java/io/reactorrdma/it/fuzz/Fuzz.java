@@ -1,5 +1,6 @@
 package io.reactorrdma.it.fuzz;
 
+import static io.reactorrdma.it.support.Checks.SEED;
 import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.failure;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -23,7 +24,6 @@ abstract class Fuzz {
     /** A frame that ends any connection that is still up, so that a round knows that all before it was read. */
     static final ByteBuffer LAST_STRAW = RawPeer.frame(99, 0);
 
-    private static final long SEED = Long.getLong("it.seed", 1);
     private static final int ROUNDS = Integer.getInteger("it.fuzzRounds", defaultRounds());
 
     final Rig rig = new Rig(Setup.ONE_POLLER);
@@ -73,7 +73,7 @@ abstract class Fuzz {
                 assertQuiet();
             } catch (Throwable e) {
                 throw new AssertionError(
-                        "Repeat this with -Dit.seed=" + SEED + " -Dit.fuzzRounds=" + (i + 1) + ": " + e, e);
+                        "Repeat this with --seed " + SEED + " -Dit.fuzzRounds=" + (i + 1) + ": " + e, e);
             }
         }
     }

@@ -10,10 +10,12 @@ import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.samples.Main;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -108,8 +110,8 @@ class InteropTest {
     }
 
     @Test
-    void aProgramOnLibrpmaReadsWritesAndFlushesOurMemory() {
-        String client = Needs.ROOT.resolve("it/target/rpma_client").toString();
+    void aProgramOnLibrpmaReadsWritesAndFlushesOurMemory(@TempDir Path folder) {
+        String client = Needs.compiled(folder, "rpma_client", "-lrpma").toString();
         try (Child server = serving("rpma server")) {
             assertThat(succeeded(new Child(new ProcessBuilder(client, host, port, "Hello from C"))))
                     .contains("read: Hello from Java", "read back: Hello from C");

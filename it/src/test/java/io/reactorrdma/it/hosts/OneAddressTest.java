@@ -13,6 +13,7 @@ import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -98,7 +99,7 @@ class OneAddressTest {
         Listener first = listen("127.0.0.1:0");
         String authority = "127.0.0.1:" + first.address().port();
         failure(ConnectFailedException.class, rig.server().bind(authority));
-        await(first.close(Duration.ofSeconds(1)));
+        await(first.close(Checks.TIMEOUT));
         assertThat(failure(ConnectFailedException.class, rig.client().connect(authority)))
                 .hasMessageContainingAll("rdma://" + authority, "shm://", "fabric://", "refused");
         listen("shm://" + authority);

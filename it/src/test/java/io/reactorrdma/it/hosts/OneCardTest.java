@@ -1,7 +1,6 @@
 package io.reactorrdma.it.hosts;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.Address;
@@ -30,7 +29,7 @@ class OneCardTest {
 
     @BeforeEach
     void needsTheGuest() {
-        assumeTrue(Boolean.getBoolean("it.guest"), "it changes the network");
+        Needs.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
     }
 
     private static List<String> under(String script) {

@@ -2,7 +2,6 @@ package io.reactorrdma.it.hosts;
 
 import static io.reactorrdma.it.support.Checks.await;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
@@ -21,7 +20,7 @@ class PortTest {
     /** Before the count of descriptors, as librdmacm keeps a device open for life. */
     @BeforeAll
     static void addADevice() {
-        assumeTrue(Boolean.getBoolean("it.guest"), "it changes the network");
+        Needs.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
         Needs.prepare(
                 "a second device",
                 "sh",

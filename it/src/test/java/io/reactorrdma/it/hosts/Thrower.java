@@ -1,9 +1,9 @@
 package io.reactorrdma.it.hosts;
 
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Exchange;
+import io.reactorrdma.testing.Unhurried;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -33,7 +33,7 @@ public final class Thrower {
         Rdma rdma = Rdma.shared();
         Exchange.verify(
                 rdma,
-                RdmaClient.create(rdma)
+                Unhurried.client(rdma)
                         .connectNow(
                                 Exchange.listen(rdma, "fabric://127.0.0.1:0").address()));
 

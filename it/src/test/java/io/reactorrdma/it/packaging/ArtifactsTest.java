@@ -2,8 +2,8 @@ package io.reactorrdma.it.packaging;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.reactorrdma.it.support.Build;
 import io.reactorrdma.it.support.Needs;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -19,8 +19,7 @@ import org.junit.jupiter.api.Test;
 /** What the library's three jars hold. */
 class ArtifactsTest {
     static Path jar(String suffix) {
-        return Needs.ROOT.resolve(
-                "reactor-rdma/target/reactor-rdma-" + System.getProperty("it.version") + suffix + ".jar");
+        return Needs.ROOT.resolve("reactor-rdma/target/reactor-rdma-" + Build.VERSION + suffix + ".jar");
     }
 
     private static List<String> namesIn(String suffix) throws IOException {
@@ -44,8 +43,9 @@ class ArtifactsTest {
 
     @Test
     void theDocsStateTheOldestGlibcThatItRunsOn() throws IOException {
-        assumeTrue(
-                Files.readString(Path.of("/etc/os-release")).contains("bookworm"), "stated for a build on Debian 12");
+        Needs.machineWith(
+                "Debian 12, for which it is stated",
+                Files.readString(Path.of("/etc/os-release")).contains("bookworm"));
         List<Integer> wanted = new ArrayList<>();
         try (ZipFile jar = new ZipFile(jar("").toFile())) {
             for (ZipEntry entry : Collections.list(jar.entries())) {

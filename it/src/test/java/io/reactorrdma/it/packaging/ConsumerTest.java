@@ -2,6 +2,7 @@ package io.reactorrdma.it.packaging;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.reactorrdma.it.support.Build;
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Needs;
 import java.io.IOException;
@@ -21,7 +22,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The README's example in {@code it/consumer}, a project that knows only the installed artifact. */
 class ConsumerTest {
-    private static final String VERSION = System.getProperty("it.version");
+    private static final String VERSION = Build.VERSION;
     private static final String ON_CLASS_PATH = "-cp example.jar:dependency/* example.Example";
     private static final Path JAVA = Path.of(System.getProperty("java.home"));
 
@@ -55,7 +56,7 @@ class ConsumerTest {
                 "--no-transfer-progress",
                 "-Dmaven.repo.local=" + Needs.ROOT.resolve("it/target/consumer-repository"),
                 "-Drdma.version=" + VERSION,
-                "-Dboot.version=" + System.getProperty("it.boot")));
+                "-Dboot.version=" + Build.BOOT));
         command.addAll(List.of(arguments));
         Child.Outcome outcome =
                 new Child(new ProcessBuilder(command).directory(project.toFile())).outcome(Duration.ofMinutes(5));

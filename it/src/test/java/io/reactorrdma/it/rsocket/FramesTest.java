@@ -49,7 +49,7 @@ import reactor.util.retry.Retry;
 class FramesTest {
     private final Rig rig = new Rig(Setup.ONE_POLLER, true);
     private final LeaksTrackingByteBufAllocator allocator =
-            LeaksTrackingByteBufAllocator.instrument(ByteBufAllocator.DEFAULT, Duration.ofSeconds(10), "frames");
+            LeaksTrackingByteBufAllocator.instrument(ByteBufAllocator.DEFAULT, Checks.TIMEOUT, "frames");
 
     @AfterEach
     void close() {

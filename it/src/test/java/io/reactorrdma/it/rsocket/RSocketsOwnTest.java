@@ -29,7 +29,7 @@ class RSocketsOwnTest implements TransportTest {
             Set.of("fireAndForget10", "metadataPush10", "requestChannel3", "requestResponse100", "requestStream5");
 
     @RegisterExtension
-    static final ExecutionCondition SELECTED = context -> Boolean.getBoolean("it.selection")
+    static final ExecutionCondition SELECTED = context -> Boolean.getBoolean("it.guest")
                     && context.getTestMethod()
                             .filter(test -> !SELECTION.contains(test.getName()))
                             .isPresent()

@@ -2,8 +2,7 @@ package io.reactorrdma.it.scenarios;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaServer;
-import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.testing.Unhurried;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -21,8 +20,7 @@ public final class Crowd {
     private Crowd() {}
 
     public static void main(String[] arguments) throws IOException {
-        Listener listener = RdmaServer.create(Rdma.builder().pollers(2).build())
-                .connectTimeout(Checks.TIMEOUT)
+        Listener listener = Unhurried.server(Rdma.builder().pollers(2).build())
                 .handle(c -> c.send(c.receive()))
                 .bindNow(arguments[0]);
         System.out.println(listener.address());

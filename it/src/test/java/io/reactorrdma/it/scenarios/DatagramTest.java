@@ -23,7 +23,6 @@ import java.io.IOException;
 import java.net.DatagramPacket;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
-import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -59,7 +58,7 @@ class DatagramTest extends Scenario {
     /** Returns once the receive is on the device. */
     private CompletableFuture<Completion> posted(DatagramEndpoint endpoint) {
         CompletableFuture<Completion> received = endpoint.receive(incoming).toFuture();
-        await(Mono.delay(Duration.ofMillis(1), endpoint.scheduler()));
+        Checks.awaitPass(endpoint.scheduler());
         return received;
     }
 

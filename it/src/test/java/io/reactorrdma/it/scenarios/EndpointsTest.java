@@ -8,7 +8,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
 import io.reactorrdma.RdmaServer;
 import io.reactorrdma.endpoint.Completion;
 import io.reactorrdma.endpoint.Endpoint;
@@ -24,7 +23,7 @@ import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
-import java.time.Duration;
+import io.reactorrdma.testing.Unhurried;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -195,10 +194,9 @@ class EndpointsTest extends Scenario {
         EndpointGroup group = rdma.endpointGroup(EndpointGroup.Shared.COMPLETIONS);
         List<Completion> entries = new CopyOnWriteArrayList<>();
         group.completions().subscribe(entries::add);
-        RdmaServer server = RdmaServer.create(rdma).connectTimeout(Checks.TIMEOUT);
-        List<Ends> all = Stream.generate(() -> connected(
-                        sharedCompletions ? server.group(group) : server,
-                        RdmaClient.create(rdma).connectTimeout(Checks.TIMEOUT)))
+        RdmaServer server = Unhurried.server(rdma);
+        List<Ends> all = Stream.generate(
+                        () -> connected(sharedCompletions ? server.group(group) : server, Unhurried.client(rdma)))
                 .limit(4)
                 .toList();
         Region notes = rdma.allocate(32);
@@ -243,6 +241,19 @@ class EndpointsTest extends Scenario {
 
         assertThat(bytesOf(target.memory())).containsOnly(0);
         greet(first, target, greeting);
+        assertThat(bytesOf(target.memory())).isEqualTo(pattern(1, 100));
+    }
+
+    /** This is the limit that docs/security.md states. */
+    @Test
+    void onLibfabricsTcpAKeyWorksFromAnyEndpointThatLearnsIt() {
+        assumeTrue(Where.provider().startsWith("tcp"), "it takes that provider");
+        Ends first = connected();
+        Ends second = connected();
+        Target target = target(first, 100);
+
+        greet(second, target, rig.region(rig.serverSide, pattern(1, 100)));
+
         assertThat(bytesOf(target.memory())).isEqualTo(pattern(1, 100));
     }
 
@@ -318,7 +329,7 @@ class EndpointsTest extends Scenario {
                     .flatMap(i -> ends.client().send(data))
                     .onErrorComplete()
                     .subscribe();
-            await(Mono.delay(Duration.ofMillis(1), ends.client().scheduler())); // they are posted
+            Checks.awaitPass(ends.client().scheduler());
         }
 
         assertThat(await(group.receive(region(8)).repeat(5).collectList()))

@@ -14,6 +14,7 @@ import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Where;
+import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -26,8 +27,7 @@ import reactor.core.publisher.Mono;
 public class ProcessTest extends Scenario {
     /** Starts children under verified traffic, and then one that outlives it while it is connected. */
     public static void main(String[] addresses) throws IOException, InterruptedException {
-        RdmaClient client =
-                RdmaClient.create(Rdma.shared()).connectTimeout(Checks.TIMEOUT).closeTimeout(Checks.TIMEOUT);
+        RdmaClient client = Unhurried.client(Rdma.shared());
         Connection busy = await(client.connect(addresses[0]));
         CompletableFuture<Void> traffic = CompletableFuture.runAsync(() -> Exchange.verify(Rdma.shared(), busy));
         do {

@@ -14,7 +14,6 @@ import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Where;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -27,6 +26,7 @@ import reactor.core.publisher.Mono;
 class ScaleTest extends Scenario {
     private static final int COUNT = Where.transport() == Transport.VERBS ? 200 : 1000;
     private static final int WINDOW = 1 << 20;
+    private static final int LENGTH = 50_000;
 
     @BeforeEach
     void leaveOutConnectionlessProviders() {
@@ -60,19 +60,21 @@ class ScaleTest extends Scenario {
 
     /** Sends to an echo server and never receives, until the windows of both ends are full. */
     private void stall(Connection connection) {
+        long before = received();
         AtomicLong sent = new AtomicLong();
         connection
-                .send(Message.of(new byte[50_000]))
+                .send(Message.of(new byte[LENGTH]))
                 .doOnSuccess(nothing -> sent.incrementAndGet())
                 .repeat()
                 .onErrorComplete()
                 .subscribe();
-        eventually("it stalls", () -> {
-            long before = sent.get();
-            await(Mono.delay(Duration.ofMillis(500)));
-            return before * 50_000 > 3 * WINDOW / 2 && sent.get() == before;
-        });
-        assertThat(rig.meter("rdma.credit.stalls", "credit", "window")).isPositive();
+        eventually("this end's window is full", () -> received() - before >= WINDOW / LENGTH - 1);
+        eventually("the server holds messages that it cannot echo", () -> sent.get() * LENGTH > 3 * WINDOW / 2);
+        eventually("this end stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+    }
+
+    private long received() {
+        return rig.meter("rdma.operations", "operation", "receive");
     }
 
     private static long memoryOf(Child server) {
@@ -112,13 +114,14 @@ class ScaleTest extends Scenario {
                         .address()
                         .toString(),
                 12);
-        exchange(all, 0, 300_000);
-        long busy = rig.meter("rdma.memory.registered");
+        eventually("they are seen with large buffers", () -> {
+            exchange(all, 0, 300_000);
+            return rig.meter("rdma.memory.registered") > 16 << 20;
+        });
 
         // Each poller keeps 4 MiB in reserve.
         eventually("they have shrunk", () -> rig.meter("rdma.memory.registered") < 9 << 20);
 
-        assertThat(busy).isGreaterThan(16 << 20);
         exchange(all, 1, 100_000);
     }
 

@@ -1,52 +1,49 @@
 package io.reactorrdma.it.suites;
 
-import static io.reactorrdma.it.suites.SuitesTest.LOOPBACK;
-import static io.reactorrdma.it.suites.SuitesTest.at;
-
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.reactorrdma.samples.support.Launcher;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
-import java.util.stream.LongStream;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.DynamicContainer;
-import org.junit.jupiter.api.DynamicNode;
-import org.junit.jupiter.api.TestFactory;
-import org.junit.jupiter.api.Timeout;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 
-/** What {@code ./run fuzz} runs: seed after seed until the time is up. Its name keeps it out of other builds. */
-class LongFuzz {
-    @TestFactory
-    @Timeout(value = 30, unit = TimeUnit.DAYS)
-    Stream<DynamicNode> seeds() {
-        long first = Long.getLong("it.seed", 1);
-        long started = System.nanoTime();
-        long nanos = TimeUnit.MINUTES.toNanos(Long.getLong("it.fuzzMinutes", 1));
-        return LongStream.iterate(first, seed -> seed == first || System.nanoTime() - started < nanos, seed -> seed + 1)
-                .mapToObj(LongFuzz::pass);
+/** {@code ./run fuzz}, once everything is built. */
+@Command(name = "./run fuzz", description = "Fuzzes under the sanitizers, seed after seed, until one fails.")
+public final class LongFuzz extends Launcher implements Callable<Integer> {
+    @Option(names = "--minutes", paramLabel = "N", description = "Begin no new seed after this long (10).")
+    int minutes = 10;
+
+    @Option(names = "--seed", paramLabel = "S", description = "The first seed; a random one if left out.")
+    long seed = Runner.newSeed();
+
+    public static void main(String[] arguments) {
+        new LongFuzz().launch(arguments);
     }
 
-    private static DynamicNode pass(long seed) {
-        System.out.println("Fuzzing with seed " + seed);
-        try {
-            return DynamicContainer.dynamicContainer(
-                    "seed " + seed,
-                    Run.make(
-                            false,
-                            new Run("fuzz-c", List.of(), List.of("-Dit.seed=" + seed), List.of("suites.ShmFuzzTest")),
-                            run("fuzz-shm", seed, 1000),
-                            run("fuzz-tcp", seed, 300, at(LOOPBACK + "tcp")),
-                            run("fuzz-tcp-rxm", seed, 50, at(LOOPBACK + "tcp;ofi_rxm"))));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+    @Override
+    public Integer call() throws InterruptedException, ExecutionException {
+        List<Job> jobs = Stream.of(
+                        new Suite("fuzz-c", Part.HOST, 1).tests("suites.ShmFuzzTest"),
+                        fuzz("fuzz-shm", 1000),
+                        fuzz("fuzz-tcp", 300).onProvider("tcp"),
+                        fuzz("fuzz-tcp-rxm", 50).onProvider("tcp;ofi_rxm"))
+                .map(Job::whole)
+                .toList();
+        Instant started = Instant.now();
+        Instant end = started.plus(Duration.ofMinutes(minutes));
+        List<Result> results = new ArrayList<>();
+        do {
+            System.out.println("Fuzzing with --seed " + seed);
+            results.addAll(Lanes.run(jobs, List.of("-Dit.seed=" + seed++), job -> 1, true));
+        } while (Instant.now().isBefore(end) && results.stream().allMatch(Result::passed));
+        return Runner.finish(results, started);
     }
 
-    private static Run run(String name, long seed, int rounds, String... more) {
-        List<String> options = new ArrayList<>(
-                List.of("-Dit.seed=" + seed, "-Dit.fuzzRounds=" + Integer.getInteger("it.fuzzRounds", rounds)));
-        options.addAll(List.of(more));
-        return Sanitized.run(name, options, List.of("fuzz"));
+    private static Suite fuzz(String name, int rounds) {
+        return Sanitized.of(new Suite(name, Part.HOST, 1).tests("fuzz").options("-Dit.fuzzRounds=" + rounds));
     }
 }

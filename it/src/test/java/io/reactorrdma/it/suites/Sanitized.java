@@ -1,12 +1,7 @@
 package io.reactorrdma.it.suites;
 
 import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Report;
-import java.io.File;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.stream.Stream;
 
 /** Runs on a second build of the native code, with AddressSanitizer and UndefinedBehaviorSanitizer. */
 final class Sanitized {
@@ -20,23 +15,14 @@ final class Sanitized {
 
     private Sanitized() {}
 
-    static Run run(String name, List<String> options, List<String> tests) {
-        String common = FOR_A_JVM + ":log_path='" + Run.findingsOf(name) + "'";
-        List<String> all = new ArrayList<>(List.of(
-                "-cp",
-                CLASSES + File.pathSeparator + System.getProperty("java.class.path"),
-                "-XX:ErrorFile=" + Run.findingsOf(name) + ".crash",
-                "-D" + Report.WITHOUT_TAG + "=heavy",
-                "-D" + Report.WITHOUT_CLASS + "=ScaleTest"));
-        all.addAll(options);
-        return new Run(
-                name,
-                List.of(
-                        "LD_PRELOAD=" + build(),
-                        "ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:" + common,
-                        "UBSAN_OPTIONS=print_stacktrace=1:" + common),
-                all,
-                Stream.concat(tests.stream(), Stream.of("sanitized")).toList());
+    static Suite of(Suite suite) {
+        return suite.tests("sanitized").except("scenarios.ScaleTest").light().with(launch -> {
+            String common = FOR_A_JVM + ":log_path='" + launch.finding() + "'";
+            launch.environment("LD_PRELOAD=" + build());
+            launch.environment("ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:" + common);
+            launch.environment("UBSAN_OPTIONS=print_stacktrace=1:" + common);
+            launch.firstOnClassPath(CLASSES.toString());
+        });
     }
 
     /** Returns the library that a process must load before any other. */

@@ -2,6 +2,7 @@ package io.reactorrdma.it.suites;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Needs;
 import java.io.IOException;
@@ -11,11 +12,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Runs it/c/shm_fuzz.c, which needs no JVM and so also has the leak checker. */
 class ShmFuzzTest {
     @Test
-    void slotsWindowsAndNotes() throws IOException {
+    void slotsWindowsAndNotes(@TempDir Path folder) throws IOException {
         Path sources = Needs.ROOT.resolve("native");
         List<String> options = new ArrayList<>(List.of(
                 "-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-I" + sources + "/include"));
@@ -24,12 +26,12 @@ class ShmFuzzTest {
         }
         Stream.of("memory/memory.c", "transport/common/hub.c", "transport/common/lobby.c")
                 .forEach(file -> options.add(sources.resolve(file).toString()));
-        Path program = Needs.compiled("shm_fuzz", options.toArray(String[]::new));
-        String seed = Long.getLong("it.seed", 1).toString();
+        Path program = Needs.compiled(folder, "shm_fuzz", options.toArray(String[]::new));
+        String seed = Long.toString(Checks.SEED);
         String rounds = Long.toString(200 * Long.getLong("it.fuzzRounds", 100));
         Child.Outcome outcome = new Child(new ProcessBuilder(program.toString(), seed, rounds)).outcome();
         assertThat(outcome.status())
-                .as("with -Dit.seed=%s: %s", seed, outcome.text())
+                .as("with --seed %s: %s", seed, outcome.text())
                 .isZero();
     }
 }

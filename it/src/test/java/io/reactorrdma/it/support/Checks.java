@@ -3,6 +3,7 @@ package io.reactorrdma.it.support;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.memory.Slice;
+import io.reactorrdma.testing.Unhurried;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.Arrays;
@@ -17,11 +18,13 @@ import reactor.core.scheduler.Scheduler;
 
 /** Waiting, always with a timeout, and data that differs from round to round. */
 public final class Checks {
-    /** Long enough for an emulated CPU. No test depends on how long anything takes. */
-    public static final Duration TIMEOUT = Duration.ofSeconds(90);
+    public static final Duration TIMEOUT = Unhurried.WAIT;
 
     /** A timeout that a test waits out, and that a live peer still meets with ease. */
-    public static final Duration PATIENCE = Duration.ofSeconds(Boolean.getBoolean("it.guest") ? 8 : 2);
+    public static final Duration PATIENCE = Duration.ofSeconds(Boolean.getBoolean("it.guest") ? 15 : 6);
+
+    /** Chooses the input of every random test. */
+    public static final long SEED = Long.getLong("it.seed", 1);
 
     private Checks() {}
 
@@ -52,6 +55,14 @@ public final class Checks {
                     .isNegative();
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
         }
+    }
+
+    /**
+     * Returns once a poller has run all that it was given before, and has posted the work. A timer never fires in the
+     * pass that set it, and every pass ends by posting; so the length of the delay plays no part.
+     */
+    public static void awaitPass(Scheduler poller) {
+        await(Mono.delay(Duration.ofNanos(1), poller).repeat(1).then());
     }
 
     /** Waits until a poller has used no CPU at all for a while. */

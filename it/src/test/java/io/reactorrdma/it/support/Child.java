@@ -4,8 +4,10 @@ import static io.reactorrdma.it.support.Checks.await;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -13,6 +15,7 @@ import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /** Another process, whose output and errors are read line by line. */
 public final class Child implements AutoCloseable {
@@ -49,6 +52,10 @@ public final class Child implements AutoCloseable {
 
     /** Returns the command that starts a JVM like this one, up to its class path. */
     public static List<String> java(String... rest) {
+        return javaOn(System.getProperty("java.class.path"), rest);
+    }
+
+    public static List<String> javaOn(String classPath, String... rest) {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "--enable-native-access=ALL-UNNAMED",
@@ -56,7 +63,7 @@ public final class Child implements AutoCloseable {
                 "-XX:+UseSerialGC",
                 "-XX:-UsePerfData",
                 "-cp",
-                System.getProperty("java.class.path")));
+                classPath));
         command.addAll(List.of(rest));
         return command;
     }
@@ -113,6 +120,19 @@ public final class Child implements AutoCloseable {
     public void signal(String name) {
         Outcome sent = new Child(new ProcessBuilder("kill", "-" + name, Long.toString(pid()))).outcome();
         assertThat(sent.status()).as(sent.text()).isZero();
+        if (name.equals("STOP")) {
+            Checks.eventually("every thread has stopped", this::isStopped);
+        }
+    }
+
+    private boolean isStopped() {
+        return Stream.of(new File("/proc/" + pid() + "/task").listFiles()).allMatch(thread -> {
+            try {
+                return Files.readString(thread.toPath().resolve("status")).contains("(stopped)");
+            } catch (IOException endedMeanwhile) {
+                return true;
+            }
+        });
     }
 
     @Override

@@ -10,14 +10,13 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
-import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -42,8 +41,7 @@ public final class Exchange {
             System.in.readAllBytes();
             return;
         }
-        Connection connection =
-                await(RdmaClient.create(rdma).connectTimeout(Checks.TIMEOUT).connect(arguments[1]));
+        Connection connection = await(Unhurried.client(rdma).connect(arguments[1]));
         verify(rdma, connection);
         long fallbacks = (long) meters.get("rdma.connections.fallbacks")
                 .tag("transport", connection.transport().toString())
@@ -53,9 +51,7 @@ public final class Exchange {
     }
 
     public static Listener listen(Rdma rdma, String address) {
-        return await(RdmaServer.create(rdma)
-                .connectTimeout(Checks.TIMEOUT)
-                .closeTimeout(Checks.TIMEOUT)
+        return await(Unhurried.server(rdma)
                 .handle(c -> Mono.using(() -> rdma.allocate(MEMORY), memory -> serve(c, memory), Region::close))
                 .bind(address));
     }

@@ -1,6 +1,7 @@
 package io.reactorrdma.it.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.samples.support.Shell;
@@ -13,16 +14,27 @@ import java.util.List;
 public final class Needs {
     public static final Path ROOT = Path.of(System.getProperty("it.root"));
     public static final boolean IS_SUPERUSER = System.getProperty("user.name").equals("root");
+    /** How the reason begins when a test is skipped that another machine would run. */
+    public static final String LACKING = "This machine lacks ";
 
     private Needs() {}
 
     public static void require(String what, boolean present, String details) {
-        if (!present) {
-            String reason = "Cannot make " + what + ": " + details;
-            assertThat(System.getenv("CI")).as(reason).isNotEqualTo("true");
-            System.out.println("SKIPPED. " + reason);
-            assumeTrue(false, reason);
+        String reason = "what it takes for " + what + ": " + details;
+        if (!present && "true".equals(System.getenv("CI"))) {
+            fail(LACKING + reason);
         }
+        machineWith(reason, present);
+    }
+
+    /** Skips a test that is for another kind of machine, also in CI. */
+    public static void machineWith(String what, boolean present) {
+        assumeTrue(present, LACKING + what);
+    }
+
+    /** Makes the guest's image, unless it is cached. */
+    public static synchronized void guest() {
+        prepare("a run in the guest", ROOT.resolve("it/guest/image").toString());
     }
 
     /** Runs a command that prepares something, and returns its last line. */
@@ -76,11 +88,6 @@ public final class Needs {
     }
 
     /** Compiles a file of {@code it/c}, and returns the result. */
-    public static Path compiled(String name, String... options) {
-        return compiled(ROOT.resolve("it/target"), name, options);
-    }
-
-    /** For what two runs may compile at once. */
     public static Path compiled(Path folder, String name, String... options) {
         Path output = folder.resolve(name);
         List<String> command = new ArrayList<>(List.of(

@@ -18,6 +18,7 @@ import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
+import io.reactorrdma.testing.Unhurried;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
@@ -88,17 +89,11 @@ public final class Rig implements AutoCloseable {
 
     public RdmaServer server() {
         Rdma rdma = serverSide;
-        return ServerProcess.run(() -> RdmaServer.create(rdma))
-                .heartbeatTimeout(Checks.TIMEOUT)
-                .connectTimeout(Checks.TIMEOUT)
-                .closeTimeout(Checks.TIMEOUT);
+        return Unhurried.server(ServerProcess.run(() -> RdmaServer.create(rdma)));
     }
 
     public RdmaClient client() {
-        return RdmaClient.create(clientSide)
-                .heartbeatTimeout(Checks.TIMEOUT)
-                .connectTimeout(Checks.TIMEOUT)
-                .closeTimeout(Checks.TIMEOUT);
+        return Unhurried.client(clientSide);
     }
 
     public Listener listen(RdmaServer server) {

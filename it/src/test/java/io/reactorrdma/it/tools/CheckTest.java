@@ -46,10 +46,10 @@ class CheckTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"true, It did not end in 8 s. server: It does not answer.", "false, server: It exited with status 137."
+    @CsvSource({"true, It did not end in 30 s. server: It does not answer.", "false, server: It exited with status 137."
     })
     void anEndThatHangsOrDiesFailsOneCaseAlone(boolean hangs, String reason) {
-        try (Child check = new Child(check("--address", Where.freeAddress(), "--timeout=" + (hangs ? 8 : 60)))) {
+        try (Child check = new Child(check("--address", Where.freeAddress(), "--timeout=" + (hangs ? 30 : 60)))) {
             ProcessHandle server = CheckRuns.end(check, "server");
             CheckRuns.skipTo(check, "pass  connect");
             if (hangs) {

@@ -4,6 +4,7 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.samples.Main;
@@ -58,7 +59,11 @@ class CommandLineTest {
 
     @Test
     void theDemoTakesTheBestTransportOfAnRdmaAddress() {
-        Child.Outcome demo = ToolsTest.run("demo", "--address", "rdma://127.0.0.1:0", "pom.xml");
+        Child.Outcome demo = ToolsTest.run(
+                "demo",
+                "--address",
+                "rdma://127.0.0.1:0",
+                Needs.ROOT.resolve("pom.xml").toString());
 
         assertThat(demo.text()).contains("identical").containsPattern("transport +shm, .* at rdma://127.0.0.1:");
     }

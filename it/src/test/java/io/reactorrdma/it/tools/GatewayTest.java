@@ -17,10 +17,9 @@ import java.net.Proxy;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.List;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -34,10 +33,25 @@ class GatewayTest {
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final int CLIENTS = 4;
 
+    /** What has been done to the store, and the statuses that are right meanwhile. */
+    private enum Phase {
+        UP(200),
+        DYING(200, 503),
+        DEAD(503),
+        RETURNING_EMPTY(200, 404, 503),
+        BACK(200);
+
+        final List<Integer> statuses;
+
+        Phase(Integer... statuses) {
+            this.statuses = List.of(statuses);
+        }
+    }
+
+    private volatile Phase phase = Phase.UP;
     private final AtomicInteger served = new AtomicInteger();
     private final AtomicInteger unavailable = new AtomicInteger();
     private final AtomicBoolean over = new AtomicBoolean();
-    private final Queue<String> refusals = new ConcurrentLinkedQueue<>();
     private String url;
 
     private record Answer(int status, String body) {}
@@ -45,7 +59,11 @@ class GatewayTest {
     private static Child start(String... arguments) throws IOException {
         Path target = Needs.ROOT.resolve("samples/gateway/target");
         String classPath = target.resolve("classes") + ":" + Files.readString(target.resolve("classpath"));
-        List<String> command = Child.java("-cp", classPath, "io.reactorrdma.samples.gateway.GatewayCommand");
+        List<String> command = Child.javaOn(
+                classPath,
+                "-Dstore.timeout=1h",
+                "-Drdma.heartbeat-timeout=90s",
+                "io.reactorrdma.samples.gateway.GatewayCommand");
         command.addAll(List.of(arguments));
         return new Child(new ProcessBuilder(command));
     }
@@ -76,26 +94,30 @@ class GatewayTest {
                     .isEqualTo("UP");
             Dashboard.assertIsServedBy(shell(printed.get(3)));
             checkEdges();
+            fillBothKeys();
 
             CompletableFuture<?> load = CompletableFuture.allOf(IntStream.range(0, CLIENTS)
                     .mapToObj(client -> CompletableFuture.runAsync(() -> load(client), threads))
                     .toArray(CompletableFuture[]::new));
             awaitMore(served, 600);
-            refusals.clear();
+            phase = Phase.DYING;
             shell(printed.get(4));
+            eventually(
+                    "the gateway knows",
+                    () -> over.get() || ask("apples", null).body().contains("not connected"));
+            phase = Phase.DEAD;
             awaitMore(unavailable, 50);
-            assertThat(refusals)
-                    .as("why the first requests were refused")
-                    .anyMatch(body -> body.contains("not connected"));
-            assertThat(refusals.stream().filter(body -> body.contains("TimeoutException")))
-                    .hasSizeLessThanOrEqualTo(CLIENTS);
             assertThat(ask("apples", null).status()).isEqualTo(503);
             assertThat(ask("apples", "1").status()).isEqualTo(503);
             assertThat(JSON.readTree(shell(printed.get(2))).get("status").asText())
                     .isEqualTo("DOWN");
+            phase = Phase.RETURNING_EMPTY;
             try (Child store =
                     start(printed.get(5).replace("'", "").split(" gateway ")[1].split(" "))) {
                 assertThat(store.nextLine()).startsWith("The store listens");
+                eventually("the gateway is back", () -> ask("apples", null).status() != 503);
+                fillBothKeys();
+                phase = Phase.BACK;
                 awaitMore(served, 600);
                 over.set(true);
                 await(load);
@@ -104,6 +126,12 @@ class GatewayTest {
         } finally {
             over.set(true);
             threads.shutdown();
+        }
+    }
+
+    private void fillBothKeys() {
+        for (String key : List.of("k0", "k1")) {
+            assertThat(ask(key, "\"" + key + "-0-0;\"").status()).isEqualTo(200);
         }
     }
 
@@ -129,15 +157,17 @@ class GatewayTest {
                 String key = "k" + (round / 2 + client) % 2;
                 String word = key + "-" + client + "-" + round + ";";
                 String value = round % 2 == 0 ? word.repeat(1 + round % 60) : null;
+                Phase began = phase;
                 Answer answer = ask(key, value == null ? null : "\"" + value + "\"");
-                assertThat(answer.status()).as(answer.body()).isIn(200, 404, 503);
+                assertThat(EnumSet.range(began, phase))
+                        .as("the phases of a request that got %s", answer)
+                        .anyMatch(one -> one.statuses.contains(answer.status()));
                 if (answer.status() == 200) {
                     String expected = value == null ? "(" + key + "-\\d+-\\d+;)\\1*" : value;
                     assertThat(answer.body())
                             .matches("\\{\"key\":\"" + key + "\",\"version\":\\d+,\"value\":\"" + expected + "\"}");
                     served.incrementAndGet();
                 } else if (answer.status() == 503) {
-                    refusals.add(answer.body());
                     unavailable.incrementAndGet();
                 }
             }

@@ -67,7 +67,7 @@ class SamplesTest {
         assertThat(text).contains("all 1000 came in order");
         assertThat(found("consumed +200, produced +(\\d+)", text))
                 .singleElement()
-                .satisfies(produced -> assertThat(Integer.parseInt(produced)).isBetween(200, 300));
+                .satisfies(produced -> assertThat(Integer.parseInt(produced)).isBetween(200, 200 + 64));
     }
 
     @Test

@@ -24,6 +24,7 @@ import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.testing.Unhurried;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -58,7 +59,7 @@ class WatchingTest {
                 stopped.add(context);
             }
         });
-        return RdmaClient.create(
+        return Unhurried.client(
                 rig.keep(Rdma.builder().observationRegistry(observations).build()));
     }
 
@@ -111,7 +112,7 @@ class WatchingTest {
         MeterRegistry registry = new SimpleMeterRegistry();
         Rdma rdma = rig.keep(
                 Rdma.builder().meterRegistry(registry).latencyHistograms(true).build());
-        Rig.Pair pair = rig.pair(rig.server(), RdmaClient.create(rdma));
+        Rig.Pair pair = rig.pair(rig.server(), Unhurried.client(rdma));
         await(rig.share(pair, 64)
                 .remote()
                 .fetchAndAdd(0, 1)

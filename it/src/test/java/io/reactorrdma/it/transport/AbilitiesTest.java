@@ -2,22 +2,21 @@ package io.reactorrdma.it.transport;
 
 import static io.reactorrdma.it.support.Checks.await;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
-import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -54,7 +53,7 @@ class AbilitiesTest {
                 .matcher(Files.readString(Path.of("/proc/self/maps")));
         Set<Verb> expected = EnumSet.allOf(Verb.class);
         if (Where.transport() == Transport.VERBS) {
-            assumeTrue(Files.exists(Path.of("/sys/class/infiniband/rxe0")), "other devices have other abilities");
+            Needs.machineWith("Soft-RoCE", Files.exists(Path.of("/sys/class/infiniband/rxe0")));
             assertThat(library.find()).isTrue();
             int version = Integer.parseInt(library.group(1));
             assertThat(version).isGreaterThanOrEqualTo(Integer.getInteger(RDMA_CORE, 0));
@@ -75,7 +74,7 @@ class AbilitiesTest {
     void anAbilityThatOneEndLacksIsSuppliedForBoth() {
         Rdma lesser = rig.keep(
                 Rdma.builder().disableNative(Verb.FLUSH, Verb.ATOMIC_WRITE).build());
-        Rig.Pair pair = rig.pair(RdmaServer.create(lesser), rig.client());
+        Rig.Pair pair = rig.pair(Unhurried.server(lesser), rig.client());
         assertThat(pair.client().capabilities().isNative(Verb.FLUSH)).isFalse();
         RemoteRegion remote =
                 rig.share(pair, lesser.allocate(8), Access.values()).remote();
@@ -90,7 +89,7 @@ class AbilitiesTest {
     void theOlderPostingInterfaceCarriesImmediatesAndAtomics() {
         Rdma older = rig.keep(Setup.masking(
                 Abilities.BATCH_API, Long.MAX_VALUE, () -> Rdma.builder().build()));
-        Rig.Pair pair = rig.pair(rig.server(), RdmaClient.create(older));
+        Rig.Pair pair = rig.pair(rig.server(), Unhurried.client(older));
         boolean byDevice = Where.transport() == Transport.VERBS
                 && pair.client().capabilities().isNative(Verb.FETCH_AND_ADD);
         Region region =

@@ -4,8 +4,6 @@ import static io.reactorrdma.it.support.Checks.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
-import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.FlushMethod;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Verb;
@@ -14,6 +12,7 @@ import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.testing.Unhurried;
 import java.nio.ByteBuffer;
 import java.util.Locale;
 import org.junit.jupiter.api.AfterEach;
@@ -34,7 +33,7 @@ class FlushMethodTest {
     void aVisibleFlushIsNativeOnlyIfBothEndsHaveThat(boolean atServer, boolean atClient) {
         boolean present = rig.pair().client().capabilities().isNative(Verb.FLUSH);
         Rdma server = rig.another(atServer);
-        Rig.Pair pair = rig.pair(RdmaServer.create(server), RdmaClient.create(rig.another(atClient)));
+        Rig.Pair pair = rig.pair(Unhurried.server(server), Unhurried.client(rig.another(atClient)));
         Region region = server.allocate(8);
         boolean isNative = present && atServer && atClient;
 

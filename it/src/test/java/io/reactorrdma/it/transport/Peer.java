@@ -4,10 +4,9 @@ import static io.reactorrdma.it.support.Checks.pattern;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
-import io.reactorrdma.RdmaServer;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import reactor.core.publisher.Flux;
 
@@ -22,7 +21,7 @@ public final class Peer {
         Rdma rdma = Rdma.shared();
         Region memory = rdma.allocate(SIZE);
         if (arguments[0].equals("serve")) {
-            Listener listener = RdmaServer.create(rdma)
+            Listener listener = Unhurried.server(rdma)
                     .handle(c -> c.expose("memory", memory, Access.values())
                             .then(c.send(c.receive().take(1)))
                             .then(c.onDispose()))
@@ -30,7 +29,7 @@ public final class Peer {
             System.out.println(listener.address());
         } else {
             memory.put(0, pattern(1, SIZE));
-            RdmaClient.create(rdma)
+            Unhurried.client(rdma)
                     .connect(arguments[1])
                     .flatMap(c -> c.remoteRegion("memory"))
                     .flatMapMany(remote -> Flux.range(0, 100_000).flatMap(i -> remote.write(0, memory), 4))

@@ -10,6 +10,7 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
+import java.lang.ref.WeakReference;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
@@ -17,21 +18,25 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.reactivestreams.Publisher;
 import org.reactivestreams.tck.PublisherVerification;
 import org.reactivestreams.tck.TestEnvironment;
 import org.testng.SkipException;
 import reactor.core.publisher.Flux;
+import reactor.test.subscriber.TestSubscriber;
 
 /** The Reactive Streams TCK on {@code receive()}. A test that the TCK skips counts as failed. */
 class ReceiveTckTest {
-    /** The first have no body. The second want several subscribers, and {@code receive()} has one at a time. */
-    private static final List<String> LEFT_OUT = List.of("untested_", "optional_spec111_");
+    /**
+     * The first have no body. The second want several subscribers, and {@code receive()} has one at a time. The third
+     * gives the collector 100 ms, so it is a test of our own below.
+     */
+    private static final List<String> LEFT_OUT = List.of("untested_", "optional_spec111_", "required_spec313_");
 
     private static final long QUIET_MILLIS = 100;
     private static final long POLL_MILLIS = 10;
-    private static final long UNTIL_COLLECTED_MILLIS = Boolean.getBoolean("it.guest") ? 5000 : 1000;
 
     @TestFactory
     List<DynamicTest> rules() {
@@ -48,10 +53,34 @@ class ReceiveTckTest {
         tests.add(dynamicTest(
                 "all have run",
                 () -> assertThat(passed)
-                        .hasSize(26)
+                        .hasSize(25)
                         .filteredOn(name -> name.startsWith("required_"))
-                        .hasSize(22)));
+                        .hasSize(21)));
         return tests;
+    }
+
+    @Test
+    void aCancelledSubscriberIsLetGo() {
+        try (Rig rig = new Rig(Setup.TWO_POLLERS)) {
+            Rig.Pair pair = rig.pair();
+            await(pair.server().send(Flux.just("a", "b").map(Message::of)));
+            WeakReference<?> subscriber = takeOneAndCancel(pair.client().receive());
+
+            Checks.eventually("it has been collected", () -> {
+                System.gc();
+                return subscriber.get() == null;
+            });
+            assertThat(pair.client().isDisposed()).isFalse();
+        }
+    }
+
+    private static WeakReference<?> takeOneAndCancel(Flux<Message> messages) {
+        TestSubscriber<Message> subscriber =
+                TestSubscriber.builder().initialRequest(1).build();
+        messages.subscribe(subscriber);
+        Checks.eventually("it has one", () -> !subscriber.getReceivedOnNext().isEmpty());
+        subscriber.cancel();
+        return new WeakReference<>(subscriber);
     }
 
     private static void verify(Method rule) throws Exception {
@@ -72,7 +101,7 @@ class ReceiveTckTest {
         private final Listener listener;
 
         Verification(Rig rig) {
-            super(new TestEnvironment(Checks.TIMEOUT.toMillis(), QUIET_MILLIS, POLL_MILLIS), UNTIL_COLLECTED_MILLIS);
+            super(new TestEnvironment(Checks.TIMEOUT.toMillis(), QUIET_MILLIS, POLL_MILLIS));
             this.rig = rig;
             listener = rig.listen(rig.server()
                     .handle(sender -> sender.send(Flux.<Message>generate(sink -> sink.next(Message.of("m")))

@@ -28,6 +28,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
@@ -83,6 +84,18 @@ class TwoProcessTest {
     @Test
     void aPeerStoppedInMidWriteCannotTouchWhatThePoolLendsNext() {
         SlicePool pool = rig.pool(rig.serverSide, Peer.SIZE);
+        if (Where.transport() != Transport.SHM) {
+            stopAWriterAndLendAgain(pool); // It always has four writes under way.
+            return;
+        }
+        // A shm peer copies by itself, and most stops catch it inside a copy. Every one of them must do no harm.
+        assertThat(IntStream.range(0, 40).anyMatch(stop -> stopAWriterAndLendAgain(pool)))
+                .as("whether a stop caught the peer inside a copy")
+                .isTrue();
+    }
+
+    /** Returns whether the revoke had to give up on a copy. */
+    private boolean stopAWriterAndLendAgain(SlicePool pool) {
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
         Listener listener =
                 rig.listen(rig.server().revokeTimeout(Duration.ofMillis(100)).doOnConnection(accepted::complete));
@@ -100,8 +113,7 @@ class TwoProcessTest {
             }
             peer.signal("STOP");
 
-            // It fails only if a shm peer was caught inside a copy, as it mostly is.
-            await(grant.revoke().onErrorComplete(RdmaTimeoutException.class));
+            boolean caught = await(grant.revoke().thenReturn(false).onErrorReturn(RdmaTimeoutException.class, true));
             byte[] afterwards = await(pool.withSlice(
                     Peer.SIZE,
                     slice -> Mono.fromSupplier(() -> {
@@ -112,6 +124,7 @@ class TwoProcessTest {
                             })
                             .subscribeOn(Schedulers.boundedElastic())));
             Checks.assertSame(afterwards, new byte[Peer.SIZE]);
+            return caught;
         }
     }
 }

@@ -52,6 +52,10 @@ final class Ledger {
         received.clear();
     }
 
+    synchronized boolean isCleanAndShortOf(int calls) {
+        return problems.isEmpty() && ownCalls < calls;
+    }
+
     synchronized List<String> problems() {
         return closes > 0 && ownCalls > 0 ? List.copyOf(problems) : List.of("No call was finished. " + problems);
     }

@@ -37,6 +37,9 @@ public final class Soak implements Callable<Integer> {
     /** The JVM and the pools are still filling until then. */
     private static final int BASELINE_ROUND = 2;
 
+    /** The first round lasts until it has made this many calls, so that a slow machine is as warm as a fast one. */
+    private static final int WARM_UP_CALLS = 100;
+
     private static final long CALLS_PER_PEER = 1L << 32;
     private static final Duration PATIENCE = Duration.ofSeconds(90);
 
@@ -68,7 +71,9 @@ public final class Soak implements Callable<Integer> {
         Footprint baseline = Footprint.take();
         Footprint now = baseline;
         for (int round = 1; round <= ROUNDS; round++) {
-            runRound(rdma, listeners);
+            do {
+                runRound(rdma, listeners);
+            } while (ledger.isCleanAndShortOf(WARM_UP_CALLS));
             now = Footprint.take();
             baseline = round == BASELINE_ROUND ? now : baseline;
             System.out.println("Round " + round + ": " + now + "; " + ledger);

@@ -15,13 +15,15 @@ public final class Patient {
         return RdmaClient.create(rdma)
                 .connectTimeout(TIMEOUT)
                 .heartbeatTimeout(TIMEOUT)
-                .closeTimeout(TIMEOUT);
+                .closeTimeout(TIMEOUT)
+                .revokeTimeout(TIMEOUT);
     }
 
     public static RdmaServer server(Rdma rdma) {
         return RdmaServer.create(rdma)
                 .connectTimeout(TIMEOUT)
                 .heartbeatTimeout(TIMEOUT)
-                .closeTimeout(TIMEOUT);
+                .closeTimeout(TIMEOUT)
+                .revokeTimeout(TIMEOUT);
     }
 }

@@ -3,6 +3,7 @@ package io.reactorrdma.samples.gateway;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.time.Duration;
+import org.springframework.beans.factory.annotation.Value;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -16,13 +17,14 @@ import reactor.core.scheduler.Schedulers;
 /** The HTTP face of the store. */
 @RestController
 final class ValuesController {
-    /** A store that is killed is noticed at once. This is for one that hangs; a cold one can take over a second. */
-    private static final Duration TIMEOUT = Duration.ofSeconds(5);
-
     private final StoreClient store;
     private final ObjectMapper json;
 
-    ValuesController(StoreClient store, ObjectMapper json) {
+    /** A store that is killed is noticed at once. This is for one that hangs; a cold one can take over a second. */
+    private final Duration timeout;
+
+    ValuesController(StoreClient store, ObjectMapper json, @Value("${store.timeout:5s}") Duration timeout) {
+        this.timeout = timeout;
         this.store = store;
         this.json = json;
     }
@@ -44,8 +46,8 @@ final class ValuesController {
     }
 
     /** The answer comes on the poller, and leaves it before the HTTP response is made. */
-    private static <T> Mono<T> ask(Mono<T> request) {
-        return request.timeout(TIMEOUT)
+    private <T> Mono<T> ask(Mono<T> request) {
+        return request.timeout(timeout)
                 .publishOn(Schedulers.parallel())
                 .onErrorResume(error -> refuse(HttpStatus.SERVICE_UNAVAILABLE, "The store does not answer: " + error));
     }

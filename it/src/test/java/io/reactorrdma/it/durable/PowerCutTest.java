@@ -2,47 +2,42 @@ package io.reactorrdma.it.durable;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.samples.support.Shell;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
 
 /** The log sample over verbs, on the ext4 disk of a guest that is killed again and again, page cache and all. */
-public final class PowerCuts {
-    private final Path disk;
+class PowerCutTest {
+    private Path disk;
     /** The records acknowledged, and the bytes that each follower has confirmed. */
     private long[] promised = new long[1 + Cluster.FOLLOWERS];
 
-    private PowerCuts(Path disk) {
-        this.disk = disk;
-    }
-
-    /** Takes a folder for the disk, and the number of cuts. */
-    public static void main(String[] arguments) throws IOException {
-        run(Path.of(arguments[0]), Integer.parseInt(arguments[1]));
-    }
-
-    public static void run(Path folder, int cuts) throws IOException {
-        Path disk = folder.resolve("disk.img");
-        Files.deleteIfExists(disk);
+    @Test
+    @Timeout(value = 1, unit = TimeUnit.DAYS) // Each line of a guest has its own.
+    void nothingThatWasAcknowledgedIsLost(@TempDir Path folder) {
+        int cuts = Integer.getInteger("it.powerCuts", 2);
+        disk = folder.resolve("disk.img");
+        Needs.guest();
         Needs.prepare("a disk", "/sbin/mkfs.ext4", "-q", disk.toString(), "128M");
-        PowerCuts test = new PowerCuts(disk);
-        SplittableRandom random = new SplittableRandom(4);
+        SplittableRandom random = new SplittableRandom(Checks.SEED);
         for (int cut = 1; cut <= cuts; cut++) {
-            test.liveAndDie(random);
-            System.out.println("Power cut " + cut + " of " + cuts + ", after " + test.promised[0] + " records");
+            liveAndDie(random);
+            System.out.println("Power cut " + cut + " of " + cuts + ", after " + promised[0] + " records");
         }
-        try (Child guest = test.boot(Cluster.class.getName(), "/run/disk")) {
-            test.checkWhatIsLeft(guest);
+        try (Child guest = boot(Cluster.class.getName(), "/run/disk")) {
+            checkWhatIsLeft(guest);
             assertThat(guest.outcome().status()).isZero();
         }
-        Files.delete(disk);
     }
 
     private Child boot(String... program) {

@@ -1,0 +1,53 @@
+package io.reactorrdma.it.suites;
+
+import io.reactorrdma.it.support.Needs;
+import java.io.IOException;
+import java.io.Reader;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.TreeMap;
+
+/** The least number of tests that each suite must run, so that a wrong filter or assumption cannot hide some. */
+final class Counts {
+    static final String FILE = "it/test-counts.properties";
+
+    private static final String HEADER =
+            "# A suite that runs fewer tests fails. ./run test raises these; lower them by hand.";
+
+    private final Map<String, Long> least = new TreeMap<>();
+
+    Counts() throws IOException {
+        Properties stored = new Properties();
+        try (Reader reader = Files.newBufferedReader(Needs.ROOT.resolve(FILE))) {
+            stored.load(reader);
+        }
+        stored.stringPropertyNames()
+                .forEach(suite -> least.put(
+                        suite, Long.parseLong(stored.getProperty(suite).strip())));
+    }
+
+    Map<String, Long> bySuite() {
+        return least;
+    }
+
+    long leastFor(Job job) {
+        return job.isWhole() ? least.getOrDefault(job.suite().name, 1L) : 1;
+    }
+
+    /** Stores the counts of the whole suites that passed with more tests than they had to. */
+    void raise(List<Result> results) throws IOException {
+        Map<String, Long> before = Map.copyOf(least);
+        results.stream()
+                .filter(result -> result.job().isWhole() && result.passed())
+                .forEach(result -> least.merge(result.job().suite().name, Result.count(result.verdicts()), Math::max));
+        if (!least.equals(before)) {
+            List<String> lines = new ArrayList<>(List.of(HEADER));
+            least.forEach((suite, count) -> lines.add(suite + " = " + count));
+            Files.write(Needs.ROOT.resolve(FILE), lines);
+            System.out.println("There are new tests: commit " + FILE + " with them.");
+        }
+    }
+}

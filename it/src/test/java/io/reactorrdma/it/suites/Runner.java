@@ -1,0 +1,121 @@
+package io.reactorrdma.it.suites;
+
+import static java.util.stream.Collectors.joining;
+
+import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.Launcher;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** {@code ./run test}, once everything is built. */
+@Command(
+        name = "./run test",
+        sortOptions = false,
+        description = "Runs the gate: linters, unit tests, and the contract on shm, TCP and a verbs device.")
+public final class Runner extends Launcher implements Callable<Integer> {
+    @Option(names = "--quick", description = "Leave out the suites that need a verbs device or the guest.")
+    boolean quick;
+
+    @Option(
+            names = "--full",
+            arity = "0..*",
+            split = ",",
+            paramLabel = "PART",
+            description = "Run every suite with a new seed; or only these parts: gate, host, device, tools.")
+    List<Part> parts;
+
+    @Option(
+            names = "--only",
+            arity = "1..*",
+            paramLabel = "PATTERN",
+            description = "Run SUITE, CLASS or SUITE:CLASS. A class may end in #METHOD, and * matches any text.")
+    List<String> patterns;
+
+    @Option(names = "--seed", paramLabel = "S", description = "The seed of the random tests.")
+    Long seed;
+
+    @Option(names = "--fail-fast", description = "Stop at the first suite that fails.")
+    boolean failFast;
+
+    @Option(names = "--list", description = "List the suites and their classes, and run none.")
+    boolean list;
+
+    @Option(names = "-D", paramLabel = "NAME=VALUE", description = "Set a system property in every suite.")
+    Map<String, String> properties = new LinkedHashMap<>();
+
+    public static void main(String[] arguments) {
+        new Runner().launch(arguments);
+    }
+
+    @Override
+    public Integer call() throws IOException, InterruptedException, ExecutionException {
+        List<Job> jobs = chosenJobs();
+        if (list) {
+            jobs.forEach(Runner::describe);
+            return 0;
+        }
+        long chosenSeed = seed != null ? seed : parts != null ? newSeed() : 1;
+        System.out.printf(
+                "Running %d of %d suites with --seed %d%n",
+                jobs.size(), Suites.all().size(), chosenSeed);
+        List<String> overrides = new ArrayList<>(List.of("-Dit.seed=" + chosenSeed));
+        properties.forEach((name, value) -> overrides.add("-D" + name + "=" + value));
+
+        // A property can change how many tests there are.
+        boolean counted = properties.isEmpty();
+        Counts counts = new Counts();
+        Instant started = Instant.now();
+        List<Result> results = Lanes.run(jobs, overrides, job -> counted ? counts.leastFor(job) : 1, failFast);
+        if (counted && !"true".equals(System.getenv("CI"))) {
+            counts.raise(results);
+        }
+        return finish(results, started);
+    }
+
+    static long newSeed() {
+        return ThreadLocalRandom.current().nextInt(2, 1_000_000_000);
+    }
+
+    /** Prints the summary, and returns the exit status. */
+    static int finish(List<Result> results, Instant started) {
+        Duration build = Duration.ofSeconds(Long.getLong("it.buildSeconds", 0));
+        Summary.print(results, build, Duration.between(started, Instant.now()));
+        return results.stream().allMatch(Result::passed) ? 0 : 1;
+    }
+
+    List<Job> chosenJobs() {
+        Failure.require(parts == null || patterns == null, "--full and --only do not go together; leave one out");
+        List<Suite> suites = Suites.all();
+        Stream<Job> chosen = patterns != null
+                ? patterns.stream().flatMap(pattern -> Job.matching(pattern, suites).stream())
+                : suites.stream().filter(suite -> isChosen(suite.part)).map(Job::whole);
+        List<Job> jobs =
+                chosen.filter(job -> !quick || !job.suite().needsDevice()).toList();
+        Failure.require(!jobs.isEmpty(), "all of that needs a verbs device or the guest; leave out --quick");
+        return Job.merge(jobs);
+    }
+
+    private boolean isChosen(Part part) {
+        return parts == null ? list || part == Part.GATE : parts.isEmpty() || parts.contains(part);
+    }
+
+    private static void describe(Job job) {
+        System.out.printf(
+                "%s (%s)%n    %s%n",
+                job.suite().name,
+                job.suite().part.name().toLowerCase(Locale.ROOT),
+                job.classes().stream().map(name -> name.replaceAll(".*\\.", "")).collect(joining(" ")));
+    }
+}

@@ -1,0 +1,221 @@
+package io.reactorrdma.it.suites;
+
+import static io.reactorrdma.it.suites.Part.DEVICE;
+import static io.reactorrdma.it.suites.Part.GATE;
+import static io.reactorrdma.it.suites.Part.HOST;
+import static io.reactorrdma.it.suites.Part.TOOLS;
+import static io.reactorrdma.it.support.Setup.MASKED;
+import static io.reactorrdma.it.support.Setup.NO_WINDOWS;
+import static io.reactorrdma.it.support.Setup.ONE_POLLER;
+import static io.reactorrdma.it.support.Setup.TWO_POLLERS;
+
+import io.reactorrdma.it.apart.ServerProcess;
+import io.reactorrdma.it.blocking.Hound;
+import io.reactorrdma.it.support.Build;
+import io.reactorrdma.it.support.Needs;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Every suite. One that names no provider or device runs on shm, and one that names no setups runs all four. */
+final class Suites {
+    private static final String[] CORE = {"contract", "transport", "scenarios"};
+    private static final String TCP = "tcp";
+    private static final String RXM = "tcp;ofi_rxm";
+    private static final String VERBS = "verbs://%s:0";
+    private static final String FABRIC_ON_VERBS = "fabric://%s:0?provider=verbs";
+    private static final String SELF_ATTACH = "-Djdk.attach.allowAttachSelf=true";
+    /** The compiler and the collector that services run on. The other suites start faster without them. */
+    private static final String[] SERVER_JVM = {"-XX:TieredStopAtLevel=4", "-XX:-UseSerialGC", "-XX:+UseG1GC"};
+
+    private Suites() {}
+
+    static List<Suite> all() {
+        return Stream.of(gate(), host(), device(), tools())
+                .flatMap(List::stream)
+                .toList();
+    }
+
+    private static List<Suite> gate() {
+        return List.of(
+                new Suite("lint", GATE, 100).tests("lint"),
+                new Suite("unit", GATE, 20).module("reactor-rdma"),
+                new Suite("unit-gateway", GATE, 3).module("samples/gateway"),
+                new Suite("unit-bench", GATE, 2).module("it/bench"),
+                new Suite("runner", GATE, 10).tests("suites").except("suites.ShmFuzzTest"),
+                new Suite("shm", GATE, 85).tests(CORE).tests("faults").light().options(SERVER_JVM),
+                new Suite("tcp", GATE, 65)
+                        .onProvider(TCP)
+                        .tests(CORE)
+                        .tests("faults")
+                        .light()
+                        .setups(TWO_POLLERS),
+                new Suite("verbs", GATE, 210)
+                        .onDevice(VERBS)
+                        .tests(
+                                "contract",
+                                "scenarios.QueuePairTest",
+                                "scenarios.DatagramTest",
+                                "transport.TwoProcessTest")
+                        .setups(TWO_POLLERS),
+                sanitized("sanitized-shm", GATE, 30)
+                        .tests("suites.ShmFuzzTest")
+                        .setups(MASKED)
+                        .options("-Xcheck:jni"),
+                strict("strict", GATE, 10)
+                        .tests("contract", "fuzz.NotesFuzzTest")
+                        .setups(TWO_POLLERS),
+                hounded("blockhound-shm", GATE, 10).tests("contract").setups(ONE_POLLER),
+                rsocket("rsocket-shm", GATE, 5).except("rsocket.RSocketsOwnTest"),
+                boot("boot3", GATE, "it/spring", Build.BOOT),
+                new Suite("manual", GATE, 27).tests("packaging.ManualTest", "packaging.ArtifactsTest"),
+                new Suite("stored", GATE, 2).tests("stored"));
+    }
+
+    private static List<Suite> host() {
+        return List.of(
+                new Suite("shm-heavy", HOST, 100).tests("faults").with(Suites::onlyHeavy),
+                new Suite("tcp-heavy", HOST, 100)
+                        .onProvider(TCP)
+                        .tests("faults")
+                        .with(Suites::onlyHeavy),
+                new Suite("tcp-setups", HOST, 60)
+                        .onProvider(TCP)
+                        .tests("contract")
+                        .setups(ONE_POLLER, MASKED, NO_WINDOWS),
+                new Suite("tcp-rxm", HOST, 200)
+                        .onProvider(RXM)
+                        .tests(CORE)
+                        .tests("faults")
+                        .light(),
+                newerLibfabric("tcp-newer", 100)
+                        .onProvider(TCP)
+                        .tests("faults", "hosts.OneAddressTest")
+                        .light(),
+                newerLibfabric("tcp-rxm-newer", 100).onProvider(RXM).setups(ONE_POLLER, MASKED),
+                strict("strict-setups", HOST, 80).tests(CORE).setups(ONE_POLLER, MASKED, NO_WINDOWS),
+                new Suite("newest-reactor", HOST, 60)
+                        .tests(CORE)
+                        .tests("hosts.OneAddressTest")
+                        .setups(TWO_POLLERS, MASKED)
+                        .options("-Xcheck:jni")
+                        .with(launch -> launch.firstOnClassPath(jarsIn("newest"))),
+                apart("apart-shm", 30).setups(ONE_POLLER),
+                apart("apart-tcp", 80).onProvider(TCP).setups(ONE_POLLER, MASKED, NO_WINDOWS),
+                apart("apart-tcp-rxm", 60).onProvider(RXM).setups(ONE_POLLER),
+                Sanitized.of(new Suite("sanitized-shm-pollers", HOST, 30)
+                        .tests("contract")
+                        .setups(TWO_POLLERS)),
+                sanitized("sanitized-tcp", HOST, 100).onProvider(TCP).setups(TWO_POLLERS, MASKED),
+                sanitized("sanitized-tcp-rxm", HOST, 200).onProvider(RXM).setups(ONE_POLLER),
+                hounded("blockhound-shm-masked", HOST, 50).tests(CORE).setups(MASKED),
+                hounded("blockhound-tcp", HOST, 70).onProvider(TCP).tests(CORE).setups(ONE_POLLER, MASKED),
+                rsocket("rsocket-shm-own", HOST, 60).except("rsocket.FramesTest"),
+                rsocket("rsocket-tcp", HOST, 60).onProvider(TCP));
+    }
+
+    private static List<Suite> device() {
+        return List.of(
+                new Suite("verbs-setups", DEVICE, 500)
+                        .onDevice(VERBS)
+                        .tests(CORE)
+                        .except("scenarios.QueuePairTest", "scenarios.DatagramTest", "transport.TwoProcessTest")
+                        .setups(ONE_POLLER, MASKED, NO_WINDOWS),
+                new Suite("verbs-interop", DEVICE, 240).onDevice(VERBS).tests("hosts.InteropTest"),
+                new Suite("verbs-faults", DEVICE, 400).onDevice(VERBS).tests("faults"),
+                new Suite("verbs-programs", DEVICE, 300)
+                        .onDevice(VERBS)
+                        .tests("tools.ToolsTest", "hosts.OneCardTest", "hosts.PortTest"),
+                Sanitized.of(new Suite("verbs-newer-sanitized", DEVICE, 700))
+                        .onDevice(VERBS)
+                        .tests(CORE)
+                        .tests("fuzz", "durable.PmemTest")
+                        .setups(ONE_POLLER)
+                        .options("-Dit.rdmaCore=45")
+                        .with(launch -> launch.environment(Needs.newer("rdma-core")))
+                        .with(Suites::attachNvdimm),
+                new Suite("verbs-rxm", DEVICE, 600)
+                        .onDevice(FABRIC_ON_VERBS + ";ofi_rxm")
+                        .tests(CORE)
+                        .setups(ONE_POLLER, MASKED),
+                new Suite("verbs-provider", DEVICE, 60)
+                        .onDevice(FABRIC_ON_VERBS)
+                        .tests("scenarios.QueuePairTest"),
+                rsocket("rsocket-verbs", DEVICE, 200).onDevice(VERBS),
+                new Suite("power-cuts", DEVICE, 150).needingDevice().tests("durable.PowerCutTest"));
+    }
+
+    private static List<Suite> tools() {
+        return List.of(
+                new Suite("tools", TOOLS, 300).tests("tools"),
+                new Suite("tools-tcp", TOOLS, 100)
+                        .onProvider(TCP)
+                        .tests("tools.ToolsTest", "tools.SamplesTest", "durable.KillTest"),
+                new Suite("hosts", TOOLS, 100)
+                        .tests("hosts", "durable.FullDiskTest", "durable.KillTest")
+                        .except("hosts.InteropTest", "hosts.OneCardTest", "hosts.PortTest"),
+                new Suite("consumer", TOOLS, 100).tests("packaging.ConsumerTest"),
+                boot("boot4", TOOLS, "it/spring/boot4", Build.NEWEST_BOOT));
+    }
+
+    private static Suite sanitized(String name, Part part, int seconds) {
+        return Sanitized.of(new Suite(name, part, seconds))
+                .tests(CORE)
+                .tests("fuzz", "faults.ClosingTest", "faults.MemoryTest");
+    }
+
+    private static Suite strict(String name, Part part, int seconds) {
+        return new Suite(name, part, seconds)
+                .onProvider("strict")
+                .with(launch -> launch.environment(
+                        "LD_PRELOAD=" + Needs.compiled(launch.folder, "strict_provider", "-shared", "-fPIC")));
+    }
+
+    private static Suite hounded(String name, Part part, int seconds) {
+        return new Suite(name, part, seconds)
+                .tests("blocking")
+                .options("-XX:+AllowRedefinitionToAddDeleteMethods", SELF_ATTACH)
+                .with(launch -> launch.option("-D" + Hound.FINDINGS + "=" + launch.finding()));
+    }
+
+    private static Suite rsocket(String name, Part part, int seconds) {
+        return new Suite(name, part, seconds)
+                .tests("rsocket")
+                .with(launch -> launch.firstOnClassPath(jarsIn("rsocket")));
+    }
+
+    private static Suite apart(String name, int seconds) {
+        return new Suite(name, HOST, seconds)
+                .tests("contract", "apart")
+                .options(SELF_ATTACH, "-D" + ServerProcess.APART + "=true");
+    }
+
+    private static Suite newerLibfabric(String name, int seconds) {
+        return new Suite(name, HOST, seconds)
+                .tests(CORE)
+                .options("-Dit.libfabric=2.")
+                .with(launch -> launch.environment(Needs.newer("libfabric")));
+    }
+
+    private static Suite boot(String name, Part part, String module, String version) {
+        return new Suite(name, part, 15).module(module).options("-Dit.boot=" + version);
+    }
+
+    private static void onlyHeavy(Launch launch) {
+        launch.junit("--include-tag=heavy");
+    }
+
+    private static String jarsIn(String folder) {
+        return Needs.ROOT.resolve("it/target").resolve(folder) + "/*";
+    }
+
+    private static void attachNvdimm(Launch launch) throws IOException {
+        Path image = launch.folder.resolve("nvdimm.img");
+        try (RandomAccessFile file = new RandomAccessFile(image.toFile(), "rw")) {
+            file.setLength(256 << 20);
+        }
+        launch.machine("GUEST_PMEM", image.toString());
+    }
+}
