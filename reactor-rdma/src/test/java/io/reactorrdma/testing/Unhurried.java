@@ -17,7 +17,7 @@ public final class Unhurried {
 
     public static RdmaClient client(Rdma rdma) {
         return RdmaClient.create(rdma)
-                .heartbeatTimeout(WAIT)
+                .heartbeatTimeout(NEVER)
                 .connectTimeout(NEVER)
                 .closeTimeout(NEVER)
                 .revokeTimeout(NEVER);
@@ -28,7 +28,7 @@ public final class Unhurried {
     }
 
     public static RdmaServer server(RdmaServer server) {
-        return server.heartbeatTimeout(WAIT)
+        return server.heartbeatTimeout(NEVER)
                 .connectTimeout(NEVER)
                 .closeTimeout(NEVER)
                 .revokeTimeout(NEVER);

@@ -221,7 +221,7 @@ class EndpointTest extends Contract {
     @EnumSource(Trespass.class)
     void theTransportItselfRefusesAWrite(Trespass how) {
         assumeFalse(
-                how == Trespass.FROM_ANOTHER_ENDPOINT && Where.transport() == Transport.FABRIC,
+                how == Trespass.FROM_ANOTHER_ENDPOINT && Where.sharesKeys(),
                 "a key works from any endpoint, as EndpointsTest shows");
         Ends ends = connected();
         Region memory = rig.region(rig.serverSide, 64);

@@ -27,7 +27,6 @@ class PowerCutTest {
     void nothingThatWasAcknowledgedIsLost(@TempDir Path folder) {
         int cuts = Integer.getInteger("it.powerCuts", 2);
         disk = folder.resolve("disk.img");
-        Needs.guest();
         Needs.prepare("a disk", "/sbin/mkfs.ext4", "-q", disk.toString(), "128M");
         SplittableRandom random = new SplittableRandom(Checks.SEED);
         for (int cut = 1; cut <= cuts; cut++) {

@@ -16,7 +16,6 @@ import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Watched;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.testing.Unhurried;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -26,12 +25,6 @@ import org.junit.jupiter.api.Test;
 /** Closing, in every state and from everywhere. */
 class ClosingTest extends Fault {
     private static final byte[] NONE = {};
-
-    /** A heartbeat would end what the ending itself had missed. */
-    private Rig.Pair pairWithNoHeartbeats() {
-        return rig.pair(
-                rig.server().heartbeatTimeout(Duration.ZERO), rig.client().heartbeatTimeout(Duration.ZERO));
-    }
 
     private static void disposeTwice(Endpoint endpoint) {
         endpoint.dispose();
@@ -89,7 +82,7 @@ class ClosingTest extends Fault {
     @Test
     void twoThreadsCloseAndDisposeWhileAThirdPosts() {
         for (int round = 0; round < 24; round++) {
-            Rig.Pair pair = pairWithNoHeartbeats();
+            Rig.Pair pair = rig.pair();
             Rig.Shared shared = rig.share(pair, 100_000);
             Region local = rig.region(rig.clientSide, 100_000);
             List<Watched<?>> all = new ArrayList<>(List.of(
@@ -128,7 +121,7 @@ class ClosingTest extends Fault {
 
     @Test
     void aSubscriberClosesEverythingThatItIsCalledFrom() {
-        Rig.Pair pair = pairWithNoHeartbeats();
+        Rig.Pair pair = rig.pair();
         Rig.Shared shared = rig.share(pair, 64);
         Region local = rig.region(rig.clientSide, 64);
         Runnable resume = rig.pause(pair.client().scheduler());

@@ -247,7 +247,7 @@ class EndpointsTest extends Scenario {
     /** This is the limit that docs/security.md states. */
     @Test
     void onLibfabricsTcpAKeyWorksFromAnyEndpointThatLearnsIt() {
-        assumeTrue(Where.provider().startsWith("tcp"), "it takes that provider");
+        assumeTrue(Where.provider().equals("tcp"), "it takes that provider");
         Ends first = connected();
         Ends second = connected();
         Target target = target(first, 100);

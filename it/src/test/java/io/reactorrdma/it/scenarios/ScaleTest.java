@@ -58,8 +58,8 @@ class ScaleTest extends Scenario {
                 .then());
     }
 
-    /** Sends to an echo server and never receives, until the windows of both ends are full. */
-    private void stall(Connection connection) {
+    /** Sends to an echo server and never receives, until the windows of both ends are full. Returns its count. */
+    private AtomicLong stall(Connection connection) {
         long before = received();
         AtomicLong sent = new AtomicLong();
         connection
@@ -71,6 +71,7 @@ class ScaleTest extends Scenario {
         eventually("this end's window is full", () -> received() - before >= WINDOW / LENGTH - 1);
         eventually("the server holds messages that it cannot echo", () -> sent.get() * LENGTH > 3 * WINDOW / 2);
         eventually("this end stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+        return sent;
     }
 
     private long received() {
@@ -102,8 +103,11 @@ class ScaleTest extends Scenario {
             long each = (memoryOf(server) - before) / COUNT;
             System.out.println("An idle connection takes " + each + " bytes on " + Where.transport());
             assertThat(each).isLessThan(64 << 10);
-            stall(all.remove(0));
+            AtomicLong sent = stall(all.remove(0));
             exchange(all, 6, 200);
+            assertThat(sent.get())
+                    .as("two windows, and the batch that the server's stream has asked for")
+                    .isLessThanOrEqualTo(2 * (WINDOW / LENGTH + 1) + 256);
         }
     }
 

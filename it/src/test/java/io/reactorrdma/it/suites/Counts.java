@@ -1,6 +1,7 @@
 package io.reactorrdma.it.suites;
 
 import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.samples.support.Failure;
 import java.io.IOException;
 import java.io.Reader;
 import java.nio.file.Files;
@@ -24,9 +25,12 @@ final class Counts {
         try (Reader reader = Files.newBufferedReader(Needs.ROOT.resolve(FILE))) {
             stored.load(reader);
         }
-        stored.stringPropertyNames()
-                .forEach(suite -> least.put(
-                        suite, Long.parseLong(stored.getProperty(suite).strip())));
+        for (String suite : stored.stringPropertyNames()) {
+            String count = stored.getProperty(suite).strip();
+            Failure.require(
+                    count.matches("[0-9]{1,9}"), FILE + ": give " + suite + " a whole number, not \"" + count + "\"");
+            least.put(suite, Long.parseLong(count));
+        }
     }
 
     Map<String, Long> bySuite() {
@@ -40,7 +44,10 @@ final class Counts {
     /** Stores the counts of the whole suites that passed with more tests than they had to. */
     void raise(List<Result> results) throws IOException {
         Map<String, Long> before = Map.copyOf(least);
+        // The guest makes fewer trials than a card, and must reach these too.
+        boolean onCard = Card.address().isPresent();
         results.stream()
+                .filter(result -> !(onCard && result.job().suite().needsDevice()))
                 .filter(result -> result.job().isWhole() && result.passed())
                 .forEach(result -> least.merge(result.job().suite().name, Result.count(result.verdicts()), Math::max));
         if (!least.equals(before)) {

@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -39,7 +40,7 @@ final class Execution {
 
     Result run(List<String> overrides, long leastTests) throws IOException, InterruptedException {
         long started = System.nanoTime();
-        emptyFolder();
+        empty(folder);
         try {
             judge(runToEnd(new Launch(job, folder).command(overrides)), leastTests);
         } catch (IOException | RuntimeException | AssertionError e) {
@@ -52,7 +53,7 @@ final class Execution {
         return new Result(job, Duration.ofNanos(System.nanoTime() - started), verdicts);
     }
 
-    private void emptyFolder() throws IOException {
+    static void empty(Path folder) throws IOException {
         try (Stream<Path> files = Files.walk(Files.createDirectories(folder))) {
             files.skip(1).sorted(Comparator.reverseOrder()).map(Path::toFile).forEach(File::delete);
         }
@@ -85,13 +86,12 @@ final class Execution {
         if (status != 0 && verdicts.stream().noneMatch(verdict -> verdict.status() == Status.FAILED)) {
             List<String> end = lines.subList(Math.max(0, lines.size() - LOG_LINES_SHOWN), lines.size());
             ownFailures.add(Verdict.failure("ran to its end", "Exit status " + status + "\n" + String.join("\n", end)));
-        } else if (count < leastTests) {
-            String remedy = job.isWhole()
-                    ? "If tests were removed on purpose, lower the number in " + Counts.FILE
-                    : "No test has that name, or it does not apply to this suite";
-            ownFailures.add(Verdict.failure(
-                    "ran all its tests",
-                    "It ran %d tests, and should run %d. %s.".formatted(count, leastTests, remedy)));
+        } else if (job.isWhole() && count < leastTests) {
+            String words =
+                    "It ran %d tests, and should run %d. If some were removed on purpose, lower the number in %s.";
+            ownFailures.add(Verdict.failure("ran all its tests", words.formatted(count, leastTests, Counts.FILE)));
+        } else {
+            job.methods().forEach(this::requireOneLike);
         }
         lines.stream()
                 .filter(JVM_COMPLAINT.asPredicate())
@@ -99,6 +99,20 @@ final class Execution {
                 .ifPresent(line -> ownFailures.add(Verdict.failure("the JVM has no complaint", line)));
         for (Path finding : filesNamed(Launch.FINDING + "*")) {
             ownFailures.add(Verdict.failure(finding.getFileName().toString(), Files.readString(finding, ISO_8859_1)));
+        }
+    }
+
+    private void requireOneLike(String wanted) {
+        if (verdicts.stream()
+                .filter(Verdict::counts)
+                .noneMatch(verdict -> verdict.method().matches(wanted))) {
+            List<String> suites = Suites.all().stream()
+                    .filter(suite -> !Collections.disjoint(suite.classes(), job.classes()))
+                    .map(suite -> suite.name)
+                    .filter(name -> !name.equals(job.suite().name))
+                    .toList();
+            String words = "No test like %s ran. It has another name, or applies only to another of the suites %s.";
+            ownFailures.add(Verdict.failure("ran what was asked for", words.formatted(Job.glob(wanted), suites)));
         }
     }
 

@@ -61,7 +61,7 @@ class ExecutionTest {
     }
 
     private Result run(String methods, int leastTests) throws IOException, InterruptedException {
-        Job job = new Job(suite, List.of(Specimen.class.getName()), ".*#(" + methods + ")", true);
+        Job job = new Job(suite, List.of(Specimen.class.getName()), List.of(".*#(" + methods + ")"), true);
         return new Execution(job, folder).run(List.of(), leastTests);
     }
 
@@ -78,6 +78,16 @@ class ExecutionTest {
         assertThat(failures(run(three, 3))).singleElement().asString().contains("It ran 2 tests, and should run 3");
         assertThat(failures(run(three, 2))).isEmpty();
         assertThat(folder.resolve("TEST-suite.xml")).doesNotExist();
+    }
+
+    @Test
+    void aPatternOfWhichNothingRan() throws Exception {
+        Job job = new Job(suite, List.of(Specimen.class.getName()), List.of(".*#passes", ".*#doesNotApply"), false);
+
+        assertThat(failures(new Execution(job, folder).run(List.of(), 1)))
+                .singleElement()
+                .asString()
+                .contains("No test like *#doesNotApply ran");
     }
 
     @Test

@@ -41,7 +41,7 @@ final class Launch {
         options.addAll(List.of("-ea", "-Dit.root=" + Needs.ROOT, "-XX:ErrorFile=" + finding() + ".crash"));
         junit.addAll(List.of("--disable-banner", "--disable-ansi-colors", "--details=testfeed"));
         junit.addAll(List.of("--reports-dir=" + folder, "--include-classname=.*"));
-        junit.add("--include-methodname=" + job.methods());
+        junit.add("--include-methodname=" + String.join("|", job.methods()));
         job.classes().forEach(name -> junit.add("--select-class=" + name));
         job.suite().prepare(this);
     }

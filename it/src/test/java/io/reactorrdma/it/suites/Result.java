@@ -14,10 +14,8 @@ record Result(Job job, Duration time, List<Verdict> verdicts) {
         return with(Status.FAILED).isEmpty();
     }
 
-    /** Returns the number that is held against {@link Counts}, which is the same on every machine. */
+    /** Returns the number that is held against {@link Counts}. */
     static long count(List<Verdict> verdicts) {
-        return verdicts.stream()
-                .filter(verdict -> verdict.status() != Status.SKIPPED || verdict.isSkippedForThisMachine())
-                .count();
+        return verdicts.stream().filter(Verdict::counts).count();
     }
 }

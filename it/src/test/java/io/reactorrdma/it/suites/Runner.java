@@ -19,40 +19,28 @@ import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** {@code ./run test}, once everything is built. */
-@Command(
-        name = "./run test",
-        sortOptions = false,
-        description = "Runs the gate: linters, unit tests, and the contract on shm, TCP and a verbs device.")
+/** {@code ./run test}, once everything is built. That script describes the options. */
+@Command(name = "./run test")
 public final class Runner extends Launcher implements Callable<Integer> {
-    @Option(names = "--quick", description = "Leave out the suites that need a verbs device or the guest.")
+    @Option(names = "--quick")
     boolean quick;
 
-    @Option(
-            names = "--full",
-            arity = "0..*",
-            split = ",",
-            paramLabel = "PART",
-            description = "Run every suite with a new seed; or only these parts: gate, host, device, tools.")
+    @Option(names = "--full", arity = "0..*", split = ",", paramLabel = "PART")
     List<Part> parts;
 
-    @Option(
-            names = "--only",
-            arity = "1..*",
-            paramLabel = "PATTERN",
-            description = "Run SUITE, CLASS or SUITE:CLASS. A class may end in #METHOD, and * matches any text.")
+    @Option(names = "--only", arity = "1..*", paramLabel = "PATTERN")
     List<String> patterns;
 
-    @Option(names = "--seed", paramLabel = "S", description = "The seed of the random tests.")
+    @Option(names = "--seed", paramLabel = "S")
     Long seed;
 
-    @Option(names = "--fail-fast", description = "Stop at the first suite that fails.")
+    @Option(names = "--fail-fast")
     boolean failFast;
 
-    @Option(names = "--list", description = "List the suites and their classes, and run none.")
+    @Option(names = "--list")
     boolean list;
 
-    @Option(names = "-D", paramLabel = "NAME=VALUE", description = "Set a system property in every suite.")
+    @Option(names = "-D", paramLabel = "NAME=VALUE")
     Map<String, String> properties = new LinkedHashMap<>();
 
     public static void main(String[] arguments) {
@@ -75,6 +63,12 @@ public final class Runner extends Launcher implements Callable<Integer> {
 
         // A property can change how many tests there are.
         boolean counted = properties.isEmpty();
+        if (!counted) {
+            System.out.println("With -D, the numbers of tests are not checked.");
+        }
+        if (patterns == null) {
+            Execution.empty(Lanes.FOLDER);
+        }
         Counts counts = new Counts();
         Instant started = Instant.now();
         List<Result> results = Lanes.run(jobs, overrides, job -> counted ? counts.leastFor(job) : 1, failFast);

@@ -41,7 +41,7 @@ final class Suites {
     private static List<Suite> gate() {
         return List.of(
                 new Suite("lint", GATE, 100).tests("lint"),
-                new Suite("unit", GATE, 20).module("reactor-rdma"),
+                new Suite("unit", GATE, 20).module("reactor-rdma").options(SERVER_JVM),
                 new Suite("unit-gateway", GATE, 3).module("samples/gateway"),
                 new Suite("unit-bench", GATE, 2).module("it/bench"),
                 new Suite("runner", GATE, 10).tests("suites").except("suites.ShmFuzzTest"),
@@ -144,7 +144,10 @@ final class Suites {
                         .onDevice(FABRIC_ON_VERBS)
                         .tests("scenarios.QueuePairTest"),
                 rsocket("rsocket-verbs", DEVICE, 200).onDevice(VERBS),
-                new Suite("power-cuts", DEVICE, 150).needingDevice().tests("durable.PowerCutTest"));
+                new Suite("power-cuts", DEVICE, 150)
+                        .needingDevice()
+                        .with(launch -> Needs.guest())
+                        .tests("durable.PowerCutTest"));
     }
 
     private static List<Suite> tools() {

@@ -60,6 +60,7 @@ class SuitesTest {
         "verbs:ScaleTest, verbs:ScaleTest",
         "tcp:Tags* tcp:OrderTest, tcp:TagsTest tcp:OrderTest",
         "blockhound-shm*:TagsTest, blockhound-shm:TagsTest blockhound-shm-masked:TagsTest",
+        "TagsTest.java shm:OrderTest#a(int)[2], shm:TagsTest shm:OrderTest",
         "lint, lint:LintTest"
     })
     void onlyTakes(String patterns, String expected) {

@@ -23,6 +23,15 @@ record Verdict(String className, String name, double seconds, Status status, Str
         return className.substring(className.lastIndexOf('.') + 1);
     }
 
+    /** Returns CLASS#METHOD, without the parameters and the number of the case. */
+    String method() {
+        return className + "#" + name.replaceFirst("(?s)\\(.*", "");
+    }
+
+    boolean counts() {
+        return status != Status.SKIPPED || isSkippedForThisMachine();
+    }
+
     /** Returns whether another machine would have run it. */
     boolean isSkippedForThisMachine() {
         return status == Status.SKIPPED && details.contains(Needs.LACKING);

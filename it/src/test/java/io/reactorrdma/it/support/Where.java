@@ -20,6 +20,11 @@ public final class Where {
         return Address.parse(freeAddress()).provider();
     }
 
+    /** Returns whether a key of one endpoint may work from another, as it does where they share a libfabric domain. */
+    public static boolean sharesKeys() {
+        return transport() == Transport.FABRIC && !provider().equals("tcp;ofi_rxm");
+    }
+
     /** Returns whether this is 1.17, whose tcp provider was later replaced by another. */
     public static boolean hasOldLibfabric() {
         return Rdma.info()

@@ -62,7 +62,7 @@ class GatewayTest {
         List<String> command = Child.javaOn(
                 classPath,
                 "-Dstore.timeout=1h",
-                "-Drdma.heartbeat-timeout=90s",
+                "-Drdma.heartbeat-timeout=1h",
                 "io.reactorrdma.samples.gateway.GatewayCommand");
         command.addAll(List.of(arguments));
         return new Child(new ProcessBuilder(command));

@@ -37,8 +37,8 @@ public final class Soak implements Callable<Integer> {
     /** The JVM and the pools are still filling until then. */
     private static final int BASELINE_ROUND = 2;
 
-    /** The first round lasts until it has made this many calls, so that a slow machine is as warm as a fast one. */
-    private static final int WARM_UP_CALLS = 100;
+    /** Calls before the first round, so that a slow machine is as warm as a fast one. */
+    private static final int WARM_UP_CALLS = 20;
 
     private static final long CALLS_PER_PEER = 1L << 32;
     private static final Duration PATIENCE = Duration.ofSeconds(90);
@@ -70,10 +70,9 @@ public final class Soak implements Callable<Integer> {
                 .stream().map(server::bindNow).toList();
         Footprint baseline = Footprint.take();
         Footprint now = baseline;
+        warmUp(rdma, listeners);
         for (int round = 1; round <= ROUNDS; round++) {
-            do {
-                runRound(rdma, listeners);
-            } while (ledger.isCleanAndShortOf(WARM_UP_CALLS));
+            runRound(rdma, listeners, (long) (minutes * TimeUnit.MINUTES.toNanos(1) / ROUNDS));
             now = Footprint.take();
             baseline = round == BASELINE_ROUND ? now : baseline;
             System.out.println("Round " + round + ": " + now + "; " + ledger);
@@ -104,8 +103,17 @@ public final class Soak implements Callable<Integer> {
         return connection.onDispose();
     }
 
-    private void runRound(Rdma rdma, List<Listener> listeners) throws InterruptedException {
-        long end = System.nanoTime() + (long) (minutes * TimeUnit.MINUTES.toNanos(1) / ROUNDS);
+    private void warmUp(Rdma rdma, List<Listener> listeners) throws InterruptedException {
+        System.out.println("Warming up");
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        while (ledger.isCleanAndShortOf(WARM_UP_CALLS) && System.nanoTime() - deadline < 0) {
+            runRound(rdma, listeners, 0);
+        }
+    }
+
+    /** A round has at least one life of a peer for each listener. */
+    private void runRound(Rdma rdma, List<Listener> listeners, long nanos) throws InterruptedException {
+        long end = System.nanoTime() + nanos;
         List<Thread> keepers = listeners.stream()
                 .map(listener -> new Thread(() -> keepPeers(rdma, listener.address(), end)))
                 .toList();
