@@ -40,19 +40,19 @@ final class Suites {
 
     private static List<Suite> gate() {
         return List.of(
-                new Suite("lint", GATE, 100).tests("lint"),
-                new Suite("unit", GATE, 20).module("reactor-rdma").options(SERVER_JVM),
-                new Suite("unit-gateway", GATE, 3).module("samples/gateway"),
-                new Suite("unit-bench", GATE, 2).module("it/bench"),
-                new Suite("runner", GATE, 10).tests("suites").except("suites.ShmFuzzTest"),
-                new Suite("shm", GATE, 85).tests(CORE).tests("faults").light().options(SERVER_JVM),
-                new Suite("tcp", GATE, 65)
+                new Suite("lint", GATE, 90).tests("lint"),
+                new Suite("unit", GATE, 40).module("reactor-rdma").options(SERVER_JVM),
+                new Suite("unit-gateway", GATE, 5).module("samples/gateway"),
+                new Suite("unit-bench", GATE, 5).module("it/bench"),
+                new Suite("runner", GATE, 20).tests("suites").except("suites.ShmFuzzTest"),
+                new Suite("shm", GATE, 100).tests(CORE).tests("faults").light().options(SERVER_JVM),
+                new Suite("tcp", GATE, 60)
                         .onProvider(TCP)
                         .tests(CORE)
                         .tests("faults")
                         .light()
                         .setups(TWO_POLLERS),
-                new Suite("verbs", GATE, 210)
+                new Suite("verbs", GATE, 90)
                         .onDevice(VERBS)
                         .tests(
                                 "contract",
@@ -60,75 +60,75 @@ final class Suites {
                                 "scenarios.DatagramTest",
                                 "transport.TwoProcessTest")
                         .setups(TWO_POLLERS),
-                sanitized("sanitized-shm", GATE, 30)
+                sanitized("sanitized-shm", GATE, 40)
                         .tests("suites.ShmFuzzTest")
                         .setups(MASKED)
                         .options("-Xcheck:jni"),
-                strict("strict", GATE, 10)
+                strict("strict", GATE, 20)
                         .tests("contract", "fuzz.NotesFuzzTest")
                         .setups(TWO_POLLERS),
                 hounded("blockhound-shm", GATE, 10).tests("contract").setups(ONE_POLLER),
                 rsocket("rsocket-shm", GATE, 5).except("rsocket.RSocketsOwnTest"),
                 boot("boot3", GATE, "it/spring", Build.BOOT),
-                new Suite("manual", GATE, 27).tests("packaging.ManualTest", "packaging.ArtifactsTest"),
-                new Suite("stored", GATE, 2).tests("stored"));
+                new Suite("manual", GATE, 60).tests("packaging.ManualTest", "packaging.ArtifactsTest"),
+                new Suite("stored", GATE, 5).tests("stored"));
     }
 
     private static List<Suite> host() {
         return List.of(
-                new Suite("shm-heavy", HOST, 100).tests("faults").with(Suites::onlyHeavy),
-                new Suite("tcp-heavy", HOST, 100)
+                new Suite("shm-heavy", HOST, 80).tests("faults").with(Suites::onlyHeavy),
+                new Suite("tcp-heavy", HOST, 130)
                         .onProvider(TCP)
                         .tests("faults")
                         .with(Suites::onlyHeavy),
-                new Suite("tcp-setups", HOST, 60)
+                new Suite("tcp-setups", HOST, 10)
                         .onProvider(TCP)
                         .tests("contract")
                         .setups(ONE_POLLER, MASKED, NO_WINDOWS),
-                new Suite("tcp-rxm", HOST, 200)
+                new Suite("tcp-rxm", HOST, 60)
                         .onProvider(RXM)
                         .tests(CORE)
                         .tests("faults")
                         .light(),
-                newerLibfabric("tcp-newer", 100)
+                newerLibfabric("tcp-newer", 90)
                         .onProvider(TCP)
                         .tests("faults", "hosts.OneAddressTest")
                         .light(),
-                newerLibfabric("tcp-rxm-newer", 100).onProvider(RXM).setups(ONE_POLLER, MASKED),
-                strict("strict-setups", HOST, 80).tests(CORE).setups(ONE_POLLER, MASKED, NO_WINDOWS),
-                new Suite("newest-reactor", HOST, 60)
+                newerLibfabric("tcp-rxm-newer", 30).onProvider(RXM).setups(ONE_POLLER, MASKED),
+                strict("strict-setups", HOST, 40).tests(CORE).setups(ONE_POLLER, MASKED, NO_WINDOWS),
+                new Suite("newest-reactor", HOST, 30)
                         .tests(CORE)
                         .tests("hosts.OneAddressTest")
                         .setups(TWO_POLLERS, MASKED)
                         .options("-Xcheck:jni")
                         .with(launch -> launch.firstOnClassPath(jarsIn("newest"))),
-                apart("apart-shm", 30).setups(ONE_POLLER),
+                apart("apart-shm", 40).setups(ONE_POLLER),
                 apart("apart-tcp", 80).onProvider(TCP).setups(ONE_POLLER, MASKED, NO_WINDOWS),
                 apart("apart-tcp-rxm", 60).onProvider(RXM).setups(ONE_POLLER),
-                Sanitized.of(new Suite("sanitized-shm-pollers", HOST, 30)
+                Sanitized.of(new Suite("sanitized-shm-pollers", HOST, 10)
                         .tests("contract")
                         .setups(TWO_POLLERS)),
-                sanitized("sanitized-tcp", HOST, 100).onProvider(TCP).setups(TWO_POLLERS, MASKED),
-                sanitized("sanitized-tcp-rxm", HOST, 200).onProvider(RXM).setups(ONE_POLLER),
-                hounded("blockhound-shm-masked", HOST, 50).tests(CORE).setups(MASKED),
-                hounded("blockhound-tcp", HOST, 70).onProvider(TCP).tests(CORE).setups(ONE_POLLER, MASKED),
-                rsocket("rsocket-shm-own", HOST, 60).except("rsocket.FramesTest"),
-                rsocket("rsocket-tcp", HOST, 60).onProvider(TCP));
+                sanitized("sanitized-tcp", HOST, 40).onProvider(TCP).setups(TWO_POLLERS, MASKED),
+                sanitized("sanitized-tcp-rxm", HOST, 30).onProvider(RXM).setups(ONE_POLLER),
+                hounded("blockhound-shm-masked", HOST, 40).tests(CORE).setups(MASKED),
+                hounded("blockhound-tcp", HOST, 40).onProvider(TCP).tests(CORE).setups(ONE_POLLER, MASKED),
+                rsocket("rsocket-shm-own", HOST, 90).except("rsocket.FramesTest"),
+                rsocket("rsocket-tcp", HOST, 120).onProvider(TCP));
     }
 
     private static List<Suite> device() {
         return List.of(
-                new Suite("verbs-setups", DEVICE, 500)
+                new Suite("verbs-setups", DEVICE, 230)
                         .onDevice(VERBS)
                         .tests(CORE)
                         .except("scenarios.QueuePairTest", "scenarios.DatagramTest", "transport.TwoProcessTest")
                         .setups(ONE_POLLER, MASKED, NO_WINDOWS),
-                new Suite("verbs-interop", DEVICE, 240).onDevice(VERBS).tests("hosts.InteropTest"),
-                new Suite("verbs-faults", DEVICE, 400).onDevice(VERBS).tests("faults"),
-                new Suite("verbs-programs", DEVICE, 300)
+                new Suite("verbs-interop", DEVICE, 120).onDevice(VERBS).tests("hosts.InteropTest"),
+                new Suite("verbs-faults", DEVICE, 380).onDevice(VERBS).tests("faults"),
+                new Suite("verbs-programs", DEVICE, 220)
                         .onDevice(VERBS)
                         .tests("tools.ToolsTest", "hosts.OneCardTest", "hosts.PortTest"),
-                Sanitized.of(new Suite("verbs-newer-sanitized", DEVICE, 700))
+                Sanitized.of(new Suite("verbs-newer-sanitized", DEVICE, 220))
                         .onDevice(VERBS)
                         .tests(CORE)
                         .tests("fuzz", "durable.PmemTest")
@@ -136,15 +136,15 @@ final class Suites {
                         .options("-Dit.rdmaCore=45")
                         .with(launch -> launch.environment(Needs.newer("rdma-core")))
                         .with(Suites::attachNvdimm),
-                new Suite("verbs-rxm", DEVICE, 600)
+                new Suite("verbs-rxm", DEVICE, 260)
                         .onDevice(FABRIC_ON_VERBS + ";ofi_rxm")
                         .tests(CORE)
                         .setups(ONE_POLLER, MASKED),
-                new Suite("verbs-provider", DEVICE, 60)
+                new Suite("verbs-provider", DEVICE, 110)
                         .onDevice(FABRIC_ON_VERBS)
                         .tests("scenarios.QueuePairTest"),
-                rsocket("rsocket-verbs", DEVICE, 200).onDevice(VERBS),
-                new Suite("power-cuts", DEVICE, 150)
+                rsocket("rsocket-verbs", DEVICE, 50).onDevice(VERBS),
+                new Suite("power-cuts", DEVICE, 60)
                         .needingDevice()
                         .with(launch -> Needs.guest())
                         .tests("durable.PowerCutTest"));
@@ -153,13 +153,13 @@ final class Suites {
     private static List<Suite> tools() {
         return List.of(
                 new Suite("tools", TOOLS, 300).tests("tools"),
-                new Suite("tools-tcp", TOOLS, 100)
+                new Suite("tools-tcp", TOOLS, 120)
                         .onProvider(TCP)
                         .tests("tools.ToolsTest", "tools.SamplesTest", "durable.KillTest"),
-                new Suite("hosts", TOOLS, 100)
+                new Suite("hosts", TOOLS, 160)
                         .tests("hosts", "durable.FullDiskTest", "durable.KillTest")
                         .except("hosts.InteropTest", "hosts.OneCardTest", "hosts.PortTest"),
-                new Suite("consumer", TOOLS, 100).tests("packaging.ConsumerTest"),
+                new Suite("consumer", TOOLS, 50).tests("packaging.ConsumerTest"),
                 boot("boot4", TOOLS, "it/spring/boot4", Build.NEWEST_BOOT));
     }
 

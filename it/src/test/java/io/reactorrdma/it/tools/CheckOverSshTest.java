@@ -13,7 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -25,15 +25,9 @@ class CheckOverSshTest {
     @TempDir
     Path folder;
 
-    @AutoClose
     private Hosts hosts;
-
-    @AutoClose
     private Sshd first;
-
-    @AutoClose
     private Sshd second;
-
     private Path temporary;
     private Path config;
 
@@ -44,6 +38,16 @@ class CheckOverSshTest {
         config = Sshd.prepare(folder, hosts);
         first = new Sshd(hosts.first, folder, temporary);
         second = new Sshd(hosts.second, folder, temporary);
+    }
+
+    /** Before the check for leaks, which JUnit's own closing of fields would follow. */
+    @AfterEach
+    void stopServers() throws Exception {
+        for (AutoCloseable started : new AutoCloseable[] {second, first, hosts}) {
+            if (started != null) {
+                started.close();
+            }
+        }
     }
 
     private Child check(List<String> program, String... options) {
