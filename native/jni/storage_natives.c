@@ -3,11 +3,9 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <sys/file.h>
-#include <unistd.h>
 
-static jint fileOpen(JNIEnv *env, jclass type, jbyteArray path, jbyteArray folder, jlong address,
-                     jlong length) {
+static jlong fileOpen(JNIEnv *env, jclass type, jbyteArray path, jbyteArray folder, jlong address,
+                      jlong length) {
     char file[PATH_MAX];
     char parent[PATH_MAX];
     if ((*env)->GetArrayLength(env, path) >= PATH_MAX) {
@@ -15,21 +13,20 @@ static jint fileOpen(JNIEnv *env, jclass type, jbyteArray path, jbyteArray folde
     }
     rr_copy_text(env, path, file, sizeof file);
     rr_copy_text(env, folder, parent, sizeof parent);
-    return rr_file_open(file, parent, rr_pointer(address), length);
+    struct rr_file *opened = NULL;
+    int error = rr_file_open(file, parent, rr_pointer(address), length, &opened);
+    return rr_handle(error, opened);
 }
 
-static jint fileWrite(JNIEnv *env, jclass type, jint fd, jlong address, jlong offset,
-                      jlong length) {
-    return rr_file_write(fd, rr_pointer(address), offset, length);
+static jint fileWrite(JNIEnv *env, jclass type, jlong file, jlong offset, jlong length) {
+    return rr_file_write(rr_pointer(file), offset, length);
 }
 
-static jint fileSync(JNIEnv *env, jclass type, jint fd) { return rr_file_sync(fd); }
-
-static void fileClose(JNIEnv *env, jclass type, jint fd) {
-    /* Closing alone would leave it locked while a child between fork and exec holds a copy. */
-    (void)flock(fd, LOCK_UN);
-    close(fd);
+static jint fileSync(JNIEnv *env, jclass type, jlong file) {
+    return rr_file_sync(rr_pointer(file));
 }
+
+static void fileClose(JNIEnv *env, jclass type, jlong file) { rr_file_close(rr_pointer(file)); }
 
 static jlong pmemMap(JNIEnv *env, jclass type, jbyteArray path, jlong length) {
     char file[PATH_MAX];
@@ -49,8 +46,8 @@ static void pmemDetach(JNIEnv *env, jclass type, jlong address, jlong length) {
 
 jint rr_register_storage(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
-        RR_NATIVE(fileOpen, "([B[BJJ)I"), RR_NATIVE(fileWrite, "(IJJJ)I"),
-        RR_NATIVE(fileSync, "(I)I"),      RR_NATIVE(fileClose, "(I)V"),
+        RR_NATIVE(fileOpen, "([B[BJJ)J"), RR_NATIVE(fileWrite, "(JJJ)I"),
+        RR_NATIVE(fileSync, "(J)I"),      RR_NATIVE(fileClose, "(J)V"),
         RR_NATIVE(pmemMap, "([BJ)J"),     RR_NATIVE(pmemPersist, "(JJ)V"),
         RR_NATIVE(pmemDetach, "(JJ)V"),
     };

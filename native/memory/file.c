@@ -17,6 +17,14 @@
 #define CHUNK (256U << 10)
 #define WORD sizeof(uint64_t)
 
+struct rr_file {
+    int fd;
+    const uint8_t *memory;
+    /* The memory as it was last read or written back. Nobody knows which bytes a device has
+     * written since, so comparing with this is the only way to tell. */
+    uint8_t *settled;
+};
+
 static uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
 /* Returns the bytes read, which are fewer only at the end of the file. */
@@ -74,16 +82,45 @@ static int prepare(int fd, const char *folder, uint8_t *memory, uint64_t length)
     return count < 0 ? (int)count : sync_folder(folder);
 }
 
-int rr_file_open(const char *path, const char *folder, uint8_t *memory, uint64_t length) {
+/* A block of zeros is left as it is, and so takes no memory. */
+static void settle_first(uint8_t *settled, const uint8_t *memory, uint64_t length) {
+    static const uint8_t zeros[BLOCK];
+    for (uint64_t at = 0; at < length; at += BLOCK) {
+        uint64_t part = least(length - at, BLOCK);
+        if (memcmp(&memory[at], zeros, part) != 0) {
+            memcpy(&settled[at], &memory[at], part);
+        }
+    }
+}
+
+int rr_file_open(const char *path, const char *folder, uint8_t *memory, uint64_t length,
+                 struct rr_file **out) {
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd < 0) {
         return errno == EISDIR ? -ENODEV : -errno;
     }
-    int error = prepare(fd, folder, memory, length);
-    if (error) {
+    struct rr_file *file = malloc(sizeof *file);
+    if (!file) {
         close(fd);
+        return -ENOMEM;
     }
-    return error ? error : fd;
+    *file = (struct rr_file){.fd = fd, .memory = memory, .settled = calloc(length + 1, 1)};
+    int error = file->settled ? prepare(fd, folder, memory, length) : -ENOMEM;
+    if (error) {
+        rr_file_close(file);
+        return error;
+    }
+    settle_first(file->settled, memory, length);
+    *out = file;
+    return 0;
+}
+
+void rr_file_close(struct rr_file *file) {
+    /* Closing alone would leave it locked while a child between fork and exec holds a copy. */
+    (void)flock(file->fd, LOCK_UN);
+    close(file->fd);
+    free(file->settled);
+    free(file);
 }
 
 /* The kernel's copy may go byte by byte, and so catch half of an atomic write. */
@@ -97,42 +134,55 @@ static void snapshot(uint8_t *copy, const uint8_t *memory, uint64_t length) {
     memcpy(&copy[at], &memory[at], length - at);
 }
 
-/* Nobody knows which pages a device has written, and comparing costs far less than writing. */
-static int write_changes(int fd, const uint8_t *now, uint8_t *before, uint64_t length,
-                         uint64_t offset) {
-    int64_t known = read_fully(fd, before, length, offset);
+/* Puts the bytes that have changed over what the file has now, in one write, which tears no word.
+ */
+static int merge(struct rr_file *file, const uint8_t *now, uint8_t *merged, uint64_t length,
+                 uint64_t offset) {
+    uint8_t *settled = &file->settled[offset];
+    int64_t known = read_fully(file->fd, merged, length, offset);
     if (known < 0) {
         return (int)known;
     }
+    memset(&merged[known], 0, length - (uint64_t)known);
+    bool shared = memcmp(merged, settled, length) != 0; /* somebody else has written here too */
+    for (uint64_t at = 0; shared && at < length; at++) {
+        merged[at] = now[at] == settled[at] ? merged[at] : now[at];
+    }
+    memcpy(settled, now, length);
+    return write_fully(file->fd, shared ? merged : now, length, offset);
+}
+
+static int write_changes(struct rr_file *file, const uint8_t *now, uint8_t *room, uint64_t length,
+                         uint64_t offset) {
     uint64_t from = 0; /* where the run of changed blocks began */
     int error = 0;
     for (uint64_t at = 0, end = 0; at < length && !error; at = end) {
         end = least(length, at + BLOCK - (offset + at) % BLOCK);
-        if (end <= (uint64_t)known && memcmp(&now[at], &before[at], end - at) == 0) {
-            error = write_fully(fd, &now[from], at - from, offset + from);
+        if (memcmp(&now[at], &file->settled[offset + at], end - at) == 0) {
+            error = merge(file, &now[from], room, at - from, offset + from);
             from = end;
         }
     }
-    return error ? error : write_fully(fd, &now[from], length - from, offset + from);
+    return error ? error : merge(file, &now[from], room, length - from, offset + from);
 }
 
-int rr_file_write(int fd, const uint8_t *memory, uint64_t offset, uint64_t length) {
+int rr_file_write(struct rr_file *file, uint64_t offset, uint64_t length) {
     uint64_t room = least(length, CHUNK);
     uint8_t *buffers = malloc(2 * room + 1);
     int error = buffers ? 0 : -ENOMEM;
     for (uint64_t at = offset, end = offset + length; at < end && !error;) {
         uint64_t part = least(end - at, CHUNK - at % CHUNK);
-        snapshot(buffers, &memory[at], part);
-        error = write_changes(fd, buffers, &buffers[room], part, at);
+        snapshot(buffers, &file->memory[at], part);
+        error = write_changes(file, buffers, &buffers[room], part, at);
         at += part;
     }
     free(buffers);
     return error;
 }
 
-int rr_file_sync(int fd) {
+int rr_file_sync(const struct rr_file *file) {
     struct stat status;
-    if (fdatasync(fd) != 0 || fstat(fd, &status) != 0) {
+    if (fdatasync(file->fd) != 0 || fstat(file->fd, &status) != 0) {
         return -errno;
     }
     /* What is synced to a deleted file is lost all the same. */

@@ -40,6 +40,8 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
+import reactor.util.Logger;
+import reactor.util.Loggers;
 
 /**
  * The pollers, devices and memory that connections share. Most programs need one.
@@ -47,6 +49,7 @@ import reactor.core.scheduler.Schedulers;
  * <p>Its threads are daemons, and an idle one uses no CPU.
  */
 public final class Rdma implements Disposable {
+    private static final Logger LOG = Loggers.getLogger(Rdma.class);
     private static final Duration DISPOSE_WAIT = Duration.ofSeconds(5);
     private static final AtomicInteger UNNAMED = new AtomicInteger();
 
@@ -137,9 +140,10 @@ public final class Rdma implements Disposable {
 
     /**
      * Returns a region that holds the first {@code length} bytes of a file, which is created or lengthened with zeros
-     * if need be and never shortened. The region is a copy in memory: a durable flush or {@code persist} writes a range
-     * back, and closing writes all of it. The file is locked against other regions, and nothing else should change it.
-     * Blocks while it reads the file.
+     * if need be and never shortened. The region is a copy in memory, and takes up to twice its length. A durable
+     * flush or {@code persist} writes back the bytes of a range that were changed through the region; closing, or a
+     * normal exit of the JVM, writes back all of those. The file is locked against other regions, and the region does
+     * not show what others write to it. Blocks while it reads the file.
      *
      * @throws StorageException if the file cannot be opened, or another region has it
      */
@@ -213,14 +217,25 @@ public final class Rdma implements Disposable {
 
     /**
      * Aborts every connection, stops every listener, closes every region, which writes files back, and ends the
-     * pollers. On a thread that may block, it waits up to five seconds for all that; {@link #onDispose()} tells in any
-     * case.
+     * pollers. On a thread that may block, the files are written when it returns, however long that takes. It waits
+     * five seconds for the rest, and warns if that is not enough. {@link #onDispose()} tells in any case.
      */
     @Override
     public void dispose() {
         stations.shutdown(instruments::remove);
         if (!Schedulers.isInNonBlockingThread()) {
-            stations.ended().await(DISPOSE_WAIT);
+            awaitEnd();
+        }
+    }
+
+    private void awaitEnd() {
+        stations.ended().await(DISPOSE_WAIT);
+        if (!stations.ended().isOpen()) {
+            stations.memories().writeBack();
+            LOG.warn(
+                    "An Rdma has not ended {} s after dispose(), and goes on ending by itself. If a thread dump shows"
+                            + " a poller that is blocked, move that work off it with publishOn.",
+                    DISPOSE_WAIT.toSeconds());
         }
     }
 

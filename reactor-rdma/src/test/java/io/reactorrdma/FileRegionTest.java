@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -93,5 +94,64 @@ class FileRegionTest {
         Region closed = rdma.file(file, 8);
         closed.close();
         assertThatThrownBy(() -> closed.persist().block(TIMEOUT)).isInstanceOf(InvalidStateException.class);
+    }
+
+    @Test
+    void onlyWhatWasWrittenThroughTheRegionIsWrittenBack() throws IOException {
+        Path file = Files.writeString(folder.resolve("file"), "old contents");
+        Region region = rdma.file(file, Files.size(file));
+        Files.writeString(file, "NEW CONTENTS");
+
+        region.persist().block(TIMEOUT);
+        assertThat(file).hasContent("NEW CONTENTS");
+
+        region.putByte(3, (byte) '-');
+        region.persist().block(TIMEOUT);
+        assertThat(file).hasContent("NEW-CONTENTS");
+
+        Files.writeString(file, "a");
+        region.close();
+        assertThat(file).hasContent("a");
+    }
+
+    @Test
+    void aByteThatIsChangedBackIsWrittenAgain() throws IOException {
+        Path file = Files.writeString(folder.resolve("file"), "a");
+        try (Region region = rdma.file(file, 1)) {
+            region.putByte(0, (byte) 'b');
+            region.persist().block(TIMEOUT);
+            region.putByte(0, (byte) 'a');
+        }
+
+        assertThat(file).hasContent("a");
+    }
+
+    @Test
+    void disposeOnAnInterruptedThreadFinishesAndKeepsTheInterrupt() {
+        Path file = folder.resolve("file");
+        rdma.file(file, 1).putByte(0, (byte) 'a');
+
+        Thread.currentThread().interrupt();
+        rdma.dispose();
+        boolean finished = rdma.onDispose().toFuture().isDone();
+
+        assertThat(Thread.interrupted()).isTrue();
+        assertThat(finished).isTrue();
+        assertThat(file).hasContent("a");
+    }
+
+    @Test
+    void disposeWritesFilesBackThoughAPollerIsStuck() {
+        Path file = folder.resolve("file");
+        rdma.file(file, 1).putByte(0, (byte) 'a');
+        CompletableFuture<Void> resume = new CompletableFuture<>();
+        rdma.stations().next().poller().execute(resume::join);
+        try {
+            rdma.dispose();
+
+            assertThat(file).hasContent("a");
+        } finally {
+            resume.complete(null);
+        }
     }
 }

@@ -14,6 +14,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -122,5 +124,43 @@ class SlicePoolTest {
                                 .block(TIMEOUT)))
                 .block(TIMEOUT);
         assertThat(inner).isNotSameAs(Thread.currentThread());
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aSliceIsNotLentAgainWhileACancelledBorrowerStillRuns(boolean inTheSubscription) {
+        CompletableFuture<Void> running = new CompletableFuture<>();
+        CompletableFuture<Void> resume = new CompletableFuture<>();
+        Runnable work = () -> {
+            running.complete(null);
+            resume.join();
+        };
+        Disposable slow = pool.withSlice(256, slice -> {
+                    if (!inTheSubscription) {
+                        work.run();
+                    }
+                    return Mono.fromRunnable(work);
+                })
+                .subscribeOn(Schedulers.boundedElastic())
+                .subscribe();
+        CompletableFuture<Long> next;
+        try {
+            assertThat(running).succeedsWithin(TIMEOUT);
+            slow.dispose();
+            next = borrow(256);
+
+            assertThat(next).isNotDone();
+        } finally {
+            resume.complete(null);
+        }
+        assertThat(next).succeedsWithin(TIMEOUT);
+    }
+
+    @Test
+    void aSliceIsBackWhenItsResultIsEmitted() {
+        assertThat(pool.withSlice(256, slice -> Mono.just(1))
+                        .map(result -> borrow(256).isDone())
+                        .block(TIMEOUT))
+                .isTrue();
     }
 }

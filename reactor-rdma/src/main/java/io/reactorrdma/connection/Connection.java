@@ -56,7 +56,7 @@ public interface Connection extends Disposable {
      *
      * <p>There is one subscriber at a time. Cancelling frees the place before it returns, and what was not emitted
      * waits for the next. Completes only after the peer has ended its stream gracefully. If the stream is cut, emits
-     * what it holds as far as there is demand, and fails.
+     * what it holds as demand comes, and then fails.
      */
     Flux<Message> receive();
 

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
@@ -49,7 +50,8 @@ public final class Message {
 
     /**
      * Returns a message that refers to {@code slice} and does not copy it. Leave the slice unchanged until the send has
-     * ended or, after a cancel or a {@code trySend}, until it is {@linkplain Slice#idle() idle}.
+     * ended or, after a cancel or a {@code trySend}, until it is {@linkplain Slice#idle() idle}. A slice of under
+     * 2 KiB is copied as a publisher emits it, and by {@code trySend}.
      *
      * @throws LimitException if the slice is 2 GiB or longer
      */
@@ -106,7 +108,12 @@ public final class Message {
 
     /** Returns a read-only view of the bytes, big-endian as a new buffer is. */
     public ByteBuffer asByteBuffer() {
-        return (slice == null ? ByteBuffer.wrap(bytes) : slice.asByteBuffer()).asReadOnlyBuffer();
+        return readOnly(slice == null ? ByteBuffer.wrap(bytes) : slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN));
+    }
+
+    /** A decoder's view is passed on as it is, since only that object is emptied when the decoder returns. */
+    private static ByteBuffer readOnly(ByteBuffer view) {
+        return view.isReadOnly() ? view : view.asReadOnlyBuffer();
     }
 
     /** Returns the bytes decoded as UTF-8. */

@@ -47,7 +47,9 @@ public interface RemoteRegion {
 
     /**
      * Writes an aligned 8-byte word so that nobody sees half of it, once every earlier flush has succeeded. If one that
-     * it was queued behind fails, so does this. Completion proves that the word has reached the peer.
+     * it was queued behind fails, so does this. After a flush of this region has failed, or was refused or cancelled
+     * unposted, this fails until a flush at least as strong has covered that range. Completion proves that the word has
+     * reached the peer.
      */
     Mono<Void> atomicWrite(long offset, long value);
 

@@ -38,8 +38,8 @@ public interface Region extends Slice, AutoCloseable {
 
     /**
      * Refuses all further use and revokes the region's grants. Returns without waiting for peers: operations already
-     * subscribed keep the memory until they end, and {@link #idle()} tells when it is gone. A file is then written back
-     * whole, on this thread if it may block and nothing else holds the memory. Closing twice is harmless.
+     * subscribed keep the memory until they end, and {@link #idle()} tells when it is gone. A file is then written back,
+     * on this thread if it may block and nothing else holds the memory. Closing twice is harmless.
      */
     @Override
     void close();

@@ -5,6 +5,7 @@ import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.StorageException;
 import io.reactorrdma.error.UnsupportedException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import reactor.core.publisher.Mono;
 
 /**
@@ -107,8 +108,25 @@ public interface Slice {
     /**
      * Returns a little-endian view of this slice, which must be under 2 GiB. A view that outlives the slice cannot
      * crash the JVM, but it shows other bytes, and one of a pooled slice can overwrite the next borrower's.
+     *
+     * @throws UnsupportedException on a decoder's slice, which has the two methods below
      */
     ByteBuffer asByteBuffer();
+
+    /** Returns a copy on the heap, which is yours to keep, of this slice, which must be under 2 GiB. */
+    default ByteBuffer copyToByteBuffer(ByteOrder order) {
+        ByteBuffer view = viewAsByteBuffer(order);
+        return ByteBuffer.allocate(view.remaining()).order(order).put(view).flip();
+    }
+
+    /**
+     * Like {@link #asByteBuffer()}, in the order given. It copies nothing. A decoder's view is read-only, and is empty
+     * once the decoder has returned. What was sliced or duplicated from it then shows other bytes, so keep none of
+     * that.
+     */
+    default ByteBuffer viewAsByteBuffer(ByteOrder order) {
+        return asByteBuffer().order(order);
+    }
 
     /**
      * Makes this slice of a {@code file} or {@code pmem} region durable, as it is at the subscription or later. Fails

@@ -10,7 +10,8 @@ public interface SlicePool extends AutoCloseable {
      * left in it. If the pool has no room, this waits its turn; {@code use} then runs on the thread that made room,
      * which is often a poller.
      *
-     * <p>The slice is invalid, and is lent again, only once the returned {@code Mono} has ended and every operation
+     * <p>The slice is invalid, and is lent again, only once {@code use} has returned, its {@code Mono} has ended
+     * and every operation
      * and grant is done with it. If that {@code Mono} fails or is cancelled, the slice's grants are revoked. If it
      * succeeds they live on, until they are revoked or their connection ends.
      */

@@ -8,10 +8,15 @@ import io.micrometer.observation.ObservationRegistry;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.RdmaServer;
+import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.rsocket.RdmaServerTransport;
 import io.rsocket.core.RSocketServer;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.actuate.health.Health;
 import org.springframework.boot.actuate.health.HealthIndicator;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -26,14 +31,16 @@ import org.springframework.messaging.rsocket.annotation.support.RSocketMessageHa
 import org.springframework.util.ClassUtils;
 
 /**
- * Makes an {@link Rdma}, a client and a server from the properties under {@code rdma}. A bean of your own
- * replaces each.
+ * Makes an {@link Rdma}, a client and a server from the properties under {@code rdma}. Customizer beans change
+ * the last two, and a bean of your own replaces each.
  */
 @AutoConfiguration
 @ConditionalOnProperty(name = "rdma.enabled", matchIfMissing = true)
 @EnableConfigurationProperties(RdmaProperties.class)
 @SuppressWarnings("exports") // whoever uses this requires Spring, and nobody else should have to
 public final class RdmaAutoConfiguration {
+    private final Set<Object> configured = ConcurrentHashMap.newKeySet();
+
     RdmaAutoConfiguration() {}
 
     @Bean(destroyMethod = "dispose")
@@ -54,24 +61,56 @@ public final class RdmaAutoConfiguration {
 
     @Bean
     @ConditionalOnMissingBean
-    RdmaClient rdmaClient(Rdma rdma, RdmaProperties properties) {
+    RdmaClient rdmaClient(Rdma rdma, RdmaProperties properties, ObjectProvider<RdmaClientCustomizer> customizers) {
         RdmaClient client = RdmaClient.create(rdma)
                 .receiveWindow(window(properties))
                 .connectTimeout(properties.connectTimeout())
                 .heartbeatTimeout(properties.heartbeatTimeout());
         String secret = properties.secret();
-        return secret == null ? client : client.secret(secret.getBytes(UTF_8));
+        client = secret == null ? client : client.secret(secret.getBytes(UTF_8));
+        for (RdmaClientCustomizer customizer : customizers.orderedStream().toList()) {
+            client = customizer.customize(client);
+        }
+        configured.add(client);
+        return client;
     }
 
     @Bean
     @ConditionalOnMissingBean
-    RdmaServer rdmaServer(Rdma rdma, RdmaProperties properties) {
+    RdmaServer rdmaServer(Rdma rdma, RdmaProperties properties, ObjectProvider<RdmaServerCustomizer> customizers) {
         RdmaServer server = RdmaServer.create(rdma)
                 .receiveWindow(window(properties))
                 .connectTimeout(properties.connectTimeout())
                 .heartbeatTimeout(properties.heartbeatTimeout());
         String secret = properties.secret();
-        return secret == null ? server : server.secret(secret.getBytes(UTF_8));
+        server = secret == null ? server : server.secret(secret.getBytes(UTF_8));
+        for (RdmaServerCustomizer customizer : customizers.orderedStream().toList()) {
+            server = customizer.customize(server);
+        }
+        configured.add(server);
+        return server;
+    }
+
+    /** Runs before anything listens. */
+    @Bean
+    SmartInitializingSingleton rdmaSecretCheck(RdmaProperties properties, ListableBeanFactory beans) {
+        return () -> {
+            if (properties.secret() != null) {
+                requireConfigured(beans, RdmaServer.class);
+                requireConfigured(beans, RdmaClient.class);
+            }
+        };
+    }
+
+    private void requireConfigured(ListableBeanFactory beans, Class<?> type) {
+        beans.getBeansOfType(type).forEach((name, bean) -> {
+            if (!configured.contains(bean)) {
+                throw new InvalidStateException("rdma.secret is set, and does not apply to your own bean \"" + name
+                        + "\". Replace that with a bean " + type.getSimpleName()
+                        + "Customizer; or remove rdma.secret, and"
+                        + " give your beans the secret from a property of your own.");
+            }
+        });
     }
 
     private static int window(RdmaProperties properties) {

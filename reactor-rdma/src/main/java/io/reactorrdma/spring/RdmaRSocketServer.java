@@ -1,5 +1,7 @@
 package io.reactorrdma.spring;
 
+import static java.util.Objects.requireNonNull;
+
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.rsocket.RdmaCloseable;
@@ -49,7 +51,12 @@ public final class RdmaRSocketServer implements SmartLifecycle {
     @Override
     public void start() {
         requests.admit();
-        bound = bind.block();
+        RdmaCloseable server = requireNonNull(bind.block());
+        bound = server;
+        // Pollers are daemons, so without a web server nothing else would keep the JVM up.
+        Thread keeper = new Thread(() -> server.onClose().block(), "rdma-rsocket");
+        keeper.setDaemon(false);
+        keeper.start();
         LOG.info("RSocket is served on {}", address());
     }
 

@@ -180,4 +180,27 @@ class BackpressureTest extends Contract {
                 .then(pair.client().close()));
         assertThat(await(pair.server().receive().single()).length()).isEqualTo(SMALL_WINDOW);
     }
+
+    @Test
+    void aShortSliceIsCopiedAsItIsEmittedOrTried() {
+        Rig.Pair pair = pairWithSmallWindow();
+        Region reused = rig.region(rig.clientSide, 1000);
+        Runnable resume = rig.pause(pair.client().scheduler());
+        reused.put(0, pattern(0, 1000));
+        assertThat(pair.client().trySend(Message.of(reused).withImmediate(7))).isTrue();
+        CompletableFuture<Void> sent = pair.client()
+                .send(Flux.range(1, 599).map(i -> {
+                    reused.put(0, pattern(i, 1000));
+                    return Message.of(reused);
+                }))
+                .toFuture();
+        resume.run();
+
+        List<Message> got = await(pair.server().receive().take(600).collectList());
+        await(sent);
+        assertThat(got.get(0).immediate()).hasValue(7);
+        for (int i = 0; i < 600; i++) {
+            Checks.assertSame(got.get(i).asByteArray(), pattern(i, 1000));
+        }
+    }
 }

@@ -163,6 +163,11 @@ class DurableTest extends Contract {
         probe.release(0);
         await(first);
         assertThat(region.getLongAcquire(0)).isEqualTo(1);
+
+        failure(AccessException.class, remote.atomicWrite(0, 5));
+        probe.hold();
+        probe.release(0);
+        await(commit.apply(5));
     }
 
     @Test

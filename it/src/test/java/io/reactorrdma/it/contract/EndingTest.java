@@ -138,15 +138,29 @@ class EndingTest extends Contract {
     }
 
     @Test
-    void aSubscriberWithNoDemandStillHearsOfAnAbort() {
+    void aSubscriberWithNoDemandHearsOfAnAbortIfNothingIsHeld() {
         Rig.Pair pair = rig.pair();
-        await(pair.client().send(Message.of("kept")));
-        rig.settle(pair);
         StepVerifier.create(pair.server().receive(), 0)
                 .then(pair.client()::dispose)
                 .expectError(ConnectionClosedException.class)
                 .verify(Checks.TIMEOUT);
-        assertThat(take(pair.server(), 1)).containsExactly("kept");
+    }
+
+    @Test
+    void whatArrivedBeforeAnAbortIsEmittedAsDemandComesAndThenTheError() {
+        Rig.Pair pair = rig.pair();
+        await(pair.client().send(Flux.range(0, 3).map(Contract::numbered)));
+        rig.settle(pair);
+        pair.client().dispose();
+        await(pair.server().onDispose());
+
+        StepVerifier.create(pair.server().receive().map(Message::asString), 1)
+                .expectNext("0")
+                .then(() -> Checks.awaitPass(pair.server().scheduler()))
+                .thenRequest(2)
+                .expectNext("1", "2")
+                .expectError(ConnectionClosedException.class)
+                .verify(Checks.TIMEOUT);
     }
 
     @Test

@@ -17,6 +17,7 @@ import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
@@ -304,5 +305,10 @@ class EndpointTest extends Contract {
 
         sends.forEach(Checks::await);
         assertThat(await(atServer)).extracting(Completion::length).containsExactly(5L, 5L, 5L, 0L);
+    }
+
+    @Test
+    void anEmptyBatchFails() {
+        failure(InvalidArgumentException.class, connected().client.batch().execute());
     }
 }

@@ -12,6 +12,7 @@ import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import java.nio.ByteOrder;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -57,7 +58,7 @@ class LongMessagesTest extends Contract {
 
         AtomicInteger lent = new AtomicInteger();
         assertThat(await(pair.server()
-                        .receive(slice -> slice.asByteBuffer()
+                        .receive(slice -> slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN)
                                 .equals(message(source, lent.getAndIncrement()).asByteBuffer()))
                         .take(LENGTHS.length)
                         .collectList()))
@@ -83,7 +84,7 @@ class LongMessagesTest extends Contract {
         }
         // What is put together from parts is on the heap.
         Mono<Boolean> lentInPlace = pair.server()
-                .receive(slice -> slice.asByteBuffer().isDirect())
+                .receive(slice -> slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN).isDirect())
                 .next()
                 .zipWith(pair.client().send(message(source, 3)).thenReturn(true), (direct, sent) -> direct);
         eventually("a message is lent where it landed", () -> await(lentInPlace));

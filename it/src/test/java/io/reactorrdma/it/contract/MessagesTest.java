@@ -13,10 +13,13 @@ import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
@@ -216,7 +219,8 @@ class MessagesTest extends Contract {
                         .next()))
                 .isInstanceOf(InvalidStateException.class);
         assertThat(await(pair.server()
-                        .receive(slice -> slice.asByteBuffer().isReadOnly())
+                        .receive(slice ->
+                                slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN).isReadOnly())
                         .next()))
                 .isTrue();
     }
@@ -227,5 +231,30 @@ class MessagesTest extends Contract {
         closed.close();
         Mono<Void> stream = rig.pair().client().send(Flux.just(numbered(0), Message.of(closed)));
         assertThat(failure(InvalidStateException.class, stream).outcome()).isEqualTo(RdmaException.Outcome.UNKNOWN);
+    }
+
+    @Test
+    void aDecoderHasNoBufferWhoseOrderOrLifeIsASurprise() {
+        Rig.Pair pair = rig.pair();
+        await(pair.server()
+                .send(Flux.just(Message.of(ByteBuffer.allocate(4).putInt(0, 1))).repeat(3)));
+        Connection client = pair.client();
+
+        assertThat(failure(
+                        UnsupportedException.class,
+                        client.receive(Slice::asByteBuffer).next()))
+                .hasMessageContainingAll("copyToByteBuffer", "viewAsByteBuffer");
+        assertThat(await(client.receive(slice -> slice.copyToByteBuffer(ByteOrder.BIG_ENDIAN))
+                                .next())
+                        .getInt())
+                .isEqualTo(1);
+        assertThat(await(client.receive(slice ->
+                                slice.viewAsByteBuffer(ByteOrder.LITTLE_ENDIAN).getInt())
+                        .next()))
+                .isEqualTo(1 << 24);
+        assertThat(await(client.receive(slice -> slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN))
+                                .next())
+                        .limit())
+                .isZero();
     }
 }

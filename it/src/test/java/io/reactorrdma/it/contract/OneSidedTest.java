@@ -14,6 +14,7 @@ import io.reactorrdma.endpoint.Capabilities;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.AccessException;
+import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
@@ -260,7 +261,8 @@ class OneSidedTest extends Contract {
                 .execute();
         assertThat(await(batch)).containsExactly(40L, 42L, 7L);
         assertThat(await(pair.server().notifications().next())).isEqualTo(9);
-        assertThat(await(remote.batch().execute())).isEmpty();
+        assertThat(failure(InvalidArgumentException.class, remote.batch().execute()))
+                .hasMessageContaining("returns");
     }
 
     @Test

@@ -153,7 +153,27 @@ class OrderTest extends Contract {
         Mono<Void> both = Mono.when(remote.flush(Flush.DURABLE).onErrorComplete(), remote.atomicWrite(0, 42));
         failure(AccessException.class, both.subscribeOn(pair.client().scheduler()));
         assertThat(await(remote.read(0, 8)).getLong()).isZero();
-        await(remote.atomicWrite(0, 42));
+        assertThat(failure(AccessException.class, remote.atomicWrite(0, 42))).hasMessageContaining("plain memory");
+        await(remote.flush(Flush.VISIBLE));
+        failure(AccessException.class, remote.atomicWrite(0, 42));
+    }
+
+    @Test
+    void atomicWritesFailUntilTheRangeOfAFailedFlushHasBeenFlushed() {
+        Rig.Pair pair = rig.pair();
+        RemoteRegion remote = rig.share(pair, 64).remote();
+        RemoteRegion other = rig.share(pair, 8).remote();
+        failure(AccessException.class, remote.flush(32, 100, Flush.VISIBLE));
+
+        assertThat(failure(AccessException.class, remote.atomicWrite(0, 1)).outcome())
+                .isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
+        await(other.atomicWrite(0, 1));
+        await(remote.flush(32, 16, Flush.VISIBLE));
+        failure(AccessException.class, remote.atomicWrite(0, 1));
+        assertThat(await(remote.read(0, 8)).getLong()).isZero();
+
+        await(remote.batch().flush(48, 16, Flush.VISIBLE).atomicWrite(0, 2).execute());
+        await(remote.atomicWrite(0, 3));
     }
 
     @Test

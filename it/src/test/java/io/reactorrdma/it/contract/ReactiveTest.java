@@ -11,10 +11,13 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Region;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
@@ -23,6 +26,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
 import reactor.core.Disposable;
@@ -223,5 +228,31 @@ class ReactiveTest extends Contract {
         await(pair.server().onDispose().then(pair.client().onDispose()));
         assertThat(rig.meter("rdma.connections.aborted")).isEqualTo(2);
         assertThat(rig.meter("rdma.connections.opened")).isEqualTo(2);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"expose", "next", "send"})
+    void anErrorThatReactorThrowsAtThePollerEndsThatConnectionAlone(String after) {
+        Rig.Pair other = rig.pair();
+        Region table = rig.region(rig.serverSide, 8);
+        Listener listener = rig.listen(rig.server().handle(c -> {
+            Mono<?> first =
+                    switch (after) {
+                        case "expose" -> c.expose(table, Access.READ);
+                        case "next" -> c.receive().next();
+                        default -> c.receive().next().flatMap(c::send).thenReturn(1);
+                    };
+            return first.flatMap(value -> {
+                throw new NoClassDefFoundError("thrown on purpose");
+            });
+        }));
+
+        Mono<Void> talk = rig.client()
+                .connect(listener.address())
+                .flatMap(c ->
+                        rig.keep(c).send(Message.of("x")).thenMany(c.receive()).then());
+
+        failure(RdmaException.class, talk);
+        assertStillWorks(other);
     }
 }

@@ -30,6 +30,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
@@ -174,5 +175,16 @@ class AdmissionTest {
 
         assertThat(failure(LimitException.class, expose)).hasMessageContaining("maxGrants");
         await(first.revoke().then(expose));
+    }
+
+    @Test
+    void theRemedyForTooManyGrantsCanBeFollowedAtTheHighestLimit() {
+        Rig.Pair pair = rig.pair();
+        Mono<Grant> expose = pair.client().expose(rig.region(rig.clientSide, 0), Access.READ);
+        await(Flux.range(0, 4096).flatMap(i -> expose).then());
+
+        assertThat(failure(LimitException.class, expose))
+                .hasMessageContaining("Revoke")
+                .hasMessageNotContaining("raise");
     }
 }

@@ -47,6 +47,11 @@ final class Handshake extends Call<Void> {
     }
 
     @Override
+    protected Link owner() {
+        return link;
+    }
+
+    @Override
     protected Poller poller() {
         return link.poller();
     }

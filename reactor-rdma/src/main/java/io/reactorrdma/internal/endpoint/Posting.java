@@ -80,12 +80,17 @@ final class Posting<T> extends Call<T> {
     }
 
     @Override
+    protected Link owner() {
+        return link;
+    }
+
+    @Override
     protected Poller poller() {
         return link.poller();
     }
 
     private boolean receives() {
-        return !requests.isEmpty() && requests.get(0).verb() == Verb.RECEIVE;
+        return requests.get(0).verb() == Verb.RECEIVE;
     }
 
     @Override

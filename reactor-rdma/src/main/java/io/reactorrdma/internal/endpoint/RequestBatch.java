@@ -3,6 +3,7 @@ package io.reactorrdma.internal.endpoint;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.internal.reactive.Call;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
 import java.util.ArrayDeque;
@@ -91,6 +92,9 @@ final class RequestBatch implements Endpoint.Batch {
 
     @Override
     public Mono<List<Long>> execute() {
+        if (last == null) {
+            return Mono.error(Call::emptyBatch);
+        }
         ArrayDeque<Request> requests = new ArrayDeque<>();
         for (RequestBatch batch = this; batch != null && batch.last != null; batch = batch.before) {
             requests.addFirst(batch.last);

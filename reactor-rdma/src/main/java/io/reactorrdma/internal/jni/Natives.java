@@ -34,13 +34,13 @@ public final class Natives {
 
     public static native void memoryDeregister(long registration);
 
-    public static native int fileOpen(byte[] path, byte[] folder, long address, long length);
+    public static native long fileOpen(byte[] path, byte[] folder, long address, long length);
 
-    public static native int fileWrite(int fd, long address, long offset, long length);
+    public static native int fileWrite(long file, long offset, long length);
 
-    public static native int fileSync(int fd);
+    public static native int fileSync(long file);
 
-    public static native void fileClose(int fd);
+    public static native void fileClose(long file);
 
     public static native long pmemMap(byte[] path, long length);
 

@@ -167,6 +167,14 @@ public final class Dialer implements Handler {
         stop(Failures.ended(address, "ended with its Rdma"));
     }
 
+    /** A link fails by itself; without one, the step that was lost may have been the look-up's. */
+    @Override
+    public void onHeapExhausted() {
+        if (link == null) {
+            stop(Failures.ended(address, "was given up, because this process ran out of heap"));
+        }
+    }
+
     private void stop(RdmaException why) {
         stopped = why;
         if (link == null) {

@@ -130,4 +130,15 @@ final class Failures {
                 RdmaException.Outcome.UNKNOWN,
                 null);
     }
+
+    static RdmaException ofOperation(RdmaException end, RdmaException.Outcome outcome) {
+        return new ConnectionClosedException(String.valueOf(end.getMessage()), outcome, end);
+    }
+
+    static RdmaException ofFullHeap() {
+        return new ConnectionClosedException(
+                "The connection was aborted because this process ran out of heap. Connect again to go on.",
+                RdmaException.Outcome.UNKNOWN,
+                null);
+    }
 }

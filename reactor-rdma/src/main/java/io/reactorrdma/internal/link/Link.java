@@ -15,12 +15,12 @@ import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Deferred;
+import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Handler;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.poller.Timers;
 import java.time.Duration;
 import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +35,9 @@ public final class Link implements Handler {
     /** Enough turns to empty the deepest completion queue. */
     private static final int MAX_DRAINING_TURNS = 4096;
 
+    @SuppressWarnings("StaticAssignmentOfThrowable") // made ahead, for when no other can be
+    private static final RdmaException NO_HEAP = Failures.ofFullHeap();
+
     private enum State {
         RESOLVING,
         OPEN,
@@ -43,8 +46,7 @@ public final class Link implements Handler {
         /** The peer is gone, or an operation failed. What arrived before that is still being delivered. */
         DRAINING,
         STOPPING,
-        FENCING,
-        CLOSED
+        TORN_DOWN
     }
 
     private final Station station;
@@ -65,6 +67,7 @@ public final class Link implements Handler {
     private @Nullable Queues queues;
     private Timers.@Nullable Timer deadline;
     private @Nullable Seats seats;
+    private @Nullable Teardown teardown;
     private boolean wasConnected;
     private boolean wasRejected;
     private boolean endedWell;
@@ -250,7 +253,7 @@ public final class Link implements Handler {
 
     @Override
     public void onCompletion(CompletionRecords records) {
-        if (state == State.STOPPING || state == State.FENCING) {
+        if (isStopping()) {
             return;
         }
         try {
@@ -314,8 +317,34 @@ public final class Link implements Handler {
         wake();
     }
 
-    private void abortOn(Throwable thrown) {
-        abort(Failures.ofThrown(peer, thrown));
+    /** Aborts for whatever was thrown in the middle of this link's work. It never throws. */
+    public void abortOn(Throwable thrown) {
+        RdmaException why;
+        try {
+            why = Failures.ofThrown(peer, thrown);
+        } catch (Throwable again) {
+            why = NO_HEAP;
+        }
+        abort(why);
+    }
+
+    /** A subscriber has thrown, and so will never hear how it ends. Any thread. */
+    public void abortForSubscriber(Throwable thrown) {
+        if (poller.isCurrent() && isUsable()) {
+            abortOn(thrown);
+        } else if (!isUsable() || !poller.execute(() -> abortOn(thrown))) {
+            Guard.report(thrown);
+        }
+    }
+
+    @Override
+    public void onHeapExhausted() {
+        if (teardown != null) {
+            teardown.proceed();
+        } else {
+            abort(NO_HEAP);
+            wake();
+        }
     }
 
     @Override
@@ -344,8 +373,9 @@ public final class Link implements Handler {
                 wake();
             }
             case STOPPING -> {
-                state = State.FENCING;
-                Fence.stop(poller, endpoint, this::onStopped);
+                teardown = new Teardown(this, id, endpoint, requireNonNull(cause), queues, seats);
+                state = State.TORN_DOWN;
+                teardown.proceed();
             }
             default -> {}
         }
@@ -372,7 +402,7 @@ public final class Link implements Handler {
 
     /** Disconnects, and fails every operation. Only the first cause counts. */
     public void abort(RdmaException why) {
-        if (state == State.STOPPING || state == State.FENCING || state == State.CLOSED) {
+        if (isStopping()) {
             return;
         }
         if (cause == null) {
@@ -383,22 +413,8 @@ public final class Link implements Handler {
         wake();
     }
 
-    private void onStopped(boolean fenced) {
-        state = State.CLOSED;
-        poller.handlers().remove(id);
-        if (queues != null) {
-            queues.close();
-        }
-        for (Exposure exposure : List.copyOf(exposures)) {
-            exposure.end(fenced);
-        }
-        backlogs.failAll();
-        settings.group().ifPresent(group -> group.leave(this));
-        if (seats != null) {
-            seats.leave(this);
-        }
-        counters.closed += wasConnected ? 1 : 0;
-        handler.onClosed(requireNonNull(cause));
+    private boolean isStopping() {
+        return state == State.STOPPING || state == State.TORN_DOWN;
     }
 
     /** Returns whether work may be posted: receives from when the queues exist, the rest once connected. */
@@ -438,8 +454,7 @@ public final class Link implements Handler {
 
     /** Returns the failure of an operation that the end of the link has caught. Any thread. */
     public RdmaException closedError(RdmaException.Outcome outcome) {
-        RdmaException why = requireNonNull(cause);
-        return new ConnectionClosedException(String.valueOf(why.getMessage()), outcome, why);
+        return Failures.ofOperation(requireNonNull(cause), outcome);
     }
 
     public Backlogs backlogs() {

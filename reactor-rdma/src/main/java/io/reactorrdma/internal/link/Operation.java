@@ -98,6 +98,11 @@ public abstract class Operation extends Task {
                 : new InvalidStateException(message, outcome());
     }
 
+    /** Returns its place in its backlog, from 1; see {@link Backlog#mark}. */
+    protected final long sequence() {
+        return sequence;
+    }
+
     /** Returns whether this joined its backlog after {@code other}. */
     public final boolean isBehind(Operation other) {
         return sequence > other.sequence;

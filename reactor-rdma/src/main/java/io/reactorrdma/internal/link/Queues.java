@@ -285,9 +285,10 @@ public final class Queues {
         spare.push(piece);
     }
 
-    /** Once the native endpoint is closed. */
+    /** Once the native endpoint is closed. It may be called again. */
     void close() {
         pieces.stream().filter(piece -> piece.inFlight).forEach(this::recycle);
         cq.unreserved += depths[Piece.Queue.REQUESTS.ordinal()];
+        depths[Piece.Queue.REQUESTS.ordinal()] = 0;
     }
 }

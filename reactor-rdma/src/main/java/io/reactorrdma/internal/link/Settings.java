@@ -12,7 +12,7 @@ public final class Settings {
     public static final int MIN_WINDOW = 4 << 10;
     public static final int MAX_BYTES = 1 << 30;
 
-    private static final int MAX_GRANTS = 4096;
+    public static final int MAX_GRANTS = 4096;
     private static final Duration MIN_HEARTBEAT_TIMEOUT = Duration.ofMillis(100);
     private static final int DEFAULT_QUEUE_DEPTH = 128;
     private static final int MAX_QUEUE_DEPTH = 16_384;

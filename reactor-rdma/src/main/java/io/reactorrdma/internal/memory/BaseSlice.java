@@ -3,6 +3,7 @@ package io.reactorrdma.internal.memory;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /** The accessors of every slice, over whichever buffer holds an offset. */
 abstract class BaseSlice implements Slice {
@@ -209,7 +210,7 @@ abstract class BaseSlice implements Slice {
         do {
             long part = Math.min(total - done, Memory.MAX_ACCESS);
             long from = backwards ? total - done - part : done;
-            put(offset + from, source.slice(from, part).asByteBuffer());
+            put(offset + from, source.slice(from, part).viewAsByteBuffer(ByteOrder.LITTLE_ENDIAN));
             done += part;
         } while (done < total);
     }

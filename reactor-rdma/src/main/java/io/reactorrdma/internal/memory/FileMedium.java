@@ -9,23 +9,23 @@ import java.nio.charset.Charset;
 import java.nio.file.Path;
 import java.util.Objects;
 
-/** An ordinary file, which holds the region's bytes and nothing else. */
-record FileMedium(int fd, long address, long size) implements Medium {
+/** An ordinary file, which holds the region's bytes and nothing else. It keeps the memory mapped. */
+record FileMedium(long handle, Memory memory) implements Medium {
     /** Fills the memory from the file. */
     static FileMedium open(Path path, Memory memory) {
         Path file = real(path);
         Path folder = Objects.requireNonNullElse(file.getParent(), file);
-        int fd = Natives.fileOpen(bytesOf(file), bytesOf(folder), memory.address(), memory.length());
-        if (fd >= 0) {
-            return new FileMedium(fd, memory.address(), memory.length());
+        long result = Natives.fileOpen(bytesOf(file), bytesOf(folder), memory.address(), memory.length());
+        if (result >= 0) {
+            return new FileMedium(result, memory);
         }
         throw cannotOpen(
                 path,
-                switch (fd) {
+                switch ((int) result) {
                     case Errno.EAGAIN -> "another region, of this process or another, has it open. Close that first.";
                     case Errno.ENODEV -> "it is not an ordinary file. For a DAX device, use Rdma.pmem.";
                     case Errno.ENOENT -> "its folder does not exist. Create that first.";
-                    default -> Errno.describe(fd) + ". Check the path, its permissions and the disk.";
+                    default -> Errno.describe(result) + ". Check the path, its permissions and the disk.";
                 });
     }
 
@@ -51,17 +51,17 @@ record FileMedium(int fd, long address, long size) implements Medium {
     public int write(long offset, long length) {
         // Whole words, so that a range that ends inside one cannot leave half of it in the file.
         long from = offset & -Long.BYTES;
-        long to = Math.min(size, (offset + length + Long.BYTES - 1) & -Long.BYTES);
-        return Natives.fileWrite(fd, address, from, to - from);
+        long to = Math.min(memory.length(), (offset + length + Long.BYTES - 1) & -Long.BYTES);
+        return Natives.fileWrite(handle, from, to - from);
     }
 
     @Override
     public int sync() {
-        return Natives.fileSync(fd);
+        return Natives.fileSync(handle);
     }
 
     @Override
     public void close() {
-        Natives.fileClose(fd);
+        Natives.fileClose(handle);
     }
 }

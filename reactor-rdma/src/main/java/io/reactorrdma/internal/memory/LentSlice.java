@@ -1,10 +1,12 @@
 package io.reactorrdma.internal.memory;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
-
 import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -14,6 +16,9 @@ public final class LentSlice extends BaseSlice {
 
     /** The slice that was lent: this one, or the one that this was cut from. */
     private final LentSlice root;
+
+    /** The buffers that this loan has handed out. */
+    private final List<ByteBuffer> views;
 
     private ByteBuffer bytes = NOTHING;
     private int start;
@@ -27,10 +32,12 @@ public final class LentSlice extends BaseSlice {
 
     public LentSlice() {
         root = this;
+        views = new ArrayList<>();
     }
 
     private LentSlice(LentSlice parent, int offset, int length) {
         root = parent.root;
+        views = parent.views;
         bytes = parent.bytes;
         start = parent.start + offset;
         this.length = length;
@@ -54,6 +61,10 @@ public final class LentSlice extends BaseSlice {
 
     public void takeBack() {
         currentLoan++;
+        if (!views.isEmpty()) {
+            views.forEach(view -> view.limit(0));
+            views.clear();
+        }
         if (!bytes.isDirect()) {
             bytes = NOTHING;
         }
@@ -68,8 +79,18 @@ public final class LentSlice extends BaseSlice {
 
     @Override
     public ByteBuffer asByteBuffer() {
+        throw new UnsupportedException(
+                "A decoder's slice has no asByteBuffer(). Use copyToByteBuffer(order) for bytes to"
+                        + " keep, or viewAsByteBuffer(order) to read them in place during the call. A Message's buffer is"
+                        + " ByteOrder.BIG_ENDIAN, and a Slice's numbers are LITTLE_ENDIAN.");
+    }
+
+    @Override
+    public ByteBuffer viewAsByteBuffer(ByteOrder order) {
         checkOpen();
-        return bytes.slice(start, (int) length).asReadOnlyBuffer().order(LITTLE_ENDIAN);
+        ByteBuffer view = bytes.slice(start, (int) length).asReadOnlyBuffer().order(order);
+        views.add(view);
+        return view;
     }
 
     @Override

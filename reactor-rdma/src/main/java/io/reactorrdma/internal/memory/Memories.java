@@ -12,6 +12,7 @@ import java.nio.file.FileSystems;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -51,20 +52,20 @@ public final class Memories {
     }
 
     WholeRegion allocateWhole(long length, Region.Atomics atomics) {
-        return adopt(commit(length), atomics, null);
+        return adopt(commit(length, 1), atomics, null);
     }
 
-    private static Memory commit(long length) {
+    private static Memory commit(long length, int copies) {
         if (length < 0) {
             throw new InvalidArgumentException("A region cannot have " + length + " bytes. Give 0 or more.");
         }
-        FreeMemory.check(length);
+        FreeMemory.check(Math.min(length, Long.MAX_VALUE / copies) * copies);
         return Memory.allocate(length, true);
     }
 
     public Region file(Path path, long length) {
         checkLocal(path);
-        Memory memory = commit(length);
+        Memory memory = commit(length, 2); // the medium keeps a copy to compare with
         try {
             return adopt(memory, Store.Kind.FILE, path, FileMedium.open(path, memory));
         } catch (StorageException e) {
@@ -95,7 +96,10 @@ public final class Memories {
     }
 
     private Region adopt(Memory memory, Store.Kind kind, Path path, Medium medium) {
-        return adopt(memory, Region.Atomics.CPU, new Store(kind, path, medium, syncers, syncs::incrementAndGet));
+        return adopt(
+                memory,
+                Region.Atomics.CPU,
+                new Store(kind, path, memory.length(), medium, syncers, syncs::incrementAndGet));
     }
 
     Persisting persisting() {
@@ -145,7 +149,7 @@ public final class Memories {
         Store store = region.store();
         (store == null ? worker : syncers).runOffPoller(() -> {
             Memory memory = region.memory();
-            StorageException error = store == null ? null : store.close(memory.length());
+            StorageException error = store == null ? null : store.close();
             memory.release();
             allocatedBytes.addAndGet(memory.isOwned() ? -memory.length() : 0);
             regions.remove(region);
@@ -179,6 +183,11 @@ public final class Memories {
                 .filter(domain -> domain.transport() == transport)
                 .mapToLong(Domain::registeredBytes)
                 .sum();
+    }
+
+    /** Writes every file back as it is now. Blocks. */
+    public void writeBack() {
+        regions.stream().map(Backing::store).filter(Objects::nonNull).forEach(Store::writeBack);
     }
 
     /** Closes everything, once the pollers have ended. Blocks, and returns why a file could not be written back. */

@@ -15,6 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -84,7 +85,7 @@ final class RegionPool implements SlicePool {
         // The lease exists before the wait, so that a cancel at any moment finds something to end.
         return Mono.using(
                 () -> new Lease(length),
-                lease -> Mono.create(lease::await).flatMap(use).doOnSuccess(value -> lease.succeeded = true),
+                lease -> Mono.create(lease::await).flatMap(slice -> lease.run(slice, use)),
                 Lease::end);
     }
 
@@ -204,6 +205,33 @@ final class RegionPool implements SlicePool {
             if (atOnce != null) {
                 atOnce.run();
             }
+        }
+
+        /** A cancel cannot stop code that is running, so the slice stays out for as long as it is on this stack. */
+        <T> Mono<T> run(Slice slice, Function<? super Slice, ? extends Mono<T>> use) {
+            return Mono.fromDirect(subscriber -> {
+                Usage held = requireNonNull(usage);
+                if (!held.acquire(Usage.BORROWER)) {
+                    Mono.<T>empty().subscribe(subscriber); // It has been cancelled.
+                    return;
+                }
+                AtomicBoolean holding = new AtomicBoolean(true);
+                Runnable letGo = () -> {
+                    if (holding.getAndSet(false)) {
+                        held.release(Usage.BORROWER);
+                    }
+                };
+                try {
+                    Mono.<T>defer(() -> use.apply(slice))
+                            .doOnSuccess(value -> {
+                                succeeded = true;
+                                letGo.run();
+                            })
+                            .subscribe(subscriber);
+                } finally {
+                    letGo.run();
+                }
+            });
         }
 
         void end() {

@@ -38,6 +38,8 @@ public final class Store {
 
     private final Kind kind;
     private final String name;
+    private final long size;
+    private final Thread atExit = new Thread(null, this::writeBack, "rdma-write-back", 0, false);
     private final Executor threads;
     private final Runnable onSync;
     private volatile Medium medium;
@@ -46,17 +48,32 @@ public final class Store {
     /** Held for a round of writing and syncing. */
     private final Object roundLock = new Object();
 
+    /** Guarded by the round lock. */
+    private boolean closed;
+
     // Guarded by this, which is never held for long.
     private final Set<Runnable> watchers = new HashSet<>();
     private List<Range> waiting = new ArrayList<>();
     private boolean running;
 
-    Store(Kind kind, Path path, Medium medium, Executor threads, Runnable onSync) {
+    Store(Kind kind, Path path, long size, Medium medium, Executor threads, Runnable onSync) {
+        this.size = size;
         this.kind = kind;
         this.medium = medium;
         this.threads = threads;
         this.onSync = onSync;
         name = nameOf(path);
+        if (kind == Kind.FILE) {
+            unlessExiting(() -> Runtime.getRuntime().addShutdownHook(atExit));
+        }
+    }
+
+    private static void unlessExiting(Runnable changeOfHooks) {
+        try {
+            changeOfHooks.run();
+        } catch (IllegalStateException exiting) {
+            // A file that is opened now is written back when it is closed.
+        }
     }
 
     static String nameOf(Path path) {
@@ -149,7 +166,7 @@ public final class Store {
                 ranges = waiting;
                 waiting = new ArrayList<>();
             }
-            if (failure == null && !ranges.isEmpty()) {
+            if (failure == null && !closed && !ranges.isEmpty()) {
                 writeAndSync(ranges);
             }
             error = failure == null ? null : error(RdmaException.Outcome.UNKNOWN);
@@ -188,16 +205,25 @@ public final class Store {
         all.forEach(Guard::run);
     }
 
-    /** Writes a file back whole, and lets go of the medium. Returns why that failed, if it did. Blocks. */
-    @Nullable
-    StorageException close(long length) {
+    /** Writes back all that has changed in a file. Blocks. */
+    void writeBack() {
         if (kind == Kind.FILE) {
             synchronized (this) {
-                waiting.add(new Range(0, length, error -> {}));
+                waiting.add(new Range(0, size, error -> {}));
             }
         }
         round();
-        medium.close();
+    }
+
+    /** Writes back, and lets go of the medium. Returns why that failed, if it did. Blocks. */
+    @Nullable
+    StorageException close() {
+        writeBack();
+        synchronized (roundLock) {
+            closed = true;
+            medium.close();
+        }
+        unlessExiting(() -> Runtime.getRuntime().removeShutdownHook(atExit));
         return failure == null ? null : error(RdmaException.Outcome.UNKNOWN);
     }
 }

@@ -18,6 +18,9 @@ final class Usage {
     static final long OPERATION = 1;
 
     private static final long GRANT = 1L << 32;
+    /** Code of a pool's borrower that is running. Like a grant, it keeps the memory and is no operation. */
+    static final long BORROWER = GRANT;
+
     private static final long WATCHED = 1L << 60;
     private static final long RETIRED = 1L << 61;
     private static final long CLOSED = 1L << 62;

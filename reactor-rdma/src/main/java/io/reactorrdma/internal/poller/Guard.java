@@ -9,6 +9,11 @@ public final class Guard {
 
     private Guard() {}
 
+    /** Loads what {@link #report} needs, which a full heap would not allow. */
+    static void prepare() {
+        FullHeap.prepare();
+    }
+
     public static void run(Runnable action) {
         try {
             action.run();
@@ -17,7 +22,9 @@ public final class Guard {
         }
     }
 
+    /** Never throws. */
     public static void report(Throwable thrown) {
+        FullHeap.awaitRoomAfter(thrown);
         try {
             LOG.error("A subscriber or task threw; the poller carries on", thrown);
         } catch (Throwable ignored) {

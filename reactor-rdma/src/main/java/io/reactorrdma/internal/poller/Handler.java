@@ -10,6 +10,12 @@ public interface Handler {
 
     default void onEvent(Event event) {}
 
+    /**
+     * The heap ran out in the middle of work that may have been this handler's. Whatever cannot go on whole must fail.
+     * If this throws that error again, it is called again.
+     */
+    default void onHeapExhausted() {}
+
     /** The poller is stopping, and waits for this handler to remove itself. */
     void onShutdown();
 }

@@ -21,8 +21,8 @@ public final class Handlers {
     public long add(Handler handler) {
         int index = used.nextClearBit(0);
         if (index == handlers.length) {
-            handlers = Arrays.copyOf(handlers, 2 * index);
             ids = Arrays.copyOf(ids, 2 * index);
+            handlers = Arrays.copyOf(handlers, 2 * index);
         }
         used.set(index);
         handlers[index] = handler;
@@ -39,6 +39,12 @@ public final class Handlers {
 
     public @Nullable Handler find(long id) {
         return ids[(int) id] == id ? handlers[(int) id] : null;
+    }
+
+    void onHeapExhausted() {
+        for (int index = used.nextSetBit(0); index >= 0; index = used.nextSetBit(index + 1)) {
+            requireNonNull(handlers[index]).onHeapExhausted();
+        }
     }
 
     boolean isEmpty() {

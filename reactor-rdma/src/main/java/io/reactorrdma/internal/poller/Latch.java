@@ -30,9 +30,9 @@ public final class Latch {
             if (open) {
                 return;
             }
+            sinks = List.copyOf(waiting);
             failure = error;
             open = true;
-            sinks = List.copyOf(waiting);
             waiting.clear();
             notifyAll();
         }
@@ -57,14 +57,18 @@ public final class Latch {
         });
     }
 
-    /** Blocks until it is open, the time has passed, or the thread is interrupted, which it then still is. */
+    /** Blocks until it is open or the time has passed. An interrupt does not end the wait, and is kept. */
     public synchronized void await(Duration timeout) {
         long deadline = System.nanoTime() + timeout.toNanos();
-        try {
-            for (long left = timeout.toNanos(); !open && left > 0; left = deadline - System.nanoTime()) {
+        boolean interrupted = false;
+        for (long left = timeout.toNanos(); !open && left > 0; left = deadline - System.nanoTime()) {
+            try {
                 TimeUnit.NANOSECONDS.timedWait(this, left);
+            } catch (InterruptedException e) {
+                interrupted = true;
             }
-        } catch (InterruptedException e) {
+        }
+        if (interrupted) {
             Thread.currentThread().interrupt();
         }
     }

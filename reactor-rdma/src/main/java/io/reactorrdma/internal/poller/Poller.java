@@ -10,7 +10,6 @@ import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.jni.WorkRecords;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -36,10 +35,10 @@ public final class Poller {
 
     static {
         Schedulers.registerNonBlockingThreadPredicate(THREADS::contains);
+        Guard.prepare();
     }
 
     private final TaskQueue tasks = new TaskQueue();
-    private final ArrayDeque<Deferred> deferred = new ArrayDeque<>();
     private final Timers timers = new Timers();
     private final Handlers handlers = new Handlers();
     private final AtomicBoolean sleeping = new AtomicBoolean();
@@ -55,6 +54,9 @@ public final class Poller {
     /** Guarded by this, so that nobody wakes a freed handle. */
     private boolean freed;
 
+    private @Nullable Deferred firstDeferred;
+    private @Nullable Deferred lastDeferred;
+    private boolean heapWasExhausted;
     private boolean stopping;
     private boolean onLastCompletion;
     private Runnable afterEnd = () -> {};
@@ -201,7 +203,12 @@ public final class Poller {
     }
 
     void defer(Deferred action) {
-        deferred.add(action);
+        if (lastDeferred == null) {
+            firstDeferred = action;
+        } else {
+            lastDeferred.next = action;
+        }
+        lastDeferred = action;
     }
 
     public long completionCount() {
@@ -230,14 +237,14 @@ public final class Poller {
             try {
                 didWork = pass(didWork);
             } catch (Throwable e) {
-                Guard.report(e);
+                onEscaped(e);
             }
         }
         runTasks(Integer.MAX_VALUE);
         tasks.close();
         runTasks(Integer.MAX_VALUE);
-        while (!deferred.isEmpty()) {
-            Guard.run(deferred.remove()::run);
+        while (firstDeferred != null) {
+            runDeferred();
         }
         timers.clear();
         free();
@@ -245,12 +252,22 @@ public final class Poller {
         THREADS.remove(current);
     }
 
+    /** Subscribers and users' tasks have guards of their own, so this has cut short work of ours, for anybody. */
+    private void onEscaped(Throwable thrown) {
+        Guard.report(thrown);
+        heapWasExhausted |= thrown instanceof OutOfMemoryError;
+    }
+
     private boolean pass(boolean didWork) {
+        if (heapWasExhausted) {
+            heapWasExhausted = false;
+            handlers.onHeapExhausted();
+        }
         int wait = idler.next(didWork);
         tasks.refill();
         boolean ran = runTasks(MAX_TASKS_PER_PASS);
         ran |= runDeferred();
-        if (wait == Idler.NO_WAIT && deferred.isEmpty() && tasks.isEmpty()) {
+        if (wait == Idler.NO_WAIT && firstDeferred == null && tasks.isEmpty()) {
             wait = Idler.SPIN;
         }
         int result = wait > 0 ? turnOrSleep(ran, wait) : Natives.pollerTurn(handle, work.take(), wait);
@@ -276,7 +293,7 @@ public final class Poller {
 
     private int turnOrSleep(boolean ran, int millis) {
         sleeping.set(true);
-        boolean idle = !ran && !stopping && tasks.isEmpty() && deferred.isEmpty();
+        boolean idle = !ran && !stopping && !heapWasExhausted && tasks.isEmpty() && firstDeferred == null;
         if (idle) {
             sleepCount++;
             idler.lag.onSleep();
@@ -297,7 +314,7 @@ public final class Poller {
             try {
                 task.run();
             } catch (Throwable e) {
-                Guard.report(e);
+                onEscaped(e);
             }
         }
         taskCount += count;
@@ -306,15 +323,21 @@ public final class Poller {
 
     /** What these actions defer in turn waits for the next pass. */
     private boolean runDeferred() {
-        int count = deferred.size();
-        for (int i = 0; i < count; i++) {
+        Deferred action = firstDeferred;
+        boolean any = action != null;
+        firstDeferred = null;
+        lastDeferred = null;
+        while (action != null) {
+            Deferred next = action.next;
+            action.next = null;
             try {
-                deferred.remove().run();
+                action.run();
             } catch (Throwable e) {
-                Guard.report(e);
+                onEscaped(e);
             }
+            action = next;
         }
-        return count > 0;
+        return any;
     }
 
     private void dispatchCompletions(int count) {
@@ -324,7 +347,11 @@ public final class Poller {
             onLastCompletion = i == count - 1;
             Handler handler = handlers.find(completions.endpointId());
             if (handler != null) {
-                handler.onCompletion(completions);
+                try {
+                    handler.onCompletion(completions);
+                } catch (Throwable e) {
+                    onEscaped(e);
+                }
             }
         }
     }

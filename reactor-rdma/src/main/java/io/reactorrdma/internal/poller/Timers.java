@@ -57,9 +57,10 @@ public final class Timers {
         return timer;
     }
 
+    /** If one throws, the others stay due. */
     void runDue(long nowNanos) {
         while (!pending.isEmpty() && pending.first().deadline <= nowNanos - origin) {
-            Guard.run(requireNonNull(pending.pollFirst()).action);
+            requireNonNull(pending.pollFirst()).action.run();
         }
     }
 

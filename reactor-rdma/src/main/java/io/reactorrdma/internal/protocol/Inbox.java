@@ -293,4 +293,9 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
             link.wake(); // to see whether the tagged receives are stuck
         }
     }
+
+    @Override
+    public void onSubscriberThrew(Throwable thrown) {
+        link.abortForSubscriber(thrown);
+    }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.internal.link.Settings;
 import io.reactorrdma.internal.wire.Frames;
 import io.reactorrdma.internal.wire.Texts;
 import java.util.HashMap;
@@ -27,8 +28,10 @@ final class LocalGrants {
     /** Throws unless there is room for a grant with this name. */
     void checkRoom(@Nullable String name) {
         if (count >= limit) {
-            throw new LimitException(
-                    "This connection has " + count + " grants. Revoke some first, or raise maxGrants on both ends.");
+            throw new LimitException("This connection has " + count + " grants. Revoke some first, or "
+                    + (limit < Settings.MAX_GRANTS
+                            ? "raise maxGrants on both ends."
+                            : "expose one larger slice in place of many."));
         }
         if (name != null && names.contains(name)) {
             throw new InvalidStateException("\"" + Texts.printable(name)

@@ -14,6 +14,7 @@ final class Notifications implements Outlet.Feeder<Integer> {
     /** How many we hold for want of demand. */
     static final int LIMIT = 1024;
 
+    private final Link link;
     private final ControlQueue control;
     private final Outlet<Integer> outlet;
     private final Stall stall;
@@ -24,6 +25,7 @@ final class Notifications implements Outlet.Feeder<Integer> {
     private boolean ended;
 
     Notifications(Link link, ControlQueue control, int peerLimit) {
+        this.link = link;
         this.control = control;
         this.peerLimit = peerLimit;
         credits = peerLimit;
@@ -76,5 +78,10 @@ final class Notifications implements Outlet.Feeder<Integer> {
     void end(@Nullable RdmaException error) {
         ended = true;
         outlet.end(error);
+    }
+
+    @Override
+    public void onSubscriberThrew(Throwable thrown) {
+        link.abortForSubscriber(thrown);
     }
 }

@@ -6,6 +6,7 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.link.Backlog;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.memory.BufferPool;
@@ -18,6 +19,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The messages that wait to be sent, and who may add to them. */
 final class Outbox {
+    /** Below this, copying a slice costs less than a transfer of its own does. */
+    private static final int GATHER_FROM = 2 << 10;
+
+    /** The same where a transfer is a system call, which copies it anyway. */
+    private static final int GATHER_INTO_SOCKET_FROM = 32 << 10;
+
     private final Link link;
     private final Transfers transfers;
     private final ControlQueue control;
@@ -26,6 +33,7 @@ final class Outbox {
     private final Stall stall;
     private final int maxMessageSize;
     private final int longestWhole;
+    private final int longestCopied;
     private final Backlog messages;
     private final Backlog streams;
     private final AtomicLong pendingBytes = new AtomicLong();
@@ -51,6 +59,10 @@ final class Outbox {
         peerHasTags = (theirs.features() & Hello.TAGS) != 0;
         this.maxMessageSize = maxMessageSize;
         longestWhole = Math.min(maxMessageSize, BufferPool.LARGE - Frames.HEADER);
+        int abilities = link.queues().abilities();
+        boolean socket =
+                Abilities.has(abilities, Abilities.BUFFERS_SENDS) && !Abilities.has(abilities, Abilities.PINS_MEMORY);
+        longestCopied = (socket ? GATHER_INTO_SOCKET_FROM : GATHER_FROM) - 1;
         stall = new Stall(link.counters(), Counters.Credit.WINDOW);
         messages = link.backlogs().add();
         streams = link.backlogs().add();
@@ -107,6 +119,24 @@ final class Outbox {
             throw new LimitException("A message of " + length + " bytes is over this connection's limit of "
                     + maxMessageSize + ". Raise maxMessageSize on both ends, or send it in parts.");
         }
+    }
+
+    /** Returns whether a slice of this length is sent from where it is. */
+    boolean gathers(int length) {
+        return length > longestCopied && !Abilities.has(link.queues().abilities(), Abilities.ONE_SEGMENT);
+    }
+
+    /** Returns a message that may wait: a short slice is copied now, since its sender may refill it. Any thread. */
+    Message detach(Message message) {
+        if (message.slice().isEmpty() || message.length() > longestCopied) {
+            return message;
+        }
+        RegionSlice.of(message.slice().get(), link.memories());
+        Message copy = Message.wrap(message.asByteArray());
+        copy = message.tag().isPresent() ? copy.withTag(message.tag().getAsLong()) : copy;
+        return message.immediate().isPresent()
+                ? copy.withImmediate(message.immediate().getAsInt())
+                : copy;
     }
 
     void checkOpen() {
@@ -205,8 +235,9 @@ final class Outbox {
     }
 
     /** Any thread. */
-    boolean trySend(Message message) {
-        check(message);
+    boolean trySend(Message given) {
+        check(given);
+        Message message = detach(given);
         long cost = (long) message.length() + Frames.MESSAGE_COST;
         // Counted before the check: the poller shuts before it looks at the count, so one of us sees the other.
         long before = triedCost.getAndAdd(cost);
@@ -226,8 +257,8 @@ final class Outbox {
             @Override
             protected void onOutcome(@Nullable Throwable error) {
                 super.onOutcome(error);
-                if (error instanceof RdmaException why) {
-                    link.abort(why);
+                if (error != null) {
+                    link.abortOn(error);
                 }
             }
         };

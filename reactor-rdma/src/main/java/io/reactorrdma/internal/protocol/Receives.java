@@ -74,7 +74,8 @@ final class Receives {
 
     /** Once the link has closed. */
     void close() {
-        completed.forEach(queues.buffers()::release);
-        completed.clear();
+        while (!completed.isEmpty()) {
+            queues.buffers().release(completed.remove());
+        }
     }
 }

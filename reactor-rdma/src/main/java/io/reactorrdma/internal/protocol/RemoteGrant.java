@@ -28,6 +28,7 @@ final class RemoteGrant implements RemoteRegion {
     private final GrantOffer offer;
 
     // The poller's.
+    private final Unflushed unflushed = new Unflushed();
     private int operations;
     private boolean revoked;
     private @Nullable String storageFailure;
@@ -80,6 +81,37 @@ final class RemoteGrant implements RemoteRegion {
         if (--operations == 0 && revoked) {
             session.control.addLong(Frames.REVOKED, offer.id());
         }
+    }
+
+    /** What is outside the region cannot be flushed again. If all of it is, any part may have been meant. */
+    void onFlushFailed(Step<?> flush, long turn) {
+        long from = Math.max(0, flush.offset);
+        boolean inside = flush.offset >= 0 && flush.length() >= 0 && from < length();
+        if (flush.length() != 0) {
+            long to = inside ? from + Math.min(flush.length(), length() - from) : length();
+            unflushed.onFailed(inside ? from : 0, to, flush.isDurableFlush(), turn);
+        }
+    }
+
+    void onFlushed(Step<?> flush, long turn) {
+        if (!unflushed.isEmpty()) {
+            unflushed.onFlushed(flush.offset, flush.offset + flush.length(), flush.isDurableFlush(), turn);
+        }
+    }
+
+    /** Throws if an atomic write in this turn would announce what a flush has failed to prove. */
+    void checkFlushed(long turn, RdmaException.Outcome outcome) {
+        Unflushed.Range range = unflushed.isEmpty() ? null : unflushed.before(turn);
+        if (range == null) {
+            return;
+        }
+        String remedy = range.durable() && offer.durability() == GrantOffer.Durability.NONE
+                ? "This is plain memory, which takes only Flush.VISIBLE. Ask for that, on a new connection or grant."
+                : "Flush them again, with Flush." + (range.durable() ? Flush.DURABLE : Flush.VISIBLE) + ".";
+        throw new AccessException(
+                "An atomic write waits for earlier flushes, and that of " + (range.to() - range.from())
+                        + " bytes at offset " + range.from() + " has failed or was cancelled. " + remedy,
+                outcome);
     }
 
     /** Posts no more, and answers once what is posted has ended. */

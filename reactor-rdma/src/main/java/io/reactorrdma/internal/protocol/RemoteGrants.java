@@ -121,6 +121,11 @@ final class RemoteGrants {
         abstract @Nullable RemoteGrant find();
 
         @Override
+        protected final Link owner() {
+            return session.link;
+        }
+
+        @Override
         protected final Poller poller() {
             return session.link.poller();
         }

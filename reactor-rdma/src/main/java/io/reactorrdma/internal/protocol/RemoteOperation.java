@@ -6,6 +6,7 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.WorkRecords;
 import io.reactorrdma.internal.link.Effect;
+import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.Piece;
 import io.reactorrdma.internal.link.Queues;
 import io.reactorrdma.internal.memory.Buffer;
@@ -30,6 +31,9 @@ abstract class RemoteOperation<T> extends Call<T> {
     private @Nullable RdmaException mistake;
     private boolean admitted;
     private boolean failedFlush;
+
+    /** The steps before this one have no flush that is yet to succeed. */
+    private int proved;
 
     RemoteOperation(CoreSubscriber<? super T> subscriber) {
         super(subscriber);
@@ -59,6 +63,11 @@ abstract class RemoteOperation<T> extends Call<T> {
 
     private Session session() {
         return grant().session();
+    }
+
+    @Override
+    protected final Link owner() {
+        return session().link;
     }
 
     @Override
@@ -130,7 +139,41 @@ abstract class RemoteOperation<T> extends Call<T> {
 
     private void noteFailedFlush() {
         failedFlush = true;
+        // One that was refused comes after all that have been admitted.
+        long turn = admitted ? sequence() : session().link.backlogs().ordered().mark();
+        for (int i = proved; i < stepCount(); i++) {
+            if (step(i).verb == Verb.FLUSH) {
+                grant().onFlushFailed(step(i), turn);
+            }
+        }
         session().flushes.onFailed(this, admitted);
+    }
+
+    /** No flush among the steps before {@code end} is in flight, and none has failed. */
+    private void noteFlushed(int end) {
+        for (; proved < end; proved++) {
+            if (step(proved).verb == Verb.FLUSH) {
+                grant().onFlushed(step(proved), sequence());
+            }
+        }
+    }
+
+    /** Returns whether the current step may begin, which for some is only behind flushes that have succeeded. */
+    private boolean passesFlushes(Step<?> step) {
+        boolean gated = step.verb == Verb.ATOMIC_WRITE
+                || step.returnsWord()
+                || (current() > 0 && step(current() - 1).verb == Verb.FLUSH);
+        if (!gated) {
+            return true;
+        }
+        if (session().flushes.areInFlight()) {
+            return false;
+        }
+        noteFlushed(current());
+        if (step.verb == Verb.ATOMIC_WRITE) {
+            grant().checkFlushed(sequence(), outcome());
+        }
+        return true;
     }
 
     @Override
@@ -157,10 +200,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         }
         for (boolean more = stepCount() > 0; more; more = moveOn(), position = 0) {
             Step<?> step = step(current());
-            boolean gated = step.verb == Verb.ATOMIC_WRITE
-                    || step.returnsWord()
-                    || (current() > 0 && step(current() - 1).verb == Verb.FLUSH);
-            if ((gated && position == 0 && session().flushes.areInFlight()) || !post(step)) {
+            if ((position == 0 && !passesFlushes(step)) || !post(step)) {
                 return false;
             }
         }
@@ -354,6 +394,9 @@ abstract class RemoteOperation<T> extends Call<T> {
 
     @Override
     protected final void onOutcome(@Nullable Throwable error) {
+        if (error == null) {
+            noteFlushed(stepCount());
+        }
         Counters counters = session().link.counters();
         for (int i = 0; i < stepCount(); i++) {
             Step<?> step = step(i);

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Verb;
-import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Poller;
@@ -19,12 +19,6 @@ import reactor.core.CoreSubscriber;
 
 /** One message on its way into transfers: whole if it fits, else in fragments, between which control frames pass. */
 class Send extends Call<Void> {
-    /** Below this, copying a slice costs less than a transfer of its own does. */
-    private static final int GATHER_FROM = 2 << 10;
-
-    /** The same where a transfer is a system call, which copies it anyway. */
-    private static final int GATHER_INTO_SOCKET_FROM = 32 << 10;
-
     /** The least that is worth a fragment in a transfer that holds other frames. */
     private static final int MIN_FRAGMENT = 256;
 
@@ -54,6 +48,11 @@ class Send extends Call<Void> {
         super(subscriber);
         this.outbox = outbox;
         this.message = message;
+    }
+
+    @Override
+    protected final Link owner() {
+        return outbox.link();
     }
 
     @Override
@@ -104,8 +103,7 @@ class Send extends Call<Void> {
             return false;
         }
         int length = message.length();
-        boolean gathers =
-                slice != null && gathers(length, outbox.link().queues().abilities());
+        boolean gathers = slice != null && outbox.gathers(length);
         long registration = gathers
                 ? outbox.link().queues().registration(requireNonNull(slice).memory())
                 : 0;
@@ -127,13 +125,6 @@ class Send extends Call<Void> {
             }
         }
         return true;
-    }
-
-    private static boolean gathers(int length, int abilities) {
-        boolean socket =
-                Abilities.has(abilities, Abilities.BUFFERS_SENDS) && !Abilities.has(abilities, Abilities.PINS_MEMORY);
-        return length >= (socket ? GATHER_INTO_SOCKET_FROM : GATHER_FROM)
-                && !Abilities.has(abilities, Abilities.ONE_SEGMENT);
     }
 
     private boolean sendFragment(long registration) {

@@ -3,6 +3,7 @@ package io.reactorrdma.internal.protocol;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.Operation;
 import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Poller;
@@ -64,6 +65,11 @@ final class SendStream extends Call<Void> {
                 }
             }
         };
+    }
+
+    @Override
+    protected Link owner() {
+        return outbox.link();
     }
 
     @Override
@@ -222,7 +228,7 @@ final class SendStream extends Call<Void> {
                 if (expected-- == 0) {
                     throw Exceptions.failWithOverflow("The publisher emitted more messages than were requested");
                 }
-                accept(message);
+                accept(outbox.detach(message));
             } catch (RuntimeException e) {
                 cancel();
                 onError(e);

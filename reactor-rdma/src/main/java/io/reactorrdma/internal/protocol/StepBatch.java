@@ -81,6 +81,9 @@ final class StepBatch implements RemoteRegion.Batch {
 
     @Override
     public Mono<List<Long>> execute() {
+        if (last == null) {
+            return Mono.error(Call::emptyBatch);
+        }
         List<Step<?>> steps = new ArrayList<>();
         for (StepBatch batch = this; batch != null && batch.last != null; batch = batch.before) {
             steps.add(batch.last);

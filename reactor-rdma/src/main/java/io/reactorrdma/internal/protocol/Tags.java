@@ -179,8 +179,8 @@ final class Tags {
             takeInReturned();
             ended = true;
             cut = cause;
-            List.copyOf(waiting).forEach(receive -> receive.stop(failure()));
         }
+        List.copyOf(waiting).forEach(receive -> receive.stop(failure()));
     }
 
     private @Nullable RdmaException failure() {
@@ -250,6 +250,11 @@ final class Tags {
             private @Nullable T found;
 
             @Override
+            protected Link owner() {
+                return link;
+            }
+
+            @Override
             protected Poller poller() {
                 return link.poller();
             }
@@ -278,6 +283,11 @@ final class Tags {
             super(subscriber);
             this.tag = tag;
             this.ignore = ignore;
+        }
+
+        @Override
+        protected Link owner() {
+            return link;
         }
 
         @Override

@@ -1,9 +1,12 @@
 package io.reactorrdma.internal.reactive;
 
 import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.Operation;
+import io.reactorrdma.internal.poller.FullHeap;
 import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.poller.Task;
@@ -54,7 +57,18 @@ public abstract class Call<T> extends Operation implements Subscription {
         };
     }
 
+    public static RdmaException emptyBatch() {
+        return new InvalidArgumentException(
+                "This batch is empty. Each method of a batch returns a longer one, and leaves"
+                        + " its own unchanged: call execute() on what the last one returns.");
+    }
+
     protected abstract Poller poller();
+
+    /** Returns the link that ends if the subscriber throws, since nobody can tell what is then left waiting on it. */
+    protected @Nullable Link owner() {
+        return null;
+    }
 
     /** On the subscribing thread: checks arguments and pins memory. If it throws, it must hold nothing. */
     protected void prepare() {}
@@ -157,12 +171,26 @@ public abstract class Call<T> extends Operation implements Subscription {
             if (!poller().execute(() -> stop(e))) {
                 stop(e);
             }
+        } catch (Throwable e) {
+            FullHeap.awaitRoomAfter(e);
+            stop(e);
+            throw e;
         }
     }
 
     @Override
-    @SuppressWarnings("ReferenceEquality") // a sentinel
     protected final void onEnd(@Nullable Throwable error) {
+        try {
+            settle(error);
+        } catch (Throwable e) {
+            FullHeap.awaitRoomAfter(e);
+            signalError(e);
+            throw e;
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality") // a sentinel
+    private void settle(@Nullable Throwable error) {
         release();
         if (error == CANCELLED) {
             raise(SETTLED);
@@ -188,7 +216,7 @@ public abstract class Call<T> extends Operation implements Subscription {
             try {
                 subscriber.onError(error);
             } catch (Throwable e) {
-                Guard.report(e);
+                onSubscriberThrew(e);
             }
         }
     }
@@ -200,7 +228,16 @@ public abstract class Call<T> extends Operation implements Subscription {
             }
             subscriber.onComplete();
         } catch (Throwable e) {
-            Guard.report(e);
+            onSubscriberThrew(e);
+        }
+    }
+
+    private void onSubscriberThrew(Throwable thrown) {
+        Link link = owner();
+        if (link == null) {
+            Guard.report(thrown);
+        } else {
+            link.abortForSubscriber(thrown);
         }
     }
 

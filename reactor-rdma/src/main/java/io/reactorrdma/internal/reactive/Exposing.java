@@ -97,6 +97,11 @@ public abstract class Exposing<T> extends Call<T> {
     }
 
     @Override
+    protected final Link owner() {
+        return link;
+    }
+
+    @Override
     protected final Poller poller() {
         return link.poller();
     }

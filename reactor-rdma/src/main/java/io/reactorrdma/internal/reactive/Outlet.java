@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.internal.poller.Deferred;
+import io.reactorrdma.internal.poller.FullHeap;
 import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Poller;
 import java.util.ArrayDeque;
@@ -33,6 +34,11 @@ public final class Outlet<E> {
 
         /** The subscriber or its demand has changed. */
         default void onDemand() {}
+
+        /** A subscriber has thrown, and cannot be told of it: it had cancelled, or it was in its last signal. */
+        default void onSubscriberThrew(Throwable thrown) {
+            Guard.report(thrown);
+        }
     }
 
     private static final int MAX_PER_DRAIN = 4096;
@@ -107,13 +113,13 @@ public final class Outlet<E> {
         waiting.add(element);
     }
 
-    /** Ends the stream: well, after all that waits; or with an error, as soon as there is no demand for more. */
+    /** Ends the stream, well or with an error, after all that waits. */
     public void end(@Nullable Throwable error) {
         if (!ended) {
             ended = true;
             failure = error;
-            drain();
         }
+        drain();
     }
 
     private void scheduleDrain() {
@@ -134,10 +140,15 @@ public final class Outlet<E> {
         if (draining.getAndIncrement() != 0) {
             return;
         }
-        do {
-            draining.set(1);
-            emitWaiting();
-        } while (draining.decrementAndGet() != 0);
+        try {
+            do {
+                draining.set(1);
+                emitWaiting();
+            } while (draining.decrementAndGet() != 0);
+        } catch (Throwable e) {
+            draining.set(0);
+            throw e;
+        }
     }
 
     private void emitWaiting() {
@@ -156,7 +167,7 @@ public final class Outlet<E> {
         }
         if (!ended) {
             feeder.onDemand();
-        } else if (current != null && current.live && (waiting.isEmpty() || failure != null)) {
+        } else if (current != null && current.live && waiting.isEmpty()) {
             current.terminate(failure);
         }
     }
@@ -185,8 +196,8 @@ public final class Outlet<E> {
             try {
                 value = requireNonNull(mapper.apply(element), "The decoder returned null");
             } catch (Throwable e) {
-                terminate(e);
-                return true;
+                onThrown(e);
+                return !(e instanceof OutOfMemoryError); // That is no fault of the element's, so the next may have it.
             }
             if (tap.get() != this) {
                 return false;
@@ -195,9 +206,18 @@ public final class Outlet<E> {
             try {
                 subscriber.onNext(value);
             } catch (Throwable e) {
-                terminate(e);
+                onThrown(e);
             }
             return true;
+        }
+
+        private void onThrown(Throwable thrown) {
+            if (tap.get() == this) {
+                FullHeap.awaitRoomAfter(thrown);
+                terminate(thrown);
+            } else {
+                feeder.onSubscriberThrew(thrown);
+            }
         }
 
         void terminate(@Nullable Throwable error) {
@@ -207,7 +227,15 @@ public final class Outlet<E> {
             if (!ended) {
                 feeder.onDemand();
             }
-            Guard.run(error == null ? subscriber::onComplete : () -> subscriber.onError(error));
+            try {
+                if (error == null) {
+                    subscriber.onComplete();
+                } else {
+                    subscriber.onError(error);
+                }
+            } catch (Throwable e) {
+                feeder.onSubscriberThrew(e);
+            }
         }
 
         @Override

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.reactive;
 
+import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.poller.Task;
 import io.reactorrdma.internal.poller.Timers;
@@ -120,6 +121,8 @@ public final class PollerScheduler implements Scheduler {
                     action.run();
                     again = periodNanos >= 0;
                 }
+            } catch (Throwable e) {
+                Guard.report(e);
             } finally {
                 if (again) {
                     dueNanos += Timers.nanos(Duration.ofNanos(periodNanos));

@@ -5,6 +5,7 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.SplittableRandom;
 
@@ -100,7 +101,9 @@ public final class Payloads implements AutoCloseable {
     }
 
     private boolean isWhole(Slice actual, int index) {
-        return size <= SMALL ? isSmall(actual, index) : actual.asByteBuffer().mismatch(views[index]) < 0;
+        return size <= SMALL
+                ? isSmall(actual, index)
+                : actual.viewAsByteBuffer(ByteOrder.LITTLE_ENDIAN).mismatch(views[index]) < 0;
     }
 
     private boolean isSmall(Slice actual, int index) {

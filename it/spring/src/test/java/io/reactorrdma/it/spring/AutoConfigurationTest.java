@@ -7,9 +7,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
+import io.reactorrdma.RdmaServer;
+import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.rsocket.RdmaClientTransport;
+import io.reactorrdma.spring.RdmaClientCustomizer;
 import io.reactorrdma.spring.RdmaRSocketServer;
+import io.reactorrdma.spring.RdmaServerCustomizer;
 import io.rsocket.exceptions.RejectedException;
 import java.io.IOException;
 import java.lang.reflect.Method;
@@ -26,9 +30,11 @@ import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.rsocket.server.RSocketServerCustomizer;
+import org.springframework.context.ApplicationContextInitializer;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
+import org.springframework.context.support.GenericApplicationContext;
 import org.springframework.core.io.Resource;
 import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
 import org.springframework.messaging.handler.annotation.MessageMapping;
@@ -40,6 +46,7 @@ import reactor.core.publisher.Mono;
 /** A real application, on whichever Boot the class path has. */
 class AutoConfigurationTest {
     private static final Duration TIMEOUT = Duration.ofSeconds(90);
+    private static final String SECRET = "rdma.secret=sixteen bytes or more";
 
     @SpringBootConfiguration(proxyBeanMethods = false)
     @EnableAutoConfiguration
@@ -72,11 +79,14 @@ class AutoConfigurationTest {
     }
 
     private static ConfigurableApplicationContext start(String... properties) {
+        return application(properties).run();
+    }
+
+    private static SpringApplicationBuilder application(String... properties) {
         return new SpringApplicationBuilder(Application.class)
                 .web(WebApplicationType.NONE)
                 .properties("spring.main.banner-mode=off", "logging.level.root=warn")
-                .properties(properties)
-                .run();
+                .properties(properties);
     }
 
     private static String serving() {
@@ -110,12 +120,8 @@ class AutoConfigurationTest {
     @Test
     void servesControllersWithMetersAndHealth() {
         assertThat(SpringBootVersion.getVersion()).isEqualTo(System.getProperty("it.boot"));
-        try (ConfigurableApplicationContext context = start(
-                serving(),
-                "rdma.name=shop",
-                "rdma.pollers=2",
-                "rdma.secret=sixteen bytes or more",
-                "rdma.max-poller-lag=1s")) {
+        try (ConfigurableApplicationContext context =
+                start(serving(), "rdma.name=shop", "rdma.pollers=2", SECRET, "rdma.max-poller-lag=1s")) {
             RdmaClient client = context.getBean(RdmaClient.class);
             assertThat(ask(requester(context, client), "greet").block(TIMEOUT)).isEqualTo("Hello, Ada");
             assertThat(context.getBean(Application.class).customized).isTrue();
@@ -189,5 +195,63 @@ class AutoConfigurationTest {
         }
         assertThat(List.of("\"rdma.spin-time\"", "\"rdma.rsocket.address\"", "Number of poller threads."))
                 .allMatch(words -> metadata.indexOf(words) >= 0);
+    }
+
+    @Test
+    void aSecretThatABeanOfOnesOwnWouldIgnoreFailsTheStart() {
+        ApplicationContextInitializer<GenericApplicationContext> own = context -> context.registerBean(
+                "rdmaServer", RdmaServer.class, () -> RdmaServer.create(context.getBean(Rdma.class)));
+
+        assertThatThrownBy(() ->
+                        application(serving(), SECRET).initializers(own).run().close())
+                .hasMessageContainingAll("rdma.secret", "rdmaServer", "RdmaServerCustomizer");
+        try (ConfigurableApplicationContext context =
+                application(serving()).initializers(own).run()) {
+            assertThat(ask(requester(context, context.getBean(RdmaClient.class)), "greet")
+                            .block(TIMEOUT))
+                    .isEqualTo("Hello, Ada");
+        }
+    }
+
+    @Test
+    void aServiceStaysUpUntilItIsStopped() throws InterruptedException {
+        List<Thread> before = keepingTheJvmUp();
+        List<Thread> added;
+        try (ConfigurableApplicationContext context = start(serving())) {
+            assertThat(context.isRunning()).isTrue();
+            added = keepingTheJvmUp().stream()
+                    .filter(thread -> !before.contains(thread))
+                    .toList();
+        }
+
+        assertThat(added).hasSize(1);
+        added.get(0).join(TIMEOUT.toMillis());
+        assertThat(added.get(0).isAlive()).isFalse();
+    }
+
+    private static List<Thread> keepingTheJvmUp() {
+        return Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> !thread.isDaemon())
+                .toList();
+    }
+
+    @Test
+    void customizersApplyOnTopOfTheProperties() {
+        ApplicationContextInitializer<GenericApplicationContext> customizers = context -> {
+            context.registerBean(RdmaServerCustomizer.class, () -> server -> server.maxMessageSize(5000));
+            context.registerBean(RdmaClientCustomizer.class, () -> client -> client.metadata("from", "here"));
+        };
+        try (ConfigurableApplicationContext context =
+                application(serving(), SECRET).initializers(customizers).run()) {
+            Address address = context.getBean(RdmaRSocketServer.class).address();
+            Connection connection = context.getBean(RdmaClient.class).connectNow(address);
+
+            assertThat(connection.maxMessageSize()).isEqualTo(5000);
+            assertThat(connection.metadata()).containsEntry("from", "here");
+            assertThatThrownBy(
+                            () -> RdmaClient.create(context.getBean(Rdma.class)).connectNow(address))
+                    .hasMessageContaining("secret");
+            connection.dispose();
+        }
     }
 }

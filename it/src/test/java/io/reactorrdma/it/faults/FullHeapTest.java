@@ -1,0 +1,82 @@
+package io.reactorrdma.it.faults;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Where;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.publisher.Flux;
+
+/** A server whose heap is full for a while. */
+class FullHeapTest extends Fault {
+    /** An endless stream of numbers, and their echoes. */
+    private static final class Echoes {
+        final Connection connection;
+        volatile long next;
+        volatile boolean skipped;
+        volatile boolean failed;
+
+        Echoes(Connection connection) {
+            this.connection = connection;
+            connection.receive(echo -> echo.getLong(0)).subscribe(this::onEcho, error -> failed = true);
+            Flux<Message> numbers = Flux.range(0, Integer.MAX_VALUE)
+                    .map(i -> Message.wrap(ByteBuffer.allocate(100)
+                            .putLong(Long.reverseBytes(i))
+                            .array()));
+            connection.send(numbers).onErrorComplete().subscribe();
+        }
+
+        private void onEcho(long number) {
+            skipped |= number != next;
+            next = number + 1;
+        }
+
+        void awaitMoreOrAFailure() {
+            long goal = next + 20_000; // Two windows hold fewer.
+            eventually("it goes on or fails", () -> failed || next > goal);
+            assertThat(skipped).as("whether it has skipped a message").isFalse();
+        }
+    }
+
+    /** The longer time outlasts the poller's own wait for room. */
+    @ParameterizedTest
+    @ValueSource(strings = {"100", "3000"})
+    void eachStreamGoesOnWholeOrFailsAndTheServerRecovers(String millis) {
+        List<String> command =
+                Child.java("-Xmx48m", "-D" + Where.ADDRESS + "=" + Where.freeAddress(), Starving.class.getName());
+        try (Child server = new Child(new ProcessBuilder(command))) {
+            String address = server.nextLine();
+            List<Echoes> all = Stream.generate(
+                            () -> new Echoes(rig.keep(await(rig.client().connect(address)))))
+                    .limit(8)
+                    .toList();
+            all.forEach(Echoes::awaitMoreOrAFailure);
+            assertThat(all).noneMatch(echoes -> echoes.failed);
+
+            server.type(millis);
+            skipTo(server, "recovered");
+
+            all.forEach(Echoes::awaitMoreOrAFailure);
+            Connection fresh = rig.keep(await(rig.client().connect(address)));
+            assertEchoes(fresh);
+            fresh.dispose();
+            all.forEach(echoes -> echoes.connection.dispose());
+            server.type("");
+            skipTo(server, "ended");
+        }
+    }
+
+    private static void skipTo(Child server, String wanted) {
+        for (String line = server.nextLine(); !line.equals(wanted); line = server.nextLine()) {
+            System.out.println(line);
+        }
+    }
+}
