@@ -33,6 +33,7 @@
     <boot.version>3.5.16</boot.version>
     <boot.newest>4.2.0</boot.newest>
     <!-- The versions that Spring Boot 3.5 manages. -->
+    <blockhound.version>1.0.13.RELEASE</blockhound.version>
     <rsocket.version>1.1.5</rsocket.version>
     <spring.version>6.2.19</spring.version>
     <reactor.version>3.7.19</reactor.version>

@@ -88,7 +88,7 @@
     <dependency>
       <groupId>io.projectreactor.tools</groupId>
       <artifactId>blockhound</artifactId>
-      <version>1.0.13.RELEASE</version>
+      <version>${blockhound.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -113,12 +113,13 @@ static int touch_window(struct shm_endpoint *endpoint, uint64_t memory_id, uint6
 }
 
 static bool fuzz_windows(struct shm_endpoint *endpoint) {
-    struct shm_mapping mapping = {.memory_id = 1, .length = MAPPED, .address = calloc(1, MAPPED)};
+    struct shm_pages pages = {.length = MAPPED, .address = calloc(1, MAPPED)};
+    struct shm_mapping mapping = {.memory_id = 1, .pages = &pages};
     rr_list_init(&mapping.node);
     rr_list_append(&endpoint->peer_mappings, &mapping.node);
     int result = touch_window(endpoint, 1, MAPPED);
     rr_list_remove(&mapping.node);
-    free(mapping.address);
+    free(pages.address);
     return result == SHM_DONE;
 }
 

@@ -177,6 +177,8 @@ struct rr_transport {
                        uint32_t access, struct rr_window **out);
     /* For a window that was never bound, or whose RR_INVALIDATE has completed. */
     void (*window_close)(struct rr_endpoint *endpoint, struct rr_window *window);
+    /* Optional. Fails if this end lacks what it takes to use a key of the peer's. */
+    int (*key_check)(struct rr_endpoint *endpoint, uint64_t key);
 
     /*
      * Posts records of one endpoint, never more than its queues hold. Each yields one completion,

@@ -55,6 +55,11 @@ static jlong peerOfSender(JNIEnv *env, jclass type, jlong handle, jlong source, 
     return endpoint->transport->peer_of_sender(endpoint, source, (const uint8_t *)bytes);
 }
 
+static jint endpointCheckKey(JNIEnv *env, jclass type, jlong handle, jlong key) {
+    struct rr_endpoint *endpoint = rr_pointer(handle);
+    return endpoint->transport->key_check ? endpoint->transport->key_check(endpoint, key) : 0;
+}
+
 static void endpointTrim(JNIEnv *env, jclass type, jlong handle) {
     struct rr_endpoint *endpoint = rr_pointer(handle);
     if (endpoint->transport->endpoint_trim) {
@@ -160,6 +165,7 @@ jint rr_register_endpoint(JNIEnv *env, jclass natives) {
         RR_NATIVE(endpointCreate, "(J[BI[BIJLjava/nio/ByteBuffer;)I"),
         RR_NATIVE(peerFind, "(J[BIJI)J"),
         RR_NATIVE(peerOfSender, "(JJ[B)J"),
+        RR_NATIVE(endpointCheckKey, "(JJ)I"),
         RR_NATIVE(endpointTrim, "(J)V"),
         RR_NATIVE(endpointAdopt, "(JJJ)I"),
         RR_NATIVE(endpointOpen, "(JJJJIII)I"),

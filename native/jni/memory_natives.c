@@ -1,8 +1,16 @@
 #include "../memory/memory.h"
 #include "natives.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
+
+/* Headers from before Linux 5.14 lack these. */
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
 
 static jlong memoryAllocate(JNIEnv *env, jclass type, jlong length, jboolean shareable,
                             jintArray fd) {
@@ -27,6 +35,22 @@ static jobject bufferAt(JNIEnv *env, jclass type, jlong address, jint length) {
 
 static jlong bufferAddress(JNIEnv *env, jclass type, jobject buffer) {
     return rr_handle(0, (*env)->GetDirectBufferAddress(env, buffer));
+}
+
+/* Every direct buffer is a MappedByteBuffer, and only this field tells which has a file. */
+static jboolean bufferIsMappedFile(JNIEnv *env, jclass type, jobject buffer) {
+    jfieldID fd = (*env)->GetFieldID(env, (*env)->GetObjectClass(env, buffer), "fd",
+                                     "Ljava/io/FileDescriptor;");
+    return fd && (*env)->GetObjectField(env, buffer, fd);
+}
+
+static jboolean memoryFaults(JNIEnv *env, jclass type, jlong address, jlong length,
+                             jboolean writes) {
+    jlong into_page = address % sysconf(_SC_PAGESIZE);
+    return length > 0 &&
+           madvise(rr_pointer(address - into_page), length + into_page,
+                   writes ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) != 0 &&
+           (errno == EFAULT || errno == EHWPOISON);
 }
 
 static jlong memlockLimit(JNIEnv *env, jclass type) {
@@ -62,6 +86,8 @@ jint rr_register_memory(JNIEnv *env, jclass natives) {
         RR_NATIVE(memoryUnmap, "(JJ)V"),
         RR_NATIVE(bufferAt, "(JI)Ljava/nio/ByteBuffer;"),
         RR_NATIVE(bufferAddress, "(Ljava/nio/ByteBuffer;)J"),
+        RR_NATIVE(bufferIsMappedFile, "(Ljava/nio/ByteBuffer;)Z"),
+        RR_NATIVE(memoryFaults, "(JJZ)Z"),
         RR_NATIVE(memlockLimit, "()J"),
         RR_NATIVE(memoryRegister, "(JJJIZII)J"),
         RR_NATIVE(memoryDeregister, "(J)V"),

@@ -1,5 +1,7 @@
 #include "natives.h"
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <string.h>
 
 void rr_copy_text(JNIEnv *env, jbyteArray text, char *out, size_t capacity) {
@@ -38,6 +40,22 @@ static jstring errorName(JNIEnv *env, jclass type, jint error) {
     return (*env)->NewStringUTF(env, ascii);
 }
 
+/* Shading renames the class, so its name is taken from ours: reactor-rdma-CLASS-NUMBER.so. */
+static jclass find_natives(JNIEnv *env) {
+    static const char prefix[] = "/reactor-rdma-";
+    Dl_info library;
+    const char *file = dladdr(prefix, &library) ? strrchr(library.dli_fname, '/') : NULL;
+    if (!file || strncmp(file, prefix, sizeof prefix - 1) != 0) {
+        return NULL;
+    }
+    char name[NAME_MAX + 1] = {0};
+    const char *from = file + sizeof prefix - 1;
+    for (size_t i = 0; i < NAME_MAX && from[i] && from[i] != '-'; i++) {
+        name[i] = (char)(from[i] == '.' ? '/' : from[i]);
+    }
+    return (*env)->FindClass(env, name);
+}
+
 JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
     static const JNINativeMethod methods[] = {
         RR_NATIVE(abi, "()I"),
@@ -47,7 +65,7 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
     if ((*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_1_8) != JNI_OK) {
         return JNI_ERR;
     }
-    jclass natives = (*env)->FindClass(env, "io/reactorrdma/internal/jni/Natives");
+    jclass natives = find_natives(env);
     if (!natives || (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods)) != JNI_OK ||
         rr_register_memory(env, natives) != JNI_OK || rr_register_poller(env, natives) != JNI_OK ||
         rr_register_storage(env, natives) != JNI_OK ||

@@ -22,10 +22,17 @@ int rdm_line_dial(struct rdm_line *line, const struct sockaddr_storage *address)
         socket(remote->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     int yes = 1;
     if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes) != 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
         (connect(fd, remote, rr_address_length(remote)) != 0 && errno != EINPROGRESS)) {
         return -errno;
     }
-    return 0;
+    /* Where nobody listens, the kernel may pick that very port for our end, and we would answer
+     * ourselves. */
+    struct sockaddr_storage local = {0};
+    socklen_t length = sizeof local;
+    bool looped = getsockname(fd, (struct sockaddr *)&local, &length) == 0 &&
+                  memcmp(&local, remote, length) == 0;
+    return looped ? -ECONNREFUSED : 0;
 }
 
 int rdm_line_flush(struct rdm_line *line) {

@@ -2,6 +2,7 @@
 #include "shm.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -34,6 +35,8 @@ static bool greet(struct rr_watch *watch, struct rr_event *event) {
     }
     event->kind = RR_EVENT_REQUEST;
     event->endpoint = &endpoint->base;
+    (void)snprintf(event->peer.host, sizeof event->peer.host, "pid-%d",
+                   shm_socket_peer_pid(watch->fd));
     event->data_length = length;
     memcpy(event->data, note.data, length);
     return true;

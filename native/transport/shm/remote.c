@@ -1,30 +1,28 @@
 /* One-sided operations: the initiator checks the peer's key, then does the copy itself. */
-#include "../../memory/memory.h"
+
 #include "shm.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #define MAX_PEER_MAPPINGS (2 * SHM_WINDOWS)
 
 int shm_remote_map(struct shm_endpoint *endpoint, const struct shm_note *note, int fd) {
-    if (fd < 0 || note->length == 0 || endpoint->peer_mapping_count == MAX_PEER_MAPPINGS) {
+    if ((fd < 0 && fd != -EMFILE) || note->length == 0 ||
+        endpoint->peer_mapping_count == MAX_PEER_MAPPINGS) {
         return -EPROTO;
     }
     struct shm_mapping *mapping = calloc(1, sizeof *mapping);
     if (!mapping) {
         return -ENOMEM;
     }
-    void *address = NULL;
-    int error = rr_memfd_map(fd, note->length, &address);
-    if (error) {
+    int error = fd < 0 ? 0 : shm_pages_get(fd, note, &mapping->pages);
+    if (error && error != -ENOMEM) {
         free(mapping);
         return error;
     }
     mapping->memory_id = note->memory_id;
-    mapping->length = note->length;
-    mapping->address = address;
+
     rr_list_init(&mapping->node);
     rr_list_append(&endpoint->peer_mappings, &mapping->node);
     endpoint->peer_mapping_count++;
@@ -32,7 +30,9 @@ int shm_remote_map(struct shm_endpoint *endpoint, const struct shm_note *note, i
 }
 
 static void unmap(struct shm_endpoint *endpoint, struct shm_mapping *mapping) {
-    (void)munmap(mapping->address, mapping->length);
+    if (mapping->pages) {
+        shm_pages_put(mapping->pages);
+    }
     free(mapping);
     endpoint->peer_mapping_count--;
 }
@@ -84,6 +84,29 @@ static bool within(uint64_t offset, uint64_t length, uint64_t bound) {
     return offset <= bound && length <= bound - offset;
 }
 
+static int find_pages(struct shm_endpoint *endpoint, uint64_t memory_id,
+                      const struct shm_pages **out) {
+    const struct shm_mapping *mapping = shm_mapping_find(&endpoint->peer_mappings, memory_id);
+    if (!mapping) {
+        /* The descriptor was sent before the key was published, so it is in the socket. */
+        int error = shm_endpoint_read_notes(endpoint);
+        mapping = shm_mapping_find(&endpoint->peer_mappings, memory_id);
+        if (error) {
+            return error;
+        }
+    }
+    *out = mapping ? mapping->pages : NULL;
+    return mapping && !mapping->pages ? -EMFILE : 0;
+}
+
+/* A key that is dead passes, and fails when it is used. */
+int shm_remote_check(struct rr_endpoint *base, uint64_t key) {
+    struct shm_endpoint *endpoint = shm_endpoint_of(base);
+    const struct shm_window_entry *entry = &endpoint->theirs->windows[key % SHM_WINDOWS];
+    const struct shm_pages *pages = NULL;
+    return atomic_load(&entry->key) == key ? find_pages(endpoint, entry->memory_id, &pages) : 0;
+}
+
 static int locate(struct shm_endpoint *endpoint, const struct rr_work *work, uint8_t **out) {
     const struct shm_window_entry *entry =
         &endpoint->theirs->windows[work->remote_key % SHM_WINDOWS];
@@ -98,19 +121,12 @@ static int locate(struct shm_endpoint *endpoint, const struct rr_work *work, uin
     if (!(once->access & access_needed(work)) || !within(offset, remote_length(work), length)) {
         return -EACCES;
     }
-    const struct shm_mapping *mapping = shm_mapping_find(&endpoint->peer_mappings, memory_id);
-    if (!mapping) {
-        /* The descriptor was sent before the key was published, so it is in the socket. */
-        int error = shm_endpoint_read_notes(endpoint);
-        if (error) {
-            return error;
-        }
-        mapping = shm_mapping_find(&endpoint->peer_mappings, memory_id);
+    const struct shm_pages *pages = NULL;
+    int error = find_pages(endpoint, memory_id, &pages);
+    if (error || !pages || !within(memory_offset, length, pages->length)) {
+        return error ? error : -EPROTO;
     }
-    if (!mapping || !within(memory_offset, length, mapping->length)) {
-        return -EPROTO;
-    }
-    *out = mapping->address + memory_offset + offset;
+    *out = (uint8_t *)pages->address + memory_offset + offset;
     return 0;
 }
 

@@ -51,12 +51,20 @@ struct shm_queue {
     bool error_reported;
 };
 
+/* A peer's region in our address space. */
+struct shm_pages {
+    uint64_t identity[4];
+    void *address;
+    uint64_t length;
+    uint32_t users;
+};
+
 /* Memory that we have passed to the peer, or that the peer has passed to us. */
 struct shm_mapping {
     struct rr_list node;
     uint64_t memory_id;
-    uint64_t length;
-    uint8_t *address; /* only for the peer's */
+    struct shm_pages
+        *pages;       /* only for the peer's; NULL if we had no descriptor or mapping to spare */
     uint32_t windows; /* only for ours */
 };
 
@@ -114,8 +122,13 @@ int shm_socket_listen(const char *name);
 int shm_socket_connect(const char *name);
 /* Returns `fd` if its peer is our own user; else closes it. */
 int shm_socket_keep_if_ours(int fd);
+/* Returns the peer's process, or 0 if that is in another namespace. */
+int shm_socket_peer_pid(int fd);
 int shm_note_send(int socket_fd, struct shm_note *note, size_t data_length, int passed_fd);
-/* Returns the length of the data; -EAGAIN if there is no note, -ECONNRESET if none will come. */
+/*
+ * Returns the length of the data; -EAGAIN if there is no note, -ECONNRESET if none will come. If
+ * the descriptor of a SHM_SHARE was lost to the limit on open files, `passed_fd` is -EMFILE.
+ */
 int shm_note_receive(int socket_fd, struct shm_note *note, int *passed_fd);
 
 /* listener.c */
@@ -184,10 +197,15 @@ int shm_window_invalidate(struct shm_endpoint *endpoint, const struct rr_window 
 struct shm_mapping *shm_mapping_find(struct rr_list *mappings, uint64_t memory_id);
 void shm_windows_free(struct shm_endpoint *endpoint);
 
+/* pages.c: any thread */
+int shm_pages_get(int fd, const struct shm_note *note, struct shm_pages **out);
+void shm_pages_put(struct shm_pages *pages);
+
 /* remote.c: the peer's memory, as we see it */
 int shm_remote_map(struct shm_endpoint *endpoint, const struct shm_note *note, int fd);
 int shm_remote_unmap(struct shm_endpoint *endpoint, uint64_t memory_id);
 int shm_remote_execute(struct shm_endpoint *endpoint, const struct rr_work *work, uint64_t *budget);
+int shm_remote_check(struct rr_endpoint *base, uint64_t key);
 void shm_remote_free(struct shm_endpoint *endpoint);
 
 #endif

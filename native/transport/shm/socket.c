@@ -2,7 +2,11 @@
 #include "shm.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -34,15 +38,56 @@ static int open_socket(const char *name, struct sockaddr_un *address, socklen_t 
     return fd < 0 ? -errno : fd;
 }
 
+/* Returns the number at `place` in a file of them, or -1. */
+static long long number_in(const char *path, int place) {
+    char text[64] = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool was_read = fd >= 0 && read(fd, text, sizeof text - 1) > 0;
+    if (fd >= 0) {
+        close(fd);
+    }
+    long long number = -1;
+    char *rest = text;
+    for (int i = 0; was_read && i <= place; i++) {
+        number = strtoll(rest, &rest, 10);
+    }
+    return number;
+}
+
+static uid_t overflow_uid = 65534;
+
+static void find_overflow_uid(void) {
+    long long found = number_in("/proc/sys/kernel/overflowuid", 0);
+    overflow_uid = found < 0 ? overflow_uid : (uid_t)found;
+}
+
+/*
+ * The kernel shows every user that our namespace does not map as one and the same, nobody. If that
+ * is our name too, the peer must prove itself otherwise: only our own user's processes take a
+ * signal.
+ */
+static bool is_our_user(const struct ucred *peer) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_overflow_uid);
+    return peer->uid == geteuid() &&
+           (peer->uid != overflow_uid || (peer->pid > 0 && kill(peer->pid, 0) == 0) ||
+            number_in("/proc/self/uid_map", 2) == UINT32_MAX);
+}
+
+static struct ucred peer_of(int fd) {
+    struct ucred peer = {.uid = (uid_t)-1};
+    socklen_t length = sizeof peer;
+    (void)getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+    return peer;
+}
+
 /* Anybody can bind or reach an abstract name, so each end checks who the other is. */
 int shm_socket_keep_if_ours(int fd) {
-    struct ucred peer;
-    socklen_t length = sizeof peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 || peer.uid != geteuid()) {
-        return fail(fd, -EPERM);
-    }
-    return fd;
+    struct ucred peer = peer_of(fd);
+    return is_our_user(&peer) ? fd : fail(fd, -EPERM);
 }
+
+int shm_socket_peer_pid(int fd) { return peer_of(fd).pid; }
 
 int shm_socket_listen(const char *name) {
     struct sockaddr_un address;
@@ -114,6 +159,8 @@ int shm_note_receive(int socket_fd, struct shm_note *note, int *passed_fd) {
     } else if ((size_t)length < NOTE_HEADER || (message.msg_flags & MSG_TRUNC) ||
                note->magic != SHM_MAGIC || note->version != SHM_VERSION) {
         error = -EPROTO;
+    } else if ((message.msg_flags & MSG_CTRUNC) && note->kind == SHM_SHARE && *passed_fd < 0) {
+        *passed_fd = -EMFILE;
     } else if (message.msg_flags & MSG_CTRUNC) {
         error = -EMFILE;
     }

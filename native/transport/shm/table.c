@@ -94,5 +94,6 @@ const struct rr_transport rr_shm_transport = {
     .endpoint_close = shm_endpoint_close,
     .window_open = shm_window_open,
     .window_close = shm_window_close,
+    .key_check = shm_remote_check,
     .post = shm_post,
 };

@@ -1,5 +1,6 @@
 /** RDMA for reactive services. Start at {@link io.reactorrdma.Rdma}. */
 module io.reactorrdma {
+    requires jdk.management;
     requires transitive micrometer.core;
     requires transitive micrometer.observation;
     requires transitive org.jspecify;
@@ -8,6 +9,7 @@ module io.reactorrdma {
     requires static com.fasterxml.jackson.annotation;
     requires static io.netty.buffer;
     requires static io.netty.common;
+    requires static reactor.blockhound;
     requires static rsocket.core;
     requires static spring.beans;
     requires static spring.boot;

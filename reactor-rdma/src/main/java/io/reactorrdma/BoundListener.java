@@ -14,6 +14,7 @@ import io.reactorrdma.internal.link.Stations;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Latch;
+import io.reactorrdma.internal.poller.LogThrottle;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.poller.Timers;
 import io.reactorrdma.internal.reactive.Call;
@@ -50,6 +51,7 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
     private final BiConsumer<Acceptor.Request, BoundListener> accept;
     private final Seats seats;
     private final Latch ended = new Latch();
+    private final LogThrottle untaken = new LogThrottle();
     private volatile @Nullable Acceptors acceptor;
     private volatile boolean stopping;
 
@@ -130,10 +132,15 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
             peer.dispose();
             return;
         }
+        peer.onHandlerStart();
         Disposable running = run(peer, handler);
         peer.onDispose().subscribe(null, Guard::report, () -> {
+            peer.loss()
+                    .ifPresent(why ->
+                            seats.log().log(LOG::info, "Lost the client at " + peer.remoteAddress() + ". " + why));
             if (!peer.endedGracefully()) {
                 Guard.run(running::dispose);
+                logUntaken(peer);
             }
             endIf(() -> {
                 served.remove(peer);
@@ -144,18 +151,34 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
         });
     }
 
-    private static Disposable run(Served peer, Supplier<? extends Publisher<Void>> handler) {
+    private Disposable run(Served peer, Supplier<? extends Publisher<Void>> handler) {
         Consumer<Throwable> onError = error -> {
             log(peer, error);
             peer.onHandlerEnd(error);
         };
         try {
             return Flux.defer(handler)
+                    .doOnCancel(() -> {
+                        if (peer.endedGracefully()) {
+                            logUntaken(peer);
+                        }
+                    })
+                    .doFinally(signal -> peer.onHandlerGone())
                     .contextWrite(Context.of(peer, true))
                     .subscribe(null, onError, () -> peer.onHandlerEnd(null));
         } catch (Throwable fatal) {
             onError.accept(fatal); // Reactor throws a linkage error instead of signalling it
             return Disposables.disposed();
+        }
+    }
+
+    private void logUntaken(Served peer) {
+        int count = peer.onHandlerGone();
+        if (count > 0) {
+            untaken.log(
+                    LOG::warn,
+                    "The handler for " + peer.remoteAddress() + " has ended, and never took " + count
+                            + " messages that had arrived.");
         }
     }
 
@@ -205,13 +228,14 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
     @Override
     public Mono<Void> close(Duration timeout) {
         requireNonNull(timeout, "timeout");
-        return ended.after(() -> {
+        Mono<Void> closing = ended.after(() -> {
             stopAccepting().forEach(Served::windDown);
             poller().execute(() -> {
                 Timers.Timer timer = poller().timers().after(timeout, this::abort);
                 ended.asMono().subscribe(null, Guard::report, () -> poller().execute(timer::cancel));
             });
         });
+        return poller().watchdog().guard(closing, timeout, any -> true);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.reactorrdma;
 
 import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import java.time.Duration;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
@@ -13,8 +14,10 @@ public interface Listener extends Disposable {
     /**
      * Stops accepting, has the clients finish, and closes each connection gracefully once its handler has completed or
      * waits for {@code onDispose()}. Aborts what is left after {@code timeout}. Completes when all have ended and the
-     * address is free. Cancelling does not stop it. Signals on a poller.
+     * address is free. If a poller is blocked at the timeout, this fails with {@code RdmaTimeoutException}. Cancelling
+     * does not stop it. Signals on a poller.
      */
+    @CheckReturnValue
     Mono<Void> close(Duration timeout);
 
     /** Stops accepting, aborts the connections, and cancels the handlers that still run. */
@@ -22,5 +25,6 @@ public interface Listener extends Disposable {
     void dispose();
 
     /** Completes when it has stopped accepting, in whatever way, and its connections have ended. */
+    @CheckReturnValue
     Mono<Void> onDispose();
 }

@@ -14,6 +14,7 @@ import io.reactorrdma.error.StorageException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.info.RdmaInfo;
 import io.reactorrdma.info.RdmaStatus;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.internal.endpoint.LinkedDatagrams;
 import io.reactorrdma.internal.endpoint.LinkedGroup;
 import io.reactorrdma.internal.info.Findings;
@@ -60,7 +61,7 @@ public final class Rdma implements Disposable {
 
     private Rdma(Builder builder) {
         String name = builder.name != null ? builder.name : "rdma-" + UNNAMED.incrementAndGet();
-        stations = new Stations(name, builder.cpus, builder.spin, Mask.of(builder.disabled));
+        stations = new Stations(name, builder.cpus, builder.spin, Mask.of(builder.disabled), builder.budget);
         try {
             Watching watching = builder.watching;
             instruments =
@@ -71,6 +72,7 @@ public final class Rdma implements Disposable {
         }
     }
 
+    @CheckReturnValue
     public static Builder builder() {
         return Builder.DEFAULTS;
     }
@@ -120,19 +122,23 @@ public final class Rdma implements Disposable {
     }
 
     /** Allocates a region for each subscriber, on Reactor's bounded elastic scheduler, and signals there. */
+    @CheckReturnValue
     public Mono<Region> allocateAsync(long length) {
         return allocateAsync(length, Region.Atomics.CPU);
     }
 
     /** Like {@link #allocateAsync(long)}, and says who performs the region's atomics. */
+    @CheckReturnValue
     public Mono<Region> allocateAsync(long length, Region.Atomics atomics) {
         return Allocation.of(() -> allocate(length, atomics));
     }
 
     /**
-     * Returns a region over what remains of a direct buffer, which it keeps reachable until it is closed. Do not free
-     * the buffer yourself before then. Like freeing it, truncating a mapped file or filling the disk under a sparse one
-     * crashes the JVM. A shm peer cannot map such memory, so there the owner's poller does the copying.
+     * Returns a region over what remains of a direct buffer, which it keeps reachable until it is closed. Once {@link
+     * Region#close()} has returned, no byte of the buffer is touched; do not free it before then. A shm peer cannot map
+     * such memory, so there the owner's poller does the copying. So it does for a mapped file on every transport; if
+     * that is truncated, or its disk fills, operations on what is missing fail. It takes no atomics, and no endpoint
+     * can use it.
      */
     public Region wrap(ByteBuffer buffer) {
         return memories().wrap(buffer);
@@ -152,6 +158,7 @@ public final class Rdma implements Disposable {
     }
 
     /** Opens a file for each subscriber, on Reactor's bounded elastic scheduler, and signals there. */
+    @CheckReturnValue
     public Mono<Region> fileAsync(Path path, long length) {
         return Allocation.of(() -> file(path, length));
     }
@@ -198,12 +205,14 @@ public final class Rdma implements Disposable {
      * Binds a datagram endpoint for each subscriber, and emits it on its poller. The address is a {@code verbs} one on
      * a device, or a {@code fabric} one, where the default provider is {@code udp}.
      */
+    @CheckReturnValue
     public Mono<DatagramEndpoint> datagramEndpoint(Address address) {
         requireNonNull(address, "address");
         return Mono.defer(() -> LinkedDatagrams.bind(stations.next(), address));
     }
 
     /** Like {@link #datagramEndpoint(Address)}; a bad address fails the {@code Mono}. */
+    @CheckReturnValue
     public Mono<DatagramEndpoint> datagramEndpoint(String address) {
         return Mono.defer(() -> datagramEndpoint(Address.parse(address)));
     }
@@ -245,6 +254,7 @@ public final class Rdma implements Disposable {
     }
 
     /** Completes when a dispose has finished; fails if that could not write a file back. */
+    @CheckReturnValue
     public Mono<Void> onDispose() {
         return stations.ended().asMono();
     }
@@ -254,6 +264,7 @@ public final class Rdma implements Disposable {
     /** The settings of an {@link Rdma}. Immutable: each method returns a new builder. */
     public static final class Builder {
         private static final int MAX_POLLERS = 256;
+        private static final long MIN_BUDGET = 1 << 20;
         private static final int UNPINNED = -1;
         private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._-]{1,40}");
         private static final Builder DEFAULTS = new Builder(
@@ -261,15 +272,19 @@ public final class Rdma implements Disposable {
                 new Watching(null, false, ObservationRegistry.NOOP),
                 new int[] {UNPINNED},
                 Duration.ofNanos(100_000),
-                0);
+                0,
+                Runtime.getRuntime().maxMemory() / 2);
 
         private final @Nullable String name;
         private final Watching watching;
         private final int[] cpus;
         private final Duration spin;
         private final int disabled;
+        private final long budget;
 
-        private Builder(@Nullable String name, Watching watching, int[] cpus, Duration spin, int disabled) {
+        private Builder(
+                @Nullable String name, Watching watching, int[] cpus, Duration spin, int disabled, long budget) {
+            this.budget = budget;
             this.name = name;
             this.watching = watching;
             this.cpus = cpus;
@@ -278,14 +293,16 @@ public final class Rdma implements Disposable {
         }
 
         /** Sets the name that its threads and the {@code name} tag of its meters carry. The default is numbered. */
+        @CheckReturnValue
         public Builder name(String value) {
             if (!NAME.matcher(value).matches()) {
                 throw new InvalidArgumentException("A name is 1 to 40 letters, digits, dots, hyphens or underscores.");
             }
-            return new Builder(value, watching, cpus, spin, disabled);
+            return new Builder(value, watching, cpus, spin, disabled, budget);
         }
 
         /** Publishes meters there until the {@code Rdma} is disposed. The default is none. */
+        @CheckReturnValue
         public Builder meterRegistry(MeterRegistry value) {
             return with(new Watching(requireNonNull(value, "registry"), watching.histograms, watching.observations));
         }
@@ -294,6 +311,7 @@ public final class Rdma implements Disposable {
          * Sets whether the meters include a histogram of each operation's latency, which costs an operation two
          * readings of the clock and a few objects. The default is not to.
          */
+        @CheckReturnValue
         public Builder latencyHistograms(boolean value) {
             return with(new Watching(watching.registry, value, watching.observations));
         }
@@ -302,40 +320,45 @@ public final class Rdma implements Disposable {
          * Observes each connect and flush of a connection there, as a child of the observation in the subscriber's
          * {@code Context}. The default is none.
          */
+        @CheckReturnValue
         public Builder observationRegistry(ObservationRegistry value) {
             return with(new Watching(watching.registry, watching.histograms, requireNonNull(value, "registry")));
         }
 
         private Builder with(Watching changed) {
-            return new Builder(name, changed, cpus, spin, disabled);
+            return new Builder(name, changed, cpus, spin, disabled, budget);
         }
 
         /** Sets how many pollers, none of them pinned, connections are spread over. The default is one. */
+        @CheckReturnValue
         public Builder pollers(int count) {
             int[] unpinned = new int[Settings.within("pollers", count, 1, MAX_POLLERS)];
             Arrays.fill(unpinned, UNPINNED);
-            return new Builder(name, watching, unpinned, spin, disabled);
+            return new Builder(name, watching, unpinned, spin, disabled, budget);
         }
 
         /** Starts one poller for each CPU given, pinned to it, in place of {@link #pollers}. */
+        @CheckReturnValue
         public Builder pinnedPollers(int... cpuNumbers) {
             Settings.within("The number of pollers", cpuNumbers.length, 1, MAX_POLLERS);
             Arrays.stream(cpuNumbers).forEach(cpu -> Settings.within("A CPU number", cpu, 0, Short.MAX_VALUE));
-            return new Builder(name, watching, cpuNumbers.clone(), spin, disabled);
+            return new Builder(name, watching, cpuNumbers.clone(), spin, disabled, budget);
         }
 
         /**
          * Sets how long a poller spins with nothing to do before it sleeps. Zero never spins. The default is 100 µs.
          * While other threads keep its CPU busy, it sleeps at once.
          */
+        @CheckReturnValue
         public Builder spinTime(Duration value) {
             if (value.isNegative()) {
                 throw new InvalidArgumentException("spinTime cannot be " + value + ". Give zero or more.");
             }
-            return new Builder(name, watching, cpus, value, disabled);
+            return new Builder(name, watching, cpus, value, disabled, budget);
         }
 
         /** Never sleeps, which saves waking up and costs a whole CPU for each poller. */
+        @CheckReturnValue
         public Builder busySpin() {
             return spinTime(Duration.ofSeconds(Long.MAX_VALUE));
         }
@@ -344,6 +367,7 @@ public final class Rdma implements Disposable {
          * Does without the native form of these operations, as if the transport lacked it: connections supply them, and
          * endpoints refuse them. For a device on which one misbehaves.
          */
+        @CheckReturnValue
         public Builder disableNative(Verb... verbs) {
             int bits = disabled;
             for (Verb verb : verbs) {
@@ -352,7 +376,21 @@ public final class Rdma implements Disposable {
                 }
                 bits |= Abilities.of(verb);
             }
-            return new Builder(name, watching, cpus, spin, bits);
+            return new Builder(name, watching, cpus, spin, bits, budget);
+        }
+
+        /**
+         * Sets the bound on what peers can make it hold: messages that wait, their grants and metadata, and large
+         * buffers. Near it senders wait, and at it new connections are refused. From 1 MiB; the default is half of the
+         * heap's limit.
+         */
+        @CheckReturnValue
+        public Builder memoryBudget(long bytes) {
+            if (bytes < MIN_BUDGET) {
+                throw new InvalidArgumentException(
+                        "memoryBudget cannot be " + bytes + ". Give " + MIN_BUDGET + " bytes or more.");
+            }
+            return new Builder(name, watching, cpus, spin, disabled, bytes);
         }
 
         /**

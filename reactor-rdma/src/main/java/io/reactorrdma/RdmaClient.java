@@ -6,6 +6,7 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.EndpointGroup;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.internal.endpoint.LinkedEndpoint;
 import io.reactorrdma.internal.endpoint.LinkedGroup;
 import io.reactorrdma.internal.link.Settings;
@@ -32,11 +33,13 @@ public final class RdmaClient {
         this.hook = hook;
     }
 
+    @CheckReturnValue
     public static RdmaClient create(Rdma rdma) {
         return new RdmaClient(requireNonNull(rdma, "rdma"), new Settings(), Map.of(), connection -> {});
     }
 
     /** Adds an entry to what the server finds in {@link Connection#metadata()}: at most 16 KiB in all. */
+    @CheckReturnValue
     public RdmaClient metadata(String key, String value) {
         Map<String, String> more = new LinkedHashMap<>(metadata);
         more.put(requireNonNull(key, "key"), requireNonNull(value, "value"));
@@ -45,6 +48,7 @@ public final class RdmaClient {
     }
 
     /** Adds a hook that runs for each connection, on its poller. If it throws, the connect fails. */
+    @CheckReturnValue
     public RdmaClient doOnConnection(Consumer<? super Connection> next) {
         return new RdmaClient(rdma, settings, metadata, hook.andThen(next));
     }
@@ -54,14 +58,22 @@ public final class RdmaClient {
     }
 
     /**
-     * Sets how many bytes of messages this end holds for want of demand before the peer must wait; each but the first
-     * counts 64 more than its length. From 4 KiB to 1 GiB; the default is 1 MiB.
+     * Sets how many bytes of messages this end holds for want of demand before the peer must wait, while the
+     * {@linkplain Rdma.Builder#memoryBudget budget} has room; each but the first counts 64 more than its length. From 4
+     * KiB to 1 GiB; the default is 1 MiB.
      */
+    @CheckReturnValue
     public RdmaClient receiveWindow(int bytes) {
         return with(settings.receiveWindow(bytes));
     }
 
+    /** Returns this end's setting of the longest message. */
+    public int maxMessageSize() {
+        return settings.maxMessageSize();
+    }
+
     /** Sets the longest message; the lower of the two ends' settings holds. Up to 1 GiB; the default is 64 MiB. */
+    @CheckReturnValue
     public RdmaClient maxMessageSize(int bytes) {
         return with(settings.maxMessageSize(bytes));
     }
@@ -70,26 +82,31 @@ public final class RdmaClient {
      * Sets how many operations are on the device at once, and how many receives an endpoint may post. From 1 to 16,384;
      * the default is 128, or 46 for a connection on verbs, whose queue is resident even while it is idle.
      */
+    @CheckReturnValue
     public RdmaClient queueDepth(int depth) {
         return with(settings.queueDepth(depth));
     }
 
     /** Sets how many operations may be subscribed and not ended; more fail at once. The default is 65,536. */
+    @CheckReturnValue
     public RdmaClient maxPendingOperations(int count) {
         return with(settings.maxPendingOperations(count));
     }
 
     /** Sets how long connecting may take, from the look-up to the server's answer. The default is 10 seconds. */
+    @CheckReturnValue
     public RdmaClient connectTimeout(Duration timeout) {
         return with(settings.connectTimeout(timeout));
     }
 
     /** Sets how long a graceful close may take before it aborts. The default is 10 seconds. */
+    @CheckReturnValue
     public RdmaClient closeTimeout(Duration timeout) {
         return with(settings.closeTimeout(timeout));
     }
 
     /** Sets how long the peer has to answer a revoke before it is disconnected. The default is 10 seconds. */
+    @CheckReturnValue
     public RdmaClient revokeTimeout(Duration timeout) {
         return with(settings.revokeTimeout(timeout));
     }
@@ -98,11 +115,13 @@ public final class RdmaClient {
      * Sets how long a silent peer has to show a sign of life before it is disconnected. From 100 ms, or zero for never;
      * the default is 15 seconds, which outlasts a long collection pause.
      */
+    @CheckReturnValue
     public RdmaClient heartbeatTimeout(Duration timeout) {
         return with(settings.heartbeatTimeout(timeout));
     }
 
     /** Sets how many live grants each end may make; the lower of the two ends' settings holds. At most 4,096. */
+    @CheckReturnValue
     public RdmaClient maxGrants(int count) {
         return with(settings.maxGrants(count));
     }
@@ -111,11 +130,13 @@ public final class RdmaClient {
      * Sets a secret of at least 16 bytes. Each end proves that it knows it, without sending it, before any metadata,
      * message or grant. What follows is neither encrypted nor signed.
      */
+    @CheckReturnValue
     public RdmaClient secret(byte[] bytes) {
         return with(settings.secret(bytes));
     }
 
     /** Has its endpoints, but not its connections, join a group. */
+    @CheckReturnValue
     public RdmaClient group(EndpointGroup group) {
         return with(settings.forEndpoints(settings.kind(), LinkedGroup.of(group, rdma.stations())));
     }
@@ -124,11 +145,13 @@ public final class RdmaClient {
      * Makes its endpoints XRC ones, on a verbs device that has that: a client's then only sends, and a server's only
      * receives. This has never run on such a device.
      */
+    @CheckReturnValue
     public RdmaClient xrc() {
         return with(settings.xrc());
     }
 
     /** Makes a new connection for each subscriber, and emits it on its poller. A cancelled subscription disconnects. */
+    @CheckReturnValue
     public Mono<Connection> connect(Address address) {
         Mono<Connection> connect = Connections.connect(
                         rdma.stations(), requireNonNull(address, "address"), settings.forConnections(), metadata)
@@ -147,6 +170,7 @@ public final class RdmaClient {
     }
 
     /** Like {@link #connect(Address)}; a bad address fails the {@code Mono}. */
+    @CheckReturnValue
     public Mono<Connection> connect(String address) {
         return Mono.defer(() -> connect(Address.parse(address)));
     }
@@ -165,12 +189,14 @@ public final class RdmaClient {
      * Makes a new endpoint for each subscriber, and emits it on its poller. It has not connected: post receives, and
      * then {@link Endpoint#connect}.
      */
+    @CheckReturnValue
     public Mono<Endpoint> endpoint(Address address) {
         settings.checkSuitsEndpoints();
         return LinkedEndpoint.dial(rdma.stations(), requireNonNull(address, "address"), settings);
     }
 
     /** Like {@link #endpoint(Address)}; a bad address fails the {@code Mono}. */
+    @CheckReturnValue
     public Mono<Endpoint> endpoint(String address) {
         return Mono.defer(() -> endpoint(Address.parse(address)));
     }

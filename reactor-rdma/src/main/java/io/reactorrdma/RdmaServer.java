@@ -8,6 +8,7 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.EndpointGroup;
 import io.reactorrdma.error.InvalidArgumentException;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.internal.endpoint.LinkedEndpoint;
 import io.reactorrdma.internal.endpoint.LinkedGroup;
 import io.reactorrdma.internal.link.Acceptor;
@@ -49,6 +50,7 @@ public final class RdmaServer {
     }
 
     /** Returns a server that keeps its connections open and does nothing else with them. */
+    @CheckReturnValue
     public static RdmaServer create(Rdma rdma) {
         return new RdmaServer(
                 requireNonNull(rdma, "rdma"), new Settings(), null, connection -> {}, Connection::onDispose, null);
@@ -60,6 +62,7 @@ public final class RdmaServer {
      * abort cancels the publisher; a graceful close does not, so that it can work through the messages that it was
      * left.
      */
+    @CheckReturnValue
     public RdmaServer handle(Function<? super Connection, ? extends Publisher<Void>> value) {
         return new RdmaServer(rdma, settings, admission, hook, requireNonNull(value, "handler"), null);
     }
@@ -68,11 +71,13 @@ public final class RdmaServer {
      * Serves raw endpoints instead of connections. {@code value} runs for each request, on its poller, and has until
      * the connect timeout to accept or reject it. The endpoint is disposed when the publisher ends, and the reverse.
      */
+    @CheckReturnValue
     public RdmaServer handleEndpoint(Function<? super Endpoint, ? extends Publisher<Void>> value) {
         return new RdmaServer(rdma, settings, admission, hook, handler, requireNonNull(value, "handler"));
     }
 
     /** Adds a hook that runs for each connection, on its poller, before the handler. If it throws, that one aborts. */
+    @CheckReturnValue
     public RdmaServer doOnConnection(Consumer<? super Connection> next) {
         requireNonNull(next, "hook");
         Consumer<Connection> first = hook::accept;
@@ -84,6 +89,7 @@ public final class RdmaServer {
      * the publisher completes, and refused when it ends with {@link ConnectRequest#reject} or any other error, whose
      * text the client is not shown. It is cancelled at the connect timeout, or when the client leaves.
      */
+    @CheckReturnValue
     public RdmaServer admit(Function<? super ConnectRequest, ? extends Publisher<Void>> next) {
         requireNonNull(next, "hook");
         return new RdmaServer(
@@ -104,76 +110,96 @@ public final class RdmaServer {
     }
 
     /** See {@link RdmaClient#receiveWindow}. */
+    @CheckReturnValue
     public RdmaServer receiveWindow(int bytes) {
         return with(settings.receiveWindow(bytes));
     }
 
-    /** See {@link RdmaClient#maxMessageSize}. */
+    /** Returns this end's setting of the longest message. */
+    public int maxMessageSize() {
+        return settings.maxMessageSize();
+    }
+
+    /** See {@link RdmaClient#maxMessageSize(int)}. */
+    @CheckReturnValue
     public RdmaServer maxMessageSize(int bytes) {
         return with(settings.maxMessageSize(bytes));
     }
 
     /** See {@link RdmaClient#queueDepth}. */
+    @CheckReturnValue
     public RdmaServer queueDepth(int depth) {
         return with(settings.queueDepth(depth));
     }
 
     /** See {@link RdmaClient#maxPendingOperations}. */
+    @CheckReturnValue
     public RdmaServer maxPendingOperations(int count) {
         return with(settings.maxPendingOperations(count));
     }
 
     /** Sets how long a client has to finish connecting. The default is 10 seconds. */
+    @CheckReturnValue
     public RdmaServer connectTimeout(Duration timeout) {
         return with(settings.connectTimeout(timeout));
     }
 
     /** See {@link RdmaClient#closeTimeout}. */
+    @CheckReturnValue
     public RdmaServer closeTimeout(Duration timeout) {
         return with(settings.closeTimeout(timeout));
     }
 
     /** See {@link RdmaClient#revokeTimeout}. */
+    @CheckReturnValue
     public RdmaServer revokeTimeout(Duration timeout) {
         return with(settings.revokeTimeout(timeout));
     }
 
     /** See {@link RdmaClient#heartbeatTimeout}. */
+    @CheckReturnValue
     public RdmaServer heartbeatTimeout(Duration timeout) {
         return with(settings.heartbeatTimeout(timeout));
     }
 
     /** See {@link RdmaClient#maxGrants}. */
+    @CheckReturnValue
     public RdmaServer maxGrants(int count) {
         return with(settings.maxGrants(count));
     }
 
     /** See {@link RdmaClient#secret}. */
+    @CheckReturnValue
     public RdmaServer secret(byte[] bytes) {
         return with(settings.secret(bytes));
     }
 
     /** Sets how many clients a listener holds, with those still connecting; more are refused. The default is 16,384. */
+    @CheckReturnValue
     public RdmaServer maxConnections(int count) {
         return with(settings.maxConnections(count));
     }
 
     /** Sets how many clients may be connecting to a listener at once; more are refused. The default is 1,024. */
+    @CheckReturnValue
     public RdmaServer maxHandshakes(int count) {
         return with(settings.maxHandshakes(count));
     }
 
     /** See {@link RdmaClient#group}. */
+    @CheckReturnValue
     public RdmaServer group(EndpointGroup group) {
         return with(settings.forEndpoints(settings.kind(), LinkedGroup.of(group, rdma.stations())));
     }
 
     /** See {@link RdmaClient#xrc}. */
+    @CheckReturnValue
     public RdmaServer xrc() {
         return with(settings.xrc());
     }
 
     /** Binds for each subscriber, and emits the listener on a poller. A cancelled subscription unbinds. */
+    @CheckReturnValue
     public Mono<Listener> bind(Address address) {
         requireNonNull(address, "address");
         if (endpointHandler != null) {
@@ -192,6 +218,7 @@ public final class RdmaServer {
     }
 
     /** Like {@link #bind(Address)}; a bad address fails the {@code Mono}. */
+    @CheckReturnValue
     public Mono<Listener> bind(String address) {
         return Mono.defer(() -> bind(Address.parse(address)));
     }

@@ -10,6 +10,9 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.internal.jni.Natives;
 import java.io.IOException;
 import java.io.InputStream;
@@ -20,12 +23,15 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 class ArchitectureTest {
     private static final String ROOT = "io.reactorrdma";
 
     /** A package may use only those before it. */
     private static final List<String> ORDER = Stream.of(
+                    ".internal.annotation",
                     ".error",
                     ".memory",
                     ".endpoint",
@@ -93,8 +99,8 @@ class ArchitectureTest {
                 .that()
                 .resideInAnyPackage(ROOT + ".rsocket", ROOT + ".spring")
                 .should()
-                .dependOnClassesThat()
-                .resideInAPackage(ROOT + ".internal..")
+                .dependOnClassesThat(JavaClass.Predicates.resideInAPackage(ROOT + ".internal..")
+                        .and(JavaClass.Predicates.resideOutsideOfPackage(ROOT + ".internal.annotation")))
                 .check(CLASSES);
     }
 
@@ -136,5 +142,32 @@ class ArchitectureTest {
                             .filter(name -> !name.contains(".internal"))
                             .collect(Collectors.toSet()));
         }
+    }
+
+    @Test
+    void aResultThatDoesNothingUnlessItIsUsedSaysSo() {
+        methods()
+                .that()
+                .arePublic()
+                .and()
+                .areDeclaredInClassesThat()
+                .arePublic()
+                .and()
+                .areDeclaredInClassesThat()
+                .resideOutsideOfPackage(ROOT + ".internal..")
+                .and()
+                .haveRawReturnType(JavaClass.Predicates.belongToAnyOf(
+                        Mono.class,
+                        Flux.class,
+                        RdmaServer.class,
+                        RdmaClient.class,
+                        Rdma.Builder.class,
+                        RemoteRegion.Batch.class,
+                        Endpoint.Batch.class))
+                .and()
+                .doNotHaveName("customize")
+                .should()
+                .beAnnotatedWith(CheckReturnValue.class)
+                .check(CLASSES);
     }
 }

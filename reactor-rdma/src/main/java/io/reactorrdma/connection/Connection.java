@@ -6,6 +6,7 @@ import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Slice;
 import java.util.Map;
@@ -30,6 +31,7 @@ public interface Connection extends Disposable {
      * while it waits never arrives; otherwise it arrives whole at most once. One over the agreed limit fails at once
      * with {@link LimitException}.
      */
+    @CheckReturnValue
     Mono<Void> send(Message message);
 
     /**
@@ -37,6 +39,7 @@ public interface Connection extends Disposable {
      * transport has taken all that it emitted. Cancelling cancels the publisher and the messages that still wait. Other
      * sends may come between the messages.
      */
+    @CheckReturnValue
     Mono<Void> send(Publisher<Message> messages);
 
     /**
@@ -58,12 +61,14 @@ public interface Connection extends Disposable {
      * waits for the next. Completes only after the peer has ended its stream gracefully. If the stream is cut, emits
      * what it holds as demand comes, and then fails.
      */
+    @CheckReturnValue
     Flux<Message> receive();
 
     /**
      * Like {@link #receive()}, but emits what {@code decoder} makes of each message. It is lent a read-only slice,
      * which is invalid after the call. A decoder that throws consumes that message and fails only its subscriber.
      */
+    @CheckReturnValue
     <T> Flux<T> receive(Function<? super Slice, ? extends T> decoder);
 
     /**
@@ -73,40 +78,48 @@ public interface Connection extends Disposable {
      * <p>Messages that no receive matches count against the window. If they fill it, so that no other can come, this
      * fails with {@link LimitException}. Completes empty once the peer has ended its stream, and fails if that is cut.
      */
+    @CheckReturnValue
     Mono<Message> receive(long tag, long ignore);
 
     /** Emits what {@link #receive(long, long)} would get, without taking it; empty if none has begun to arrive. */
+    @CheckReturnValue
     Mono<Envelope> peek(long tag, long ignore);
 
     /** Drops the message that {@link #peek} would find, and emits whether there was one. */
+    @CheckReturnValue
     Mono<Boolean> discard(long tag, long ignore);
 
     /**
      * Emits the immediate of each of the peer's writes with immediate, after its bytes. None is lost. It has one
      * subscriber at a time, and ends, as {@link #receive()} does.
      */
+    @CheckReturnValue
     Flux<Integer> notifications();
 
     /**
      * Lets the peer reach {@code memory} under a name of at most 255 bytes in UTF-8, until the grant is revoked, its
      * region is closed or the connection ends. A cancelled subscription revokes its grant.
      */
+    @CheckReturnValue
     Mono<Grant> expose(String name, Slice memory, Access... rights);
 
     /** Like {@link #expose(String, Slice, Access...)} with no name: send the peer the grant's descriptor. */
+    @CheckReturnValue
     Mono<Grant> expose(Slice memory, Access... rights);
 
     /** Emits the region that the peer exposes under this name, waiting until it does. */
+    @CheckReturnValue
     Mono<RemoteRegion> remoteRegion(String name);
 
     /** Opens a grant by its descriptor, with no round trip. Fails with {@link AccessException} if it was revoked. */
+    @CheckReturnValue
     Mono<RemoteRegion> remoteRegion(byte[] descriptor);
 
     Capabilities capabilities();
 
     Transport transport();
 
-    /** Returns the peer's address; on shm, the listener's. */
+    /** Returns the peer's address; for a client on shm, its process, as in {@code shm://pid-4711}. */
     Address remoteAddress();
 
     /** Returns, on both ends, the metadata that the client connected with. */
@@ -122,13 +135,16 @@ public interface Connection extends Disposable {
      * Ends our stream of messages after the sends already subscribed; later ones fail. The peer can still send, and
      * one-sided operations go on. Completes when the transport has taken the end. Cancelling does not stop it.
      */
+    @CheckReturnValue
     Mono<Void> shutdownOutput();
 
     /**
-     * Lets both ends finish what was subscribed, refuses what is new, revokes all grants and disconnects. Completion
-     * proves that the peer holds all that we sent. After the close timeout it aborts, and fails with
-     * {@link RdmaTimeoutException}. Cancelling does not stop it.
+     * Refuses our new operations, lets the peer reply to what it has got and both ends finish what was subscribed,
+     * revokes all grants and disconnects. Completion proves that the peer holds all that we sent. If the peer is still
+     * at work near the close timeout, {@link #receive()} fails after the last reply. After the timeout it aborts, and
+     * fails with {@link RdmaTimeoutException}. Cancelling does not stop it.
      */
+    @CheckReturnValue
     Mono<Void> close();
 
     /** Aborts. Operations that have not ended fail, on both ends, and messages under way may be lost. */
@@ -136,5 +152,6 @@ public interface Connection extends Disposable {
     void dispose();
 
     /** Completes when the connection has ended, in whatever way, and the device is done with its memory. */
+    @CheckReturnValue
     Mono<Void> onDispose();
 }

@@ -1,6 +1,7 @@
 package io.reactorrdma.connection;
 
 import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import reactor.core.publisher.Mono;
 
 /** Access that the peer of one connection has to some of our memory. */
@@ -20,5 +21,6 @@ public interface Grant {
      * <p>Cancelling does not stop the revoke, and revoking twice is harmless. Signals on the poller, or at once if the
      * grant is already gone.
      */
+    @CheckReturnValue
     Mono<Void> revoke();
 }

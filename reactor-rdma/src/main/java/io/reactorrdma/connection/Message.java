@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -32,11 +33,13 @@ public final class Message {
     }
 
     /** Returns a message that holds a copy of {@code bytes}. */
+    @CheckReturnValue
     public static Message of(byte[] bytes) {
         return wrap(bytes.clone());
     }
 
     /** Returns a message that holds a copy of what remains in {@code buffer}, whose position does not move. */
+    @CheckReturnValue
     public static Message of(ByteBuffer buffer) {
         byte[] bytes = new byte[buffer.remaining()];
         buffer.get(buffer.position(), bytes);
@@ -44,6 +47,7 @@ public final class Message {
     }
 
     /** Returns a message that holds {@code text} in UTF-8. */
+    @CheckReturnValue
     public static Message of(String text) {
         return wrap(text.getBytes(UTF_8));
     }
@@ -55,6 +59,7 @@ public final class Message {
      *
      * @throws LimitException if the slice is 2 GiB or longer
      */
+    @CheckReturnValue
     public static Message of(Slice slice) {
         if (slice.length() > Integer.MAX_VALUE) {
             throw new LimitException("A message cannot hold " + slice.length()
@@ -64,16 +69,19 @@ public final class Message {
     }
 
     /** Returns a message that takes {@code bytes} over without a copy. Nobody may change them afterwards. */
+    @CheckReturnValue
     public static Message wrap(byte[] bytes) {
         return new Message(requireNonNull(bytes, "bytes"), null, OptionalInt.empty(), OptionalLong.empty());
     }
 
     /** Returns the same bytes with an immediate. */
+    @CheckReturnValue
     public Message withImmediate(int value) {
         return new Message(bytes, slice, OptionalInt.of(value), tag);
     }
 
     /** Returns the same bytes with a tag. Such a message goes to a tagged receive, and not to the peer's stream. */
+    @CheckReturnValue
     public Message withTag(long value) {
         return new Message(bytes, slice, immediate, OptionalLong.of(value));
     }

@@ -3,6 +3,7 @@ package io.reactorrdma.connection;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.StorageException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
@@ -25,24 +26,30 @@ public interface RemoteRegion {
     long length();
 
     /** Writes. Completion proves that the bytes have reached the peer; only a flush proves that it can see them. */
+    @CheckReturnValue
     Mono<Void> write(long offset, Slice data);
 
     /** Writes a copy of what remains in {@code data}. Completion proves that the bytes have reached the peer. */
+    @CheckReturnValue
     Mono<Void> write(long offset, ByteBuffer data);
 
     /**
      * Writes, and then the peer's {@link Connection#notifications()} emits the immediate. Waits, and holds up what was
      * subscribed after it, while the peer has 1,024 notifications that nobody has taken.
      */
+    @CheckReturnValue
     Mono<Void> writeWithImmediate(long offset, Slice data, int immediate);
 
     /** Like {@link #writeWithImmediate(long, Slice, int)}, with a copy of what remains in {@code data}. */
+    @CheckReturnValue
     Mono<Void> writeWithImmediate(long offset, ByteBuffer data, int immediate);
 
     /** Fills {@code target}. Completion proves that the bytes are there. */
+    @CheckReturnValue
     Mono<Void> read(long offset, Slice target);
 
     /** Reads into a new little-endian heap buffer, which is yours. */
+    @CheckReturnValue
     Mono<ByteBuffer> read(long offset, int length);
 
     /**
@@ -51,12 +58,15 @@ public interface RemoteRegion {
      * unposted, this fails until a flush at least as strong has covered that range. Completion proves that the word has
      * reached the peer.
      */
+    @CheckReturnValue
     Mono<Void> atomicWrite(long offset, long value);
 
     /** Adds to an aligned 8-byte word, and emits its old value. */
+    @CheckReturnValue
     Mono<Long> fetchAndAdd(long offset, long delta);
 
     /** Replaces an aligned 8-byte word if it holds {@code expected}, and emits its old value. */
+    @CheckReturnValue
     Mono<Long> compareAndSwap(long offset, long expected, long update);
 
     /**
@@ -64,9 +74,11 @@ public interface RemoteRegion {
      * is refused with {@link UnsupportedException} before anything is posted. One that the owner's disk fails ends with
      * {@link StorageException}, and so does all but reading from then on.
      */
+    @CheckReturnValue
     Mono<Void> flush(long offset, long length, Flush flush);
 
     /** Completion proves {@code flush} of this connection's earlier writes to the whole region. */
+    @CheckReturnValue
     default Mono<Void> flush(Flush flush) {
         return flush(0, length(), flush);
     }
@@ -75,28 +87,39 @@ public interface RemoteRegion {
     Optional<FlushMethod> flushMethod(Flush flush);
 
     /** Returns an empty batch of operations on this region. */
+    @CheckReturnValue
     Batch batch();
 
     /** Operations that are posted together. Immutable: each method returns a longer batch. */
     interface Batch {
+        @CheckReturnValue
         Batch write(long offset, Slice data);
 
+        @CheckReturnValue
         Batch write(long offset, ByteBuffer data);
 
+        @CheckReturnValue
         Batch writeWithImmediate(long offset, Slice data, int immediate);
 
+        @CheckReturnValue
         Batch writeWithImmediate(long offset, ByteBuffer data, int immediate);
 
+        @CheckReturnValue
         Batch read(long offset, Slice target);
 
+        @CheckReturnValue
         Batch atomicWrite(long offset, long value);
 
+        @CheckReturnValue
         Batch fetchAndAdd(long offset, long delta);
 
+        @CheckReturnValue
         Batch compareAndSwap(long offset, long expected, long update);
 
+        @CheckReturnValue
         Batch flush(long offset, long length, Flush flush);
 
+        @CheckReturnValue
         Batch flush(Flush flush);
 
         /**
@@ -104,6 +127,7 @@ public interface RemoteRegion {
          * is checked whole before any of it is posted, is cancelled whole or not at all, and stops at its first
          * failure. It is not a transaction: other connections see it happen step by step.
          */
+        @CheckReturnValue
         Mono<List<Long>> execute();
     }
 }

@@ -1,6 +1,7 @@
 package io.reactorrdma.endpoint;
 
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.memory.Slice;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
@@ -25,31 +26,38 @@ public interface DatagramEndpoint extends Disposable {
     int queuePairNumber();
 
     /** Finds the endpoint at an address of the same transport. On verbs that asks it, for up to ten seconds. */
+    @CheckReturnValue
     Mono<Peer> peer(Address address);
 
     /** Like {@link #peer(Address)}; a bad address fails the {@code Mono}. */
+    @CheckReturnValue
     default Mono<Peer> peer(String address) {
         return Mono.defer(() -> peer(Address.parse(address)));
     }
 
     /** Sends. Completion proves only that the slice is free again. */
+    @CheckReturnValue
     Mono<Void> send(Peer peer, Slice data);
 
     /** Like {@link #send}, where the transport carries immediates: libfabric's {@code udp} does not. */
+    @CheckReturnValue
     Mono<Void> sendWithImmediate(Peer peer, Slice data, int immediate);
 
     /**
      * Posts a receive, into which only the payload goes. Fails with {@link LimitException} if the slice is shorter than
      * {@link #maxMessageSize()}, or 128 receives are posted.
      */
+    @CheckReturnValue
     Mono<Completion> receive(Slice buffer);
 
     /** As {@link Endpoint#completions()}. */
+    @CheckReturnValue
     Flux<Completion> completions();
 
     /** Returns a scheduler that runs tasks on this endpoint's poller. They must not block. */
     Scheduler scheduler();
 
     /** Completes when it has ended, in whatever way, and the device is done with its memory. */
+    @CheckReturnValue
     Mono<Void> onDispose();
 }

@@ -2,6 +2,7 @@ package io.reactorrdma.endpoint;
 
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
@@ -27,15 +28,18 @@ public interface Endpoint extends Disposable {
      * Connects a client's endpoint, with at most 56 bytes of private data. Completes when operations can be posted.
      * Cancelling disposes the endpoint.
      */
+    @CheckReturnValue
     Mono<Void> connect(byte[] privateData);
 
     /**
      * Accepts a server's endpoint, with at most 196 bytes of private data. Completes when operations can be posted.
      * Cancelling disposes the endpoint.
      */
+    @CheckReturnValue
     Mono<Void> accept(byte[] privateData);
 
     /** Refuses a server's endpoint, with at most 148 bytes of private data, and ends it. */
+    @CheckReturnValue
     Mono<Void> reject(byte[] privateData);
 
     /** Returns what the peer sent with its request or acceptance. Verbs pads it with zeros: carry a length inside. */
@@ -46,29 +50,35 @@ public interface Endpoint extends Disposable {
      * immediate has landed. Fails with {@link LimitException} if the receive queue is full. A cancelled receive that
      * was posted still takes a message.
      */
+    @CheckReturnValue
     default Mono<Completion> receive(Slice buffer) {
         return receive(List.of(buffer));
     }
 
     /** Like {@link #receive(Slice)}, and scatters the message over up to {@link #maxSegments()} slices. */
+    @CheckReturnValue
     Mono<Completion> receive(List<? extends Slice> buffers);
 
     /** Sends into the peer's next receive, waiting for one. Completion proves only that the transport has taken it. */
+    @CheckReturnValue
     default Mono<Void> send(Slice data) {
         return batch().send(data).execute().then();
     }
 
     /** Like {@link #send}, and the receive gets the immediate too. */
+    @CheckReturnValue
     default Mono<Void> sendWithImmediate(Slice data, int immediate) {
         return batch().send(data).withImmediate(immediate).execute().then();
     }
 
     /** Writes to the peer's memory. Completion proves that the bytes have reached the peer. */
+    @CheckReturnValue
     default Mono<Void> write(long address, long key, Slice data) {
         return batch().write(address, key, data).execute().then();
     }
 
     /** Like {@link #write}, and then completes the peer's next receive with the immediate. */
+    @CheckReturnValue
     default Mono<Void> writeWithImmediate(long address, long key, Slice data, int immediate) {
         return batch().write(address, key, data)
                 .withImmediate(immediate)
@@ -77,21 +87,25 @@ public interface Endpoint extends Disposable {
     }
 
     /** Fills {@code target} from the peer's memory. Completion proves that the bytes are there. */
+    @CheckReturnValue
     default Mono<Void> read(long address, long key, Slice target) {
         return batch().read(address, key, target).execute().then();
     }
 
     /** Adds to an aligned 8-byte word of the peer's, and emits its old value. */
+    @CheckReturnValue
     default Mono<Long> fetchAndAdd(long address, long key, long delta) {
         return batch().fetchAndAdd(address, key, delta).execute().map(old -> old.get(0));
     }
 
     /** Replaces an aligned 8-byte word of the peer's if it holds {@code expected}, and emits its old value. */
+    @CheckReturnValue
     default Mono<Long> compareAndSwap(long address, long key, long expected, long update) {
         return batch().compareAndSwap(address, key, expected, update).execute().map(old -> old.get(0));
     }
 
     /** Writes an aligned 8-byte word so that nobody sees half of it. Completion proves that it reached the peer. */
+    @CheckReturnValue
     default Mono<Void> atomicWrite(long address, long key, long value) {
         return batch().atomicWrite(address, key, value).execute().then();
     }
@@ -100,11 +114,13 @@ public interface Endpoint extends Disposable {
      * Posts the flush verb, whose completion proves {@code flush} of earlier writes to the range. The key must allow
      * it: ours allows {@link Flush#DURABLE} only on a {@code pmem} region whose direct writes persist.
      */
+    @CheckReturnValue
     default Mono<Void> flush(long address, long key, long length, Flush flush) {
         return batch().flush(address, key, length, flush).execute().then();
     }
 
     /** Posts the flush verb for the whole region that the key and the address belong to. */
+    @CheckReturnValue
     default Mono<Void> flush(long address, long key, Flush flush) {
         return batch().flush(address, key, flush).execute().then();
     }
@@ -114,6 +130,7 @@ public interface Endpoint extends Disposable {
      * data can hold its key. {@link Access#WRITE} includes flush where the transport has it. A cancelled subscription
      * invalidates its window, and so does closing the region.
      */
+    @CheckReturnValue
     Mono<Window> expose(Slice memory, Access... rights);
 
     /**
@@ -121,9 +138,11 @@ public interface Endpoint extends Disposable {
      * it has a subscriber; it takes one at a time. Posting then waits for its demand. Completes when the endpoint is
      * disposed, and fails if it ends in any other way.
      */
+    @CheckReturnValue
     Flux<Completion> completions();
 
     /** Returns an empty batch of work requests. */
+    @CheckReturnValue
     Batch batch();
 
     /** Returns the most slices that one work request can gather or scatter. */
@@ -137,6 +156,7 @@ public interface Endpoint extends Disposable {
      * this process. The first may be from before the subscription. It outlives the endpoint, signals on a thread of its
      * own, and fails a subscriber that is 1,024 events behind.
      */
+    @CheckReturnValue
     Flux<DeviceEvent> deviceEvents();
 
     Capabilities capabilities();
@@ -150,6 +170,7 @@ public interface Endpoint extends Disposable {
     Scheduler scheduler();
 
     /** Completes when the endpoint has ended, in whatever way, and the device is done with its memory. */
+    @CheckReturnValue
     Mono<Void> onDispose();
 
     /** Disconnects. Operations that have not ended fail. */
@@ -159,36 +180,48 @@ public interface Endpoint extends Disposable {
     /** Work requests that are posted as one. Immutable: each method returns a new batch. */
     interface Batch {
         /** Adds a send of these slices as one message, which may be none. */
+        @CheckReturnValue
         Batch send(Slice... data);
 
+        @CheckReturnValue
         Batch write(long address, long key, Slice... data);
 
+        @CheckReturnValue
         Batch read(long address, long key, Slice... targets);
 
+        @CheckReturnValue
         Batch fetchAndAdd(long address, long key, long delta);
 
+        @CheckReturnValue
         Batch compareAndSwap(long address, long key, long expected, long update);
 
+        @CheckReturnValue
         Batch atomicWrite(long address, long key, long value);
 
+        @CheckReturnValue
         Batch flush(long address, long key, long length, Flush flush);
 
         /** Adds a flush of the whole region that the key and the address belong to. */
+        @CheckReturnValue
         Batch flush(long address, long key, Flush flush);
 
         /** Gives the last send or write an immediate. */
+        @CheckReturnValue
         Batch withImmediate(int immediate);
 
         /** Has the last request wait until all before it on the endpoint have completed, reads and atomics too. */
+        @CheckReturnValue
         Batch fenced();
 
         /** Has the bytes of the last send or write copied into its request, so that they need no registration. */
+        @CheckReturnValue
         Batch inline();
 
         /**
          * Posts the requests, and emits the old values of the fetch-and-adds and compare-and-swaps when all have
          * completed. It is checked whole, is cancelled whole or not at all, and must fit the queue's depth.
          */
+        @CheckReturnValue
         Mono<List<Long>> execute();
     }
 }

@@ -1,6 +1,7 @@
 package io.reactorrdma.endpoint;
 
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.memory.Slice;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
@@ -27,9 +28,11 @@ public interface EndpointGroup extends Disposable {
      * Posts a receive for a message to any of the endpoints, which {@link Completion#endpoint()} then names. If that
      * message is too long or is cut, this receive fails and its endpoint ends; the others go on.
      */
+    @CheckReturnValue
     Mono<Completion> receive(Slice buffer);
 
     /** Like {@link Endpoint#completions()}, for what is shared. Completes when the group is disposed. */
+    @CheckReturnValue
     Flux<Completion> completions();
 
     /** Returns a scheduler that runs tasks on the group's poller. They must not block. */

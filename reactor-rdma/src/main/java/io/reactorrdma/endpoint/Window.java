@@ -1,5 +1,6 @@
 package io.reactorrdma.endpoint;
 
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import reactor.core.publisher.Mono;
 
 /** Local memory that one endpoint's peer can reach, once you have told it the address and the key. */
@@ -15,5 +16,6 @@ public interface Window {
      * one under way, fails and ends the endpoint. Completion proves that no more bytes are touched. Cancelling does
      * not stop it. Signals on the poller.
      */
+    @CheckReturnValue
     Mono<Void> revoke();
 }

@@ -1,5 +1,7 @@
 package io.reactorrdma.memory;
 
+import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import reactor.core.publisher.Mono;
 
 /**
@@ -34,12 +36,20 @@ public interface Region extends Slice, AutoCloseable {
      * when its grants are revoked too and its memory is freed; or fails, if its file could not be written back.
      */
     @Override
+    @CheckReturnValue
     Mono<Void> idle();
 
     /**
      * Refuses all further use and revokes the region's grants. Returns without waiting for peers: operations already
-     * subscribed keep the memory until they end, and {@link #idle()} tells when it is gone. A file is then written back,
-     * on this thread if it may block and nothing else holds the memory. Closing twice is harmless.
+     * subscribed keep the memory until they end, and {@link #idle()} tells when it is gone. A file is then written
+     * back, on this thread if it may block and nothing else holds the memory. Closing twice is harmless.
+     *
+     * <p>A wrapped buffer is yours again when this returns. Operations that still needed it fail, and if a device can
+     * still touch it after 200 ms, that connection is aborted.
+     *
+     * @throws InvalidStateException if a wrapped buffer may still be touched, and that cannot be waited for because
+     *     this is a poller or one is blocked. The region is closed all the same, and {@link #idle()} tells when the
+     *     buffer is free.
      */
     @Override
     void close();

@@ -4,6 +4,7 @@ import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.StorageException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import reactor.core.publisher.Mono;
@@ -133,9 +134,11 @@ public interface Slice {
      * with {@link StorageException} if the file cannot be written, and with {@link UnsupportedException} on plain
      * memory. Cancelling does not stop it. Signals on Reactor's bounded elastic scheduler.
      */
+    @CheckReturnValue
     Mono<Void> persist();
 
     /** Like {@link #persist()}, for a range. */
+    @CheckReturnValue
     default Mono<Void> persist(long offset, long length) {
         return Mono.defer(() -> slice(offset, length).persist());
     }
@@ -145,5 +148,6 @@ public interface Slice {
      * slice are counted together; slices cut straight from a region are counted apart. Signals on the thread that ends
      * the last use.
      */
+    @CheckReturnValue
     Mono<Void> idle();
 }

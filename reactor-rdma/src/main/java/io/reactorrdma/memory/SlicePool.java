@@ -1,5 +1,6 @@
 package io.reactorrdma.memory;
 
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import java.util.function.Function;
 import reactor.core.publisher.Mono;
 
@@ -15,6 +16,7 @@ public interface SlicePool extends AutoCloseable {
      * and grant is done with it. If that {@code Mono} fails or is cancelled, the slice's grants are revoked. If it
      * succeeds they live on, until they are revoked or their connection ends.
      */
+    @CheckReturnValue
     <T> Mono<T> withSlice(long length, Function<? super Slice, ? extends Mono<T>> use);
 
     /** Fails those who wait, and closes the pool's region, and with it the slices that are out. */

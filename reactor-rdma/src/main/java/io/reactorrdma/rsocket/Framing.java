@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.UnpooledByteBufAllocator;
 import io.reactorrdma.error.InvalidArgumentException;
+import io.rsocket.frame.FrameLengthCodec;
 
 /** The settings that the two transports share. */
 record Framing(ByteBufAllocator allocator, long maxQueuedBytes) {
@@ -16,5 +17,9 @@ record Framing(ByteBufAllocator allocator, long maxQueuedBytes) {
         if (maxQueuedBytes <= 0) {
             throw new InvalidArgumentException("maxQueuedBytes cannot be " + maxQueuedBytes + ". Give 1 or more.");
         }
+    }
+
+    static int maxFrameLength(int maxMessageSize) {
+        return Math.min(maxMessageSize, FrameLengthCodec.FRAME_LENGTH_MASK);
     }
 }

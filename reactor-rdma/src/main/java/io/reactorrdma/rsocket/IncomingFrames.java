@@ -8,6 +8,7 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.memory.Slice;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
@@ -19,17 +20,34 @@ import reactor.core.publisher.Operators;
  * connection's stream is never cancelled: that could drop a buffer, and would keep the peer from finishing its close.
  */
 final class IncomingFrames extends Flux<ByteBuf> {
+    /** What sees them first. */
+    interface Owner {
+        /** On the poller. Returns whether the subscriber is to get the frame, which it may change. */
+        boolean onFrame(ByteBuf frame);
+
+        /** Returns whether to take no more until {@link #resume}. */
+        boolean isFull();
+
+        /** The stream has ended, or was cancelled. On the poller, if it has failed. */
+        void onEnd(@Nullable Throwable error);
+    }
+
     private final Connection connection;
     private final ByteBufAllocator allocator;
-    private final Runnable onEnd;
+    private final Owner owner;
     private final AtomicBoolean subscribed = new AtomicBoolean();
-    private volatile @Nullable Subscription upstream;
+    private final AtomicLong demand = new AtomicLong();
+
+    /** Whether the connection has been asked for a frame that has not come. */
+    private final AtomicBoolean asked = new AtomicBoolean();
+
+    private volatile @Nullable Relay relay;
     private volatile boolean discarding;
 
-    IncomingFrames(Connection connection, ByteBufAllocator allocator, Runnable onEnd) {
+    IncomingFrames(Connection connection, ByteBufAllocator allocator, Owner owner) {
         this.connection = connection;
         this.allocator = allocator;
-        this.onEnd = onEnd;
+        this.owner = owner;
     }
 
     @Override
@@ -46,11 +64,29 @@ final class IncomingFrames extends Flux<ByteBuf> {
     /** Drops what is yet to come. The subscriber still hears of the end. */
     void discard() {
         discarding = true;
-        Subscription subscription = upstream;
-        if (subscription != null) {
-            subscription.request(Long.MAX_VALUE);
-        } else if (!subscribed.getAndSet(true)) {
+        if (!subscribed.getAndSet(true)) {
             connection.receive(Slice::length).onErrorComplete().subscribe();
+        }
+        resume();
+    }
+
+    /** Asks for the next frame, if that is wanted and there is room for its reply. */
+    void resume() {
+        Relay current = relay;
+        if (current != null && (discarding || (demand.get() > 0 && !owner.isFull())) && !asked.getAndSet(true)) {
+            requireNonNull(current.upstream).request(1);
+        }
+    }
+
+    /** Emits a frame of our own making, and releases it. On the poller, and not from inside a signal. */
+    void inject(ByteBuf frame) {
+        Relay current = relay;
+        try {
+            if (current != null && !current.ended && !discarding && demand.get() == Long.MAX_VALUE) {
+                current.subscriber.onNext(frame);
+            }
+        } finally {
+            frame.release();
         }
     }
 
@@ -62,8 +98,12 @@ final class IncomingFrames extends Flux<ByteBuf> {
     }
 
     private final class Relay implements CoreSubscriber<ByteBuf>, Subscription {
-        private final CoreSubscriber<? super ByteBuf> subscriber;
-        private volatile boolean cancelled;
+        final CoreSubscriber<? super ByteBuf> subscriber;
+
+        @Nullable
+        Subscription upstream;
+
+        volatile boolean ended;
 
         Relay(CoreSubscriber<? super ByteBuf> subscriber) {
             this.subscriber = subscriber;
@@ -72,21 +112,25 @@ final class IncomingFrames extends Flux<ByteBuf> {
         @Override
         public void onSubscribe(Subscription subscription) {
             upstream = subscription;
+            relay = this;
             subscriber.onSubscribe(this);
-            if (discarding) {
-                subscription.request(Long.MAX_VALUE);
-            }
+            resume();
         }
 
         @Override
         public void onNext(ByteBuf frame) {
             try {
-                if (!discarding) {
+                if (!discarding && owner.onFrame(frame)) {
+                    if (demand.get() != Long.MAX_VALUE) {
+                        demand.decrementAndGet();
+                    }
                     subscriber.onNext(frame);
                 }
             } finally {
                 frame.release();
             }
+            asked.set(false);
+            resume();
         }
 
         @Override
@@ -95,27 +139,32 @@ final class IncomingFrames extends Flux<ByteBuf> {
                 onComplete();
                 return;
             }
-            onEnd.run();
+            owner.onEnd(error);
+            ended = true;
             subscriber.onError(error);
         }
 
         @Override
         public void onComplete() {
-            onEnd.run();
-            if (!cancelled) {
+            owner.onEnd(null);
+            if (!ended) {
+                ended = true;
                 subscriber.onComplete();
             }
         }
 
         @Override
         public void request(long count) {
-            requireNonNull(upstream).request(count);
+            if (Operators.validate(count)) {
+                demand.accumulateAndGet(count, Operators::addCap);
+                resume();
+            }
         }
 
         @Override
         public void cancel() {
-            cancelled = true;
-            onEnd.run();
+            ended = true;
+            owner.onEnd(null);
         }
     }
 }

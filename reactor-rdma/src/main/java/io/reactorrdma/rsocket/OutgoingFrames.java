@@ -1,152 +1,201 @@
 package io.reactorrdma.rsocket;
 
-import io.netty.buffer.ByteBuf;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.RdmaException;
+import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 import reactor.core.publisher.SynchronousSink;
-import reactor.util.Logger;
-import reactor.util.Loggers;
 
 /**
  * Sends frames in order, from any thread. RSocket cannot be told to wait, so those that the connection has no room for
- * wait here, up to a limit.
+ * wait here. They are always part of a stream that the connection has, so that a graceful close waits for them.
  */
 final class OutgoingFrames {
-    private static final Logger LOG = Loggers.getLogger(OutgoingFrames.class);
-
     /** What a waiting frame takes of the heap besides its bytes. */
     private static final int OVERHEAD = 64;
 
+    /** The connection is given no more than this, so that a keepalive is never far behind. */
+    private static final int MAX_PENDING = 1 << 20;
+
+    private static final Duration LOOK_AGAIN = Duration.ofMillis(1);
+
+    /** How long a peer may take nothing, besides a second for each MiB of the frame under way. */
+    private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+    /** What it tells, on any thread. */
+    interface Owner {
+        /** A frame has left the queue. */
+        void onDrained();
+
+        /** A frame will never reach the peer. */
+        void onDropped(Message frame);
+
+        /** The connection must be aborted. */
+        void onOverflow(LimitException why);
+    }
+
     private final Connection connection;
     private final long limit;
-    private final Sinks.Empty<Void> aborted = Sinks.empty();
+    private final Owner owner;
 
     // Written under this lock, which nobody holds while waiting.
+    private final ArrayDeque<Message> urgent = new ArrayDeque<>();
     private final ArrayDeque<Message> queue = new ArrayDeque<>();
-    private long queuedBytes;
+    private volatile long queuedBytes;
     private volatile boolean closed;
+    private long taken;
 
-    /** Whether frames must go through the queue: until the transport has taken all that did. */
-    private volatile boolean behind;
+    /**
+     * The end of the last stream, until the transport has taken all of that. Frames must go through the queue so long.
+     */
+    private volatile Sinks.@Nullable Empty<Void> lastStream;
 
     /** Whether a stream is subscribed that has not yet found the queue empty. */
     private boolean draining;
 
-    OutgoingFrames(Connection connection, long limit) {
+    private boolean watching;
+
+    OutgoingFrames(Connection connection, long limit, Owner owner) {
         this.connection = connection;
         this.limit = limit;
+        this.owner = owner;
     }
 
-    /** Releases the frame, whatever becomes of it. */
-    void send(ByteBuf frame) {
-        byte[] bytes;
-        try {
-            bytes = new byte[frame.readableBytes()];
-            frame.getBytes(frame.readerIndex(), bytes);
-        } finally {
-            frame.release();
-        }
-        Message message = Message.wrap(bytes);
-        if (bytes.length > connection.maxMessageSize()) {
-            abort("a frame of " + bytes.length + " bytes is over its limit of " + connection.maxMessageSize()
-                    + ". Raise maxMessageSize on both ends, or have RSocket fragment.");
-        } else if (!closed && (behind || !connection.trySend(message)) && !enqueue(message)) {
-            abort("more than " + limit + " bytes of frames wait to be sent. Request less at a time, with limitRate,"
-                    + " or raise maxQueuedBytes.");
-        }
+    long queuedBytes() {
+        return queuedBytes;
     }
 
-    private synchronized boolean enqueue(Message message) {
+    /** Returns false if it is closed. An urgent frame goes ahead of those that wait. */
+    boolean send(Message frame, boolean isUrgent) {
         if (closed) {
-            return true;
-        }
-        queuedBytes += message.length() + OVERHEAD;
-        if (queuedBytes > limit) {
-            drop();
             return false;
         }
-        queue.add(message);
-        if (!behind) {
-            behind = true;
+        if (lastStream == null && connection.trySend(frame)) {
+            return true;
+        }
+        boolean queued = enqueue(frame, isUrgent);
+        if (queuedBytes > Math.max(limit, Runtime.getRuntime().maxMemory() / 2)) {
+            overflow("they fill half of the heap. Limit their concurrency, or raise -Xmx.");
+        }
+        return queued;
+    }
+
+    private synchronized boolean enqueue(Message frame, boolean isUrgent) {
+        if (closed || connection.isDisposed()) {
+            return false;
+        }
+        (isUrgent ? urgent : queue).add(frame);
+        setQueued(queuedBytes + frame.length() + OVERHEAD);
+        if (!draining) {
             drain();
         }
-        return true;
+        return !closed;
+    }
+
+    private void setQueued(long bytes) {
+        queuedBytes = bytes;
+        if (bytes > limit && !watching) {
+            watch();
+        }
+    }
+
+    private void watch() {
+        watching = true;
+        long before = taken;
+        Mono.delay(PATIENCE.plusSeconds(connection.pendingBytes() >> 20), connection.scheduler())
+                .takeUntilOther(connection.onDispose())
+                .onErrorComplete()
+                .subscribe(tick -> {
+                    if (isStuckSince(before)) {
+                        overflow("the peer has stopped reading. If it was only slow, raise maxQueuedBytes.");
+                    }
+                });
+    }
+
+    private synchronized boolean isStuckSince(long before) {
+        watching = false;
+        boolean stuck = queuedBytes > limit && taken == before;
+        if (!stuck) {
+            setQueued(queuedBytes);
+        }
+        return stuck;
+    }
+
+    private void overflow(String reason) {
+        LimitException why = new LimitException(
+                queuedBytes + " bytes of frames wait to be sent to " + connection.remoteAddress() + ", and " + reason,
+                RdmaException.Outcome.UNKNOWN);
+        drop();
+        owner.onOverflow(why);
     }
 
     private void drain() {
+        Mono<Void> turn = lastStream == null ? Mono.empty() : lastStream.asMono();
+        Sinks.Empty<Void> end = Sinks.empty();
+        lastStream = end;
         draining = true;
-        connection.send(Flux.generate(this::next)).subscribe(null, this::onRefused, this::onTaken);
+        Flux<Message> frames = Flux.generate(this::next)
+                .repeatWhen(pauses ->
+                        pauses.takeWhile(count -> goesOn()).delayElements(LOOK_AGAIN, connection.scheduler()));
+        connection.send(turn.thenMany(frames)).subscribe(null, error -> drop(), () -> onTaken(end));
     }
 
     private void next(SynchronousSink<Message> sink) {
-        Message message = poll();
-        if (message == null) {
+        Message frame = connection.pendingBytes() < MAX_PENDING ? poll() : null;
+        if (frame == null) {
             sink.complete();
         } else {
-            sink.next(message);
+            sink.next(frame);
+            owner.onDrained();
         }
     }
 
     private synchronized @Nullable Message poll() {
-        Message message = queue.poll();
-        if (message == null) {
-            draining = false;
-        } else {
-            queuedBytes -= message.length() + OVERHEAD;
+        Message frame = urgent.isEmpty() ? queue.poll() : urgent.poll();
+        if (frame != null) {
+            setQueued(queuedBytes - frame.length() - OVERHEAD);
+            taken++;
         }
-        return message;
+        return frame;
     }
 
-    private synchronized void onTaken() {
-        if (draining) {
-            return;
+    private synchronized boolean goesOn() {
+        draining = queuedBytes > 0;
+        return draining;
+    }
+
+    private void onTaken(Sinks.Empty<Void> end) {
+        synchronized (this) {
+            if (lastStream == end) {
+                lastStream = null;
+            }
         }
-        if (queue.isEmpty()) {
-            behind = false;
-        } else {
-            drain();
+        end.tryEmitEmpty();
+    }
+
+    /** Takes no more frames, and gives up those that wait. */
+    void drop() {
+        List<Message> dropped;
+        synchronized (this) {
+            closed = true;
+            dropped = List.copyOf(queue);
+            queue.clear();
+            urgent.clear();
+            queuedBytes = 0;
         }
+        dropped.forEach(owner::onDropped);
+        owner.onDrained();
     }
 
-    private void onRefused(Throwable error) {
-        LOG.debug("Frames for {} were not sent: {}", connection, error.toString());
-        drop();
-        close();
-    }
-
-    private synchronized void drop() {
-        closed = true;
-        queue.clear();
-    }
-
-    private void abort(String why) {
-        drop();
-        LOG.warn("Disconnecting from {}: {}", connection.remoteAddress(), why);
-        connection.dispose();
-        aborted.tryEmitEmpty();
-    }
-
-    /** Completes on the thread that aborts, so that a stream which would never leave the poller can be cancelled. */
-    Mono<Void> onAbort() {
-        return aborted.asMono();
-    }
-
-    /** Takes no more frames, and subscribes those that it has, so that a graceful close waits for them. */
+    /** Takes no more frames. */
     synchronized void finish() {
         closed = true;
-        if (!draining && !queue.isEmpty()) {
-            drain();
-        }
-    }
-
-    /** Closes the connection behind the frames that it has. */
-    void close() {
-        finish();
-        connection.close().onErrorComplete().subscribe();
     }
 }

@@ -6,6 +6,7 @@ import io.netty.buffer.ByteBufAllocator;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.rsocket.DuplexConnection;
 import io.rsocket.transport.ClientTransport;
 import reactor.core.publisher.Mono;
@@ -18,16 +19,20 @@ import reactor.core.publisher.Mono;
 public final class RdmaClientTransport implements ClientTransport {
     private final Mono<Connection> connections;
     private final Framing framing;
+    private final int maxMessageSize;
 
-    private RdmaClientTransport(Mono<Connection> connections, Framing framing) {
+    private RdmaClientTransport(Mono<Connection> connections, Framing framing, int maxMessageSize) {
+        this.maxMessageSize = maxMessageSize;
         this.connections = connections;
         this.framing = framing;
     }
 
+    @CheckReturnValue
     public static RdmaClientTransport create(RdmaClient client, Address address) {
-        return create(client.connect(address));
+        return new RdmaClientTransport(client.connect(address), Framing.DEFAULTS, client.maxMessageSize());
     }
 
+    @CheckReturnValue
     public static RdmaClientTransport create(RdmaClient client, String address) {
         return create(client, Address.parse(address));
     }
@@ -36,25 +41,34 @@ public final class RdmaClientTransport implements ClientTransport {
      * Subscribes to {@code connections} for each connect. RSocket takes a connection's untagged messages and ends it;
      * its tags and one-sided operations stay yours.
      */
+    @CheckReturnValue
     public static RdmaClientTransport create(Mono<Connection> connections) {
-        return new RdmaClientTransport(requireNonNull(connections, "connections"), Framing.DEFAULTS);
+        return new RdmaClientTransport(requireNonNull(connections, "connections"), Framing.DEFAULTS, Integer.MAX_VALUE);
     }
 
     /** Sets where the buffers of frames come from. The default is the heap, with no pool. */
+    @CheckReturnValue
     public RdmaClientTransport allocator(ByteBufAllocator allocator) {
-        return new RdmaClientTransport(connections, new Framing(allocator, framing.maxQueuedBytes()));
+        return new RdmaClientTransport(connections, new Framing(allocator, framing.maxQueuedBytes()), maxMessageSize);
     }
 
     /**
-     * Sets how many bytes of frames may wait beyond the peer's window before the connection is aborted; each counts 64
-     * more than its length. The default is 128 MiB.
+     * Sets how many bytes of frames may wait for a peer that has read nothing for ten seconds before it is
+     * disconnected; each counts 64 more than its length. The default is 128 MiB.
      */
+    @CheckReturnValue
     public RdmaClientTransport maxQueuedBytes(long bytes) {
-        return new RdmaClientTransport(connections, new Framing(framing.allocator(), bytes));
+        return new RdmaClientTransport(connections, new Framing(framing.allocator(), bytes), maxMessageSize);
     }
 
     @Override
+    public int maxFrameLength() {
+        return Framing.maxFrameLength(maxMessageSize);
+    }
+
+    @Override
+    @CheckReturnValue
     public Mono<DuplexConnection> connect() {
-        return connections.map(connection -> new FrameConnection(connection, framing));
+        return connections.map(connection -> new FrameConnection(connection, framing, false));
     }
 }

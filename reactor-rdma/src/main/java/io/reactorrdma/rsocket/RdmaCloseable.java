@@ -1,10 +1,13 @@
 package io.reactorrdma.rsocket;
 
+import static java.util.Objects.requireNonNull;
+
 import io.reactorrdma.Listener;
 import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.rsocket.Closeable;
 import java.time.Duration;
-import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import reactor.core.publisher.Mono;
 
 /** A bound RSocket server, and its connections. */
@@ -13,10 +16,9 @@ public final class RdmaCloseable implements Closeable {
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(10);
 
     private final Listener listener;
-    private final Set<FrameConnection> connections;
-    private volatile boolean closing;
+    private final ServedConnections connections;
 
-    RdmaCloseable(Listener listener, Set<FrameConnection> connections) {
+    RdmaCloseable(Listener listener, ServedConnections connections) {
         this.listener = listener;
         this.connections = connections;
     }
@@ -27,14 +29,21 @@ public final class RdmaCloseable implements Closeable {
     }
 
     /**
-     * Stops accepting, and closes each connection behind the frames sent so far; requests that have no answer yet fail.
-     * Aborts what is left after {@code timeout}. Completes when the address is free.
+     * Refuses new clients and requests, answers the requests that it has, and closes each connection, which ends its
+     * streams and channels. Aborts what is left after {@code timeout}. Completes when the address is free. Cancelling
+     * does not stop it.
      */
+    @CheckReturnValue
     public Mono<Void> close(Duration timeout) {
-        return listener.close(timeout).doFirst(() -> {
-            closing = true;
-            // The listener does not know of the frames that still wait above a connection.
-            connections.forEach(FrameConnection::finishSending);
+        requireNonNull(timeout, "timeout");
+        return Mono.defer(() -> {
+            long began = System.nanoTime();
+            CompletableFuture<Void> closed = connections
+                    .drain()
+                    .take(timeout)
+                    .then(Mono.defer(() -> listener.close(timeout.minusNanos(System.nanoTime() - began))))
+                    .toFuture();
+            return Mono.fromFuture(closed, true);
         });
     }
 
@@ -46,10 +55,11 @@ public final class RdmaCloseable implements Closeable {
 
     @Override
     public boolean isDisposed() {
-        return closing || listener.isDisposed();
+        return connections.isClosing() || listener.isDisposed();
     }
 
     @Override
+    @CheckReturnValue
     public Mono<Void> onClose() {
         return listener.onDispose();
     }

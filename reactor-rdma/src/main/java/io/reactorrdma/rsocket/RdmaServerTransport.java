@@ -6,9 +6,8 @@ import io.netty.buffer.ByteBufAllocator;
 import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.rsocket.transport.ServerTransport;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import reactor.core.publisher.Mono;
 import reactor.util.Logger;
 import reactor.util.Loggers;
@@ -29,41 +28,52 @@ public final class RdmaServerTransport implements ServerTransport<RdmaCloseable>
     }
 
     /** Takes the server's settings and hooks, and replaces its handler. */
+    @CheckReturnValue
     public static RdmaServerTransport create(RdmaServer server, Address address) {
         return new RdmaServerTransport(
                 requireNonNull(server, "server"), requireNonNull(address, "address"), Framing.DEFAULTS);
     }
 
+    @CheckReturnValue
     public static RdmaServerTransport create(RdmaServer server, String address) {
         return create(server, Address.parse(address));
     }
 
     /** See {@link RdmaClientTransport#allocator}. */
+    @CheckReturnValue
     public RdmaServerTransport allocator(ByteBufAllocator allocator) {
         return new RdmaServerTransport(server, address, new Framing(allocator, framing.maxQueuedBytes()));
     }
 
     /** See {@link RdmaClientTransport#maxQueuedBytes}. */
+    @CheckReturnValue
     public RdmaServerTransport maxQueuedBytes(long bytes) {
         return new RdmaServerTransport(server, address, new Framing(framing.allocator(), bytes));
     }
 
     @Override
+    public int maxFrameLength() {
+        return Framing.maxFrameLength(server.maxMessageSize());
+    }
+
+    @Override
+    @CheckReturnValue
     public Mono<RdmaCloseable> start(ConnectionAcceptor acceptor) {
         requireNonNull(acceptor, "acceptor");
         return Mono.defer(() -> {
-            Set<FrameConnection> open = ConcurrentHashMap.newKeySet();
-            return server.handle(connection -> serve(connection, acceptor, open))
+            ServedConnections open = new ServedConnections();
+            return server.admit(open::admit)
+                    .handle(connection -> serve(connection, acceptor, open))
                     .bind(address)
                     .map(listener -> new RdmaCloseable(listener, open));
         });
     }
 
     /** A setup that fails must not abort: its error frame may be on the way. */
-    private Mono<Void> serve(Connection connection, ConnectionAcceptor acceptor, Set<FrameConnection> open) {
-        FrameConnection frames = new FrameConnection(connection, framing);
+    private Mono<Void> serve(Connection connection, ConnectionAcceptor acceptor, ServedConnections open) {
+        FrameConnection frames = new FrameConnection(connection, framing, true);
         open.add(frames);
-        frames.onClose().doFinally(signal -> open.remove(frames)).subscribe();
+
         acceptor.apply(frames).subscribe(null, error -> {
             LOG.debug("The setup of {} failed: {}", connection, error.toString());
             frames.dispose();

@@ -24,11 +24,14 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.rsocket.server.RSocketServerCustomizer;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
 import org.springframework.messaging.rsocket.annotation.support.RSocketMessageHandler;
 import org.springframework.util.ClassUtils;
+import org.springframework.util.unit.DataSize;
 
 /**
  * Makes an {@link Rdma}, a client and a server from the properties under {@code rdma}. Customizer beans change
@@ -59,10 +62,22 @@ public final class RdmaAutoConfiguration {
         return (registry == null ? builder : builder.meterRegistry(registry)).build();
     }
 
+    /** It takes the {@code Rdma} so that it is destroyed first. */
+    @Bean
+    @SuppressWarnings("UnusedVariable")
+    ClientConnections rdmaClientConnections(Rdma rdma) {
+        return new ClientConnections();
+    }
+
     @Bean
     @ConditionalOnMissingBean
-    RdmaClient rdmaClient(Rdma rdma, RdmaProperties properties, ObjectProvider<RdmaClientCustomizer> customizers) {
+    RdmaClient rdmaClient(
+            Rdma rdma,
+            ClientConnections connections,
+            RdmaProperties properties,
+            ObjectProvider<RdmaClientCustomizer> customizers) {
         RdmaClient client = RdmaClient.create(rdma)
+                .doOnConnection(connections::add)
                 .receiveWindow(window(properties))
                 .connectTimeout(properties.connectTimeout())
                 .heartbeatTimeout(properties.heartbeatTimeout());
@@ -137,8 +152,12 @@ public final class RdmaAutoConfiguration {
                     RdmaServer server,
                     RdmaProperties properties,
                     RSocketMessageHandler handler,
+                    Environment environment,
                     ObjectProvider<RSocketServerCustomizer> customizers) {
                 RSocketServer rsocket = RSocketServer.create(handler.responder());
+                Binder.get(environment)
+                        .bind("spring.rsocket.server.fragment-size", DataSize.class)
+                        .ifBound(size -> rsocket.fragment(Math.toIntExact(size.toBytes())));
                 customizers.orderedStream().forEach(customizer -> customizer.customize(rsocket));
                 return new RdmaRSocketServer(
                         rsocket,

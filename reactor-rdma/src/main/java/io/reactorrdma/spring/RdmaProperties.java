@@ -38,7 +38,8 @@ record RdmaProperties(
      * The properties under {@code rdma.rsocket}.
      *
      * @param address Address to serve the message-mapping controllers on, such as rdma://10.0.0.1:7000.
-     * @param shutdownTimeout How long a shutdown waits for answers, and then again for the connections to close.
+     * @param shutdownTimeout How long a shutdown waits for connections to close, and then again for fire-and-forget
+     *     work.
      */
     record Rsocket(
             @Nullable String address, @DefaultValue("10s") Duration shutdownTimeout) {}

@@ -25,7 +25,7 @@ public final class RdmaRSocketServer implements SmartLifecycle {
     /** That of the graceful shutdown of Boot's web servers. */
     private static final int PHASE = DEFAULT_PHASE - 1024;
 
-    private final Requests requests = new Requests();
+    private final FireAndForgets requests = new FireAndForgets();
     private final Mono<RdmaCloseable> bind;
     private final Duration timeout;
     private volatile @Nullable RdmaCloseable bound;
@@ -50,7 +50,7 @@ public final class RdmaRSocketServer implements SmartLifecycle {
 
     @Override
     public void start() {
-        requests.admit();
+
         RdmaCloseable server = requireNonNull(bind.block());
         bound = server;
         // Pollers are daemons, so without a web server nothing else would keep the JVM up.
@@ -75,7 +75,7 @@ public final class RdmaRSocketServer implements SmartLifecycle {
         bound = null;
         return server == null
                 ? Mono.empty()
-                : requests.finish().timeout(timeout, Mono.empty()).then(server.close(timeout));
+                : server.close(timeout).then(requests.idle().take(timeout));
     }
 
     @Override

@@ -31,6 +31,7 @@ import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
+import reactor.core.scheduler.Schedulers;
 import reactor.test.StepVerifier;
 
 class EndingTest extends Contract {
@@ -329,5 +330,68 @@ class EndingTest extends Contract {
                 ConnectionClosedException.class,
                 pair.client().send(pair.client().receive()));
         assertThat(take(pair.client(), 1)).containsExactly("0");
+    }
+
+    private static Mono<Void> replyWhen(Sinks.Empty<Void> go, Connection connection) {
+        return connection
+                .receive()
+                .flatMap(message -> go.asMono().publishOn(Schedulers.parallel()).then(connection.send(message)))
+                .then();
+    }
+
+    private void askAndClose(Connection asker, Sinks.Empty<Void> go, Mono<Void> close) {
+        await(asker.send(Flux.range(0, 10).map(Contract::numbered)));
+        eventually("all are being worked on", () -> go.currentSubscriberCount() == 10);
+        CompletableFuture<Void> closed = close.toFuture();
+        eventually("the close has begun", () -> !asker.trySend(numbered(0).withTag(1)));
+        // Longer is only more likely to show a close that does not wait.
+        await(Mono.delay(Duration.ofMillis(100)));
+        go.tryEmitEmpty();
+
+        assertThat(await(all(asker))).containsExactlyInAnyOrderElementsOf(strings(0, 10));
+        await(closed);
+    }
+
+    @Test
+    void aCloseWaitsForAHandlersLateReplies() {
+        Sinks.Empty<Void> go = Sinks.empty();
+        Connection client = rig.connect(rig.listen(rig.server().handle(c -> replyWhen(go, c))));
+        askAndClose(client, go, client.close());
+    }
+
+    @Test
+    void aListenersCloseWaitsForLateRepliesThatAreNoPartOfTheHandler() {
+        Sinks.Empty<Void> go = Sinks.empty();
+        Listener listener =
+                rig.listen(rig.server().doOnConnection(c -> replyWhen(go, c).subscribe()));
+        askAndClose(rig.connect(listener), go, listener.close(Checks.TIMEOUT));
+    }
+
+    @Test
+    void aServersCloseWaitsForAClientsLateReplies() {
+        Sinks.Empty<Void> go = Sinks.empty();
+        Rig.Pair pair = rig.pair();
+        replyWhen(go, pair.client()).subscribe();
+        askAndClose(pair.server(), go, pair.server().close());
+    }
+
+    @Test
+    void aListenerClosesGracefullyUnderAClientThatEchoes() {
+        CompletableFuture<List<String>> echoed = new CompletableFuture<>();
+        CompletableFuture<Message> first = new CompletableFuture<>();
+        Listener listener = rig.listen(rig.server().doOnConnection(c -> {
+            c.receive()
+                    .doOnNext(first::complete)
+                    .map(Message::asString)
+                    .collectList()
+                    .subscribe(echoed::complete, echoed::completeExceptionally);
+            c.trySend(numbered(0));
+        }));
+        Connection client = rig.connect(listener);
+        client.send(client.receive()).subscribe();
+        await(first);
+
+        await(listener.close(Checks.TIMEOUT.multipliedBy(2)));
+        assertThat(await(echoed)).containsExactly("0");
     }
 }

@@ -1,6 +1,7 @@
 package io.reactorrdma.it.contract;
 
 import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.failure;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -20,8 +21,11 @@ import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -254,5 +258,26 @@ class ReactiveTest extends Contract {
 
         failure(RdmaException.class, talk);
         assertStillWorks(other);
+    }
+
+    @Test
+    void aCancelledStreamDiscardsExactlyWhatItTookAndNeverSent() {
+        Rig.Pair pair = pairWithSmallWindow();
+        AtomicInteger produced = new AtomicInteger();
+        Queue<String> discarded = new ConcurrentLinkedQueue<>();
+        Disposable sending = pair.client()
+                .send(Flux.range(0, 1000).map(Contract::numbered).doOnNext(message -> produced.incrementAndGet()))
+                .doOnDiscard(Message.class, message -> discarded.add(message.asString()))
+                .subscribe();
+        eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+
+        sending.dispose();
+        await(pair.client().shutdownOutput());
+
+        List<String> all = new ArrayList<>(
+                await(pair.server().receive().map(Message::asString).collectList()));
+        assertThat(discarded).isNotEmpty();
+        all.addAll(discarded);
+        assertThat(all).isEqualTo(strings(0, produced.get()));
     }
 }

@@ -132,4 +132,22 @@ class DeadPeerTest extends Fault {
             assertEchoes(connections.remove());
         }
     }
+
+    @Test
+    void aStoppedPeerIsFoundThoughReadsOfItsMemorySucceed() {
+        try (Child peer = Child.of(Peer.class, "serve", Where.freeAddress())) {
+            Connection connection = rig.keep(
+                    await(rig.client().heartbeatTimeout(Checks.PATIENCE).connect(peer.nextLine())));
+            RemoteRegion remote = await(connection.remoteRegion("memory"));
+            peer.signal("STOP");
+
+            assertThat(failure(
+                            ConnectionClosedException.class,
+                            remote.read(0, 8)
+                                    .delayElement(Duration.ofMillis(10))
+                                    .repeat()
+                                    .then()))
+                    .hasMessageContaining("silent");
+        }
+    }
 }

@@ -6,13 +6,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Where;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 
 /** A server whose heap is full for a while. */
@@ -77,6 +83,39 @@ class FullHeapTest extends Fault {
     private static void skipTo(Child server, String wanted) {
         for (String line = server.nextLine(); !line.equals(wanted); line = server.nextLine()) {
             System.out.println(line);
+        }
+    }
+
+    @Test
+    @Tag("heavy")
+    void aHeapOf256MebibytesHoldsTenThousandClientsOfAStalledHandlerAndThenServesThem() {
+        // The other transports cannot have so many connections on this machine, and the budget is above them all.
+        int count = Where.transport() == Transport.SHM ? 10_000 : Checks.endurance(1000);
+        List<String> command = Child.java(
+                "-Xmx256m",
+                "-XX:+ExitOnOutOfMemoryError",
+                "-D" + Where.ADDRESS + "=" + Where.freeAddress(),
+                StalledServer.class.getName());
+        try (Child server = new Child(new ProcessBuilder(command))) {
+            String address = server.nextLine();
+            Message message = Message.of(new byte[1000]);
+            List<Connection> all = await(Flux.range(0, count)
+                    .flatMap(i -> rig.client().connect(address), 16)
+                    .doOnNext(c -> c.send(Flux.just(message).repeat(49))
+                            .then(c.shutdownOutput())
+                            .subscribe())
+                    .collectList());
+            rig.keep(Disposables.composite(all));
+            rig.settle(new Rig.Pair(null, all.get(count - 1)));
+
+            server.type("");
+
+            assertThat(await(Flux.fromIterable(all)
+                            .flatMap(Connection::receive, count)
+                            .map(Message::asString)
+                            .collectList()))
+                    .hasSize(count)
+                    .containsOnly("50");
         }
     }
 }

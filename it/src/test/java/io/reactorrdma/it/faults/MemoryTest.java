@@ -14,7 +14,9 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -34,6 +36,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -108,9 +111,12 @@ class MemoryTest extends Fault {
         ByteBuffer zeros = ByteBuffer.allocate(LONG);
         view.put(0, zeros, 0, LONG);
 
-        assertThat(writes.await().error()).isInstanceOf(AccessException.class);
+        // Closing a wrapped buffer does not wait long for a device.
+        assertThat(writes.await().error())
+                .isInstanceOf(
+                        revokes || Where.transport() == Transport.SHM ? AccessException.class : RdmaException.class);
         await(source.idle());
-        rig.settle(pair);
+        Checks.awaitPass(pair.server().scheduler());
         assertThat(view.mismatch(zeros)).as("a byte that landed").isEqualTo(-1);
     }
 
@@ -132,8 +138,7 @@ class MemoryTest extends Fault {
             fresh.add(rig.region(rig.clientSide, length).asByteBuffer());
         }
         resumeOwner.run();
-        await(remote.read(0, 1));
-
+        await(remote.read(0, 1).onErrorComplete(ConnectionClosedException.class));
         assertThat(fresh)
                 .allSatisfy(buffer ->
                         assertThat(buffer.mismatch(ByteBuffer.allocate(length))).isEqualTo(-1));
@@ -196,6 +201,35 @@ class MemoryTest extends Fault {
         kept.forEach(message -> {
             int number = message.immediate().orElseThrow();
             assertSame(message.asByteArray(), pattern(number, number % 9 * 700));
+        });
+    }
+
+    @Test
+    void aForgottenRegionIsLoggedAndFreedOnceNoViewOrGrantIsLeft() {
+        try (Log.Copy log = Log.copy()) {
+            Rig.Pair pair = rig.pair();
+            ByteBuffer[] view = {rig.serverSide.allocate(12_345).asByteBuffer().putLong(0, 7)};
+            pair.server()
+                    .expose("kept", rig.serverSide.allocate(4321), Access.READ)
+                    .subscribe();
+            rig.serverSide.pool(6400);
+
+            collectUntil(() -> log.complaints().contains("6400 bytes was never closed"));
+            assertThat(view[0].getLong(0)).isEqualTo(7);
+            await(pair.client().remoteRegion("kept").flatMap(remote -> remote.read(0, 8)));
+            assertThat(log.complaints()).doesNotContain("12345 bytes", "4321 bytes");
+
+            view[0] = null;
+            collectUntil(() -> rig.meter("rdma.memory.allocated") == 4321);
+            pair.server().dispose();
+            collectUntil(() -> rig.meter("rdma.memory.allocated") == 0);
+        }
+    }
+
+    private static void collectUntil(BooleanSupplier condition) {
+        eventually("it is collected", () -> {
+            System.gc();
+            return condition.getAsBoolean();
         });
     }
 }

@@ -83,7 +83,7 @@ class FramesFuzzTest extends Fuzz {
             outstanding.forEach(operation -> await(operation));
             assertThat(errors).isEmpty();
         }
-        peer.send(transfer(frame(Frames.CLOSE, 0), frame(Frames.END, 0), frame(Frames.FINISHED, 0)));
+        peer.send(transfer(frame(Frames.CLOSE, 8), frame(Frames.END, 0), frame(Frames.FINISHED, 0)));
         // In one transfer with the last straw, these cannot make the end a graceful one.
         int last = mutator.isIdle ? Frames.PONG : mutator.pick(List.of(Frames.FINISHED_ACK, Frames.BYE));
         peer.send(transfer(frame(last, 0), LAST_STRAW));
@@ -161,7 +161,8 @@ class FramesFuzzTest extends Fuzz {
                         frame(Frames.ANSWER, 4),
                         frame(Frames.ANSWER, 4),
                         frame(Frames.ANSWER, 12),
-                        frame(Frames.ANSWER, 12),
+                        frame(Frames.READ_DATA, 3),
+                        frame(Frames.READ_DATA, 5),
                         frame(Frames.PERSISTED, 12).putLong(ticket)),
                 List.of(
                         offer(2, "later", Rights.WRITE, 4096, 77, 8192, 78),
@@ -174,6 +175,7 @@ class FramesFuzzTest extends Fuzz {
                 List.of(
                         frame(Frames.NOTIFICATION_CREDIT, 8).putLong(1),
                         frame(Frames.PING, 0),
+                        frame(Frames.WINDOW_RESIZED, 8),
                         frame(Frames.SPEND_CREDITS, 0),
                         frame(200, 5)));
     }

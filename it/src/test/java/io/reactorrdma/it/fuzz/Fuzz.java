@@ -9,6 +9,7 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.internal.poller.Guard;
+import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.RawPeer;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -27,6 +28,7 @@ abstract class Fuzz {
     private static final int ROUNDS = Integer.getInteger("it.fuzzRounds", defaultRounds());
 
     final Rig rig = new Rig(Setup.ONE_POLLER);
+    private Log.Copy log;
 
     /** A connection costs most in the guest, and then on ofi_rxm. */
     private static int defaultRounds() {
@@ -38,10 +40,11 @@ abstract class Fuzz {
 
     @BeforeEach
     void watchTheLog() {
-        Complaints.start();
-        Guard.report(new Throwable("Not a failure: this shows that the log is watched", null, false, false) {});
-        assertThat(Complaints.stop()).contains("the log is watched");
-        Complaints.start();
+        try (Log.Copy first = Log.copy()) {
+            Guard.report(new Throwable("Not a failure: this shows that the log is watched", null, false, false) {});
+            assertThat(first.complaints()).contains("the log is watched");
+        }
+        log = Log.copy();
     }
 
     @AfterEach
@@ -50,13 +53,16 @@ abstract class Fuzz {
             rig.close();
             assertQuiet();
         } finally {
-            Complaints.stop();
+            log.close();
         }
     }
 
-    /** A listener may tell of a client that it refused. */
-    private static void assertQuiet() {
-        assertThat(Complaints.soFar().lines().filter(line -> !line.contains("Cannot accept a connection on")))
+    /** A listener may tell of a client that it refused, and of the messages that one left. */
+    private void assertQuiet() {
+        assertThat(log.complaints()
+                        .lines()
+                        .filter(Log.withoutIncidentals())
+                        .filter(line -> !line.matches(".*(Cannot accept a connection on|never took).*")))
                 .as("the log")
                 .isEmpty();
     }

@@ -9,6 +9,10 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.error.ConnectFailedException;
+import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -19,11 +23,14 @@ import io.reactorrdma.rsocket.RdmaServerTransport;
 import io.rsocket.DuplexConnection;
 import io.rsocket.Payload;
 import io.rsocket.RSocket;
+import io.rsocket.RSocketErrorException;
 import io.rsocket.SocketAcceptor;
 import io.rsocket.core.RSocketClient;
 import io.rsocket.core.RSocketConnector;
 import io.rsocket.core.RSocketServer;
 import io.rsocket.core.Resume;
+import io.rsocket.exceptions.CanceledException;
+import io.rsocket.exceptions.RejectedException;
 import io.rsocket.exceptions.RejectedSetupException;
 import io.rsocket.loadbalance.LoadbalanceRSocketClient;
 import io.rsocket.loadbalance.LoadbalanceTarget;
@@ -41,6 +48,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 import reactor.util.retry.Retry;
@@ -106,32 +114,33 @@ class FramesTest {
     }
 
     @Test
-    void aPeerThatTakesNothingIsDisconnectedAtTheLimit() {
+    void aPeerThatTakesNothingIsDisconnectedPastTheLimitAndTheReasonIsKept() {
         Connection connection = narrowPair().client();
         DuplexConnection sender = frames(connection, 100_000);
-        for (int i = 0; i < 200; i++) {
-            assertThat(i > 50 || !sender.isDisposed())
-                    .as("open below the limit")
-                    .isTrue();
+        for (int i = 0; i < 2000; i++) {
             sender.sendFrame(1, allocator.buffer(1000).writeZero(1000));
         }
 
-        await(sender.onClose().and(connection.onDispose()));
+        assertThat(failure(LimitException.class, sender.onClose()))
+                .hasMessageContainingAll("stopped reading", "maxQueuedBytes");
     }
 
     @Test
-    void anEndlessStreamOnThePollerIsCancelledAtTheLimit() {
+    void anEndlessStreamGetsDemandOnlyAsItsFramesGo() {
         AtomicInteger emitted = new AtomicInteger();
-        RSocketServer endless = RSocketServer.create(SocketAcceptor.forRequestStream(request ->
-                Flux.range(0, 100_000).doOnNext(emitted::set).map(i -> DefaultPayload.create(new byte[1000]))));
-        RdmaCloseable server = rig.keep(await(endless.bind(
-                RdmaServerTransport.create(rig.server(), Where.freeAddress()).maxQueuedBytes(100_000))));
+        RSocketServer endless =
+                RSocketServer.create(SocketAcceptor.forRequestStream(request -> Flux.range(0, Integer.MAX_VALUE)
+                        .doOnNext(emitted::set)
+                        .map(i -> DefaultPayload.create(new byte[10_000]))));
 
-        failure(
-                Exception.class,
-                connect(server).requestStream(DefaultPayload.create("")).then());
-
-        assertThat(emitted).hasValueLessThan(50_000);
+        await(connect(serve(endless))
+                .requestStream(DefaultPayload.create(""))
+                .index()
+                .doOnNext(got -> assertThat(emitted.get() - got.getT1())
+                        .as("payloads under way")
+                        .isLessThan(600))
+                .take(Checks.endurance(20_000), false)
+                .then());
     }
 
     @Test
@@ -180,12 +189,30 @@ class FramesTest {
     }
 
     @Test
-    void aFrameOverTheConnectionsLimitEndsIt() {
-        Rig.Pair pair = rig.pair(rig.server().maxMessageSize(8192), rig.client());
-        DuplexConnection sender = frames(pair.client(), 1 << 20);
-        sender.sendFrame(1, allocator.buffer().writeZero(8193));
+    void aFrameOverEitherEndsLimitFailsOnlyItsOwnRequest() {
+        RdmaServerTransport narrow = RdmaServerTransport.create(rig.server().maxMessageSize(8192), Where.freeAddress());
+        RSocketServer sized = RSocketServer.create(SocketAcceptor.forRequestResponse(
+                request -> Mono.just(DefaultPayload.create(new byte[Integer.parseInt(request.getDataUtf8())]))));
+        RSocket toNarrow = connect(rig.keep(await(sized.bind(narrow))));
+        RSocket fromNarrow = rig.keep(await(RSocketConnector.connectWith(RdmaClientTransport.create(
+                rig.client().maxMessageSize(8192), serve(sized).address()))));
 
-        await(sender.onClose().and(pair.client().onDispose()));
+        assertThat(narrow.maxFrameLength()).isEqualTo(8192);
+        assertThat(failure(LimitException.class, toNarrow.fireAndForget(DefaultPayload.create(new byte[9000])))
+                        .outcome())
+                .isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
+        failure(
+                RejectedException.class,
+                toNarrow.requestChannel(Mono.just(DefaultPayload.create(new byte[9000])))
+                        .then());
+        for (RSocket client : List.of(toNarrow, fromNarrow)) {
+            failure(RuntimeException.class, client.requestResponse(DefaultPayload.create(new byte[9000])));
+            failure(RSocketErrorException.class, client.requestResponse(DefaultPayload.create("9000")));
+            assertThat(await(client.requestResponse(DefaultPayload.create("5")))
+                            .data()
+                            .readableBytes())
+                    .isEqualTo(5);
+        }
     }
 
     @Test
@@ -241,5 +268,99 @@ class FramesTest {
 
         assertThat(numbers).isEqualTo(IntStream.range(0, 300).boxed().toList());
         assertThat(made).hasSize(4);
+    }
+
+    @Test
+    void aBurstOfRepliesPastTheLimitIsAllDelivered() {
+        byte[] value = new byte[Checks.endurance(2_000_000)];
+        RdmaCloseable server = rig.keep(await(RSocketServer.create(
+                        SocketAcceptor.forRequestResponse(request -> Mono.just(DefaultPayload.create(value))))
+                .bind(RdmaServerTransport.create(rig.server(), Where.freeAddress())
+                        .maxQueuedBytes(100_000))));
+        RSocket client = connect(server);
+
+        assertThat(await(Flux.range(0, 16)
+                        .flatMap(i -> client.requestResponse(DefaultPayload.create("?")))
+                        .count()))
+                .isEqualTo(16);
+    }
+
+    @Test
+    void aChannelIsPacedBothWaysAndLosesNothing() {
+        RSocket client = connect(serve(RSocketServer.create(SocketAcceptor.forRequestChannel(Flux::from))));
+        int count = Checks.endurance(5000);
+
+        assertThat(await(client.requestChannel(Flux.range(0, count).map(i -> DefaultPayload.create("x".repeat(i))))
+                        .map(payload -> payload.data().readableBytes())
+                        .collectList()))
+                .isEqualTo(IntStream.range(0, count).boxed().toList());
+    }
+
+    @Test
+    void closingTheServerAnswersWhatItAcceptedAndRejectsTheRest() {
+        Sinks.Empty<Void> go = Sinks.empty();
+        RdmaCloseable server = serve(RSocketServer.create(
+                SocketAcceptor.forRequestResponse(request -> go.asMono().thenReturn(request))));
+        RSocket client = connect(server);
+        CompletableFuture<Long> answers = Flux.range(0, 16)
+                .flatMap(i -> client.requestResponse(DefaultPayload.create("?")))
+                .count()
+                .toFuture();
+        Checks.eventually("all are accepted", () -> go.currentSubscriberCount() == 16);
+
+        CompletableFuture<Void> closed =
+                server.close(Checks.TIMEOUT.multipliedBy(2)).toFuture();
+        failure(RejectedException.class, client.requestResponse(DefaultPayload.create("late")));
+        failure(ConnectFailedException.class, rig.client().connect(server.address()));
+        go.tryEmitEmpty();
+
+        assertThat(await(answers)).isEqualTo(16);
+        await(closed);
+    }
+
+    @Test
+    void aCutTellsEachCallerWhyAndWhetherItsRequestMayHaveArrived() {
+        Rig.Pair pair = narrowPair();
+        RSocket client =
+                rig.keep(await(RSocketConnector.connectWith(RdmaClientTransport.create(Mono.just(pair.client())))));
+        CompletableFuture<Payload> first =
+                client.requestResponse(DefaultPayload.create(new byte[2 << 20])).toFuture();
+        CompletableFuture<Payload> queued =
+                client.requestResponse(DefaultPayload.create("?")).toFuture();
+        rig.settle(pair);
+
+        pair.server().dispose();
+
+        assertThat(failure(CanceledException.class, first)).hasMessageContaining("was cut");
+        assertThat(failure(RejectedException.class, queued)).hasMessageContaining("was cut");
+        failure(ConnectionClosedException.class, client.requestResponse(DefaultPayload.create("?")));
+    }
+
+    @Test
+    void aKeepaliveGoesAheadOfFramesThatWait() {
+        Rig.Pair pair = narrowPair();
+        DuplexConnection sender = frames(pair.client(), 1 << 30);
+        for (int i = 0; i < 10; i++) {
+            sender.sendFrame(1, allocator.buffer().writeZero(600_000));
+        }
+        sender.sendFrame(0, allocator.buffer().writeZero(14));
+
+        assertThat(await(pair.server().receive().take(11).map(Message::length).collectList())
+                        .indexOf(14))
+                .isLessThan(4);
+    }
+
+    @Test
+    void aGracefulCloseOfTheConnectionItselfSendsTheFramesThatWait() {
+        Rig.Pair pair = narrowPair();
+        DuplexConnection sender = frames(pair.client(), 1 << 30);
+        for (int i = 0; i < 3000; i++) {
+            sender.sendFrame(1, allocator.buffer().writeZero(1000));
+        }
+
+        CompletableFuture<Void> closed = pair.client().close().toFuture();
+
+        assertThat(await(pair.server().receive().count())).isEqualTo(3000);
+        await(closed);
     }
 }

@@ -39,7 +39,10 @@ public final class Child implements AutoCloseable {
         }
         Thread reader = new Thread(() -> {
             try {
-                process.inputReader(UTF_8).lines().forEach(lines::add);
+                process.inputReader(UTF_8)
+                        .lines()
+                        .filter(Log.withoutIncidentals())
+                        .forEach(lines::add);
             } catch (UncheckedIOException e) {
                 lines.add("(output cut: " + e.getMessage() + ")");
             } finally {

@@ -114,6 +114,11 @@ final class Posting<T> extends Call<T> {
         RegionSlice local = request.has(Request.INLINE)
                 ? RegionSlice.of(slice, link.memories())
                 : RegionSlice.forDevice(slice, link.memories());
+        if (local.memory().isMappedFile()) {
+            throw new UnsupportedException(
+                    "An endpoint cannot use a mapped file, which would crash the JVM if it were truncated. Copy"
+                            + " it into a region from Rdma.allocate, or use a Connection.");
+        }
         if (request.fills()) {
             local.checkWritable();
         }
@@ -134,12 +139,13 @@ final class Posting<T> extends Call<T> {
 
     @Override
     protected void release() {
-        pinned.forEach(RegionSlice::unpin);
+        pinned.forEach(this::giveBack);
     }
 
     @Override
     protected void start() {
         checkState(link, receives());
+        pinned.forEach(this::borrow);
         Backlog receives = link.backlogs().receives();
         if (!receives()) {
             link.backlogs().ordered().admit(this);
@@ -176,6 +182,9 @@ final class Posting<T> extends Call<T> {
 
     @Override
     protected boolean advance() {
+        for (int i = 0; i < pinned.size(); i++) {
+            pinned.get(i).checkCopy(0, 0, false);
+        }
         Queues queues = link.queues();
         if (posted == 0 && !(poster.completionStream().admits(link, receives()) && hasRoom(queues) && isRegistered())) {
             return false;

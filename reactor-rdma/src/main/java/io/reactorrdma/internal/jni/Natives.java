@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 4;
+    static final int ABI = 5;
 
     private Natives() {}
 
@@ -25,6 +25,11 @@ public final class Natives {
     public static native ByteBuffer bufferAt(long address, int length);
 
     public static native long bufferAddress(ByteBuffer buffer);
+
+    public static native boolean bufferIsMappedFile(ByteBuffer buffer);
+
+    /** Returns whether touching a range would fault. A kernel before 5.14 cannot tell, and says no. */
+    public static native boolean memoryFaults(long address, long length, boolean writes);
 
     /** Returns the limit in bytes, or {@link Long#MAX_VALUE}. */
     public static native long memlockLimit();
@@ -108,6 +113,8 @@ public final class Natives {
     public static native long peerOfSender(long endpoint, long source, byte[] header);
 
     public static native void endpointTrim(long endpoint);
+
+    public static native int endpointCheckKey(long endpoint, long key);
 
     public static native int endpointAdopt(long endpoint, long channel, long id);
 

@@ -6,6 +6,7 @@ import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Event;
 import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.poller.Handler;
+import io.reactorrdma.internal.poller.LogThrottle;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -15,18 +16,17 @@ import reactor.util.Loggers;
 /** One native listener. It lives on one poller, and deals its requests out to all. */
 public final class Acceptor implements Handler {
     private static final Logger LOG = Loggers.getLogger(Acceptor.class);
-    private static final long QUIET_NANOS = 1_000_000_000;
 
     private final Supplier<Station> stations;
     private final Station home;
     private final Route route;
     private final Consumer<Request> onRequest;
     private final Consumer<Acceptor> onClosed;
+    private final LogThrottle warnings = new LogThrottle();
     private final long id;
     private final long listener;
     private final Address address;
     private boolean closed;
-    private long quietUntilNanos = System.nanoTime();
 
     /** A peer that wants to connect. Whoever gets it must adopt it. */
     public static final class Request {
@@ -45,10 +45,15 @@ public final class Acceptor implements Handler {
          * with what {@code refusal} makes of the reason.
          */
         public Link adopt(Settings settings, Queues.Depths depths, Seats seats, Function<String, byte[]> refusal) {
-            Address peer = route.at(event.host(), event.port());
-            Link link = new Link(station, route, peer, settings, depths);
+            Link link = new Link(station, route, peer(), settings, depths);
             link.adopt(event, seats, refusal);
             return link;
+        }
+
+        private Address peer() {
+            return Route.isBuiltIn(route.address())
+                    ? Address.parse("shm://" + event.host())
+                    : route.at(event.host(), event.port());
         }
 
         public byte[] privateData() {
@@ -104,17 +109,10 @@ public final class Acceptor implements Handler {
         try {
             onRequest.accept(request);
         } catch (RdmaException e) {
-            if (isTimeToWarn()) {
-                LOG.warn("Cannot accept a connection on {}: {}", address, e.getMessage());
-            }
+            warnings.log(
+                    LOG::warn,
+                    "Cannot accept a connection on " + address + " from " + request.peer() + ": " + e.getMessage());
         }
-    }
-
-    /** A flood of clients must not become a flood of lines. */
-    private synchronized boolean isTimeToWarn() {
-        boolean due = System.nanoTime() - quietUntilNanos >= 0;
-        quietUntilNanos = due ? System.nanoTime() + QUIET_NANOS : quietUntilNanos;
-        return due;
     }
 
     @Override

@@ -5,6 +5,7 @@ import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.Errno;
+import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
@@ -56,14 +57,14 @@ public final class Acceptors {
     public static void bind(Stations stations, Station home, Address address, Settings settings, Owner owner) {
         Choices.checkKind(address, settings.kind());
         Acceptors acceptors = new Acceptors(() -> stations.next(settings), home, address, owner);
-        home.prepare(address, () -> plan(address, settings.kind()), acceptors::bind, owner::onFailed);
+        home.resolve(address, hosts -> plan(address, hosts, settings.kind()), acceptors::bind, owner::onFailed);
     }
 
-    private static Plan plan(Address address, Kind kind) {
+    private static Plan plan(Address address, List<InetAddress> hosts, Kind kind) {
         if (!Choices.areOpen(address)) {
-            return new Plan(List.of(Route.prepare(address, kind, true)), null, List.of());
+            return new Plan(List.of(Route.prepare(address, hosts, kind, true)), null, List.of());
         }
-        Choices choices = new Choices(address, true);
+        Choices choices = new Choices(address, hosts.get(0));
         Plan plan = new Plan(new ArrayList<>(), choices, new ArrayList<>());
         for (Address choice : choices.onNetwork()) {
             try {

@@ -20,10 +20,10 @@ final class Choices {
     private final InetAddress host;
     private final boolean local;
 
-    /** Looks up the host, and so blocks. */
-    Choices(Address address, boolean listens) {
+    /** Blocks. */
+    Choices(Address address, InetAddress host) {
         this.address = address;
-        host = Route.lookUp(address, listens);
+        this.host = host;
         local = host.isLoopbackAddress() || host.isAnyLocalAddress() || isOnAnInterface(host);
     }
 
@@ -86,7 +86,7 @@ final class Choices {
             return List.of();
         }
         List<String> names = new ArrayList<>(List.of(host.getHostAddress()));
-        names.addAll(host instanceof Inet4Address ? List.of(ANY_IPV4, ANY) : List.of(ANY));
+        names.addAll(host instanceof Inet4Address ? List.of(ANY_IPV4, ANY) : List.of(ANY, ANY_IPV4));
         for (String name : names) {
             Address candidate = shm(name, address.port());
             int error = Route.prepare(candidate, Kind.RELIABLE, false).probe(false);

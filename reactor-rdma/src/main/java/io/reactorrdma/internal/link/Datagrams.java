@@ -47,9 +47,9 @@ public final class Datagrams {
         if (Choices.areOpen(address) || Route.isBuiltIn(address)) {
             throw new UnsupportedException("Datagrams need a verbs:// or a fabric:// address, not " + address + ".");
         }
-        station.prepare(
+        station.resolve(
                 address,
-                () -> Route.prepare(address, Kind.DATAGRAMS, true),
+                hosts -> Route.prepare(address, hosts, Kind.DATAGRAMS, true),
                 route -> bound.accept(new Datagrams(station, route)),
                 failed);
     }
@@ -64,9 +64,9 @@ public final class Datagrams {
             throw new InvalidArgumentException(
                     address + " is on another transport than " + link.peer() + ". Give one with the same scheme.");
         }
-        station.prepare(
+        station.resolve(
                 address,
-                () -> Route.lookUp(address, false).getHostAddress().getBytes(UTF_8),
+                hosts -> Resolver.toDial(hosts.get(0)).getHostAddress().getBytes(UTF_8),
                 host -> ask(address, host, found, failed),
                 failed);
     }

@@ -8,19 +8,24 @@ import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.poller.Handler;
 import io.reactorrdma.internal.poller.Timers;
+import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import reactor.util.Logger;
 import reactor.util.Loggers;
 
 /**
- * Gets a link to an address within the connect timeout. For {@code rdma://} it tries one transport after another, until
- * a listener answers: a rejection is an answer too. Poller only, but for the constructor.
+ * Gets a link to an address within the connect timeout. It tries each address of the host, and for {@code rdma://} one
+ * transport after another, until a listener answers: a rejection is an answer too. Poller only, but for the
+ * constructor.
  */
 public final class Dialer implements Handler {
     private static final Logger LOG = Loggers.getLogger(Dialer.class);
@@ -28,7 +33,10 @@ public final class Dialer implements Handler {
     /** A host without a card does not refuse a verbs request: it never sees it. So verbs first gets little time. */
     private static final Duration VERBS_WAIT = Duration.ofSeconds(1);
 
-    private static final int VERBS_SHARE = 4;
+    /** For an address of a host that has others. It outlasts one lost SYN. */
+    private static final Duration HOST_WAIT = Duration.ofSeconds(2);
+
+    private static final int SHARE = 4;
 
     private final Station station;
     private final Address address;
@@ -36,16 +44,25 @@ public final class Dialer implements Handler {
     private final Queues.Depths depths;
     private final LinkHandler handler;
     private final Consumer<RdmaException> onFailed;
-    private final ArrayDeque<Address> untried = new ArrayDeque<>();
+    private final ArrayDeque<Candidate> untried = new ArrayDeque<>();
     private final List<String> reasons = new ArrayList<>();
+    private final Set<Transport> passedOver = EnumSet.noneOf(Transport.class);
     private long id;
     private Timers.@Nullable Timer deadline;
     private Timers.@Nullable Timer patience;
     private @Nullable Link link;
     private @Nullable RdmaException stopped;
+    private Transport trying = Transport.SHM;
     private boolean ended;
 
-    private record Start(List<Address> addresses, List<String> reasons) {}
+    /** One way to the peer. On its last try it has all the time that is left. */
+    private record Candidate(Address address, String host, boolean lastTry) {
+        Candidate(Address address) {
+            this(address, address.host(), false);
+        }
+    }
+
+    private record Start(List<Candidate> candidates, List<String> reasons) {}
 
     /** The handler is each link's, and must pass its end on to {@link #onLinkClosed}. */
     public Dialer(
@@ -69,37 +86,61 @@ public final class Dialer implements Handler {
         Duration timeout = settings.connectTimeout();
         deadline =
                 station.poller().timers().after(timeout, () -> stop(Failures.ofTimeout(address, timeout, reasons())));
-        if (Choices.areOpen(address)) {
-            station.prepare(address, this::findChoices, this::begin, this::fail);
+        if (Route.isBuiltIn(address)) {
+            begin(findCandidates(List.of()));
         } else {
-            begin(new Start(List.of(address), List.of()));
+            station.resolve(address, this::findCandidates, this::begin, this::fail);
         }
     }
 
-    private Start findChoices() {
-        Choices choices = new Choices(address, false);
-        List<String> why = new ArrayList<>();
-        List<Address> all = new ArrayList<>(choices.findOnShm(why));
-        all.addAll(choices.onNetwork());
-        return new Start(all, why);
+    private Start findCandidates(List<InetAddress> found) {
+        List<InetAddress> hosts =
+                found.stream().map(Resolver::toDial).distinct().toList();
+        Start start = new Start(new ArrayList<>(), new ArrayList<>());
+        if (Choices.areOpen(address)) {
+            List<Choices> all =
+                    hosts.stream().map(host -> new Choices(address, host)).toList();
+            Stream.concat(
+                            all.stream().flatMap(choices -> choices.findOnShm(start.reasons).stream()),
+                            all.stream().flatMap(choices -> choices.onNetwork().stream()))
+                    .distinct()
+                    .map(Candidate::new)
+                    .forEach(start.candidates::add);
+        } else if (hosts.size() > 1) {
+            hosts.forEach(host -> start.candidates.add(
+                    new Candidate(Route.addressOf(address.scheme(), host.getHostAddress(), address.port(), address))));
+        } else {
+            start.candidates.add(new Candidate(
+                    address, hosts.isEmpty() ? address.host() : hosts.get(0).getHostAddress(), true));
+        }
+        return start;
     }
 
     private void begin(Start start) {
-        untried.addAll(start.addresses);
+        untried.addAll(start.candidates);
+        if (!start.reasons.isEmpty()) {
+            passedOver.add(Transport.SHM);
+        }
         reasons.addAll(start.reasons);
         tryNext();
     }
 
     private void tryNext() {
-        Address next = untried.poll();
+        Candidate next = untried.poll();
         if (next == null) {
-            fail(new ConnectFailedException("Cannot connect to " + address + " by any transport." + reasons()));
+            fail(new ConnectFailedException("Cannot connect to " + address
+                    + (Choices.areOpen(address) ? " by any transport." : " at any address.") + reasons()));
         } else if (!ended) {
-            station.prepare(next, () -> Route.prepare(next, settings.kind(), false), this::dial, this::fallBack);
+            trying = Route.transportOf(next.address);
+            station.prepare(
+                    next.address,
+                    () -> Route.prepare(next.address, next.host, settings.kind(), false),
+                    route -> dial(next, route),
+                    this::fallBack);
         }
     }
 
-    private void dial(Route route) {
+    private void dial(Candidate candidate, Route route) {
         if (ended) {
             return;
         }
@@ -107,12 +148,15 @@ public final class Dialer implements Handler {
         link = attempt;
         attempt.setHandler(handler);
         attempt.dial();
-        if (route.transport() == Transport.VERBS && !untried.isEmpty()) {
-            Duration brief = Collections.min(
-                    List.of(VERBS_WAIT, settings.connectTimeout().dividedBy(VERBS_SHARE)));
+        if (route.transport() != Transport.SHM
+                && !candidate.lastTry
+                && untried.stream().anyMatch(other -> !other.lastTry)) {
+            Duration brief = Collections.min(List.of(
+                    route.transport() == Transport.VERBS ? VERBS_WAIT : HOST_WAIT,
+                    settings.connectTimeout().dividedBy(SHARE)));
             patience = station.poller().timers().after(brief, () -> {
                 if (attempt.isUsable() && !attempt.wasAnswered()) {
-                    untried.add(route.address()); // with the rest of the time, should nothing else answer
+                    untried.add(new Candidate(candidate.address, candidate.host, true)); // should nothing else answer
                     attempt.abort(new ConnectFailedException(
                             route.address() + " did not answer within " + brief.toMillis() + " ms."));
                 }
@@ -121,9 +165,10 @@ public final class Dialer implements Handler {
     }
 
     private void fallBack(RdmaException why) {
-        if (ended || !Choices.areOpen(address)) {
+        if (ended || (!Choices.areOpen(address) && untried.isEmpty() && reasons.isEmpty())) {
             fail(why);
         } else {
+            passedOver.add(trying);
             reasons.add(String.valueOf(why.getMessage()));
             tryNext();
         }
@@ -152,7 +197,8 @@ public final class Dialer implements Handler {
     public void succeed() {
         end();
         link().setPeer(address);
-        if (!reasons.isEmpty()) {
+        passedOver.removeAll(List.of(trying, Transport.FABRIC));
+        if (trying != Transport.SHM && !passedOver.isEmpty()) {
             link().counters().fallbacks++;
             LOG.info("{} fell back to {}.{}", address, link().transport(), reasons());
         }

@@ -6,6 +6,7 @@ import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.jni.Rights;
+import io.reactorrdma.internal.memory.Loans;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.poller.Counters;
 import java.util.Arrays;
@@ -50,7 +51,16 @@ public final class Exposure {
         boolean none = rights == 0 || slice.length() == 0;
         windows = new long[none ? 0 : Math.toIntExact((slice.length() - 1 + misalignment()) / windowBytes + 1)];
         revoker = () -> link.poller().execute(onMemoryClosed);
-        slice.addGrant(revoker);
+        Loans loans = slice.memory().loans();
+        if (loans != null) {
+            loans.add(this, new Loans.Loan(link.poller(), this::hasWindows, () -> {}, link::abort));
+        }
+        try {
+            slice.addGrant(revoker);
+        } catch (RdmaException e) {
+            slice.endLoan(this);
+            throw e;
+        }
         link.exposures().add(this);
     }
 
@@ -61,6 +71,10 @@ public final class Exposure {
 
     public long windowBytes() {
         return windowBytes;
+    }
+
+    private boolean hasWindows() {
+        return windows.length > 0;
     }
 
     public int windowCount() {
@@ -115,6 +129,7 @@ public final class Exposure {
         ended = true;
         link.exposures().remove(this);
         boolean unsafe = !fenced && windows.length > 0;
+        slice.endLoan(this);
         slice.removeGrant(revoker, unsafe);
         onEnd.accept(
                 unsafe

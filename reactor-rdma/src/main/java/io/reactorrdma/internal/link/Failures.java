@@ -90,7 +90,7 @@ final class Failures {
             return new ProtocolViolationException("a transfer is longer than the receive that it had credit for");
         }
         return switch (status) {
-            case Errno.EPROTO -> new ProtocolViolationException("the transport's own records are corrupt");
+            case Errno.EPROTO -> ofCorruptTransport();
             case Errno.EACCES, Errno.EINVAL ->
                 new AccessException(
                         peer + " refused an operation, which ends the endpoint. Check its key, address, length, rights"
@@ -140,5 +140,9 @@ final class Failures {
                 "The connection was aborted because this process ran out of heap. Connect again to go on.",
                 RdmaException.Outcome.UNKNOWN,
                 null);
+    }
+
+    static RdmaException ofCorruptTransport() {
+        return new ProtocolViolationException("the transport's own records are corrupt");
     }
 }

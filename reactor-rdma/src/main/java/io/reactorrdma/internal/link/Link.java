@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
-import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
@@ -75,7 +74,7 @@ public final class Link implements Handler {
     /** The poller's turn in which this last had a completion or an event. */
     private long activeTurn;
 
-    private long signsOfLife;
+    private long oneSidedDone;
     private long changes;
 
     /** Why the link ends; set once, and read by any thread. */
@@ -277,7 +276,7 @@ public final class Link implements Handler {
             receiver.connected(new byte[0]);
         }
         activeTurn = poller.turn();
-        signsOfLife += piece.queue == Piece.Queue.RECEIVES || piece.effect != Effect.NONE ? 1 : 0;
+        oneSidedDone += piece.effect != Effect.NONE ? 1 : 0;
         wake();
         if (piece.queue == Piece.Queue.RECEIVES) {
             piece.length = records.length();
@@ -426,9 +425,9 @@ public final class Link implements Handler {
         return state == State.CONNECTED;
     }
 
-    /** Counts what has arrived, and the one-sided work that has succeeded. A send succeeds without the peer. */
-    public long signsOfLife() {
-        return signsOfLife;
+    /** Counts the pieces of one-sided work that have succeeded. */
+    public long oneSidedDone() {
+        return oneSidedDone;
     }
 
     public boolean wasConnected() {

@@ -31,6 +31,7 @@ public abstract class Operation extends Task {
     long sequence;
     char piecesInFlight; // the deepest queue and all requests add up to less
     boolean started;
+    boolean onDevice;
     boolean posted;
     boolean ended;
 
@@ -64,6 +65,11 @@ public abstract class Operation extends Task {
     /** Returns whether any of it may have reached the peer. */
     public final boolean isStarted() {
         return started;
+    }
+
+    /** Returns whether a device may be using its memory now. */
+    public final boolean isOnDevice() {
+        return onDevice && piecesInFlight > 0;
     }
 
     /** For what reaches the peer in something other than a piece of its own. */

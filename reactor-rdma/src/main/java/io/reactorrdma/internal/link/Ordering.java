@@ -39,6 +39,10 @@ final class Ordering {
         return sendAfterWrite;
     }
 
+    boolean hasReads() {
+        return !none(Effect.READ) || !none(Effect.SUPPLIED_READ);
+    }
+
     private boolean none(Effect effect) {
         return inFlight[effect.ordinal()] == 0;
     }

@@ -43,6 +43,7 @@ public final class Queues {
     private final List<Piece> pieces = new ArrayList<>();
     private final ArrayDeque<Piece> spare = new ArrayDeque<>();
     private long bytesInFlight;
+    private boolean held;
 
     /** The places in an endpoint's queues. Only a link with transfers has a protocol that confirms its sends. */
     public record Depths(int operations, int transfers, int receives) {
@@ -146,7 +147,22 @@ public final class Queues {
     public boolean canBind(Memory memory) {
         return Abilities.has(abilities(), Abilities.WINDOW)
                 && memory.isWritable()
+                && !memory.isMappedFile()
                 && (memory.isShareable() || !Abilities.has(abilities(), Abilities.NEEDS_FD));
+    }
+
+    /** Returns whether we can use a key of the peer's. On shm, that takes a descriptor and a mapping. */
+    public boolean canReach(long key) {
+        int result = Natives.endpointCheckKey(endpoint, key);
+        if (result == Errno.EPROTO) {
+            throw Failures.ofCorruptTransport();
+        }
+        return result == 0;
+    }
+
+    /** Holds back new one-sided work, or lets it go again. */
+    public void hold(boolean value) {
+        held = value;
     }
 
     /** Returns the registration of pinned memory; or 0 while it is being made, and then wakes the link. */
@@ -159,9 +175,16 @@ public final class Queues {
         return switch (effect) {
             case NONE -> hasRoom(Piece.Queue.OPERATIONS);
             case WRITE, READ ->
-                hasRoom(Piece.Queue.OPERATIONS) && bytesInFlight < MAX_BYTES_IN_FLIGHT && ordering.admits(effect);
+                !held
+                        && hasRoom(Piece.Queue.OPERATIONS)
+                        && bytesInFlight < MAX_BYTES_IN_FLIGHT
+                        && ordering.admits(effect);
             case SUPPLIED, SUPPLIED_READ, PERSIST -> ordering.admits(effect);
         };
+    }
+
+    public boolean hasReadsInFlight() {
+        return ordering.hasReads();
     }
 
     public boolean admitsTransfer() {
@@ -234,6 +257,7 @@ public final class Queues {
         }
         if (operation != null) {
             operation.started = true;
+            operation.onDevice |= queue != Piece.Queue.REQUESTS;
             operation.piecesInFlight++;
         }
         return piece;

@@ -4,16 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
-import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Event;
 import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.jni.Transports;
 import io.reactorrdma.internal.poller.Timers;
 import java.net.InetAddress;
-import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 
 /**
@@ -32,15 +31,24 @@ record Route(Address address, Kind kind, Transport transport, long table, String
         return Transport.valueOf(address.scheme().toUpperCase(Locale.ROOT));
     }
 
-    /** Loads the transport and looks up the host. Blocks, unless the address is built in. */
+    /** Like the other, for the first of these hosts; or for none, on the built-in transport. */
+    static Route prepare(Address address, List<InetAddress> hosts, Kind kind, boolean listens) {
+        return prepare(address, hosts.isEmpty() ? address.host() : hosts.get(0).getHostAddress(), kind, listens);
+    }
+
+    /** Like the other, for an address whose host needs no look-up. */
     static Route prepare(Address address, Kind kind, boolean listens) {
+        return prepare(address, address.host(), kind, listens);
+    }
+
+    /** Loads the transport. Blocks, unless the address is built in. */
+    static Route prepare(Address address, String host, Kind kind, boolean listens) {
         Transport transport = transportOf(address);
         long table = Transports.table(transport);
         if (isBuiltIn(address) && kind == Kind.RELIABLE) {
             return new Route(address, kind, transport, table, address.host());
         }
-        String host =
-                isBuiltIn(address) ? address.host() : lookUp(address, listens).getHostAddress();
+
         Route route = new Route(address, kind, transport, table, host);
         int error = route.probe(listens);
         if (error == Errno.EOPNOTSUPP) {
@@ -53,21 +61,6 @@ record Route(Address address, Kind kind, Transport transport, long table, String
             throw listens ? Failures.ofBind(address, error) : Failures.ofConnect(address, error);
         }
         return route;
-    }
-
-    /** Blocks. A client that is given a listener's wildcard takes it for this host. */
-    @SuppressWarnings("AddressSelection") // the first address is the one that the system prefers
-    static InetAddress lookUp(Address address, boolean listens) {
-        try {
-            InetAddress found = InetAddress.getByName(address.host());
-            if (listens || !found.isAnyLocalAddress()) {
-                return found;
-            }
-            return InetAddress.getByName(found.getAddress().length == Integer.BYTES ? "127.0.0.1" : "::1");
-        } catch (UnknownHostException e) {
-            throw new ConnectFailedException(
-                    "The host of " + address + " is not known. Check its spelling, or give its IP address.");
-        }
     }
 
     /** Returns the address of a host and port on a transport, with the provider of {@code like} where there is one. */

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.link;
 
+import io.reactorrdma.internal.poller.LogThrottle;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -9,11 +10,17 @@ import org.jspecify.annotations.Nullable;
 public final class Seats {
     private final Settings settings;
     private final Set<Link> arriving = new HashSet<>();
+    private final LogThrottle log = new LogThrottle();
     private int taken;
     private boolean closed;
 
     public Seats(Settings settings) {
         this.settings = settings;
+    }
+
+    /** Returns what limits the listener's lines about single clients. */
+    public LogThrottle log() {
+        return log;
     }
 
     /** Returns null; or why there is no seat, in words that fit the private data of a reject. */

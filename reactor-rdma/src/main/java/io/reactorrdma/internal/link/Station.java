@@ -4,27 +4,33 @@ import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Handler;
 import io.reactorrdma.internal.poller.Poller;
+import java.net.InetAddress;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** One poller with what it has open on each transport and device. Poller only, but for the plain getters. */
 public final class Station {
     private final Poller poller;
     private final Memories memories;
+    private final Resolver resolver;
     private final Mask mask;
     private final Map<Transport, Long> channels = new EnumMap<>(Transport.class);
     private final Map<Transport, Counters> counters = new EnumMap<>(Transport.class);
     private final Map<String, Device> devices = new ConcurrentHashMap<>();
 
-    Station(Poller poller, Memories memories, Mask mask) {
+    Station(Poller poller, Memories memories, Resolver resolver, Mask mask) {
+        this.resolver = resolver;
         this.poller = poller;
         this.memories = memories;
         this.mask = mask;
@@ -100,6 +106,28 @@ public final class Station {
         } else {
             memories.worker().execute(whole);
         }
+    }
+
+    /** Like {@link #prepare}, for a job that is given the addresses of the host; none on the built-in transport. */
+    <T> void resolve(
+            Address address, Function<List<InetAddress>, T> job, Consumer<T> done, Consumer<RdmaException> failed) {
+        if (Route.isBuiltIn(address)) {
+            prepare(address, () -> job.apply(List.of()), done, failed);
+            return;
+        }
+        resolver.lookUp(
+                address.host(),
+                hosts -> prepare(
+                        address,
+                        () -> {
+                            if (hosts.isEmpty()) {
+                                throw new ConnectFailedException("The host of " + address
+                                        + " is not known. Check its spelling, or give its IP address.");
+                            }
+                            return job.apply(hosts);
+                        },
+                        done,
+                        failed));
     }
 
     private static <T> Runnable attempt(Supplier<T> job, Consumer<T> done, Consumer<RdmaException> failed) {

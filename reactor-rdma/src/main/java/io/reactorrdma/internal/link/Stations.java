@@ -5,6 +5,7 @@ import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.internal.poller.Poller;
+import io.reactorrdma.internal.poller.Watchdog;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -16,22 +17,28 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class Stations {
     private final List<Station> all = new ArrayList<>();
     private final Memories memories;
+    private final Watchdog watchdog;
+    private final Resolver resolver;
     private final AtomicInteger turn = new AtomicInteger();
     private final AtomicBoolean stopping = new AtomicBoolean();
     private final Latch ended = new Latch();
 
     /** Starts a poller for each of {@code cpus}, pinned unless that is negative. */
-    public Stations(String name, int[] cpus, Duration spin, Mask mask) {
+    public Stations(String name, int[] cpus, Duration spin, Mask mask, long budget) {
         NativeLibrary.load();
-        memories = new Memories(name);
+        memories = new Memories(name, budget);
+        watchdog = new Watchdog(name + "-watchdog", memories.worker());
+        resolver = new Resolver(name + "-resolver");
         try {
             for (int cpu : cpus) {
-                all.add(new Station(Poller.start(name + "-poller-" + all.size(), cpu, spin), memories, mask));
+                all.add(new Station(
+                        Poller.start(name + "-poller-" + all.size(), cpu, spin, watchdog), memories, resolver, mask));
             }
         } catch (RdmaException e) {
             all.forEach(station -> station.poller().shutdown(() -> {}));
             throw e;
         }
+        watchdog.start();
     }
 
     public List<Station> all() {
@@ -83,6 +90,8 @@ public final class Stations {
             failure = memories.close();
             last.run();
         } finally {
+            watchdog.stop();
+            resolver.shutdown();
             memories.worker().shutdown();
             ended.open(failure);
         }

@@ -2,6 +2,8 @@ package io.reactorrdma.internal.memory;
 
 import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.memory.Region;
+import java.lang.ref.Cleaner;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -10,17 +12,22 @@ final class Backing {
     private final Memories owner;
     private final Memory memory;
     private final Region.Atomics atomics;
-    private final @Nullable Store store;
+    private final Resources resources;
     private final Usage usage;
-    private final Latch freed = new Latch();
+
     private final AtomicReference<@Nullable Domain> atomicsDevice = new AtomicReference<>();
 
-    Backing(Memories owner, Memory memory, Region.Atomics atomics, @Nullable Store store) {
-        this.store = store;
+    Backing(Memories owner, Resources resources, Region.Atomics atomics) {
+        this.resources = resources;
         this.owner = owner;
-        this.memory = memory;
+        memory = resources.memory();
         this.atomics = atomics;
-        usage = new Usage(() -> owner.free(this));
+        AtomicBoolean closed = new AtomicBoolean();
+        Cleaner.Cleanable end = Reclaimer.register(this, () -> owner.end(resources, closed.get()));
+        usage = new Usage(() -> {
+            closed.set(true);
+            end.clean();
+        });
     }
 
     Memories owner() {
@@ -37,7 +44,7 @@ final class Backing {
 
     @Nullable
     Store store() {
-        return store;
+        return resources.store();
     }
 
     Usage usage() {
@@ -45,7 +52,7 @@ final class Backing {
     }
 
     Latch freed() {
-        return freed;
+        return resources.freed();
     }
 
     boolean claimAtomics(Domain domain) {

@@ -150,5 +150,7 @@ public final class BufferPool {
         memories.forEach(Memory::release);
         memories.clear();
         largeBytes.addAndGet(-(long) LARGE * (largeInUse + large.size()) - reserved);
+        small.clear();
+        large.clear();
     }
 }

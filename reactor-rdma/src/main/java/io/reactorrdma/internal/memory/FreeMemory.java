@@ -1,7 +1,9 @@
 package io.reactorrdma.internal.memory;
 
+import com.sun.management.OperatingSystemMXBean;
 import io.reactorrdma.error.LimitException;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.regex.Matcher;
@@ -13,7 +15,7 @@ final class FreeMemory {
     private static final long CHECKED_FROM = 16 << 20;
 
     private static final long UNKNOWN = Long.MAX_VALUE;
-    private static final Path CGROUP = Path.of("/sys/fs/cgroup");
+    private static final Path STATUS = Path.of("/proc/self/status");
 
     private FreeMemory() {}
 
@@ -26,24 +28,23 @@ final class FreeMemory {
     }
 
     private static long onHost() {
-        long kibibytes = number(Path.of("/proc/meminfo"), "MemAvailable:");
-        return kibibytes == UNKNOWN ? UNKNOWN : kibibytes << 10;
+        return bytes(Path.of("/proc/meminfo"), "MemAvailable:", UNKNOWN);
     }
 
+    /** The JDK's free size counts the page cache as used, so it would refuse what fits. */
     private static long inContainer() {
-        long limit = number(CGROUP.resolve("memory.max"), "");
-        long anonymous = number(CGROUP.resolve("memory.stat"), "anon ");
-        long shared = number(CGROUP.resolve("memory.stat"), "shmem ");
-        return limit == UNKNOWN || anonymous == UNKNOWN || shared == UNKNOWN ? UNKNOWN : limit - anonymous - shared;
+        long limit =
+                ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
+        return limit - bytes(STATUS, "RssAnon:", 0) - bytes(STATUS, "RssShmem:", 0);
     }
 
-    private static long number(Path file, String label) {
+    private static long bytes(Path file, String label, long otherwise) {
         try {
             Matcher found =
-                    Pattern.compile("(?m)^" + label + " *(\\d{1,18})\\b").matcher(Files.readString(file));
-            return found.find() ? Long.parseLong(found.group(1)) : UNKNOWN;
+                    Pattern.compile("(?m)^" + label + "\\s*(\\d{1,15})\\b").matcher(Files.readString(file));
+            return found.find() ? Long.parseLong(found.group(1)) << 10 : otherwise;
         } catch (IOException e) {
-            return UNKNOWN;
+            return otherwise;
         }
     }
 }

@@ -81,7 +81,8 @@ public final class LentSlice extends BaseSlice {
     public ByteBuffer asByteBuffer() {
         throw new UnsupportedException(
                 "A decoder's slice has no asByteBuffer(). Use copyToByteBuffer(order) for bytes to"
-                        + " keep, or viewAsByteBuffer(order) to read them in place during the call. A Message's buffer is"
+                        + " keep, or viewAsByteBuffer(order) to read them in place during"
+                        + " the call. A Message's buffer is"
                         + " ByteOrder.BIG_ENDIAN, and a Slice's numbers are LITTLE_ENDIAN.");
     }
 

@@ -4,23 +4,34 @@ import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.StorageException;
+import io.reactorrdma.internal.poller.LogThrottle;
 import io.reactorrdma.internal.poller.Worker;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
+import reactor.util.Logger;
+import reactor.util.Loggers;
 
 /** The regions and devices of one {@code Rdma}. Any thread. */
 public final class Memories {
+    private static final Logger LOG = Loggers.getLogger(Memories.class);
+
+    private final MemoryBudget budget;
     private final Worker worker;
 
     /** Apart from the worker, which a stuck disk would otherwise take from connections. */
@@ -28,19 +39,25 @@ public final class Memories {
 
     private final Persisting persisting = new Persisting();
     private final AtomicLong syncs = new AtomicLong();
-    private final Set<Backing> regions = ConcurrentHashMap.newKeySet();
-    private final Set<RegionPool> pools = ConcurrentHashMap.newKeySet();
+    private final LogThrottle leaks = new LogThrottle();
+    private final Map<Resources, WeakReference<Backing>> regions = new ConcurrentHashMap<>();
+    private final Set<RegionPool> pools = Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
     private final List<Domain> domains = new CopyOnWriteArrayList<>();
     private final AtomicLong allocatedBytes = new AtomicLong();
     private volatile boolean closed;
 
-    public Memories(String name) {
+    public Memories(String name, long budgetBytes) {
+        budget = new MemoryBudget(budgetBytes);
         worker = new Worker(name + "-worker");
         syncers = new Worker(name + "-sync");
     }
 
     public static InvalidStateException disposed() {
         return new InvalidStateException("This Rdma is disposed. Build a new one.");
+    }
+
+    public MemoryBudget budget() {
+        return budget;
     }
 
     public Worker worker() {
@@ -122,8 +139,9 @@ public final class Memories {
 
     private WholeRegion adopt(Memory memory, Region.Atomics atomics, @Nullable Store store) {
         allocatedBytes.addAndGet(memory.isOwned() ? memory.length() : 0);
-        WholeRegion region = new WholeRegion(new Backing(this, memory, atomics, store));
-        regions.add(region.backing);
+        Resources resources = new Resources(memory, store);
+        WholeRegion region = new WholeRegion(new Backing(this, resources, atomics));
+        regions.put(resources, new WeakReference<>(region.backing));
         if (closed) {
             region.close();
             throw disposed();
@@ -145,15 +163,32 @@ public final class Memories {
         pools.remove(pool);
     }
 
-    void free(Backing region) {
-        Store store = region.store();
-        (store == null ? worker : syncers).runOffPoller(() -> {
-            Memory memory = region.memory();
-            StorageException error = store == null ? null : store.close();
-            memory.release();
-            allocatedBytes.addAndGet(memory.isOwned() ? -memory.length() : 0);
+    /** A region is closed and unused, or else no slice or grant of it is reachable. */
+    void end(Resources region, boolean wasClosed) {
+        Worker threads = region.store() == null ? worker : syncers;
+        if (wasClosed) {
+            threads.runOffPoller(() -> free(region));
+            return;
+        }
+        region.memory()
+                .abandon(unmap -> threads.execute(() -> {
+                    if (!region.freed().isOpen()) {
+                        leaks.log(
+                                LOG::warn,
+                                "A region or pool of " + region.memory().length()
+                                        + " bytes was never closed, and is freed only now that it"
+                                        + " has been collected. Call close() when you are done with one.");
+                    }
+                    free(region);
+                    unmap.run();
+                }));
+    }
+
+    private void free(Resources region) {
+        region.free(() -> {
+            allocatedBytes.addAndGet(
+                    region.memory().isOwned() ? -region.memory().length() : 0);
             regions.remove(region);
-            region.freed().open(error);
         });
     }
 
@@ -187,19 +222,27 @@ public final class Memories {
 
     /** Writes every file back as it is now. Blocks. */
     public void writeBack() {
-        regions.stream().map(Backing::store).filter(Objects::nonNull).forEach(Store::writeBack);
+        regions.keySet().stream().map(Resources::store).filter(Objects::nonNull).forEach(Store::writeBack);
     }
 
     /** Closes everything, once the pollers have ended. Blocks, and returns why a file could not be written back. */
     public @Nullable Throwable close() {
         closed = true;
-        List<Backing> stored =
-                regions.stream().filter(region -> region.store() != null).toList();
-        pools.forEach(RegionPool::close);
-        regions.forEach(region -> region.usage().close());
+        List<Resources> stored = regions.keySet().stream()
+                .filter(region -> region.store() != null)
+                .toList();
+        new ArrayList<>(pools).forEach(RegionPool::close);
+        regions.forEach((resources, reference) -> {
+            Backing region = reference.get();
+            if (region == null) {
+                free(resources);
+            } else {
+                region.usage().close();
+            }
+        });
         // So that the end of an Rdma means that its files are written.
         Throwable failure = null;
-        for (Backing region : stored) {
+        for (Resources region : stored) {
             while (!region.freed().isOpen()) {
                 region.freed().await(Duration.ofSeconds(1));
             }

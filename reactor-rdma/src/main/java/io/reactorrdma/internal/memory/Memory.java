@@ -4,11 +4,11 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Natives;
-import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,9 +23,30 @@ public final class Memory {
     static final int MAX_ACCESS = (1 << 30) - 1;
 
     private static final int CHUNK_SHIFT = 30;
-    private static final Cleaner CLEANER = Cleaner.create();
 
     private record Registration(Domain domain, long handle) {}
+
+    /** Counts the buffers that are reachable. It must not refer to the memory, which refers to them. */
+    private static final class LiveBuffers {
+        final AtomicInteger count = new AtomicInteger();
+        final Runnable unmap;
+        volatile Consumer<Runnable> afterLast = Runnable::run;
+
+        LiveBuffers(Runnable unmap) {
+            this.unmap = unmap;
+        }
+
+        void add(ByteBuffer buffer) {
+            count.incrementAndGet();
+            Reclaimer.register(buffer, this::remove);
+        }
+
+        void remove() {
+            if (count.decrementAndGet() == 0) {
+                afterLast.accept(unmap);
+            }
+        }
+    }
 
     private final long address;
     private final long length;
@@ -33,9 +54,10 @@ public final class Memory {
     private final @Nullable GpuRange gpu;
     private final boolean owned;
     private final boolean writable;
+    private final boolean mappedFile;
+    private final @Nullable Loans loans;
     private final ByteBuffer[] chunks;
-    private final Runnable afterLastBuffer;
-    private final AtomicInteger liveBuffers = new AtomicInteger();
+    private final LiveBuffers liveBuffers;
 
     /** Two locks, so that a poller that registers with shm does not wait for a device's registration. */
     private final Object slowLock = new Object();
@@ -54,7 +76,9 @@ public final class Memory {
         this.fd = fd;
         owned = wrapped == null;
         writable = wrapped == null || !wrapped.isReadOnly();
-        afterLastBuffer = wrapped == null ? unmapper(address, mappedLength()) : keeper(wrapped);
+        mappedFile = wrapped != null && Natives.bufferIsMappedFile(wrapped);
+        loans = wrapped == null ? null : new Loans();
+        liveBuffers = new LiveBuffers(wrapped == null ? unmapper(address, mappedLength()) : keeper(wrapped));
         chunks = new ByteBuffer[(int) (length >>> CHUNK_SHIFT) + 1];
         for (int i = 0; i < chunks.length; i++) {
             long start = (long) i << CHUNK_SHIFT;
@@ -70,7 +94,9 @@ public final class Memory {
         fd = -1;
         owned = false;
         writable = true;
-        afterLastBuffer = () -> {};
+        mappedFile = false;
+        loans = null;
+        liveBuffers = new LiveBuffers(() -> {});
         chunks = new ByteBuffer[0];
     }
 
@@ -113,15 +139,7 @@ public final class Memory {
 
     private ByteBuffer root(long offset, int size) {
         ByteBuffer buffer = Natives.bufferAt(address + offset, size).order(LITTLE_ENDIAN);
-        // The action must not refer to this object, which refers to the buffers.
-        AtomicInteger live = liveBuffers;
-        Runnable last = afterLastBuffer;
-        live.incrementAndGet();
-        CLEANER.register(buffer, () -> {
-            if (live.decrementAndGet() == 0) {
-                last.run();
-            }
-        });
+        liveBuffers.add(buffer);
         Reference.reachabilityFence(this);
         return buffer;
     }
@@ -140,6 +158,27 @@ public final class Memory {
 
     public boolean isShareable() {
         return fd >= 0;
+    }
+
+    /** Returns whether touching it can fault, as when the file is truncated. Only the JVM's own copies survive that. */
+    public boolean isMappedFile() {
+        return mappedFile;
+    }
+
+    /** Returns who is using it, if it is a wrapped buffer. */
+    public @Nullable Loans loans() {
+        return loans;
+    }
+
+    /**
+     * Lets go of its buffers. Once no view is left either, {@code last} is given what unmaps it, to run when it is
+     * done.
+     */
+    void abandon(Consumer<Runnable> last) {
+        liveBuffers.count.incrementAndGet();
+        liveBuffers.afterLast = last;
+        Arrays.fill(chunks, ByteBuffer.allocate(0));
+        liveBuffers.remove();
     }
 
     boolean isOwned() {

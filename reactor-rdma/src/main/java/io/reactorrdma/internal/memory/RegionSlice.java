@@ -5,9 +5,13 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.StorageException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -16,6 +20,7 @@ import reactor.core.publisher.Mono;
  * A slice of a region. Its users are counted twice: in the region, and in its family, which is the slice that was cut
  * straight from the region or lent by a pool, with all that were cut from that one.
  */
+@SuppressWarnings("ReachabilityFenceUsage") // nothing before a fence here can throw and then use the memory
 public class RegionSlice extends BaseSlice {
     final Backing backing;
 
@@ -83,6 +88,41 @@ public class RegionSlice extends BaseSlice {
         }
         if (!memory().isWritable()) {
             throw new InvalidStateException("This region wraps a read-only buffer. Wrap a writable one.");
+        }
+    }
+
+    /** Before a poller touches up to {@code size} bytes of a pinned slice: throws if they are no longer there. */
+    public final void checkCopy(long offset, int size, boolean writes) {
+        Loans loans = memory().loans();
+        if (loans == null) {
+            return;
+        }
+        if (loans.isRecalled()) {
+            throw Loans.recalled();
+        }
+        if (memory().isMappedFile()
+                && Natives.memoryFaults(address() + offset, Math.min(size, length - offset), writes)) {
+            throw new StorageException(
+                    "The mapped file behind this region is truncated, or its disk is full or has failed. Mend that,"
+                            + " and map it again.",
+                    RdmaException.Outcome.NOT_PERFORMED);
+        }
+    }
+
+    /** The borrower will not touch a wrapped buffer again. */
+    public final void endLoan(Object borrower) {
+        Loans loans = memory().loans();
+        if (loans != null) {
+            loans.remove(borrower);
+        }
+    }
+
+    /** Throws if an atomic here could crash the JVM. */
+    public final void checkTakesAtomics() {
+        if (memory().isMappedFile()) {
+            throw new UnsupportedException(
+                    "An atomic on a mapped file would crash the JVM if the file were truncated or its disk"
+                            + " full. Leave out Access.ATOMIC and the atomics, or open the file with Rdma.file.");
         }
     }
 
@@ -156,6 +196,7 @@ public class RegionSlice extends BaseSlice {
     }
 
     private void checkCpuAtomics() {
+        checkTakesAtomics();
         if (hasDeviceAtomics()) {
             throw new UnsupportedException("This region's atomics are its device's, against which a CPU's could lose"
                     + " an update. Allocate it with Atomics.CPU.");
@@ -169,6 +210,7 @@ public class RegionSlice extends BaseSlice {
             throw new LimitException("A ByteBuffer cannot span " + length + " bytes. Take a slice of under 2 GiB.");
         }
         ByteBuffer view = memory().view(start, (int) length);
+        Reference.reachabilityFence(this);
         return (memory().isWritable() ? view : view.asReadOnlyBuffer()).order(LITTLE_ENDIAN);
     }
 
@@ -220,7 +262,9 @@ public class RegionSlice extends BaseSlice {
     @Override
     final ByteBuffer buffer(long offset) {
         checkReachable();
-        return memory().buffer(start + offset);
+        ByteBuffer buffer = memory().buffer(start + offset);
+        Reference.reachabilityFence(this); // A region that is forgotten lets go of its buffers.
+        return buffer;
     }
 
     @Override

@@ -19,6 +19,10 @@ final class WholeRegion extends RegionSlice implements Region {
     @Override
     public void close() {
         backing.usage().close();
+        Loans loans = memory().loans();
+        if (loans != null) {
+            loans.recall();
+        }
     }
 
     @Override

@@ -15,6 +15,7 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.link.Station;
 import io.reactorrdma.internal.link.Stations;
+import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Poller;
 import java.time.Duration;
@@ -55,6 +56,16 @@ final class Meters {
                 "Rounds of making files and pmem durable",
                 tags,
                 stations.memories()::syncCount);
+        MemoryBudget budget = stations.memories().budget();
+        gauge("rdma.memory.budget.limit", "bytes", "The most that peers can make it hold", tags, budget::limit);
+        for (MemoryBudget.Use use : MemoryBudget.Use.values()) {
+            gauge(
+                    "rdma.memory.budget.used",
+                    "bytes",
+                    "Memory that is held for peers, or promised to them",
+                    tags.and("use", tagOf(use)),
+                    () -> budget.used(use));
+        }
         for (Transport transport : Transport.values()) {
             latencies.put(transport, new ConcurrentHashMap<>());
             addOperations(transport, tags.and("transport", transport.toString()));

@@ -20,6 +20,10 @@ public final class Lag {
         seenAtNanos = ASLEEP;
     }
 
+    long seenAtNanos() {
+        return seenAtNanos;
+    }
+
     /** Returns how long ago the poller was in its loop; zero while it sleeps. */
     public long currentNanos() {
         long seen = seenAtNanos;

@@ -10,11 +10,8 @@ import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.jni.WorkRecords;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-import reactor.core.scheduler.Schedulers;
 
 /**
  * One native thread that owns links and listeners. A pass runs tasks and deferred actions, crosses to C once to post
@@ -31,10 +28,8 @@ public final class Poller {
     private static final int CPU_TAKEN = 1 << 18;
     private static final int MAX_EVENTS_PER_PASS = 16;
     private static final int MAX_TASKS_PER_PASS = 4096;
-    private static final Set<Thread> THREADS = ConcurrentHashMap.newKeySet();
 
     static {
-        Schedulers.registerNonBlockingThreadPredicate(THREADS::contains);
         Guard.prepare();
     }
 
@@ -42,6 +37,8 @@ public final class Poller {
     private final Timers timers = new Timers();
     private final Handlers handlers = new Handlers();
     private final AtomicBoolean sleeping = new AtomicBoolean();
+    private final LogThrottle warnings = new LogThrottle();
+    private final Watchdog watchdog;
     private final Idler idler;
     private final long handle;
     private final ByteBuffer shared;
@@ -66,7 +63,8 @@ public final class Poller {
     private long taskCount;
     private long sleepCount;
 
-    private Poller(Duration spin) {
+    private Poller(Duration spin, Watchdog watchdog) {
+        this.watchdog = watchdog;
         idler = new Idler(timers, Timers.nanos(spin), System::nanoTime);
         handle = Errno.check(Natives.pollerOpen(), "create a poller");
         shared = Natives.pollerRecords(handle);
@@ -75,8 +73,8 @@ public final class Poller {
     }
 
     /** Starts a poller, pinned to {@code cpu} unless that is negative. */
-    public static Poller start(String name, int cpu, Duration spin) {
-        Poller poller = new Poller(spin);
+    public static Poller start(String name, int cpu, Duration spin, Watchdog watchdog) {
+        Poller poller = new Poller(spin, watchdog);
         ClassLoader loader = Thread.currentThread().getContextClassLoader();
         int error = Natives.threadStart(() -> poller.run(loader), name.getBytes(US_ASCII), cpu);
         if (error < 0) {
@@ -158,6 +156,15 @@ public final class Poller {
         return stopping;
     }
 
+    public Watchdog watchdog() {
+        return watchdog;
+    }
+
+    /** Returns what limits the warnings about operations that wait. */
+    public LogThrottle warnings() {
+        return warnings;
+    }
+
     public Timers timers() {
         return timers;
     }
@@ -231,7 +238,8 @@ public final class Poller {
         Thread current = Thread.currentThread();
         thread = current;
         current.setContextClassLoader(loader);
-        THREADS.add(current);
+        PollerThreads.add(current);
+        watchdog.watch(this, current);
         boolean didWork = false;
         while (!stopping || !handlers.isEmpty()) {
             try {
@@ -249,7 +257,7 @@ public final class Poller {
         timers.clear();
         free();
         Guard.run(afterEnd);
-        THREADS.remove(current);
+        PollerThreads.remove(current);
     }
 
     /** Subscribers and users' tasks have guards of their own, so this has cut short work of ours, for anybody. */

@@ -6,7 +6,7 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import reactor.core.scheduler.Schedulers;
 
-/** Runs what would block a poller: name look-ups, loading libraries, registering and freeing memory. */
+/** Runs what would block a poller: loading libraries, registering and freeing memory. */
 public final class Worker implements Executor {
     private static final int THREADS = 16;
     private static final int IDLE_SECONDS = 5;
@@ -14,10 +14,14 @@ public final class Worker implements Executor {
     private final ThreadPoolExecutor threads;
 
     public Worker(String name) {
+        this(name, THREADS);
+    }
+
+    public Worker(String name, int count) {
         // Each entry belongs to a region or a connection that its user has made, which bounds the queue.
         threads = new ThreadPoolExecutor(
-                THREADS,
-                THREADS,
+                count,
+                count,
                 IDLE_SECONDS,
                 TimeUnit.SECONDS,
                 new LinkedBlockingQueue<>(),

@@ -6,11 +6,15 @@ import io.reactorrdma.connection.Envelope;
 import io.reactorrdma.connection.Message;
 import java.nio.ByteBuffer;
 import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
 
 /** A whole message that has arrived, in a receive buffer or in an array of its own. */
 final class Arrival {
-    /** Little-endian. */
-    ByteBuffer bytes = Heap.NOTHING;
+    /** The message is at {@link #index} here, unless it has an array. Little-endian. */
+    ByteBuffer buffer = Heap.NOTHING;
+
+    /** All of the message, which nothing else will use. */
+    byte @Nullable [] array;
 
     int index;
     int length;
@@ -25,25 +29,26 @@ final class Arrival {
     /** What consuming it renews of the window. */
     int cost;
 
-    /** Whether the bytes are a whole array that nothing else will use. */
-    boolean owned;
+    ByteBuffer bytes() {
+        return array == null ? buffer : ByteBuffer.wrap(array).order(LITTLE_ENDIAN);
+    }
 
     /** Returns the same message in an array of its own. */
     Arrival keep() {
         Arrival kept = new Arrival();
-        kept.bytes = owned ? bytes : ByteBuffer.wrap(copy()).order(LITTLE_ENDIAN);
+        kept.array = toArray();
         kept.length = length;
         kept.hasImmediate = hasImmediate;
         kept.immediate = immediate;
         kept.tagged = tagged;
         kept.tag = tag;
         kept.cost = cost;
-        kept.owned = true;
+
         return kept;
     }
 
     Message toMessage() {
-        Message message = Message.wrap(owned ? bytes.array() : copy());
+        Message message = Message.wrap(toArray());
         message = tagged ? message.withTag(tag) : message;
         return hasImmediate ? message.withImmediate(immediate) : message;
     }
@@ -53,9 +58,12 @@ final class Arrival {
         return new Seen(tag, length, hasImmediate ? OptionalInt.of(immediate) : OptionalInt.empty());
     }
 
-    private byte[] copy() {
-        byte[] array = new byte[length];
-        bytes.get(index, array);
-        return array;
+    private byte[] toArray() {
+        if (array != null) {
+            return array;
+        }
+        byte[] copy = new byte[length];
+        buffer.get(index, copy);
+        return copy;
     }
 }

@@ -38,13 +38,11 @@ public final class Connections {
     static Hello prepare(Link link) {
         Receives.postFirst(link.queues());
         return new Hello(
-                Hello.TAGS,
                 link.queues().abilities() & Abilities.OPERATIONS,
                 Receives.COUNT,
                 Receives.FIRST_SHIFT,
                 link.settings().receiveWindow() + Frames.MESSAGE_COST, // so that one message can fill it
                 link.settings().maxMessageSize(),
-                Notifications.LIMIT,
                 link.settings().maxGrants(),
                 ThreadLocalRandom.current().nextLong(),
                 link.settings().secret().isPresent());
@@ -72,7 +70,8 @@ public final class Connections {
                         + " has a secret. Give both ends the same one.");
             }
             Hello ours = prepare(link);
-            new Session(link, ours, theirs, new ServerHandshake(link, hook, onOpen)).link.accept(ours.encode());
+            new Session(link, ours, theirs, new ServerHandshake(link, hook, onOpen, seats.log()))
+                    .link.accept(ours.encode());
         } catch (RdmaException e) {
             link.reject(Hello.refusal(String.valueOf(e.getMessage())));
             throw e;

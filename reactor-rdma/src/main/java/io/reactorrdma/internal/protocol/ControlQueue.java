@@ -4,20 +4,29 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.internal.wire.Requests;
 import java.nio.ByteBuffer;
 
 /** The frames that are not messages, in order, until a transfer takes them. They go ahead of any message. */
 final class ControlQueue {
     private static final int FIRST_CAPACITY = 256;
+    private static final String NOT_TAKEN = "it asks for answers and does not take them";
 
     /** Far more than the limits on grants and on requests in flight add up to. */
     private static final int MAX_BYTES = 16 << 20;
+
+    /** More than a peer that waits for our answers can have outstanding. */
+    private static final int MAX_ANSWERS = 2 * Requests.MAX_IN_FLIGHT;
 
     private final Link link;
     private final Transfers transfers;
     private ByteBuffer bytes = allocate(FIRST_CAPACITY);
     private int head;
     private int tail;
+    private int answers;
+
+    /** The bytes that must yet go before the answer that began the count has. */
+    private int beforeCount;
 
     /** What is left of a frame that is going in parts. */
     private int partsLeft;
@@ -48,6 +57,20 @@ final class ControlQueue {
         bytes.put(index, body);
     }
 
+    void addAnswer(int type, byte[] body) {
+        countAnswer();
+        add(type, body);
+    }
+
+    /** Throws if so many answers to requests wait that the peer cannot be taking them. */
+    void countAnswer() {
+        if (answers++ == MAX_ANSWERS) {
+            Frames.require(beforeCount == 0, NOT_TAKEN);
+            answers = 0;
+            beforeCount = tail - head;
+        }
+    }
+
     void addLong(int type, long body) {
         int index = add(type, Long.BYTES);
         bytes.putLong(index, body);
@@ -60,7 +83,7 @@ final class ControlQueue {
 
     private void makeRoom(int size) {
         int used = tail - head;
-        Frames.require(used + size <= MAX_BYTES, "it asks for answers and does not take them");
+        Frames.require(used + size <= MAX_BYTES, NOT_TAKEN);
         ByteBuffer target = 2 * (used + size) > bytes.capacity() ? allocate(2 * (used + size)) : bytes;
         bytes = target.put(0, bytes, head, used);
         head = 0;
@@ -94,6 +117,7 @@ final class ControlQueue {
             }
             transfers.bytes().put(index, bytes, head, moved);
             head += moved;
+            beforeCount = Math.max(0, beforeCount - moved);
         }
         head = 0;
         tail = 0;

@@ -9,6 +9,8 @@ import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.internal.poller.Task;
 import io.reactorrdma.internal.poller.Timers;
 import io.reactorrdma.internal.wire.Frames;
+import java.time.Duration;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -17,10 +19,17 @@ import reactor.core.publisher.Mono;
  * message and FINISHED after its last operation, and acknowledges the other's FINISHED. Whoever has both that and the
  * acknowledgement of its own knows that nothing is missing on either side.
  *
+ * <p>The end that follows may still be working on replies, so CLOSE says how long it may take over those. If that is
+ * not enough, its END says so, and the stream does not look whole. An end whose own END waits for the peer's gives no
+ * time.
+ *
  * <p>Where a disconnect can lose a send that has completed, that end says BYE, and disconnects only when it has heard
  * the same.
  */
 final class Ending {
+    /** No signal tells when a subscriber's operators have finished. */
+    private static final Duration LOOK_AGAIN = Duration.ofMillis(5);
+
     private final Link link;
     private final Outbox outbox;
     private final Inbox inbox;
@@ -28,6 +37,12 @@ final class Ending {
     private final Latch outputEnded = new Latch();
     private final Latch closed = new Latch();
     private Timers.@Nullable Timer timeout;
+    private Timers.@Nullable Timer look;
+    private long timeoutAtNanos;
+    private OptionalLong repliesDueAtNanos = OptionalLong.empty();
+    private boolean peerWaitsForEnd;
+    private volatile boolean hasHandler;
+    private boolean cut;
     private boolean peerCloses;
     private boolean windingDown;
     private boolean handlerWaits;
@@ -54,7 +69,9 @@ final class Ending {
 
     /** Any thread. */
     Mono<Void> close() {
-        return closed.after(this::beginClose);
+        return link.poller()
+                .watchdog()
+                .guard(closed.after(this::beginClose), link.settings().closeTimeout(), link.poller()::equals);
     }
 
     /** Any thread. */
@@ -80,6 +97,20 @@ final class Ending {
         });
     }
 
+    /** A server's handler is about to run. */
+    void onHandlerStart() {
+        hasHandler = true;
+    }
+
+    boolean hasHandler() {
+        return hasHandler;
+    }
+
+    /** The handler has ended, or was cancelled. Any thread. */
+    void onHandlerGone() {
+        hasHandler = false;
+    }
+
     /** Our handler has nothing left to do but wait for the end. Any thread. */
     void onHandlerWaiting() {
         inTurn(() -> {
@@ -95,6 +126,7 @@ final class Ending {
 
     private void startTimeout() {
         if (timeout == null) {
+            timeoutAtNanos = System.nanoTime() + Timers.nanos(link.settings().closeTimeout());
             timeout = link.poller().timers().after(link.settings().closeTimeout(), this::onTimeout);
         }
     }
@@ -113,14 +145,45 @@ final class Ending {
         outbox.shut();
     }
 
-    /** The peer is closing. */
-    void onClose() {
+    /** The peer is closing, and gives us so long to reply. */
+    void onClose(long millis) {
+        Frames.require(millis >= 0, "its close has a negative time");
         peerCloses = true;
+        peerWaitsForEnd = millis == 0;
+        repliesDueAtNanos = OptionalLong.of(System.nanoTime() + Timers.nanos(Duration.ofMillis(millis)));
+    }
+
+    /** Returns the time that our CLOSE gives, which leaves some of our own for the rest of the exchange. */
+    private long millisForReplies() {
+        long left = (timeoutAtNanos - System.nanoTime()) / 1_000_000;
+        return timeout == null || inbox.feedsOutput() ? 0 : Math.max(1, left - left / 8);
+    }
+
+    /** Returns whether a reply may yet be subscribed. A stream that {@code receive()} feeds is subscribed already. */
+    private boolean mayReply() {
+        return !peerWaitsForEnd
+                && !outbox.isShut()
+                && !inbox.feedsOutput()
+                && inbox.hasReceived()
+                && ((hasHandler && !handlerWaits) || inbox.isSubscriberAtWork());
+    }
+
+    private boolean repliesAreDue() {
+        return repliesDueAtNanos.isPresent() && System.nanoTime() - repliesDueAtNanos.getAsLong() >= 0;
+    }
+
+    private void lookAgain() {
+        if (look == null) {
+            look = link.poller().timers().after(LOOK_AGAIN, () -> {
+                look = null;
+                link.wake();
+            });
+        }
     }
 
     /**
      * The peer's close comes after its messages, so a subscriber that is working through those may still reply; and
-     * what is chained to an expose may still start. Waiting for anything more could last for ever.
+     * what is chained to an expose may still start.
      */
     private boolean isCatchingUp() {
         boolean busy =
@@ -130,9 +193,11 @@ final class Ending {
 
     /** In turn, because a reply may be on its way through the poller's queue; and so may a tagged receive. */
     private void followClose(long progress) {
-        if (isCatchingUp() || inbox.tags().progress() != progress) {
+        if (isCatchingUp() || inbox.tags().progress() != progress || (mayReply() && !repliesAreDue())) {
             link.wake();
-        } else {
+        } else if (!closing) {
+            cut = mayReply();
+            owesClose |= inbox.feedsOutput() && !inbox.isWhole();
             refuseNewOperations();
         }
     }
@@ -150,7 +215,7 @@ final class Ending {
     void onFinished() {
         Frames.require(!peerFinished, "it finished twice");
         peerFinished = true;
-        onClose();
+        peerCloses = true;
         control.add(Frames.FINISHED_ACK, 0);
     }
 
@@ -166,7 +231,9 @@ final class Ending {
     /** Queues the frames whose time has come. */
     void advance() {
         if (!closing && (windingDown ? handlerWaits : peerCloses)) {
-            if (!isCatchingUp()) {
+            if (mayReply() && !repliesAreDue()) {
+                lookAgain();
+            } else if (!isCatchingUp()) {
                 long progress = inbox.tags().progress();
                 inTurn(() -> followClose(progress));
             } else if (link.backlogs().control().isEmpty() && inbox.isBeingConsumed(false)) {
@@ -176,11 +243,11 @@ final class Ending {
         // Behind the messages that wait, so that the peer can still reply to them.
         if (owesClose && outbox.messages().isAllPosted()) {
             owesClose = false;
-            control.add(Frames.CLOSE, 0);
+            control.addLong(Frames.CLOSE, millisForReplies());
         }
         if (!endSent && outbox.isShut() && outbox.isDrained()) {
             endSent = true;
-            control.add(Frames.END, 0);
+            control.add(Frames.END, new byte[] {(byte) (cut ? 1 : 0)});
         }
         if (closing && endSent && !finishedSent && isQuiet()) {
             finishedSent = true;
@@ -217,6 +284,9 @@ final class Ending {
     void onClosed(RdmaException cause) {
         if (timeout != null) {
             timeout.cancel();
+        }
+        if (look != null) {
+            look.cancel();
         }
         outputEnded.open(isGraceful() ? null : cause);
         closed.open(isGraceful() ? null : cause);

@@ -11,15 +11,20 @@ import org.jspecify.annotations.Nullable;
 /**
  * Finds a peer that has fallen silent: after one beat with no sign of life it is asked for one, and has five more.
  * Beats are counted and not timed, so that a pause of our own is never held against the peer.
+ *
+ * <p>Only what it sends is a sign of life: a device answers reads for a process that hangs. The answer may be queued
+ * behind our own one-sided work, so that is held back meanwhile, and a beat in which some of it ended is not counted.
  */
 final class Heartbeats {
     private static final int BEATS_TO_ANSWER = 5;
+    private static final int BEATS_TO_HOLD = 2;
 
     private final Link link;
     private final ControlQueue control;
     private final Duration timeout;
     private Timers.@Nullable Timer timer;
-    private long seen;
+    private long doneBefore;
+    private boolean heard;
     private int silentBeats;
 
     Heartbeats(Link link, ControlQueue control) {
@@ -35,8 +40,11 @@ final class Heartbeats {
     }
 
     private void onBeat() {
-        silentBeats = link.signsOfLife() == seen ? silentBeats + 1 : 0;
-        seen = link.signsOfLife();
+        boolean draining = silentBeats >= BEATS_TO_HOLD && link.oneSidedDone() != doneBefore;
+        silentBeats += heard || draining ? 0 : 1;
+        heard = false;
+        doneBefore = link.oneSidedDone();
+        link.queues().hold(silentBeats >= BEATS_TO_HOLD);
         if (silentBeats > BEATS_TO_ANSWER) {
             link.abort(new RdmaTimeoutException(
                     "The peer at " + link.peer() + " has been silent for " + timeout.toMillis()
@@ -48,6 +56,14 @@ final class Heartbeats {
         if (silentBeats == 1) {
             control.add(Frames.PING, 0);
         }
+    }
+
+    void onHeard() {
+        if (silentBeats > 0) {
+            silentBeats = 0;
+            link.queues().hold(false);
+        }
+        heard = true;
     }
 
     /** Any frame is as good an answer. */

@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.memory.LentSlice;
+import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.reactive.Outlet;
 import io.reactorrdma.internal.wire.Frames;
@@ -31,6 +33,8 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     private final int maxMessageSize;
     private final Outlet<Arrival> outlet;
     private final Tags tags;
+    private final AssemblyRoom room;
+    private final Outbox outbox;
 
     /** Reused for every message that is emitted as it arrives. */
     private final Arrival current = new Arrival();
@@ -42,13 +46,14 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     private boolean discarding;
     private int assembled;
     private boolean ended;
+    private boolean anyCame;
 
     /** A subscriber's decoder, with the slice that it is lent. */
     private record Decoding<T>(Function<? super Slice, ? extends T> decoder, LentSlice slice)
             implements Function<Arrival, T> {
         @Override
         public T apply(Arrival arrival) {
-            slice.lend(arrival.bytes, arrival.index, arrival.length);
+            slice.lend(arrival.bytes(), arrival.index, arrival.length);
             try {
                 return decoder.apply(slice);
             } finally {
@@ -57,10 +62,13 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         }
     }
 
-    Inbox(Link link, ReceiveWindow window, int maxMessageSize) {
+    Inbox(Link link, ReceiveWindow window, MemoryBudget.Account account, Outbox outbox) {
         this.link = link;
         this.window = window;
-        this.maxMessageSize = maxMessageSize;
+        this.outbox = outbox;
+        maxMessageSize = outbox.maxMessageSize();
+        room = new AssemblyRoom(
+                link.memories().budget(), account, () -> link.poller().execute(this::onDemand));
         outlet = new Outlet<>(link.poller(), "receive()", this);
         tags = new Tags(link, window, this);
     }
@@ -81,11 +89,11 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     int onMessages(ByteBuffer bytes, int from, int to) {
         checkBetweenMessages();
         Arrival arrival = current;
-        arrival.bytes = bytes;
-        arrival.owned = false;
+        arrival.buffer = bytes;
+        anyCame = true;
         arrival.hasImmediate = false;
         arrival.tagged = false;
-        int room = window.room();
+        int free = window.room();
         int count = 0;
         int cost = 0;
         int keptCost = 0;
@@ -100,7 +108,7 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
             count++;
             cost += length + Frames.MESSAGE_COST;
             Frames.require(
-                    length <= to - index && length <= maxMessageSize && cost <= room,
+                    length <= to - index && length <= maxMessageSize && cost <= free,
                     "a message is cut short, or past our limit or our window");
             arrival.index = index;
             arrival.length = length;
@@ -121,11 +129,12 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         Frames.require(assembly == null && !ended, "it sent a message or an END after its END, or inside a message");
     }
 
+    @SuppressWarnings("ByteBufferBackingArray") // an owned one was allocated here, whole
     private void deliver(ByteBuffer bytes, int index, boolean owned) {
         link.counters().count(Verb.RECEIVE, Counters.Method.NATIVE, current.length);
-        current.bytes = bytes;
+        current.buffer = bytes;
         current.index = index;
-        current.owned = owned;
+        current.array = owned ? bytes.array() : null;
         if (current.tagged) {
             tags.onMessage(current.keep());
         } else if (outlet.tryEmit(current)) {
@@ -133,6 +142,7 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         } else {
             outlet.enqueue(current.keep());
         }
+        current.array = null;
     }
 
     /** A message begins, of which {@code here} bytes come with {@link #onFirstPart}. */
@@ -147,6 +157,7 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         current.length = length;
         current.cost = Frames.MESSAGE_COST + here;
         window.charge(current.cost);
+        anyCame = true;
         current.hasImmediate = (flags & Frames.HAS_IMMEDIATE) != 0;
         current.tagged = (flags & Frames.HAS_TAG) != 0;
         current.tag = bytes.getLong(index + Frames.START_TAG);
@@ -159,6 +170,9 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
             deliver(bytes, index, false);
             return;
         }
+        if (current.length > window.size() && hasTaker()) {
+            window.growTo((long) current.length + Frames.MESSAGE_COST);
+        }
         assembled = 0;
         assembly = Heap.NOTHING;
         append(bytes, index, here);
@@ -168,7 +182,7 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     boolean consumeIfWanted() {
         boolean wanted = isWanted();
         if (wanted) {
-            onConsumed(current);
+            renew(current.cost);
             current.cost = 0;
         }
         return wanted;
@@ -186,6 +200,7 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
             assembled += length;
             onDemand();
             assembly = assembled < current.length ? assembly : null;
+            room.end();
             return;
         }
         ByteBuffer target = requireNonNull(assembly);
@@ -200,8 +215,9 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
             return;
         }
         assembly = null;
+        room.end();
         deliver(target, 0, !assemblingInSpare);
-        current.bytes = Heap.NOTHING;
+        current.buffer = Heap.NOTHING;
         if (assemblingInSpare) {
             SPARE.set(target);
         }
@@ -222,9 +238,44 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         return larger.put(0, sofar, 0, assembled);
     }
 
-    /** Returns whether the message that is under way has a taker. */
+    private boolean hasTaker() {
+        return current.tagged ? tags.isAwaited(current.tag) : outlet.isReady() && !isBackedUp();
+    }
+
+    /** Returns whether the message that is under way has a taker, and room to be put together in. */
     private boolean isWanted() {
-        return current.tagged ? discarding || tags.isAwaited(current.tag) : outlet.isReady();
+        if (discarding) {
+            return true;
+        }
+        boolean hasTaker = hasTaker();
+        if (hasTaker && current.length > window.size()) {
+            return room.admits(current.length);
+        }
+        room.stepAside();
+        return hasTaker;
+    }
+
+    /** Returns whether {@code receive()} is part of a stream that this connection sends. */
+    boolean feedsOutput() {
+        return outlet.context().hasKey(outbox);
+    }
+
+    /**
+     * Such a stream has requested ahead, so its demand does not bound what a peer that takes no replies makes us hold.
+     */
+    private boolean isBackedUp() {
+        return outbox.pendingBytes().get() > window.size() && feedsOutput();
+    }
+
+    /** Pauses or resumes the peer, and fails the tagged receives that can never end. */
+    void onFlush() {
+        boolean backedUp = isBackedUp();
+        if (window.setPaused(backedUp)) {
+            onDemand();
+        }
+        if (window.wanted() > 0 && !backedUp && !room.isWaiting()) {
+            tags.checkStuck();
+        }
     }
 
     @Override
@@ -240,6 +291,8 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     @Override
     public void discardArriving() {
         discarding = true;
+        room.end();
+        room.onGone(current.length);
         assembly = Heap.NOTHING;
         onDemand();
     }
@@ -247,14 +300,43 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     void onAbandon() {
         Frames.require(assembly != null, "it abandoned a message that it had not begun");
         assembly = null;
+        room.end();
         onConsumed(current);
     }
 
-    void onEnd() {
+    /** A stream that is {@code cut} may lack replies. */
+    void onEnd(boolean cut) {
         checkBetweenMessages();
         ended = true;
-        outlet.end(null);
-        tags.end(null);
+        RdmaException error = !cut
+                ? null
+                : new ConnectionClosedException(
+                        "The peer at " + link.peer() + " was still working on our messages at the close timeout, so"
+                                + " replies may be missing. Raise closeTimeout, or call"
+                                + " shutdownOutput() and receive to the end first.",
+                        RdmaException.Outcome.UNKNOWN,
+                        null);
+        outlet.end(error);
+        tags.end(error);
+    }
+
+    boolean hasReceived() {
+        return anyCame;
+    }
+
+    /** Returns whether a subscriber of {@code receive()} has had messages, and may still be working on them. */
+    boolean isSubscriberAtWork() {
+        return outlet.isSubscriberAtWork();
+    }
+
+    /** What follows the last {@code receive()} only waits for the connection to end. */
+    void forgetSubscriber() {
+        outlet.forgetLastSubscriber();
+    }
+
+    /** Returns how many messages nobody has taken. */
+    int held() {
+        return outlet.waiting() + tags.unmatchedCount();
     }
 
     /** Returns whether messages wait that the subscriber has requested; or, if it is {@code busy}, that it may. */
@@ -271,13 +353,19 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
 
     void onClosed(RdmaException cause) {
         assembly = null;
+        room.end();
         outlet.end(cause);
         tags.end(cause);
     }
 
     @Override
     public void onConsumed(Arrival arrival) {
-        window.consume(arrival.cost);
+        room.onGone(arrival.length);
+        renew(arrival.cost);
+    }
+
+    private void renew(int cost) {
+        window.consume(cost);
         if (window.isDue()) {
             link.wake();
         }

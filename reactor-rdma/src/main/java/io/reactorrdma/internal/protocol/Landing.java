@@ -7,6 +7,7 @@ import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.reactive.Call;
 import io.reactorrdma.internal.wire.Frames;
 import io.reactorrdma.memory.Region;
@@ -44,11 +45,20 @@ final class Landing {
     void offer() {
         if (possible && !asked) {
             asked = true;
-            reserved = link.queues().buffers().tryReserve(SIZE);
+            reserved = tryReserve();
             if (reserved) {
                 link.memories().worker().execute(this::allocate);
             }
         }
+    }
+
+    private boolean tryReserve() {
+        if (!session.account.tryTake(MemoryBudget.Use.BUFFERS, SIZE)) {
+            return false;
+        }
+        boolean fits = link.queues().buffers().tryReserve(SIZE);
+        session.account.give(MemoryBudget.Use.BUFFERS, fits ? 0 : SIZE);
+        return fits;
     }
 
     /** Off the poller. An {@code Rdma} that has ended frees the region by itself. */
@@ -111,6 +121,7 @@ final class Landing {
         if (reserved) {
             reserved = false;
             link.queues().buffers().unreserve(SIZE);
+            session.account.give(MemoryBudget.Use.BUFFERS, SIZE);
         }
     }
 }

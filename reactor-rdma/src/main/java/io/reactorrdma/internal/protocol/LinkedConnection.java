@@ -10,6 +10,7 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Capabilities;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.link.Link;
@@ -19,6 +20,7 @@ import io.reactorrdma.internal.reactive.Served;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Slice;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -181,6 +183,7 @@ public final class LinkedConnection implements Connection, Served {
     @Override
     public Mono<Void> onDispose() {
         return Mono.deferContextual(context -> {
+            session.inbox.forgetSubscriber();
             if (context.hasKey(this)) {
                 session.ending.onHandlerWaiting();
             }
@@ -200,6 +203,28 @@ public final class LinkedConnection implements Connection, Served {
         } else {
             dispose();
         }
+    }
+
+    @Override
+    public void onHandlerStart() {
+        session.ending.onHandlerStart();
+    }
+
+    @Override
+    public int onHandlerGone() {
+        session.ending.onHandlerGone();
+        if (session.ended.isOpen()) {
+            session.account.close();
+        }
+        return session.inbox.held();
+    }
+
+    @Override
+    public Optional<String> loss() {
+        return endedGracefully() || link.wasClosedByUser()
+                ? Optional.empty()
+                : Optional.ofNullable(
+                        link.closedError(RdmaException.Outcome.UNKNOWN).getMessage());
     }
 
     @Override

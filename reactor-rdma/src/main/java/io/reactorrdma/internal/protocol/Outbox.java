@@ -5,15 +5,14 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.link.Backlog;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.memory.BufferPool;
+import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.wire.Frames;
-import io.reactorrdma.internal.wire.Hello;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -38,10 +37,7 @@ final class Outbox {
     private final Backlog streams;
     private final AtomicLong pendingBytes = new AtomicLong();
 
-    /** What the messages that {@code trySend} has accepted will cost of the window. */
-    private final AtomicLong triedCost = new AtomicLong();
-
-    private final boolean peerHasTags;
+    private final TryAllowance tried;
     private volatile boolean shut;
 
     /** The link's count of changes when nothing was found waiting. */
@@ -50,22 +46,30 @@ final class Outbox {
     private int packedCount;
     private long packedBytes;
 
-    Outbox(Link link, Transfers transfers, ControlQueue control, Hello theirs, int maxMessageSize) {
+    Outbox(
+            Link link,
+            Transfers transfers,
+            ControlQueue control,
+            SendWindow window,
+            MemoryBudget.Account account,
+            int maxMessageSize) {
         this.link = link;
         this.transfers = transfers;
         this.control = control;
-        window = new SendWindow(theirs.window());
+        this.window = window;
+        tried = new TryAllowance(account, window.limit());
         placing = new Placing(link);
-        peerHasTags = (theirs.features() & Hello.TAGS) != 0;
+
         this.maxMessageSize = maxMessageSize;
         longestWhole = Math.min(maxMessageSize, BufferPool.LARGE - Frames.HEADER);
         int abilities = link.queues().abilities();
         boolean socket =
                 Abilities.has(abilities, Abilities.BUFFERS_SENDS) && !Abilities.has(abilities, Abilities.PINS_MEMORY);
         longestCopied = (socket ? GATHER_INTO_SOCKET_FROM : GATHER_FROM) - 1;
-        stall = new Stall(link.counters(), Counters.Credit.WINDOW);
+
         messages = link.backlogs().add();
         streams = link.backlogs().add();
+        stall = new Stall(link, Counters.Credit.WINDOW, () -> !messages().isAllPosted());
     }
 
     Link link() {
@@ -111,9 +115,7 @@ final class Outbox {
 
     /** Any thread. */
     void check(Message message) {
-        if (!peerHasTags && message.tag().isPresent()) {
-            throw new UnsupportedException("The peer's version of reactor-rdma has no tags. Upgrade it.");
-        }
+
         int length = message.length();
         if (length > maxMessageSize) {
             throw new LimitException("A message of " + length + " bytes is over this connection's limit of "
@@ -131,7 +133,7 @@ final class Outbox {
         if (message.slice().isEmpty() || message.length() > longestCopied) {
             return message;
         }
-        RegionSlice.of(message.slice().get(), link.memories());
+        RegionSlice.of(message.slice().get(), link.memories()).checkCopy(0, message.length(), false);
         Message copy = Message.wrap(message.asByteArray());
         copy = message.tag().isPresent() ? copy.withTag(message.tag().getAsLong()) : copy;
         return message.immediate().isPresent()
@@ -147,14 +149,6 @@ final class Outbox {
                             + " shut our output.",
                     RdmaException.Outcome.NOT_PERFORMED,
                     null);
-        }
-    }
-
-    /** Messages that nobody takes may keep a tagged one out of the window, and only we know that it waits. */
-    void tellOfStall() {
-        int news = peerHasTags ? window.news(!messages.isAllPosted()) : -1;
-        if (news >= 0) {
-            control.addLong(Frames.WINDOW_WANTED, news);
         }
     }
 
@@ -176,7 +170,7 @@ final class Outbox {
 
     /** Returns whether every message that was accepted is in a transfer. */
     boolean isDrained() {
-        return messages.isAllPosted() && streams.isEmpty() && triedCost.get() == 0;
+        return messages.isAllPosted() && streams.isEmpty() && tried.isEmpty();
     }
 
     /** Packs a heap message straight into the open transfer, if nothing waits ahead of it and it fits whole. */
@@ -240,9 +234,7 @@ final class Outbox {
         Message message = detach(given);
         long cost = (long) message.length() + Frames.MESSAGE_COST;
         // Counted before the check: the poller shuts before it looks at the count, so one of us sees the other.
-        long before = triedCost.getAndAdd(cost);
-        boolean full = Math.max(before, pendingBytes.get()) > Math.max(0, window.size() - cost);
-        if (full || shut || !link.isUsable()) {
+        if (!tried.add(cost, pendingBytes.get()) || shut || !link.isUsable()) {
             untry(cost);
             return false;
         }
@@ -272,7 +264,7 @@ final class Outbox {
     }
 
     private void untry(long cost) {
-        if (triedCost.addAndGet(-cost) == 0 && shut) {
+        if (tried.remove(cost) && shut) {
             link.poller().execute(link::wake);
         }
     }

@@ -5,6 +5,7 @@ import io.reactorrdma.internal.link.Piece;
 import io.reactorrdma.internal.link.Queues;
 import io.reactorrdma.internal.memory.Buffer;
 import io.reactorrdma.internal.memory.BufferPool;
+import io.reactorrdma.internal.memory.MemoryBudget;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
@@ -15,10 +16,12 @@ final class Receives {
 
     private final Queues queues;
     private final BufferCredits credits;
+    private final MemoryBudget.Account account;
     private final ArrayDeque<Buffer> completed = new ArrayDeque<>();
     private boolean growing;
 
-    Receives(Queues queues, BufferCredits credits) {
+    Receives(Queues queues, BufferCredits credits, MemoryBudget.Account account) {
+        this.account = account;
         this.queues = queues;
         this.credits = credits;
     }
@@ -56,12 +59,26 @@ final class Receives {
         if (growing == (buffer.capacity() > BufferPool.SMALL)) {
             return buffer;
         }
-        Buffer other = growing ? queues.buffers().tryKeepLarge() : trySmall();
+        Buffer other = growing ? tryLarge() : trySmall();
         if (other == null) {
             return buffer;
         }
+        if (!growing) {
+            account.give(MemoryBudget.Use.BUFFERS, BufferPool.LARGE);
+        }
         queues.buffers().release(buffer);
         return other;
+    }
+
+    private @Nullable Buffer tryLarge() {
+        if (!account.tryTake(MemoryBudget.Use.BUFFERS, BufferPool.LARGE)) {
+            return null;
+        }
+        Buffer large = queues.buffers().tryKeepLarge();
+        if (large == null) {
+            account.give(MemoryBudget.Use.BUFFERS, BufferPool.LARGE);
+        }
+        return large;
     }
 
     private @Nullable Buffer trySmall() {

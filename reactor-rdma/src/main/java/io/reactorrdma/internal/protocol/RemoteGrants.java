@@ -3,10 +3,13 @@ package io.reactorrdma.internal.protocol;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.link.Backlog;
 import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.poller.Poller;
+import io.reactorrdma.internal.poller.Timers;
 import io.reactorrdma.internal.reactive.Call;
 import io.reactorrdma.internal.wire.Descriptor;
 import io.reactorrdma.internal.wire.Frames;
@@ -23,6 +26,9 @@ import reactor.core.publisher.Mono;
  * so that a descriptor of a revoked grant is known for one without remembering every grant there ever was.
  */
 final class RemoteGrants {
+
+    /** What a grant takes of the heap besides its name and its windows. */
+    private static final int GRANT_COST = 320;
 
     private final Session session;
     private final Map<Long, RemoteGrant> byId = new HashMap<>();
@@ -47,6 +53,11 @@ final class RemoteGrants {
             RemoteGrant find() {
                 return byName.get(name);
             }
+
+            @Override
+            String what() {
+                return "\"" + Texts.printable(name) + "\". Check the name, and that the peer subscribes to its expose.";
+            }
         });
     }
 
@@ -69,6 +80,11 @@ final class RemoteGrants {
                 }
                 return grant;
             }
+
+            @Override
+            String what() {
+                return "what a descriptor names.";
+            }
         });
     }
 
@@ -78,12 +94,25 @@ final class RemoteGrants {
                 offer.id() > lastId && byId.size() <= session.link.settings().maxGrants(),
                 "it made too many grants, or one twice");
         lastId = offer.id();
-        RemoteGrant grant = new RemoteGrant(session, offer);
+        boolean reachable = offer.windows().length == 0 || session.link.queues().canReach(offer.keyAt(0));
+        RemoteGrant grant = new RemoteGrant(session, reachable ? offer : offer.withoutWindows());
+        if (!session.account.tryTake(MemoryBudget.Use.CONNECTIONS, costOf(grant.offer()))) {
+            throw new LimitException(
+                    "The memoryBudget has no room for another grant of " + session.link.peer()
+                            + ". Raise it or -Xmx, or have the peer expose fewer slices.",
+                    RdmaException.Outcome.UNKNOWN);
+        }
         byId.put(offer.id(), grant);
         if (offer.name() != null) {
             byName.put(offer.name(), grant);
         }
         lookups.unposted().forEach(lookup -> ((Lookup) lookup).look());
+    }
+
+    private static long costOf(GrantOffer offer) {
+        return GRANT_COST
+                + (offer.name() == null ? 0 : offer.name().length())
+                + (long) Long.BYTES * offer.windows().length;
     }
 
     RemoteGrant get(long id) {
@@ -99,6 +128,7 @@ final class RemoteGrants {
         if (name != null) {
             byName.remove(name, grant);
         }
+        session.account.give(MemoryBudget.Use.CONNECTIONS, costOf(grant.offer()));
         grant.revoke();
     }
 
@@ -112,6 +142,7 @@ final class RemoteGrants {
 
     private abstract class Lookup extends Call<RemoteRegion> {
         private @Nullable RemoteGrant found;
+        private Timers.@Nullable Timer warning;
 
         Lookup(CoreSubscriber<? super RemoteRegion> subscriber) {
             super(subscriber);
@@ -119,6 +150,16 @@ final class RemoteGrants {
 
         /** Returns the grant, or null to wait for it; or throws. */
         abstract @Nullable RemoteGrant find();
+
+        /** Ends the sentence that says what it waits for the peer to expose. */
+        abstract String what();
+
+        @Override
+        protected final void release() {
+            if (warning != null) {
+                warning.cancel();
+            }
+        }
 
         @Override
         protected final Link owner() {
@@ -136,6 +177,8 @@ final class RemoteGrants {
             found = find();
             if (found == null) {
                 lookups.admit(this);
+                warning = poller().timers()
+                        .after(Stall.PATIENCE, () -> Stall.warn(session.link, "remoteRegion", "expose " + what()));
             } else {
                 stopSoon();
             }

@@ -10,6 +10,7 @@ import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.Piece;
 import io.reactorrdma.internal.link.Queues;
 import io.reactorrdma.internal.memory.Buffer;
+import io.reactorrdma.internal.memory.BufferPool;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Poller;
@@ -113,7 +114,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         for (int i = 0; i < steps; i++) {
             RegionSlice slice = step(i).slice();
             if (slice != null) {
-                slice.unpin();
+                giveBack(slice);
             }
         }
     }
@@ -127,6 +128,9 @@ abstract class RemoteOperation<T> extends Call<T> {
         try {
             if (mistake != null) {
                 throw mistake;
+            }
+            for (int i = 0; i < stepCount(); i++) {
+                borrow(step(i).slice());
             }
             grant().admit(this);
             admitted = true;
@@ -231,6 +235,16 @@ abstract class RemoteOperation<T> extends Call<T> {
     }
 
     private boolean postPiece(Step<?> step) {
+        RegionSlice slice = step.slice();
+        if (slice != null) {
+            // Its bytes are copied now, and an earlier read may be about to fill that very slice.
+            if (step.isStaged()
+                    && step.verb != Verb.READ
+                    && session().link.queues().hasReadsInFlight()) {
+                return false;
+            }
+            slice.checkCopy(position, BufferPool.LARGE, step.verb == Verb.READ);
+        }
         boolean supplied = step.method() == Counters.Method.SUPPLIED;
         int part = (int) Math.min(step.length() - position, Requests.MAX_BYTES);
         return switch (step.verb) {
@@ -257,7 +271,7 @@ abstract class RemoteOperation<T> extends Call<T> {
         if (!queues.admits(effect)) {
             return false;
         }
-        RegionSlice slice = step.slice();
+        RegionSlice slice = step.isStaged() ? null : step.slice();
         int length = (int) Math.min(restOfWindow(step), MAX_PIECE);
         Buffer staging = slice == null ? queues.buffers().acquire(length) : null;
         length = staging == null ? length : Math.min(length, staging.capacity());
@@ -352,24 +366,38 @@ abstract class RemoteOperation<T> extends Call<T> {
         } else if (buffer != null && step.returnsWord()) {
             onWord(piece.step, buffer.bytes.getLong(0));
         } else if (buffer != null && step.verb == Verb.READ) {
-            onBytes(piece.position, buffer.bytes, 0, piece.length());
+            onRead(piece, 0, buffer.bytes, 0, piece.length());
         }
     }
 
     /** The owner has performed a request. */
     final void onAnswer(Piece piece, ByteBuffer bytes, int index, int length) {
         Step<?> step = step(piece.step);
-        RegionSlice slice = step.slice();
-        if (step.returnsWord() || step.verb == Verb.READ) {
-            Frames.require(length == piece.length(), "an answer has the wrong length");
-        }
+        Frames.require(
+                step.verb != Verb.READ && (!step.returnsWord() || length == Long.BYTES),
+                "an answer has the wrong length");
         if (step.returnsWord()) {
             onWord(piece.step, bytes.getLong(index));
-        } else if (step.verb == Verb.READ && slice != null) {
-            slice.memory().copyFrom(slice.start() + piece.position, bytes, index, length);
-        } else if (step.verb == Verb.READ) {
-            onBytes(piece.position, bytes, index, length);
         }
+    }
+
+    /** Bytes have come that belong {@code skip} bytes into a piece of a read. */
+    final void onRead(Piece piece, int skip, ByteBuffer bytes, int index, int length) {
+        Step<?> step = step(piece.step);
+        Frames.require(step.verb == Verb.READ, "it sent bytes for what is no read");
+        RegionSlice slice = step.slice();
+        long at = piece.position + skip;
+        if (slice == null) {
+            onBytes(at, bytes, index, length);
+            return;
+        }
+        try {
+            slice.checkCopy(at, length, true);
+        } catch (RdmaException e) {
+            stop(asOwnFailure(e));
+            return;
+        }
+        slice.memory().copyFrom(slice.start() + at, bytes, index, length);
     }
 
     final boolean onlyReads() {

@@ -30,6 +30,9 @@ final class Requester {
     private long lastTicket;
     private int bytesInFlight;
 
+    /** What has come of the oldest request, if that is a read. */
+    private int bytesRead;
+
     Requester(Queues queues, ControlQueue control) {
         this.queues = queues;
         this.control = control;
@@ -74,9 +77,25 @@ final class Requester {
 
     void onAnswer(ByteBuffer bytes, int index, int size) {
         Frames.require(size >= Requests.ANSWER_HEADER && !inFlight.isEmpty(), "an answer belongs to no request");
+        end(removeOldest(), bytes, index, size);
+    }
+
+    void onReadData(ByteBuffer bytes, int index, int length) {
+        Frames.require(
+                !inFlight.isEmpty() && length <= inFlight.element().length() - bytesRead, "bytes belong to no request");
+        Piece piece = inFlight.element();
+        ((RemoteOperation<?>) piece.operation()).onRead(piece, bytesRead, bytes, index, length);
+        bytesRead += length;
+        if (bytesRead == piece.length()) {
+            queues.complete(removeOldest());
+        }
+    }
+
+    private Piece removeOldest() {
         Piece piece = inFlight.remove();
         bytesInFlight -= piece.length();
-        end(piece, bytes, index, size);
+        bytesRead = 0;
+        return piece;
     }
 
     void onPersisted(ByteBuffer bytes, int index, int size) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.memory.BufferPool;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Poller;
@@ -82,12 +83,13 @@ class Send extends Call<Void> {
     protected void release() {
         outbox.pendingBytes().addAndGet(-message.length());
         if (slice != null) {
-            slice.unpin();
+            giveBack(slice);
         }
     }
 
     @Override
     protected final void start() {
+        borrow(slice);
         barrier = outbox.link().backlogs().ordered().mark();
         if (admitted) {
             outbox.messages().append(this);
@@ -103,7 +105,9 @@ class Send extends Call<Void> {
             return false;
         }
         int length = message.length();
-        boolean gathers = slice != null && outbox.gathers(length);
+        boolean gathers =
+                slice != null && outbox.gathers(length) && !slice.memory().isMappedFile();
+        checkSlice();
         long registration = gathers
                 ? outbox.link().queues().registration(requireNonNull(slice).memory())
                 : 0;
@@ -116,15 +120,28 @@ class Send extends Call<Void> {
             }
             if (!gathers && outbox.packWhole(message, slice)) {
                 markStarted();
+                sent = length;
                 return true;
             }
         }
         while (!isStarted() || sent < length) {
+            checkSlice();
             if (!sendFragment(registration)) {
                 return false;
             }
         }
         return true;
+    }
+
+    private void checkSlice() {
+        if (slice != null) {
+            slice.checkCopy(sent, BufferPool.LARGE, false);
+        }
+    }
+
+    /** Returns whether all of it has gone into transfers. */
+    final boolean isWhole() {
+        return isStarted() && sent == message.length();
     }
 
     private boolean sendFragment(long registration) {
@@ -152,7 +169,10 @@ class Send extends Call<Void> {
         if (first) {
             describe(transfers.bytes(), index + Frames.HEADER);
             markStarted();
-            if (placeable && outbox.placing().lacksLanding()) {
+            // Also if the window has yet to grow.
+            if (registration != 0
+                    && Math.min(message.length(), outbox.window().limit()) >= Placing.FROM
+                    && outbox.placing().lacksLanding()) {
                 outbox.control().add(Frames.LANDING_WANTED, 0);
             }
         }
@@ -206,7 +226,7 @@ class Send extends Call<Void> {
 
     @Override
     protected final void onStopped() {
-        if (isStarted() && sent < message.length()) {
+        if (isStarted() && !isWhole()) {
             outbox.control().add(Frames.MESSAGE_ABANDON, 0);
         }
     }

@@ -8,6 +8,7 @@ import io.reactorrdma.internal.link.Operation;
 import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Poller;
 import io.reactorrdma.internal.reactive.Call;
+import io.reactorrdma.internal.wire.Frames;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -33,6 +34,10 @@ final class SendStream extends Call<Void> {
 
     private final Outbox outbox;
     private final Poller poller;
+
+    /** With the outbox as a key, by which the inbox knows a stream that it feeds. */
+    private final Context sourceContext;
+
     private final Source source = new Source();
     private final AtomicInteger waiting = new AtomicInteger();
 
@@ -51,6 +56,7 @@ final class SendStream extends Call<Void> {
         super(subscriber);
         this.outbox = outbox;
         poller = outbox.link().poller();
+        sourceContext = context().put(outbox, true);
     }
 
     static Mono<Void> of(Outbox outbox, Publisher<Message> messages) {
@@ -150,8 +156,19 @@ final class SendStream extends Call<Void> {
 
     /** A message that had to wait. */
     private final class Element extends Send {
-        Element(Message message) {
+        private final Message emitted;
+
+        Element(Message emitted, Message message) {
             super(Send.NOBODY, outbox, message);
+            this.emitted = emitted;
+        }
+
+        @Override
+        protected void release() {
+            super.release();
+            if (!isWhole()) {
+                Operators.onDiscard(emitted, sourceContext);
+            }
         }
 
         SendStream stream() {
@@ -192,7 +209,7 @@ final class SendStream extends Call<Void> {
 
         @Override
         public Context currentContext() {
-            return context();
+            return sourceContext;
         }
 
         @Override
@@ -222,14 +239,16 @@ final class SendStream extends Call<Void> {
         @Override
         public void onNext(Message message) {
             if (done || over) {
+                Operators.onDiscard(message, sourceContext);
                 return;
             }
             try {
                 if (expected-- == 0) {
                     throw Exceptions.failWithOverflow("The publisher emitted more messages than were requested");
                 }
-                accept(outbox.detach(message));
+                accept(message, outbox.detach(message));
             } catch (RuntimeException e) {
+                Operators.onDiscard(message, sourceContext);
                 cancel();
                 onError(e);
                 return;
@@ -240,23 +259,24 @@ final class SendStream extends Call<Void> {
             }
         }
 
-        private void accept(Message message) {
+        private void accept(Message emitted, Message message) {
             if (poller.canRunNow() && admitted && outbox.tryPack(message)) {
                 markStarted();
             } else {
-                enqueue(message);
+                enqueue(new Element(emitted, message));
             }
         }
 
-        private void enqueue(Message message) {
-            Element element = new Element(message);
+        private void enqueue(Element element) {
             element.prepare();
             waiting.incrementAndGet();
             element.submitAdmitted();
         }
 
         private void requestMore() {
-            int count = Math.max(1, Math.min(MAX_BATCH, BATCH_BYTES / (longest + 1)));
+            // The window is the poller's, and a stale reading does no harm.
+            int bytes = Math.min(BATCH_BYTES, outbox.window().size());
+            int count = Math.max(1, Math.min(MAX_BATCH, bytes / (longest + Frames.MESSAGE_COST)));
             expected = count;
             longest = 0;
             if (waiting.get() <= count / 2) {

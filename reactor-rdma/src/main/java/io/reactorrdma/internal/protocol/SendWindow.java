@@ -4,14 +4,20 @@ import io.reactorrdma.internal.wire.Frames;
 
 /** How many bytes of messages the peer takes before it must consume some. */
 final class SendWindow {
-    private final int size;
-    private int available;
+    private final int limit;
+    private int size = ReceiveWindow.FIRST;
+    private int available = size;
+    private long taken;
     private int wanted;
     private int told;
 
-    SendWindow(int size) {
-        this.size = size;
-        available = size;
+    SendWindow(int limit) {
+        this.limit = limit;
+    }
+
+    /** Returns the size that it may grow to. */
+    int limit() {
+        return limit;
     }
 
     int size() {
@@ -46,11 +52,35 @@ final class SendWindow {
 
     void take(int bytes) {
         available -= bytes;
+        taken += bytes;
         told = 0; // the peer forgets it with each frame of a message
     }
 
     void renew(int bytes) {
         Frames.require(bytes >= 0 && bytes <= size - available, "it renewed more of its window than was used");
         available += bytes;
+    }
+
+    /** The peer has added room; or, if negative, will not renew that much of what we have used. */
+    void onResized(long change) {
+        Frames.require(
+                change <= limit - size && change >= Math.max(ReceiveWindow.FIRST, available) - size,
+                "it resized its window out of range");
+        size += (int) change;
+        available += (int) Math.max(0, change);
+        told = -1; // the peer has forgotten it, or has yet to get it
+    }
+
+    boolean hasSpare() {
+        return available > ReceiveWindow.FIRST;
+    }
+
+    /** Gives up the room beyond what was used since the last call, and returns how much that is. */
+    int returnUnused() {
+        int unused = wanted > 0 && taken > 0 ? 0 : (int) Math.max(0, available - Math.max(ReceiveWindow.FIRST, taken));
+        taken = 0;
+        size -= unused;
+        available -= unused;
+        return unused;
     }
 }

@@ -8,8 +8,10 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.link.Link;
+import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Guard;
+import io.reactorrdma.internal.poller.LogThrottle;
 import io.reactorrdma.internal.poller.Task;
 import io.reactorrdma.internal.wire.Frames;
 import io.reactorrdma.internal.wire.Metadata;
@@ -32,11 +34,16 @@ final class ServerHandshake implements Session.Opening {
     private static final Logger LOG = Loggers.getLogger(Connections.class);
     private static final int NOTHING = -1;
 
+    /** What an entry of metadata takes of the heap besides its text. */
+    private static final int ENTRY_COST = 128;
+
     private final Link link;
     private final Function<? super ConnectRequest, ? extends Publisher<Void>> hook;
     private final Consumer<LinkedConnection> onOpen;
     private final @Nullable Proofs proofs;
+    private final LogThrottle log;
     private int expected;
+    private boolean refused;
     private @Nullable Disposable deciding;
 
     private record Request(Address remoteAddress, Transport transport, Map<String, String> metadata)
@@ -64,7 +71,9 @@ final class ServerHandshake implements Session.Opening {
     ServerHandshake(
             Link link,
             Function<? super ConnectRequest, ? extends Publisher<Void>> hook,
-            Consumer<LinkedConnection> onOpen) {
+            Consumer<LinkedConnection> onOpen,
+            LogThrottle log) {
+        this.log = log;
         this.link = link;
         this.hook = hook;
         this.onOpen = onOpen;
@@ -80,7 +89,12 @@ final class ServerHandshake implements Session.Opening {
         Frames.require(type == expected, "its handshake is out of order");
         expected = NOTHING;
         if (type == Frames.OPEN) {
-            decide(session, Metadata.decode(bytes, index, length));
+            Map<String, String> metadata = Metadata.decode(bytes, index, length);
+            if (session.account.tryTake(MemoryBudget.Use.CONNECTIONS, length + (long) ENTRY_COST * metadata.size())) {
+                decide(session, metadata);
+            } else {
+                refuse(session, Counters.Refusal.LIMIT, Session.NO_BUDGET);
+            }
         } else if (type == Frames.CHALLENGE) {
             requireNonNull(proofs).onChallenge(bytes, index, length);
             session.control.add(Frames.CHALLENGE, proofs.challenge());
@@ -123,7 +137,8 @@ final class ServerHandshake implements Session.Opening {
         link.counters().countRefusal(why);
         byte[] text = reason.getBytes(UTF_8);
         session.control.add(Frames.REFUSE, Arrays.copyOf(text, Math.min(text.length, Texts.MAX_SHOWN)));
-        LOG.debug("Refused {}: {}", link.peer(), Texts.printable(reason));
+        refused = true;
+        log.log(LOG::info, "Refused the client at " + link.peer() + ". " + Texts.printable(reason));
     }
 
     @Override
@@ -131,6 +146,8 @@ final class ServerHandshake implements Session.Opening {
         if (deciding != null) {
             Guard.run(deciding::dispose);
         }
-        LOG.debug("A client did not finish connecting: {}", cause.getMessage());
+        if (!refused && !link.wasClosedByUser()) {
+            log.log(LOG::info, "The client at " + link.peer() + " did not finish connecting. " + cause.getMessage());
+        }
     }
 }

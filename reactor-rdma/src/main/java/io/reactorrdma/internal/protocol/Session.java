@@ -2,11 +2,15 @@ package io.reactorrdma.internal.protocol;
 
 import static java.util.Objects.requireNonNull;
 
+import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.LinkHandler;
 import io.reactorrdma.internal.link.Piece;
 import io.reactorrdma.internal.memory.BufferPool;
+import io.reactorrdma.internal.memory.MemoryBudget;
+import io.reactorrdma.internal.memory.Reclaimer;
+import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.internal.wire.Frames;
 import io.reactorrdma.internal.wire.GrantOffer;
@@ -18,6 +22,11 @@ import org.jspecify.annotations.Nullable;
 
 /** The parts of one connection, joined: it hands each frame to its part, and has them send in turn. Poller only. */
 final class Session implements LinkHandler, FrameReader.Sink {
+    static final String NO_BUDGET =
+            "The memoryBudget has no room for another connection. Try later, or raise it or -Xmx.";
+
+    private static final int FIRST_COST = ReceiveWindow.FIRST + Notifications.FIRST_LIMIT * Notifications.COST;
+
     /** What the two ends say before the connection is the user's. */
     interface Opening {
         /** Takes a frame. Sooner or later it calls {@link Session#open}. */
@@ -44,10 +53,12 @@ final class Session implements LinkHandler, FrameReader.Sink {
     final RemoteGrants remoteGrants;
     final Requester requester;
     final Flushes flushes;
+    final MemoryBudget.Account account;
     final Latch ended = new Latch();
 
     private final BufferCredits credits = new BufferCredits(Receives.COUNT);
     private final ReceiveWindow receiveWindow;
+    private final FlowControl flow;
     private final Receives receives;
     private final Landing landing;
     private final Shrinking shrinking;
@@ -63,24 +74,35 @@ final class Session implements LinkHandler, FrameReader.Sink {
         ourNonce = ours.nonce();
         peerNonce = theirs.nonce();
         int maxMessageSize = Math.min(ours.maxMessageSize(), theirs.maxMessageSize());
-        receiveWindow = new ReceiveWindow(ours.window());
+        account = link.memories().budget().open();
+        receiveWindow = new ReceiveWindow(ours.window(), account, this::onWindowResized);
+        SendWindow sendWindow = new SendWindow(theirs.window());
         credits.add(theirs.credits(), theirs.creditShift());
-        receives = new Receives(link.queues(), credits);
+        receives = new Receives(link.queues(), credits, account);
         transfers = new Transfers(link, credits, receiveWindow);
         control = new ControlQueue(link, transfers);
         landing = new Landing(this, link);
         shrinking = new Shrinking(link, receives, landing, control);
-        outbox = new Outbox(link, transfers, control, theirs, maxMessageSize);
-        inbox = new Inbox(link, receiveWindow, maxMessageSize);
-        notifications = new Notifications(link, control, theirs.notifications());
+        outbox = new Outbox(link, transfers, control, sendWindow, account, maxMessageSize);
+        flow = new FlowControl(link, control, receiveWindow, sendWindow);
+        inbox = new Inbox(link, receiveWindow, account, outbox);
+        notifications = new Notifications(link, control, account);
         ending = new Ending(link, outbox, inbox, control);
         localGrants = new LocalGrants(Math.min(theirs.maxGrants(), ours.maxGrants()));
         heartbeats = new Heartbeats(link, control);
-        supplies = new Supplies(link, localGrants, control, notifications);
+        supplies = new Supplies(link, localGrants, transfers, control, notifications);
         requester = new Requester(link.queues(), control);
         flushes = new Flushes(link);
         remoteGrants = new RemoteGrants(this, link);
+        if (!account.tryTake(MemoryBudget.Use.CONNECTIONS, FIRST_COST)) {
+            link.counters().countRefusal(Counters.Refusal.LIMIT);
+            throw new LimitException(NO_BUDGET);
+        }
         link.setHandler(this);
+    }
+
+    private void onWindowResized(int change) {
+        control.addLong(Frames.WINDOW_RESIZED, change);
     }
 
     /** Ends the handshake. */
@@ -99,6 +121,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
 
     @Override
     public void onReceived(Piece piece) {
+        heartbeats.onHeard();
         if (piece.wasWrite()) {
             Frames.require(opening == null, "it wrote before the connection was open");
             notifications.onArrived(piece.immediate());
@@ -148,8 +171,8 @@ final class Session implements LinkHandler, FrameReader.Sink {
             case Frames.LANDED -> outbox.placing().onLanded(number(bytes, index, length));
             case Frames.MESSAGE_MORE -> inbox.onMore(bytes, index, length);
             case Frames.MESSAGE_ABANDON -> inbox.onAbandon();
-            case Frames.END -> inbox.onEnd();
-            case Frames.CLOSE -> ending.onClose();
+            case Frames.END -> inbox.onEnd(length > 0 && bytes.get(index) != 0);
+            case Frames.CLOSE -> ending.onClose(number(bytes, index, length));
             case Frames.FINISHED -> {
                 Frames.require(inbox.isWhole(), "it finished before it ended its stream");
                 ending.onFinished();
@@ -163,7 +186,10 @@ final class Session implements LinkHandler, FrameReader.Sink {
             case Frames.ANSWER -> requester.onAnswer(bytes, index, length);
             case Frames.NOTIFICATION_CREDIT -> notifications.onCredits(number(bytes, index, length));
             case Frames.PERSISTED -> requester.onPersisted(bytes, index, length);
-            case Frames.WINDOW_WANTED -> receiveWindow.setWanted(number(bytes, index, length));
+            case Frames.WINDOW_WANTED -> flow.onWanted(number(bytes, index, length));
+            case Frames.WINDOW_RESIZED -> outbox.window().onResized(number(bytes, index, length));
+            case Frames.WINDOW_RETURNED -> receiveWindow.onReturned(number(bytes, index, length));
+            case Frames.READ_DATA -> requester.onReadData(bytes, index, length);
             case Frames.SPEND_CREDITS -> transfers.spendCredits();
             case Frames.LANDING_WANTED -> {
                 shrinking.onBusy();
@@ -218,13 +244,11 @@ final class Session implements LinkHandler, FrameReader.Sink {
         if (!transfers.isOpen() || !receives.canWait()) {
             receives.repost();
         }
-        if (control.drain()) {
+        if (supplies.drain()) {
             outbox.messages().drain();
         }
-        outbox.tellOfStall();
-        if (receiveWindow.wanted() > 0) {
-            inbox.tags().checkStuck();
-        }
+        inbox.onFlush();
+        flow.onFlush(!outbox.messages().isAllPosted(), outbox.pendingBytes().get());
         ending.advance();
         boolean allSent = control.drain();
         transfers.flush();
@@ -241,13 +265,26 @@ final class Session implements LinkHandler, FrameReader.Sink {
         shrinking.close();
         landing.free();
         heartbeats.close();
+        outbox.stall().close();
         link.counters().aborted += link.wasConnected() && !ending.isGraceful() ? 1 : 0;
         if (opening != null) {
             opening.onFailed(cause);
         }
         inbox.onClosed(cause);
-        notifications.end(cause);
+        notifications.close(cause);
+        settleAccount();
         ending.onClosed(cause);
         ended.open(null);
+    }
+
+    /** Messages that a server's handler may still take stay in the budget, or clients could come and go without end. */
+    private void settleAccount() {
+        flow.close();
+        account.giveAll(MemoryBudget.Use.BUFFERS);
+        if (ending.hasHandler() && inbox.held() > 0) {
+            Reclaimer.register(inbox, account::close);
+        } else {
+            account.close();
+        }
     }
 }

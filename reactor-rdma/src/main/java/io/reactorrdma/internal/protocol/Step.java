@@ -134,9 +134,14 @@ final class Step<T> extends Mono<T> {
         return grant.isNative(Abilities.WRITE, Rights.WRITE);
     }
 
+    /** Returns whether its bytes pass through a buffer of ours, because no transport can be given its own. */
+    boolean isStaged() {
+        return !(data instanceof RegionSlice slice) || slice.memory().isMappedFile();
+    }
+
     /** Returns whether the device itself uses the local slice, which must then be registered. */
     boolean needsRegistration() {
-        return slice() != null
+        return !isStaged()
                 && length() > 0
                 && (verb == Verb.READ ? method() == Counters.Method.NATIVE : writesNatively());
     }

@@ -160,12 +160,17 @@ final class Tags {
         }
         takeInReturned();
         long taken = source.hasSubscriber() ? Math.min(unmatchedCost(), window.unconsumed()) : window.unconsumed();
-        if (window.wanted() > window.size() - taken) {
+        if (window.wanted() > window.size() - taken && !window.borrow()) {
             List.copyOf(waiting)
                     .forEach(receive -> receive.stop(new LimitException("No message with this tag can arrive: " + taken
                             + " bytes of messages with other tags, or with none, fill the"
-                            + " window. Receive or discard those, or raise receiveWindow.")));
+                            + " window. Receive or discard those, or raise "
+                            + (window.isAtLimit() ? "receiveWindow." : "memoryBudget."))));
         }
+    }
+
+    synchronized int unmatchedCount() {
+        return unmatched.size();
     }
 
     private synchronized long unmatchedCost() {

@@ -34,7 +34,7 @@ final class Transfers {
         this.credits = credits;
         this.window = window;
         queues = link.queues();
-        stall = new Stall(link.counters(), Counters.Credit.BUFFERS);
+        stall = new Stall(link, Counters.Credit.BUFFERS, () -> true);
     }
 
     /**

@@ -1,11 +1,15 @@
 package io.reactorrdma.internal.reactive;
 
+import static java.util.Objects.requireNonNull;
+
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.Operation;
+import io.reactorrdma.internal.memory.Loans;
+import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.poller.FullHeap;
 import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Poller;
@@ -106,6 +110,27 @@ public abstract class Call<T> extends Operation implements Subscription {
     protected RdmaException endedError() {
         return new ConnectionClosedException(
                 "The Rdma of this connection is disposed. Build a new one.", RdmaException.Outcome.NOT_PERFORMED, null);
+    }
+
+    /**
+     * In {@link #start}: lets the owner of a wrapped buffer take a pinned slice away again, until {@link #giveBack}.
+     */
+    protected final void borrow(@Nullable RegionSlice slice) {
+        Loans loans = slice == null ? null : slice.memory().loans();
+        if (loans != null) {
+            Runnable stop = () -> {
+                if (!isPosted()) {
+                    stop(asOwnFailure(Loans.recalled()));
+                }
+            };
+            loans.add(this, new Loans.Loan(poller(), this::isOnDevice, stop, requireNonNull(owner())::abort));
+        }
+    }
+
+    /** Unpins a slice, borrowed or not. */
+    protected final void giveBack(RegionSlice slice) {
+        slice.endLoan(this);
+        slice.unpin();
     }
 
     protected final Context context() {

@@ -116,6 +116,9 @@ public abstract class Exposing<T> extends Call<T> {
         if (rights != Rights.READ) {
             slice.checkWritable();
         }
+        if ((rights & Rights.ATOMIC) != 0) {
+            slice.checkTakesAtomics();
+        }
         slice.pin();
         pinned = slice;
     }

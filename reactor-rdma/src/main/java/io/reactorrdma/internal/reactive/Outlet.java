@@ -7,6 +7,7 @@ import io.reactorrdma.internal.poller.Deferred;
 import io.reactorrdma.internal.poller.FullHeap;
 import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.internal.poller.Poller;
+import java.lang.ref.WeakReference;
 import java.util.ArrayDeque;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -19,6 +20,8 @@ import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Operators;
+import reactor.util.context.Context;
+import reactor.util.context.ContextView;
 
 /**
  * A {@code Flux} of what arrives on a poller, for one subscriber at a time. What nobody wants yet waits here, bounded
@@ -41,6 +44,15 @@ public final class Outlet<E> {
         }
     }
 
+    private static final class Former extends WeakReference<CoreSubscriber<?>> {
+        final boolean cancelled;
+
+        Former(CoreSubscriber<?> subscriber, boolean cancelled) {
+            super(subscriber);
+            this.cancelled = cancelled;
+        }
+    }
+
     private static final int MAX_PER_DRAIN = 4096;
 
     private final Poller poller;
@@ -51,6 +63,10 @@ public final class Outlet<E> {
     private final AtomicBoolean drainQueued = new AtomicBoolean();
     private final AtomicInteger draining = new AtomicInteger();
     private final Deferred deferredDrain;
+
+    /** The last subscriber that had elements. Work of its own keeps it reachable. */
+    private volatile @Nullable Former former;
+
     private boolean ended;
     private @Nullable Throwable failure;
 
@@ -85,6 +101,27 @@ public final class Outlet<E> {
     public @Nullable Function<E, ?> mapper() {
         Tap<?> current = tap.get();
         return current == null ? null : current.mapper;
+    }
+
+    /** Returns the current subscriber's context, or an empty one. */
+    public ContextView context() {
+        Tap<?> current = tap.get();
+        return current == null ? Context.empty() : current.context;
+    }
+
+    /** Returns whether a subscriber has had elements, and has not finished or has operators that have not. */
+    public boolean isSubscriberAtWork() {
+        Tap<?> current = tap.get();
+        if (current != null && current.emitted > 0) {
+            return true;
+        }
+        Former last = former;
+        CoreSubscriber<?> subscriber = last == null ? null : last.get();
+        return subscriber != null && Downstream.isAtWork(subscriber, requireNonNull(last).cancelled);
+    }
+
+    public void forgetLastSubscriber() {
+        former = null;
     }
 
     /** Returns the demand that is left, or missing, after the elements that wait. */
@@ -175,6 +212,7 @@ public final class Outlet<E> {
     private final class Tap<T> implements Subscription {
         final CoreSubscriber<? super T> subscriber;
         final Function<E, T> mapper;
+        final ContextView context;
 
         /** All requests added up, so that emitting needs no atomic update. */
         final AtomicLong requested = new AtomicLong();
@@ -185,6 +223,7 @@ public final class Outlet<E> {
         Tap(CoreSubscriber<? super T> subscriber, Function<E, T> mapper) {
             this.subscriber = subscriber;
             this.mapper = mapper;
+            context = subscriber.currentContext();
         }
 
         /** Returns whether the element is consumed. */
@@ -221,7 +260,7 @@ public final class Outlet<E> {
         }
 
         void terminate(@Nullable Throwable error) {
-            if (!tap.compareAndSet(this, null)) {
+            if (!leave(false)) {
                 return;
             }
             if (!ended) {
@@ -253,9 +292,16 @@ public final class Outlet<E> {
 
         @Override
         public void cancel() {
-            if (tap.compareAndSet(this, null)) {
+            if (leave(true)) {
                 scheduleDrain();
             }
+        }
+
+        private boolean leave(boolean cancelled) {
+            if (emitted > 0 && tap.get() == this) {
+                former = new Former(subscriber, cancelled);
+            }
+            return tap.compareAndSet(this, null);
         }
     }
 }

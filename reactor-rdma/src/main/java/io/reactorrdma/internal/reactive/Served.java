@@ -1,6 +1,7 @@
 package io.reactorrdma.internal.reactive;
 
 import io.reactorrdma.endpoint.Address;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
@@ -12,6 +13,19 @@ public interface Served extends Disposable {
 
     /** Completes when it has ended, in whatever way. Its handler is known by having it as a key of its context. */
     Mono<Void> onDispose();
+
+    /** Its handler is about to run. */
+    default void onHandlerStart() {}
+
+    /** Its handler has ended or was cancelled. Returns how many messages nobody has taken. */
+    default int onHandlerGone() {
+        return 0;
+    }
+
+    /** Returns, once it has ended, why it was lost, unless that was our doing or a graceful close. */
+    default Optional<String> loss() {
+        return Optional.empty();
+    }
 
     /** Tells it how its handler has ended. */
     void onHandlerEnd(@Nullable Throwable error);

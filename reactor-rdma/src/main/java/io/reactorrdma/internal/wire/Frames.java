@@ -47,6 +47,9 @@ public final class Frames {
     public static final int PLACED_MORE = 24;
     public static final int LANDING = 25;
     public static final int LANDED = 26;
+    public static final int WINDOW_RESIZED = 27;
+    public static final int WINDOW_RETURNED = 28;
+    public static final int READ_DATA = 29;
 
     /** A receiver skips the types from here up that it does not know. */
     public static final int FIRST_OPTIONAL = 128;

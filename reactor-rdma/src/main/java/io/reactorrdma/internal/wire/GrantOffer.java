@@ -112,6 +112,11 @@ public record GrantOffer(
                 && window(length - 1) == windows.length / 2 - 1;
     }
 
+    /** Returns the same grant, with every operation left to the owner's poller. */
+    public GrantOffer withoutWindows() {
+        return new GrantOffer(id, name, length, rights, 0, durability, misalignment, windowBytes, new long[0]);
+    }
+
     private long window(long offset) {
         return (offset + misalignment) / windowBytes;
     }

@@ -10,29 +10,23 @@ import java.nio.ByteBuffer;
 /**
  * What each end says in the private data of its connect or accept.
  *
- * @param features the optional features that it has
  * @param abilities the operations that it has natively
  * @param credits the receives that it has posted
  * @param creditShift their size, as a power of two
- * @param window the bytes of messages that it takes without demand
- * @param notifications the notifications that it takes without demand
+ * @param window the bytes of messages that it may come to take without demand
  * @param maxGrants the live grants that it keeps track of
  * @param nonce what ties its descriptors to this connection
  * @param hasSecret whether it proves a secret, and wants one proved
  */
 public record Hello(
-        int features,
         int abilities,
         int credits,
         int creditShift,
         int window,
         int maxMessageSize,
-        int notifications,
         int maxGrants,
         long nonce,
         boolean hasSecret) {
-    /** A feature. */
-    public static final int TAGS = 1;
 
     public static final int MIN_CREDITS = 4;
     public static final int MAX_CREDITS = 256;
@@ -40,7 +34,7 @@ public record Hello(
     public static final int MAX_CREDIT_SHIFT = 24;
 
     private static final int MAGIC = 0x4d445252; // "RRDM"
-    private static final int VERSION = 1;
+    private static final int VERSION = 2;
     private static final int SIZE = 48;
     private static final int BY_SECRET = 1;
     private static final int REFUSAL_HEADER = 5;
@@ -55,11 +49,11 @@ public record Hello(
                 .put((byte) (hasSecret ? BY_SECRET : 0))
                 .put((byte) creditShift)
                 .putInt(credits)
-                .putInt(features)
+                .putInt(0) // reserved
                 .putInt(abilities)
                 .putInt(window)
                 .putInt(maxMessageSize)
-                .putInt(notifications)
+                .putInt(0) // reserved
                 .putInt(maxGrants)
                 .putInt(0) // reserved
                 .putLong(nonce)
@@ -76,22 +70,20 @@ public record Hello(
         if (data.length < SIZE || bytes.getInt(0) != MAGIC) {
             throw new ConnectFailedException("One end is not a reactor-rdma Connection. Check the address.");
         }
-        int oldest = Byte.toUnsignedInt(bytes.get(5));
-        if (oldest > VERSION || bytes.get(4) == 0) {
-            throw new ConnectFailedException("One end needs protocol version " + oldest + ", and the other has "
-                    + VERSION + ". Upgrade the older one.");
+        int version = Byte.toUnsignedInt(bytes.get(4));
+        if (version != VERSION) {
+            throw new ConnectFailedException("One end needs protocol version " + Math.max(version, VERSION)
+                    + ", and the other has " + Math.min(version, VERSION) + ". Upgrade the older one.");
         }
         if (bytes.get(6) != 0 && bytes.get(6) != BY_SECRET) {
             throw new ConnectFailedException("One end requires authentication that the other lacks. Upgrade it.");
         }
         Hello hello = new Hello(
-                bytes.getInt(12),
                 bytes.getInt(16),
                 bytes.getInt(8),
                 bytes.get(7),
                 bytes.getInt(20),
                 bytes.getInt(24),
-                bytes.getInt(28),
                 bytes.getInt(32),
                 bytes.getLong(40),
                 bytes.get(6) == BY_SECRET);
@@ -106,10 +98,9 @@ public record Hello(
                 && credits <= MAX_CREDITS
                 && creditShift >= MIN_CREDIT_SHIFT
                 && creditShift <= MAX_CREDIT_SHIFT
-                && window >= Settings.MIN_WINDOW
+                && window >= Settings.MIN_WINDOW + Frames.MESSAGE_COST
                 && window <= Settings.MAX_BYTES + Frames.MESSAGE_COST
                 && maxMessageSize >= 0
-                && notifications > 0
                 && maxGrants >= 0;
     }
 

@@ -30,10 +30,13 @@ public final class Requests {
     /** The status of an answer when the region's file has failed. */
     public static final int STORAGE_FAILED = 1;
 
+    /** The status of an answer when this one request cannot be performed. */
+    public static final int REFUSED = 2;
+
     /** The most requests that may be in flight, of PERSIST and of the rest. */
     public static final int MAX_IN_FLIGHT = 256;
 
-    /** An answer is a status (4), and then the old value or the bytes read; or, unless it is 0, why in UTF-8. */
+    /** An answer is a status (4), and then any old value; or, unless it is 0, why in UTF-8. */
     public static final int ANSWER_HEADER = 4;
 
     /** The most bytes that one request moves; four then fit in a large transfer. */

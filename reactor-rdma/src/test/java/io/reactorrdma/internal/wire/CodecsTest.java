@@ -17,11 +17,10 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
 
-/** The bytes here are version 1 of the protocol: released peers depend on them. */
+/** The bytes here are version 2 of the protocol, as docs/wire-protocol.md has it. */
 class CodecsTest {
     private static final HexFormat HEX = HexFormat.of();
-    private static final Hello HELLO =
-            new Hello(0, 0x7f, 16, 10, 1 << 20, 64 << 20, 1024, 4096, 0x0102030405060708L, false);
+    private static final Hello HELLO = new Hello(0x7f, 16, 10, 1 << 20, 64 << 20, 4096, 0x0102030405060708L, false);
     private static final GrantOffer OFFER =
             new GrantOffer(2, "é", 20, 3, 11, GrantOffer.Durability.NONE, 3, 16, new long[] {1003, 7, 1016, 8});
 
@@ -32,19 +31,16 @@ class CodecsTest {
     @Test
     void aHelloHasItsLayoutAndSurvivesPadding() {
         assertThat(HEX.formatHex(HELLO.encode()))
-                .isEqualTo("5252444d" + "0101000a" + "10000000" + "00000000" + "7f000000" + "00001000" + "00000004"
-                        + "00040000" + "00100000" + "00000000" + "0807060504030201");
+                .isEqualTo("5252444d" + "0202000a" + "10000000" + "00000000" + "7f000000" + "00001000" + "00000004"
+                        + "00000000" + "00100000" + "00000000" + "0807060504030201");
         assertThat(Hello.decode(Arrays.copyOf(HELLO.encode(), 56))).isEqualTo(HELLO);
     }
 
     @Test
-    void aNewerPeerIsAcceptedUnlessItHasDroppedOurVersion() {
-        byte[] newer = HELLO.encode();
-        newer[4] = 3;
-        newer[36] = 1;
-        assertThat(Hello.decode(newer)).isEqualTo(HELLO);
-        newer[5] = 2;
-        assertThatThrownBy(() -> Hello.decode(newer)).hasMessageContaining("version 2");
+    void aPeerOfAnotherVersionIsToldSo() {
+        byte[] other = HELLO.encode();
+        other[4] = 1;
+        assertThatThrownBy(() -> Hello.decode(other)).hasMessageContaining("version 2, and the other has 1");
     }
 
     @Test

@@ -23,6 +23,7 @@ import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.SpringBootVersion;
@@ -41,6 +42,7 @@ import org.springframework.messaging.handler.annotation.MessageMapping;
 import org.springframework.messaging.rsocket.RSocketRequester;
 import org.springframework.stereotype.Controller;
 import org.springframework.util.ReflectionUtils;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** A real application, on whichever Boot the class path has. */
@@ -69,6 +71,18 @@ class AutoConfigurationTest {
         @MessageMapping("greet")
         String greet(String name) {
             return "Hello, " + name;
+        }
+
+        final AtomicInteger notes = new AtomicInteger();
+
+        @MessageMapping("twice")
+        String twice(String text) {
+            return text + text;
+        }
+
+        @MessageMapping("note")
+        void note(String text) {
+            notes.incrementAndGet();
         }
 
         @MessageMapping("slow")
@@ -252,6 +266,36 @@ class AutoConfigurationTest {
                             () -> RdmaClient.create(context.getBean(Rdma.class)).connectNow(address))
                     .hasMessageContaining("secret");
             connection.dispose();
+        }
+    }
+
+    @Test
+    void aClientsShutdownSendsItsFireAndForgetFrames() {
+        try (ConfigurableApplicationContext server = start(serving(), "rdma.receive-window=4KB")) {
+            try (ConfigurableApplicationContext client = start()) {
+                RSocketRequester requester = requester(server, client.getBean(RdmaClient.class));
+                ask(requester, "greet").block(TIMEOUT);
+                Flux.range(0, 300)
+                        .concatMap(i ->
+                                requester.route("note").data("x".repeat(50_000)).send())
+                        .blockLast(TIMEOUT);
+            }
+            until(() -> server.getBean(Greeter.class).notes.get() == 300);
+        }
+    }
+
+    @Test
+    void bootsFragmentSizeApplies() {
+        try (ConfigurableApplicationContext context = start(serving(), "spring.rsocket.server.fragment-size=100B")) {
+            RSocketRequester requester =
+                    requester(context, context.getBean(RdmaClient.class).maxMessageSize(400));
+            String name = "x".repeat(350);
+            assertThat(requester
+                            .route("twice")
+                            .data(name)
+                            .retrieveMono(String.class)
+                            .block(TIMEOUT))
+                    .isEqualTo(name + name);
         }
     }
 }

@@ -1,0 +1,188 @@
+package io.reactorrdma.internal.memory;
+
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.Set;
+
+/**
+ * The bound on what peers can make one {@code Rdma} hold. Each use has a part of its own, so that none can starve
+ * another. A connection draws on it through an {@link Account}. Any thread.
+ */
+public final class MemoryBudget {
+    /** What memory is held for, and the eighths of the budget that it may have. */
+    public enum Use {
+        /** What a connection cannot do without: its first credits, and the peer's metadata and grants. */
+        CONNECTIONS(4),
+        /** Messages that wait, beyond the first credits. */
+        WINDOWS(2),
+        /** What only makes a connection faster. */
+        BUFFERS(1),
+        /** Messages longer than their window, while they are put together. One alone may be longer than this part. */
+        ASSEMBLY(1);
+
+        private final int eighths;
+
+        Use(int eighths) {
+            this.eighths = eighths;
+        }
+    }
+
+    private static final Use[] USES = Use.values();
+
+    private final long limit;
+
+    // Guarded by this.
+    private final long[] used = new long[USES.length];
+    private final Set<Claim> waiting = new LinkedHashSet<>();
+    private int sharers;
+    private int denied;
+
+    private volatile long fairShare = Long.MAX_VALUE;
+
+    public MemoryBudget(long limit) {
+        this.limit = limit;
+    }
+
+    public long limit() {
+        return limit;
+    }
+
+    public synchronized long used(Use use) {
+        return used[use.ordinal()];
+    }
+
+    private long part(Use use) {
+        return limit / 8 * use.eighths;
+    }
+
+    private boolean hasRoomInAll(long bytes) {
+        return used(Use.CONNECTIONS) + used(Use.WINDOWS) + used(Use.BUFFERS) + bytes <= limit - part(Use.ASSEMBLY);
+    }
+
+    private void grantClaims() {
+        for (Iterator<Claim> all = waiting.iterator(); all.hasNext(); ) {
+            Claim claim = all.next();
+            if (used(Use.ASSEMBLY) > 0 && used(Use.ASSEMBLY) + claim.bytes > part(Use.ASSEMBLY)) {
+                return;
+            }
+            all.remove();
+            used[Use.ASSEMBLY.ordinal()] += claim.bytes;
+            claim.granted = true;
+            if (claim.hasWaited) {
+                claim.onGranted.run();
+            }
+        }
+    }
+
+    /**
+     * Asks for room to put a message together. If that must wait its turn, {@code onGranted} tells; it must not block.
+     */
+    public synchronized Claim claim(long bytes, Runnable onGranted) {
+        Claim claim = new Claim(bytes, onGranted);
+        waiting.add(claim);
+        grantClaims();
+        claim.hasWaited = true;
+        return claim;
+    }
+
+    public Account open() {
+        return new Account();
+    }
+
+    /** Room for one long message, or a place in the line for it. */
+    public final class Claim {
+        private final long bytes;
+        private final Runnable onGranted;
+        private boolean hasWaited;
+        private volatile boolean granted;
+
+        private Claim(long bytes, Runnable onGranted) {
+            this.bytes = bytes;
+            this.onGranted = onGranted;
+        }
+
+        public boolean isGranted() {
+            return granted;
+        }
+
+        public void release() {
+            synchronized (MemoryBudget.this) {
+                waiting.remove(this);
+                used[Use.ASSEMBLY.ordinal()] -= granted ? bytes : 0;
+                granted = false;
+                grantClaims();
+            }
+        }
+    }
+
+    /** What one connection holds. Once closed it holds nothing, whatever is asked of it. */
+    public final class Account {
+        private final long[] held = new long[USES.length];
+        private boolean shares;
+        private boolean isDenied;
+        private boolean closed;
+
+        private Account() {}
+
+        public boolean tryTake(Use use, long bytes) {
+            synchronized (MemoryBudget.this) {
+                return used(use) + bytes <= part(use) && tryBorrow(use, bytes);
+            }
+        }
+
+        /** Like {@link #tryTake}, but also from what other uses leave free. */
+        public boolean tryBorrow(Use use, long bytes) {
+            synchronized (MemoryBudget.this) {
+                boolean fits = !closed && hasRoomInAll(bytes);
+                add(use, fits ? bytes : 0);
+                return fits;
+            }
+        }
+
+        /** Counts memory that is held already, whether or not there is room. */
+        public void add(Use use, long bytes) {
+            synchronized (MemoryBudget.this) {
+                if (!closed) {
+                    held[use.ordinal()] += bytes;
+                    used[use.ordinal()] += bytes;
+                }
+            }
+        }
+
+        public void give(Use use, long bytes) {
+            add(use, -bytes);
+        }
+
+        public void giveAll(Use use) {
+            synchronized (MemoryBudget.this) {
+                give(use, held[use.ordinal()]);
+            }
+        }
+
+        /** Tells whether its window has grown or wants to, and whether that was refused for want of room. */
+        public void setSharing(boolean wantsShare, boolean wasDenied) {
+            synchronized (MemoryBudget.this) {
+                sharers += Boolean.compare(wantsShare, shares);
+                denied += Boolean.compare(wasDenied, isDenied);
+                shares = wantsShare;
+                isDenied = wasDenied;
+                fairShare = denied == 0 ? Long.MAX_VALUE : part(Use.WINDOWS) / Math.max(1, sharers);
+            }
+        }
+
+        /** Returns how much a window may add to its first size while some other cannot grow. */
+        public long fairShare() {
+            return fairShare;
+        }
+
+        public void close() {
+            synchronized (MemoryBudget.this) {
+                for (Use use : USES) {
+                    giveAll(use);
+                }
+                setSharing(false, false);
+                closed = true;
+            }
+        }
+    }
+}
