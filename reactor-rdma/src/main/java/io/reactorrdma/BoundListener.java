@@ -229,7 +229,7 @@ final class BoundListener extends Call<Listener> implements Listener, Acceptors.
     public Mono<Void> close(Duration timeout) {
         requireNonNull(timeout, "timeout");
         Mono<Void> closing = ended.after(() -> {
-            stopAccepting().forEach(Served::windDown);
+            stopAccepting().forEach(peer -> peer.windDown(timeout));
             poller().execute(() -> {
                 Timers.Timer timer = poller().timers().after(timeout, this::abort);
                 ended.asMono().subscribe(null, Guard::report, () -> poller().execute(timer::cancel));

@@ -19,6 +19,7 @@ import io.rsocket.frame.ErrorFrameCodec;
 import io.rsocket.frame.FrameType;
 import io.rsocket.frame.RequestNFrameCodec;
 import java.net.SocketAddress;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -37,7 +38,7 @@ final class FrameConnection implements DuplexConnection, IncomingFrames.Owner, O
     private static final Logger LOG = Loggers.getLogger(FrameConnection.class);
 
     /** With this much in the queue, streams get no more demand. */
-    private static final int PACE_FROM = 256 << 10;
+    private static final int PACE_FROM = 4 << 20;
 
     /** With this much, a server takes no more requests. A client always reads, or both could wait for each other. */
     private static final int PAUSE_FROM = 8 << 20;
@@ -83,7 +84,7 @@ final class FrameConnection implements DuplexConnection, IncomingFrames.Owner, O
                             + ". Raise maxMessageSize on both ends, or have RSocket fragment."));
         } else if (outgoing.send(message, streamId == 0 && header.type() != FrameType.ERROR)) {
             onSent(header, message.length());
-        } else if (header.type().isRequestType() && !resumable) {
+        } else if ((header.type().isRequestType() || header.type() == FrameType.METADATA_PUSH) && !resumable) {
             refuse(
                     header,
                     new ConnectionClosedException(
@@ -106,7 +107,12 @@ final class FrameConnection implements DuplexConnection, IncomingFrames.Owner, O
         boolean givesUp = header.type() == FrameType.CANCEL && requests.isOurs(header.streamId());
         if (header.completes() || header.type() == FrameType.ERROR || givesUp) {
             onOutputEnded(header.streamId());
-        } else if (header.isNext() && pacing.onSent(header.streamId(), length, !header.hasMoreFragments())) {
+        } else if (header.isNext()) {
+            // At once, or a hot source would drop what the queue has room for.
+            pass(
+                    header.streamId(),
+                    pacing.onSent(
+                            header.streamId(), length, !header.hasMoreFragments(), outgoing.isBackedUp(PACE_FROM)));
             schedulePacing();
         }
         if (header.type() == FrameType.CANCEL || header.type() == FrameType.ERROR) {
@@ -122,28 +128,33 @@ final class FrameConnection implements DuplexConnection, IncomingFrames.Owner, O
     /** Fails the one stream of a frame that cannot be sent. */
     private void refuse(FrameHeader header, RdmaException why) {
         int id = header.streamId();
+        if (header.type() == FrameType.METADATA_PUSH) {
+            throw why;
+        }
         if (id == 0 || resumable) {
             abort(why);
             return;
         }
         boolean first = header.type().isRequestType();
-        boolean ours = requests.isOurs(id);
-        requests.onInputEnded(id);
+
         // RSocket gives this to the caller. Of a channel it would release the payload twice, and of fragments never.
         if (header.type() == FrameType.REQUEST_FNF
                 || (first && header.type() != FrameType.REQUEST_CHANNEL && !header.hasMoreFragments())) {
+            requests.onInputEnded(id);
             throw why;
         }
-        if (!first) {
+        fail(id, why, !first);
+    }
+
+    /** Ends a stream at both ends, or just at ours if the peer does not know of it. */
+    private void fail(int id, Throwable why, boolean known) {
+        boolean ours = requests.isOurs(id);
+        requests.onInputEnded(id);
+        if (known) {
             outgoing.send(toMessage(errorFrame(id, why, true)), false);
         }
         onOutputEnded(id);
-        onPoller(() -> {
-            if (!ours) {
-                incoming.inject(CancelFrameCodec.encode(allocator, id));
-            }
-            incoming.inject(errorFrame(id, why, !first));
-        });
+        onPoller(() -> incoming.inject(ours ? errorFrame(id, why, known) : CancelFrameCodec.encode(allocator, id)));
     }
 
     /** RSocket's REJECTED promises that nothing was done, and its CANCELED does not. */
@@ -186,14 +197,15 @@ final class FrameConnection implements DuplexConnection, IncomingFrames.Owner, O
         if (header.asks()) {
             pacing.open(header.streamId());
         }
-        int count = pacing.onDemand(header.streamId(), frame.getInt(index), !header.asks());
+        int count = pacing.onDemand(
+                header.streamId(), frame.getInt(index), !header.asks() && outgoing.isBackedUp(PACE_FROM));
         frame.setInt(index, count);
         schedulePacing();
         return header.asks() || count != 0;
     }
 
     private void schedulePacing() {
-        if (outgoing.queuedBytes() < PACE_FROM && pacing.dueCount() > 0 && !pacingScheduled.getAndSet(true)) {
+        if (!outgoing.isBackedUp(PACE_FROM) && pacing.dueCount() > 0 && !pacingScheduled.getAndSet(true)) {
             onPoller(this::passDemand);
         }
     }
@@ -201,11 +213,17 @@ final class FrameConnection implements DuplexConnection, IncomingFrames.Owner, O
     /** One round, so that an endless stream leaves the poller time for the rest. */
     private void passDemand() {
         pacingScheduled.set(false);
-        for (int left = pacing.dueCount(); left > 0 && outgoing.queuedBytes() < PACE_FROM; left--) {
+        for (int left = pacing.dueCount(); left > 0 && !outgoing.isBackedUp(PACE_FROM); left--) {
             Pacing.Grant grant = pacing.next();
             if (grant != null) {
-                incoming.inject(RequestNFrameCodec.encode(allocator, grant.streamId(), grant.count()));
+                pass(grant.streamId(), grant.count());
             }
+        }
+    }
+
+    private void pass(int streamId, int count) {
+        if (count > 0) {
+            incoming.inject(RequestNFrameCodec.encode(allocator, streamId, count));
         }
     }
 
@@ -219,7 +237,7 @@ final class FrameConnection implements DuplexConnection, IncomingFrames.Owner, O
 
     @Override
     public boolean isFull() {
-        return outgoing.queuedBytes() >= pauseFrom;
+        return pauseFrom != Long.MAX_VALUE && outgoing.isBackedUp(pauseFrom);
     }
 
     @Override
@@ -302,18 +320,36 @@ final class FrameConnection implements DuplexConnection, IncomingFrames.Owner, O
     }
 
     /**
-     * Rejects new requests, and ends our frames once the others are answered. The peer then sends what it has, and
+     * Rejects new requests, and ends our frames once the others are answered. Streams and channels are failed
+     * after {@code patience}. The peer then sends what it has, and
      * closes.
      */
-    Mono<Void> drain() {
-
+    Mono<Void> drain(Duration patience) {
+        Mono<Void> impatient = Mono.delay(patience, connection.scheduler())
+                .doOnNext(tick -> endStreams())
+                .then(Mono.never());
         return requests.finish()
+                .or(impatient)
                 .or(connection.onDispose())
                 .then(Mono.defer(() -> {
                     outgoing.finish();
                     return connection.shutdownOutput();
                 }))
                 .onErrorComplete();
+    }
+
+    private void endStreams() {
+        for (int id : requests.theirStreams()) {
+            if (resumable) {
+                requests.onOutputEnded(id);
+            } else {
+                fail(
+                        id,
+                        new CanceledException(
+                                "The server is shutting down, and cannot wait for the end of this stream."),
+                        true);
+            }
+        }
     }
 
     /** Closes gracefully, so that the frames sent so far arrive. */

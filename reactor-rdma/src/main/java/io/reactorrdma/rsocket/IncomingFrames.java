@@ -78,7 +78,8 @@ final class IncomingFrames extends Flux<ByteBuf> {
         }
     }
 
-    /** Emits a frame of our own making, and releases it. On the poller, and not from inside a signal. */
+    /** Emits a frame of our own making, and releases it. On the poller, and not from inside a signal; but RSocket takes
+     * a REQUEST_N on any thread at any time, as it only passes that on to a subscription. */
     void inject(ByteBuf frame) {
         Relay current = relay;
         try {

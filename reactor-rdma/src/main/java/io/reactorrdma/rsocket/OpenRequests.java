@@ -1,9 +1,10 @@
 package io.reactorrdma.rsocket;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
@@ -12,8 +13,8 @@ final class OpenRequests {
     /** Ours, each with whether the peer may have got it. */
     private final Map<Integer, Boolean> ours = new HashMap<>();
 
-    /** The peer's that want one answer. Streams and channels may never end, so a close does not wait for them. */
-    private final Set<Integer> unanswered = new HashSet<>();
+    /** The peer's, each with whether it wants just one answer. */
+    private final Map<Integer, Boolean> theirs = new HashMap<>();
 
     private final Sinks.Empty<Void> answered = Sinks.empty();
     private boolean refusing;
@@ -39,8 +40,8 @@ final class OpenRequests {
 
     /** Returns whether a request of the peer's is taken on. */
     synchronized boolean accept(int streamId, boolean wantsOneAnswer) {
-        if (wantsOneAnswer && !refusing) {
-            unanswered.add(streamId);
+        if (!refusing) {
+            theirs.put(streamId, wantsOneAnswer);
         }
         return !refusing;
     }
@@ -54,7 +55,7 @@ final class OpenRequests {
     void onOutputEnded(int streamId) {
         boolean last;
         synchronized (this) {
-            last = unanswered.remove(streamId) && refusing && unanswered.isEmpty();
+            last = theirs.remove(streamId) != null && refusing && theirs.isEmpty();
         }
         if (last) {
             answered.tryEmitEmpty();
@@ -64,6 +65,13 @@ final class OpenRequests {
     /** Takes on no more, and completes when those that were are answered. */
     synchronized Mono<Void> finish() {
         refusing = true;
-        return unanswered.isEmpty() ? Mono.empty() : answered.asMono();
+        return theirs.isEmpty() ? Mono.empty() : answered.asMono();
+    }
+
+    /** Returns the peer's streams and channels, which may never end. */
+    synchronized List<Integer> theirStreams() {
+        return theirs.keySet().stream()
+                .filter(id -> !requireNonNull(theirs.get(id)))
+                .toList();
     }
 }

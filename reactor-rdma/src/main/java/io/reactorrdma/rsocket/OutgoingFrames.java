@@ -7,6 +7,7 @@ import io.reactorrdma.error.RdmaException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -28,6 +29,9 @@ final class OutgoingFrames {
 
     /** How long a peer may take nothing, besides a second for each MiB of the frame under way. */
     private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+    private static final long HEAP = Runtime.getRuntime().maxMemory();
+    private static final AtomicLong ALL_QUEUED = new AtomicLong();
 
     /** What it tells, on any thread. */
     interface Owner {
@@ -68,8 +72,9 @@ final class OutgoingFrames {
         this.owner = owner;
     }
 
-    long queuedBytes() {
-        return queuedBytes;
+    /** Returns whether so many bytes wait; or any, while the queues of all connections are long. */
+    boolean isBackedUp(long bytes) {
+        return queuedBytes >= bytes || (queuedBytes > 0 && ALL_QUEUED.get() > HEAP / 8);
     }
 
     /** Returns false if it is closed. An urgent frame goes ahead of those that wait. */
@@ -81,8 +86,8 @@ final class OutgoingFrames {
             return true;
         }
         boolean queued = enqueue(frame, isUrgent);
-        if (queuedBytes > Math.max(limit, Runtime.getRuntime().maxMemory() / 2)) {
-            overflow("they fill half of the heap. Limit their concurrency, or raise -Xmx.");
+        if (queuedBytes > HEAP / 32 && ALL_QUEUED.get() > Math.max(limit, HEAP / 2)) {
+            overflow("with those for other peers they fill half of the heap. Limit their concurrency, or raise -Xmx.");
         }
         return queued;
     }
@@ -100,6 +105,7 @@ final class OutgoingFrames {
     }
 
     private void setQueued(long bytes) {
+        ALL_QUEUED.addAndGet(bytes - queuedBytes);
         queuedBytes = bytes;
         if (bytes > limit && !watching) {
             watch();
@@ -188,7 +194,7 @@ final class OutgoingFrames {
             dropped = List.copyOf(queue);
             queue.clear();
             urgent.clear();
-            queuedBytes = 0;
+            setQueued(0);
         }
         dropped.forEach(owner::onDropped);
         owner.onDrained();

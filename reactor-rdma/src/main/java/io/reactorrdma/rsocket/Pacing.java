@@ -12,7 +12,7 @@ import reactor.core.publisher.Operators;
  * only way to make a stream wait for the transport. Any thread.
  */
 final class Pacing {
-    private static final int FIRST_BATCH = 8;
+    private static final int FIRST_BATCH = 4;
     private static final int MAX_BATCH = 256;
     private static final int BATCH_BYTES = 256 << 10;
 
@@ -59,37 +59,44 @@ final class Pacing {
     }
 
     /**
-     * Takes demand of the peer's, and returns how much of it to pass on now. That is some, unless it {@code mayWait}.
+     * Takes demand of the peer's, and returns how much of it to pass on now. None, if it {@code mustWait}.
      */
-    synchronized int onDemand(int streamId, int count, boolean mayWait) {
+    synchronized int onDemand(int streamId, int count, boolean mustWait) {
         Demand demand = streams.get(streamId);
         if (demand == null || count <= 0) {
             return count;
         }
         demand.withheld = Operators.addCap(demand.withheld, count == Integer.MAX_VALUE ? Long.MAX_VALUE : count);
-        if (!mayWait) {
+        return passOrWait(demand, mustWait);
+    }
+
+    /**
+     * Notes a fragment of a payload that is being sent, and returns the demand to pass on now: none if it {@code
+     * mustWait}.
+     */
+    synchronized int onSent(int streamId, int bytes, boolean whole, boolean mustWait) {
+        Demand demand = streams.get(streamId);
+        if (demand == null) {
+            return 0;
+        }
+        demand.payloadBytes += bytes;
+        if (!whole) {
+            return 0;
+        }
+        demand.longest = Math.max(demand.longest, demand.payloadBytes);
+        demand.payloadBytes = 0;
+        demand.passed = Math.max(0, demand.passed - 1);
+        return demand.isLow() && demand.withheld > 0 ? passOrWait(demand, mustWait) : 0;
+    }
+
+    private int passOrWait(Demand demand, boolean mustWait) {
+        if (!mustWait) {
             return demand.pass();
         }
         if (demand.isLow()) {
             due.add(demand);
         }
         return 0;
-    }
-
-    /** Notes a fragment of a payload that is being sent, and returns whether its stream is due for more demand. */
-    synchronized boolean onSent(int streamId, int bytes, boolean whole) {
-        Demand demand = streams.get(streamId);
-        if (demand == null) {
-            return false;
-        }
-        demand.payloadBytes += bytes;
-        if (!whole) {
-            return false;
-        }
-        demand.longest = Math.max(demand.longest, demand.payloadBytes);
-        demand.payloadBytes = 0;
-        demand.passed = Math.max(0, demand.passed - 1);
-        return demand.isLow() && demand.withheld > 0 && due.add(demand);
     }
 
     synchronized int dueCount() {

@@ -29,9 +29,9 @@ public final class RdmaCloseable implements Closeable {
     }
 
     /**
-     * Refuses new clients and requests, answers the requests that it has, and closes each connection, which ends its
-     * streams and channels. Aborts what is left after {@code timeout}. Completes when the address is free. Cancelling
-     * does not stop it.
+     * Refuses new clients and requests, answers the requests that it has, and closes each connection. Streams and
+     * channels that have not ended after half of {@code timeout} are failed. Aborts what is left after {@code timeout}.
+     * Completes when the address is free. Cancelling does not stop it.
      */
     @CheckReturnValue
     public Mono<Void> close(Duration timeout) {
@@ -39,7 +39,7 @@ public final class RdmaCloseable implements Closeable {
         return Mono.defer(() -> {
             long began = System.nanoTime();
             CompletableFuture<Void> closed = connections
-                    .drain()
+                    .drain(timeout.dividedBy(2))
                     .take(timeout)
                     .then(Mono.defer(() -> listener.close(timeout.minusNanos(System.nanoTime() - began))))
                     .toFuture();

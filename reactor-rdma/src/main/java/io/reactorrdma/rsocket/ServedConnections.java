@@ -1,6 +1,7 @@
 package io.reactorrdma.rsocket;
 
 import io.reactorrdma.connection.ConnectRequest;
+import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import reactor.core.publisher.Mono;
@@ -22,7 +23,7 @@ final class ServedConnections {
                 .doFinally(signal -> open.remove(connection))
                 .subscribe();
         if (closing) {
-            connection.drain().subscribe();
+            connection.drain(Duration.ZERO).subscribe();
         }
     }
 
@@ -31,8 +32,9 @@ final class ServedConnections {
     }
 
     /** Admits no more, and completes when each has sent its last answer. */
-    Mono<Void> drain() {
+    Mono<Void> drain(Duration patience) {
         closing = true;
-        return Mono.when(open.stream().map(FrameConnection::drain).toList());
+        return Mono.when(
+                open.stream().map(connection -> connection.drain(patience)).toList());
     }
 }

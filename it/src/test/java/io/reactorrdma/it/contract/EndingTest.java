@@ -394,4 +394,68 @@ class EndingTest extends Contract {
         await(listener.close(Checks.TIMEOUT.multipliedBy(2)));
         assertThat(await(echoed)).containsExactly("0");
     }
+
+    @Test
+    void aListenersCloseWaitsForTheRepliesThatAClientIsWorkingOn() {
+        Sinks.Empty<Void> go = Sinks.empty();
+        CompletableFuture<List<String>> replies = new CompletableFuture<>();
+        Listener listener = rig.listen(rig.server()
+                .handle(c -> c.send(Flux.range(0, 10).map(Contract::numbered))
+                        .then(all(c))
+                        .doOnNext(replies::complete)
+                        .doOnError(replies::completeExceptionally)
+                        .then()));
+        replyWhen(go, rig.connect(listener)).subscribe();
+        eventually("all are being worked on", () -> go.currentSubscriberCount() == 10);
+
+        CompletableFuture<Void> closed = listener.close(Checks.TIMEOUT).toFuture();
+        await(Mono.delay(Duration.ofMillis(100)));
+        go.tryEmitEmpty();
+
+        assertThat(await(replies)).containsExactlyInAnyOrderElementsOf(strings(0, 10));
+        await(closed);
+    }
+
+    @Test
+    void aCloseWaitsForAHandlerThatWatchesForTheEndAsItWorks() {
+        Sinks.Empty<Void> go = Sinks.empty();
+        Connection client =
+                rig.connect(rig.listen(rig.server().handle(c -> replyWhen(go, c).or(c.onDispose()))));
+        askAndClose(client, go, client.close());
+    }
+
+    @Test
+    void aCloseWaitsForALateReplyToANotification() {
+        Sinks.Empty<Void> go = Sinks.empty();
+        Rig.Pair pair = rig.pair();
+        pair.server()
+                .notifications()
+                .flatMap(i -> go.asMono().then(pair.server().send(numbered(i))))
+                .subscribe();
+        await(rig.share(pair, 8).remote().writeWithImmediate(0, ByteBuffer.allocate(8), 7));
+
+        CompletableFuture<Void> closed = pair.client().close().toFuture();
+        await(Mono.delay(Duration.ofMillis(100)));
+        go.tryEmitEmpty();
+
+        assertThat(await(all(pair.client()))).containsExactly("7");
+        await(closed);
+    }
+
+    @Test
+    void aConnectionWhoseSubscriberThrowsAFatalErrorEnds() {
+        CompletableFuture<Connection> accepted = new CompletableFuture<>();
+        Listener listener = rig.listen(rig.server().doOnConnection(accepted::complete));
+        LinkageError fatal = new LinkageError("thrown on purpose");
+        fatal.setStackTrace(new StackTraceElement[0]);
+
+        rig.keep(rig.client()
+                .connect(listener.address())
+                .flatMap(c -> {
+                    throw fatal;
+                })
+                .subscribe());
+
+        await(await(accepted).onDispose());
+    }
 }

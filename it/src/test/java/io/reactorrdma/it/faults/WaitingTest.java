@@ -5,6 +5,7 @@ import static io.reactorrdma.it.support.Checks.failure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
+import io.reactorrdma.Rdma;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Transport;
@@ -16,11 +17,13 @@ import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Watched;
 import io.reactorrdma.it.support.Where;
+import io.reactorrdma.testing.Unhurried;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -94,5 +97,19 @@ class WaitingTest extends Fault {
         log.await("The secrets differ");
         assertThat(client.equals("shm://pid-" + ProcessHandle.current().pid()))
                 .isEqualTo(Where.transport() == Transport.SHM);
+    }
+
+    @Test
+    @Tag("heavy")
+    void aClientThatTakesNoRepliesWhileOthersWaitForItsRoomIsCut() {
+        Rdma small = rig.keep(Rdma.builder().memoryBudget(1 << 20).build());
+        Listener echo = rig.listen(Unhurried.server(small).handle(c -> c.send(c.receive())));
+        Connection deaf = rig.keep(await(rig.client().receiveWindow(4096).connect(echo.address())));
+        Connection healthy = rig.connect(echo);
+        await(deaf.send(Message.of(new byte[2 << 20])));
+
+        await(healthy.send(Message.of(new byte[2 << 20])).then(healthy.receive().next()));
+
+        log.await("nobody took its 2097152 bytes");
     }
 }

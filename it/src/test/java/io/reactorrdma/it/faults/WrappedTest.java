@@ -25,6 +25,8 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
@@ -89,11 +91,18 @@ class WrappedTest extends Fault {
         Rig.Pair pair = rig.pair();
         Region exposed = wrap(rig.serverSide, mine);
         RemoteRegion remote = rig.share(pair, exposed, Access.WRITE).remote();
-        Runnable resumePeer = rig.pause(pair.client().scheduler());
-        Watched<Void> write = Watched.of(remote.write(0, ByteBuffer.wrap(pattern(1, LENGTH))));
+        CompletableFuture<Watched<Void>> subscribed = new CompletableFuture<>();
+        CompletableFuture<Void> resumePeer =
+                new CompletableFuture<Void>().orTimeout(Checks.TIMEOUT.toSeconds(), TimeUnit.SECONDS);
+        // In one task, so that the peer posts the write before it hears of the close.
+        pair.client().scheduler().schedule(() -> {
+            subscribed.complete(Watched.of(remote.write(0, ByteBuffer.wrap(pattern(1, LENGTH)))));
+            resumePeer.join();
+        });
+        Watched<Void> write = await(subscribed);
 
         exposed.close();
-        resumePeer.run();
+        resumePeer.complete(null);
 
         assertThat(write.await().error()).isInstanceOf(RdmaException.class);
         assertUntouched();

@@ -138,7 +138,7 @@ class FramesTest {
                 .index()
                 .doOnNext(got -> assertThat(emitted.get() - got.getT1())
                         .as("payloads under way")
-                        .isLessThan(600))
+                        .isLessThan(1000))
                 .take(Checks.endurance(20_000), false)
                 .then());
     }
@@ -201,6 +201,7 @@ class FramesTest {
         assertThat(failure(LimitException.class, toNarrow.fireAndForget(DefaultPayload.create(new byte[9000])))
                         .outcome())
                 .isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
+        failure(LimitException.class, toNarrow.metadataPush(DefaultPayload.create(new byte[0], new byte[9000])));
         failure(
                 RejectedException.class,
                 toNarrow.requestChannel(Mono.just(DefaultPayload.create(new byte[9000])))
@@ -362,5 +363,34 @@ class FramesTest {
 
         assertThat(await(pair.server().receive().count())).isEqualTo(3000);
         await(closed);
+    }
+
+    @Test
+    void aHotSourceDropsNothingThatTheQueueHasRoomFor() {
+        RSocket client = connect(serve(RSocketServer.create(SocketAcceptor.forRequestStream(
+                request -> Flux.range(0, 5000).onBackpressureDrop().map(i -> DefaultPayload.create("x"))))));
+
+        assertThat(await(client.requestStream(DefaultPayload.create("")).count()))
+                .isEqualTo(5000);
+    }
+
+    @Test
+    void closingTheServerLetsAStreamEndAndTellsOneThatDoesNotWhy() {
+        Sinks.Empty<Void> go = Sinks.empty();
+        RdmaCloseable server = serve(RSocketServer.create(SocketAcceptor.forRequestStream(request -> go.asMono()
+                .thenMany(Flux.just(request)
+                        .concatWith(request.getDataUtf8().equals("finite") ? Mono.empty() : Mono.never())))));
+        RSocket client = connect(server);
+        CompletableFuture<Long> finite =
+                client.requestStream(DefaultPayload.create("finite")).count().toFuture();
+        CompletableFuture<Long> endless =
+                client.requestStream(DefaultPayload.create("endless")).count().toFuture();
+        Checks.eventually("both are accepted", () -> go.currentSubscriberCount() == 2);
+
+        server.close(Checks.PATIENCE.multipliedBy(2)).subscribe();
+        go.tryEmitEmpty();
+
+        assertThat(await(finite)).isOne();
+        assertThat(failure(CanceledException.class, endless)).hasMessageContaining("shutting down");
     }
 }

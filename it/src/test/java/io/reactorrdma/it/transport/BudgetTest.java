@@ -190,4 +190,22 @@ class BudgetTest {
         assertThat(accepted).isBetween(50, BUDGET / 4 / 1000 + 4);
         await(pair.client().receive().take(accepted).then());
     }
+
+    @Test
+    void longRepliesThatAreNotTakenKeepOtherLongMessagesWaiting() {
+        Listener echo = rig.listen(server.handle(c -> c.send(c.receive())));
+        List<Connection> clients = Stream.generate(
+                        () -> rig.keep(await(rig.client().receiveWindow(4096).connect(echo.address()))))
+                .limit(8)
+                .toList();
+        clients.forEach(c -> c.send(Message.of(new byte[BUDGET / 2])).subscribe());
+
+        eventually("a reply waits", () -> received() > 0);
+        for (int round = 0; round < 10; round++) {
+            clients.forEach(this::settle);
+        }
+        assertThat(received()).isLessThanOrEqualTo(2 * BUDGET);
+
+        await(Flux.fromIterable(clients).flatMap(c -> c.receive().next()).then());
+    }
 }

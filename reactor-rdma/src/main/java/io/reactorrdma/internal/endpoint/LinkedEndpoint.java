@@ -32,6 +32,7 @@ import io.reactorrdma.internal.reactive.PollerScheduler;
 import io.reactorrdma.internal.reactive.Served;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Slice;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -235,7 +236,7 @@ public final class LinkedEndpoint implements Endpoint, Served, Poster, LinkHandl
 
     /** An endpoint has no graceful close of its own: that is up to its handler and its peer. */
     @Override
-    public void windDown() {}
+    public void windDown(Duration timeout) {}
 
     @Override
     public void onHandlerEnd(@Nullable Throwable error) {

@@ -5,8 +5,8 @@ import java.util.LinkedHashSet;
 import java.util.Set;
 
 /**
- * The bound on what peers can make one {@code Rdma} hold. Each use has a part of its own, so that none can starve
- * another. A connection draws on it through an {@link Account}. Any thread.
+ * The bound on what peers can make one {@code Rdma} hold. Each use has a part of its own. A connection draws on it
+ * through an {@link Account}. Any thread.
  */
 public final class MemoryBudget {
     /** What memory is held for, and the eighths of the budget that it may have. */
@@ -17,7 +17,7 @@ public final class MemoryBudget {
         WINDOWS(2),
         /** What only makes a connection faster. */
         BUFFERS(1),
-        /** Messages longer than their window, while they are put together. One alone may be longer than this part. */
+        /** Messages longer than their window, and replies to them, until they are taken. They may use what is free. */
         ASSEMBLY(1);
 
         private final int eighths;
@@ -34,6 +34,7 @@ public final class MemoryBudget {
     // Guarded by this.
     private final long[] used = new long[USES.length];
     private final Set<Claim> waiting = new LinkedHashSet<>();
+    private int assembling;
     private int sharers;
     private int denied;
 
@@ -55,19 +56,40 @@ public final class MemoryBudget {
         return limit / 8 * use.eighths;
     }
 
+    private long usedByOthers() {
+        return used(Use.CONNECTIONS) + used(Use.WINDOWS) + used(Use.BUFFERS);
+    }
+
+    /** However long a message is, it leaves a quarter to the other uses. */
     private boolean hasRoomInAll(long bytes) {
-        return used(Use.CONNECTIONS) + used(Use.WINDOWS) + used(Use.BUFFERS) + bytes <= limit - part(Use.ASSEMBLY);
+        return usedByOthers() + bytes + Math.max(part(Use.ASSEMBLY), Math.min(used(Use.ASSEMBLY), limit / 4 * 3))
+                <= limit;
+    }
+
+    /** One at a time may be of any length, which is how every message gets its turn. */
+    private boolean admits(long bytes) {
+        long held = used(Use.ASSEMBLY);
+        long all = usedByOthers() + held;
+        return held + bytes <= part(Use.ASSEMBLY)
+                || all + bytes <= limit / 2
+                || (assembling == 0 && (held <= part(Use.ASSEMBLY) || all <= limit / 4 * 3));
+    }
+
+    /** Returns whether a long message waits for room. */
+    public synchronized boolean hasWaiters() {
+        return !waiting.isEmpty();
     }
 
     private void grantClaims() {
         for (Iterator<Claim> all = waiting.iterator(); all.hasNext(); ) {
             Claim claim = all.next();
-            if (used(Use.ASSEMBLY) > 0 && used(Use.ASSEMBLY) + claim.bytes > part(Use.ASSEMBLY)) {
+            if (!admits(claim.bytes)) {
                 return;
             }
             all.remove();
             used[Use.ASSEMBLY.ordinal()] += claim.bytes;
             claim.granted = true;
+            assembling++;
             if (claim.hasWaited) {
                 claim.onGranted.run();
             }
@@ -109,6 +131,7 @@ public final class MemoryBudget {
             synchronized (MemoryBudget.this) {
                 waiting.remove(this);
                 used[Use.ASSEMBLY.ordinal()] -= granted ? bytes : 0;
+                assembling -= granted ? 1 : 0;
                 granted = false;
                 grantClaims();
             }
@@ -139,12 +162,15 @@ public final class MemoryBudget {
             }
         }
 
-        /** Counts memory that is held already, whether or not there is room. */
+        /** Counts memory that is held already, whether or not there is room; or, if negative, that no longer is. */
         public void add(Use use, long bytes) {
             synchronized (MemoryBudget.this) {
                 if (!closed) {
                     held[use.ordinal()] += bytes;
                     used[use.ordinal()] += bytes;
+                }
+                if (bytes < 0 && !waiting.isEmpty()) {
+                    grantClaims();
                 }
             }
         }

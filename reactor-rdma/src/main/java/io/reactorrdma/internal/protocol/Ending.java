@@ -20,8 +20,8 @@ import reactor.core.publisher.Mono;
  * acknowledgement of its own knows that nothing is missing on either side.
  *
  * <p>The end that follows may still be working on replies, so CLOSE says how long it may take over those. If that is
- * not enough, its END says so, and the stream does not look whole. An end whose own END waits for the peer's gives no
- * time.
+ * not enough, its END says so, and the stream does not look whole. If its own END may wait for the peer's, it says that
+ * too, and the peer then finishes only the work that it has in hand.
  *
  * <p>Where a disconnect can lose a send that has completed, that end says BYE, and disconnects only when it has heard
  * the same.
@@ -34,6 +34,7 @@ final class Ending {
     private final Outbox outbox;
     private final Inbox inbox;
     private final ControlQueue control;
+    private final Repliers repliers;
     private final Latch outputEnded = new Latch();
     private final Latch closed = new Latch();
     private Timers.@Nullable Timer timeout;
@@ -41,7 +42,7 @@ final class Ending {
     private long timeoutAtNanos;
     private OptionalLong repliesDueAtNanos = OptionalLong.empty();
     private boolean peerWaitsForEnd;
-    private volatile boolean hasHandler;
+
     private boolean cut;
     private boolean peerCloses;
     private boolean windingDown;
@@ -55,7 +56,8 @@ final class Ending {
     private boolean byeSent;
     private boolean peerSaidBye;
 
-    Ending(Link link, Outbox outbox, Inbox inbox, ControlQueue control) {
+    Ending(Link link, Outbox outbox, Inbox inbox, ControlQueue control, Repliers repliers) {
+        this.repliers = repliers;
         this.inbox = inbox;
         this.link = link;
         this.outbox = outbox;
@@ -89,26 +91,15 @@ final class Ending {
      * Has the peer close, while our handler runs on: cutting it short would make a part of its output look like all of
      * it. The listener has the timeout. Any thread.
      */
-    void windDown() {
+    void windDown(Duration limit) {
         inTurn(() -> {
+            if (timeout == null) {
+                timeoutAtNanos = System.nanoTime() + Timers.nanos(limit);
+            }
             owesClose |= !peerCloses && !closing;
             windingDown = true;
             link.wake();
         });
-    }
-
-    /** A server's handler is about to run. */
-    void onHandlerStart() {
-        hasHandler = true;
-    }
-
-    boolean hasHandler() {
-        return hasHandler;
-    }
-
-    /** The handler has ended, or was cancelled. Any thread. */
-    void onHandlerGone() {
-        hasHandler = false;
     }
 
     /** Our handler has nothing left to do but wait for the end. Any thread. */
@@ -146,26 +137,21 @@ final class Ending {
     }
 
     /** The peer is closing, and gives us so long to reply. */
-    void onClose(long millis) {
-        Frames.require(millis >= 0, "its close has a negative time");
+    void onClose(long body) {
+        long millis = body >>> 1;
         peerCloses = true;
-        peerWaitsForEnd = millis == 0;
+        peerWaitsForEnd = (body & 1) != 0;
         repliesDueAtNanos = OptionalLong.of(System.nanoTime() + Timers.nanos(Duration.ofMillis(millis)));
     }
 
-    /** Returns the time that our CLOSE gives, which leaves some of our own for the rest of the exchange. */
-    private long millisForReplies() {
-        long left = (timeoutAtNanos - System.nanoTime()) / 1_000_000;
-        return timeout == null || inbox.feedsOutput() ? 0 : Math.max(1, left - left / 8);
+    /** The time in it leaves some of our own for the rest of the exchange. */
+    private long closeBody() {
+        long left = Math.max(0, timeoutAtNanos - System.nanoTime()) / 1_000_000;
+        return (left - left / 8) << 1 | (timeout == null || repliers.feedOutput() ? 1 : 0);
     }
 
-    /** Returns whether a reply may yet be subscribed. A stream that {@code receive()} feeds is subscribed already. */
     private boolean mayReply() {
-        return !peerWaitsForEnd
-                && !outbox.isShut()
-                && !inbox.feedsOutput()
-                && inbox.hasReceived()
-                && ((hasHandler && !handlerWaits) || inbox.isSubscriberAtWork());
+        return repliers.mayReply(peerWaitsForEnd);
     }
 
     private boolean repliesAreDue() {
@@ -197,7 +183,11 @@ final class Ending {
             link.wake();
         } else if (!closing) {
             cut = mayReply();
-            owesClose |= inbox.feedsOutput() && !inbox.isWhole();
+            if (repliers.feedOutput() && !inbox.isWhole() && !windingDown) {
+                // Our END waits for the peer's, which must not wait for ours.
+                timeoutAtNanos = repliesDueAtNanos.orElse(timeoutAtNanos);
+                owesClose = true;
+            }
             refuseNewOperations();
         }
     }
@@ -243,7 +233,7 @@ final class Ending {
         // Behind the messages that wait, so that the peer can still reply to them.
         if (owesClose && outbox.messages().isAllPosted()) {
             owesClose = false;
-            control.addLong(Frames.CLOSE, millisForReplies());
+            control.addLong(Frames.CLOSE, closeBody());
         }
         if (!endSent && outbox.isShut() && outbox.isDrained()) {
             endSent = true;

@@ -67,8 +67,7 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         this.window = window;
         this.outbox = outbox;
         maxMessageSize = outbox.maxMessageSize();
-        room = new AssemblyRoom(
-                link.memories().budget(), account, () -> link.poller().execute(this::onDemand));
+        room = new AssemblyRoom(link, account, this::onDemand);
         outlet = new Outlet<>(link.poller(), "receive()", this);
         tags = new Tags(link, window, this);
     }
@@ -270,6 +269,7 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     /** Pauses or resumes the peer, and fails the tagged receives that can never end. */
     void onFlush() {
         boolean backedUp = isBackedUp();
+        room.onFlush(backedUp ? outbox.pendingBytes().get() : 0);
         if (window.setPaused(backedUp)) {
             onDemand();
         }
@@ -324,14 +324,8 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
         return anyCame;
     }
 
-    /** Returns whether a subscriber of {@code receive()} has had messages, and may still be working on them. */
-    boolean isSubscriberAtWork() {
-        return outlet.isSubscriberAtWork();
-    }
-
-    /** What follows the last {@code receive()} only waits for the connection to end. */
-    void forgetSubscriber() {
-        outlet.forgetLastSubscriber();
+    Outlet<?> outlet() {
+        return outlet;
     }
 
     /** Returns how many messages nobody has taken. */
@@ -352,8 +346,8 @@ final class Inbox implements Outlet.Feeder<Arrival>, Tags.Source {
     }
 
     void onClosed(RdmaException cause) {
+        room.close(assembly == null ? 0 : current.length);
         assembly = null;
-        room.end();
         outlet.end(cause);
         tags.end(cause);
     }

@@ -19,6 +19,7 @@ import io.reactorrdma.internal.reactive.PollerScheduler;
 import io.reactorrdma.internal.reactive.Served;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Slice;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
@@ -182,18 +183,22 @@ public final class LinkedConnection implements Connection, Served {
 
     @Override
     public Mono<Void> onDispose() {
-        return Mono.deferContextual(context -> {
-            session.inbox.forgetSubscriber();
-            if (context.hasKey(this)) {
-                session.ending.onHandlerWaiting();
+        return new Mono<Void>() {
+            @Override
+            public void subscribe(CoreSubscriber<? super Void> waiter) {
+                boolean isHandler = waiter.currentContext().hasKey(LinkedConnection.this);
+                session.repliers.onWaiting(waiter, isHandler);
+                if (isHandler) {
+                    session.ending.onHandlerWaiting();
+                }
+                session.ended.asMono().subscribe(waiter);
             }
-            return session.ended.asMono();
-        });
+        };
     }
 
     @Override
-    public void windDown() {
-        session.ending.windDown();
+    public void windDown(Duration timeout) {
+        session.ending.windDown(timeout);
     }
 
     @Override
@@ -207,12 +212,12 @@ public final class LinkedConnection implements Connection, Served {
 
     @Override
     public void onHandlerStart() {
-        session.ending.onHandlerStart();
+        session.repliers.setHandler(true);
     }
 
     @Override
     public int onHandlerGone() {
-        session.ending.onHandlerGone();
+        session.repliers.setHandler(false);
         if (session.ended.isOpen()) {
             session.account.close();
         }

@@ -30,6 +30,7 @@ final class Notifications implements Outlet.Feeder<Integer> {
     private int unreturned;
     private int consumed;
     private boolean ended;
+    private boolean anyCame;
 
     Notifications(Link link, ControlQueue control, MemoryBudget.Account account) {
         this.link = link;
@@ -44,6 +45,14 @@ final class Notifications implements Outlet.Feeder<Integer> {
 
     Flux<Integer> flux() {
         return outlet.flux(Function::identity);
+    }
+
+    Outlet<?> outlet() {
+        return outlet;
+    }
+
+    boolean hasReceived() {
+        return anyCame;
     }
 
     boolean hasCredit() {
@@ -65,6 +74,7 @@ final class Notifications implements Outlet.Feeder<Integer> {
             control.addLong(Frames.NOTIFICATION_CREDIT, LIMIT - limit);
             limit = LIMIT;
         }
+        anyCame = true;
         Integer value = immediate;
         if (outlet.tryEmit(value)) {
             consumed++;

@@ -48,6 +48,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
     final Outbox outbox;
     final Inbox inbox;
     final Notifications notifications;
+    final Repliers repliers;
     final Ending ending;
     final LocalGrants localGrants;
     final RemoteGrants remoteGrants;
@@ -87,7 +88,8 @@ final class Session implements LinkHandler, FrameReader.Sink {
         flow = new FlowControl(link, control, receiveWindow, sendWindow);
         inbox = new Inbox(link, receiveWindow, account, outbox);
         notifications = new Notifications(link, control, account);
-        ending = new Ending(link, outbox, inbox, control);
+        repliers = new Repliers(outbox, inbox, notifications);
+        ending = new Ending(link, outbox, inbox, control, repliers);
         localGrants = new LocalGrants(Math.min(theirs.maxGrants(), ours.maxGrants()));
         heartbeats = new Heartbeats(link, control);
         supplies = new Supplies(link, localGrants, transfers, control, notifications);
@@ -281,7 +283,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
     private void settleAccount() {
         flow.close();
         account.giveAll(MemoryBudget.Use.BUFFERS);
-        if (ending.hasHandler() && inbox.held() > 0) {
+        if (repliers.hasHandler() && inbox.held() > 0) {
             Reclaimer.register(inbox, account::close);
         } else {
             account.close();

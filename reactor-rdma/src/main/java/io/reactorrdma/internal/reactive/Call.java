@@ -261,6 +261,7 @@ public abstract class Call<T> extends Operation implements Subscription {
         Link link = owner();
         if (link == null) {
             Guard.report(thrown);
+            Guard.run(this::drop); // A new connection or listener, which nobody may be left to end.
         } else {
             link.abortForSubscriber(thrown);
         }

@@ -109,10 +109,16 @@ public final class Outlet<E> {
         return current == null ? Context.empty() : current.context;
     }
 
-    /** Returns whether a subscriber has had elements, and has not finished or has operators that have not. */
-    public boolean isSubscriberAtWork() {
+    /**
+     * Returns whether a subscriber has had elements, and has not finished or has operators that have not. Unless the
+     * end will come, one that only waits for more does not count.
+     */
+    public boolean isSubscriberAtWork(boolean endWillCome) {
         Tap<?> current = tap.get();
-        if (current != null && current.emitted > 0) {
+        // With no demand left, it is most likely busy with what it has.
+        if (current != null
+                && current.emitted > 0
+                && (endWillCome || demand() <= 0 || Downstream.holdsWork(current.subscriber))) {
             return true;
         }
         Former last = former;
@@ -120,8 +126,15 @@ public final class Outlet<E> {
         return subscriber != null && Downstream.isAtWork(subscriber, requireNonNull(last).cancelled);
     }
 
-    public void forgetLastSubscriber() {
-        former = null;
+    /**
+     * A subscriber waits for the connection to end. If that is the rest of the last one's stream, that has finished.
+     */
+    public void onWaiting(Object waiter) {
+        Former last = former;
+        CoreSubscriber<?> subscriber = last == null ? null : last.get();
+        if (subscriber != null && Downstream.lastOf(subscriber) == Downstream.lastOf(waiter)) {
+            former = null;
+        }
     }
 
     /** Returns the demand that is left, or missing, after the elements that wait. */

@@ -1,6 +1,7 @@
 package io.reactorrdma.internal.reactive;
 
 import io.reactorrdma.endpoint.Address;
+import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
@@ -9,7 +10,7 @@ import reactor.core.publisher.Mono;
 /** What a listener needs of a connection or an endpoint that it has accepted. Any thread. */
 public interface Served extends Disposable {
     /** Ends it gracefully once its handler has finished, if it has a way to. */
-    void windDown();
+    void windDown(Duration timeout);
 
     /** Completes when it has ended, in whatever way. Its handler is known by having it as a key of its context. */
     Mono<Void> onDispose();

@@ -48,6 +48,9 @@ class DownstreamTest {
                 (in, work) -> in.switchMap(i -> work).count(),
                 (in, work) -> in.map(i -> i).next().flatMap(i -> work),
                 (in, work) -> in.map(i -> i).take(1).flatMap(i -> work).collectList(),
+                (in, work) -> Flux.merge(in, Flux.empty()).flatMap(i -> work),
+                (in, work) -> in.zipWith(Flux.just(1).hide()).flatMap(i -> work),
+                (in, work) -> Mono.just(1).hide().flatMapMany(one -> in).flatMap(i -> work),
                 (in, work) -> in.collectList().flatMapMany(all -> work),
                 (in, work) -> in.buffer(10).delayUntil(all -> work).onErrorComplete(),
                 (in, work) ->
