@@ -23,6 +23,8 @@ import reactor.core.publisher.Flux;
 
 /** A server whose heap is full for a while. */
 class FullHeapTest extends Fault {
+    private static final int WINDOW = Checks.endurance(1 << 20);
+
     /** An endless stream of numbers, and their echoes. */
     private static final class Echoes {
         final Connection connection;
@@ -46,7 +48,7 @@ class FullHeapTest extends Fault {
         }
 
         void awaitMoreOrAFailure() {
-            long goal = next + 20_000; // Two windows hold fewer.
+            long goal = next + WINDOW / 50; // Two windows hold fewer.
             eventually("it goes on or fails", () -> failed || next > goal);
             assertThat(skipped).as("whether it has skipped a message").isFalse();
         }
@@ -56,19 +58,22 @@ class FullHeapTest extends Fault {
     @ParameterizedTest
     @ValueSource(strings = {"100", "3000"})
     void eachStreamGoesOnWholeOrFailsAndTheServerRecovers(String millis) {
-        List<String> command =
-                Child.java("-Xmx48m", "-D" + Where.ADDRESS + "=" + Where.freeAddress(), Starving.class.getName());
+        List<String> command = Child.java(
+                "-Xmx48m",
+                "-D" + Where.ADDRESS + "=" + Where.freeAddress(),
+                Starving.class.getName(),
+                Integer.toString(WINDOW));
         try (Child server = new Child(new ProcessBuilder(command))) {
             String address = server.nextLine();
-            List<Echoes> all = Stream.generate(
-                            () -> new Echoes(rig.keep(await(rig.client().connect(address)))))
+            List<Echoes> all = Stream.generate(() -> new Echoes(
+                            rig.keep(await(rig.client().receiveWindow(WINDOW).connect(address)))))
                     .limit(8)
                     .toList();
             all.forEach(Echoes::awaitMoreOrAFailure);
             assertThat(all).noneMatch(echoes -> echoes.failed);
 
             server.type(millis);
-            skipTo(server, "recovered");
+            skipTo(server, "RECOVERED");
 
             all.forEach(Echoes::awaitMoreOrAFailure);
             Connection fresh = rig.keep(await(rig.client().connect(address)));
@@ -76,12 +81,13 @@ class FullHeapTest extends Fault {
             fresh.dispose();
             all.forEach(echoes -> echoes.connection.dispose());
             server.type("");
-            skipTo(server, "ended");
+            skipTo(server, "ENDED");
         }
     }
 
+    /** The word may come in the middle of a line of the log. */
     private static void skipTo(Child server, String wanted) {
-        for (String line = server.nextLine(); !line.equals(wanted); line = server.nextLine()) {
+        for (String line = server.nextLine(); !line.contains(wanted); line = server.nextLine()) {
             System.out.println(line);
         }
     }

@@ -10,28 +10,34 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 
-/** An echo server whose own code fills the heap for a moment at each line of input. It ends at an empty one. */
+/**
+ * An echo server whose own code fills the heap for a moment at each line of input. It ends at an empty one. It takes
+ * its receive window.
+ */
 final class Starving {
+
     private static Object[] hoard;
 
     private Starving() {}
 
     public static void main(String[] arguments) throws IOException, InterruptedException {
         Rdma rdma = Rdma.builder().build();
-        System.out.println(Checks.await(
-                        Unhurried.server(rdma).handle(c -> c.send(c.receive())).bind(Where.freeAddress()))
+        System.out.println(Checks.await(Unhurried.server(rdma)
+                        .receiveWindow(Integer.parseInt(arguments[0]))
+                        .handle(c -> c.send(c.receive()))
+                        .bind(Where.freeAddress()))
                 .address());
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String millis = input.readLine(); !millis.isEmpty(); millis = input.readLine()) {
             starve(Long.parseLong(millis));
-            System.out.println("recovered");
+            System.out.println("RECOVERED");
         }
         Checks.eventually(
                 "every connection has ended",
                 () -> rdma.status().connections().values().stream().allMatch(count -> count == 0));
         rdma.dispose();
         Checks.await(rdma.onDispose());
-        System.out.println("ended");
+        System.out.println("ENDED");
     }
 
     private static void starve(long millis) throws InterruptedException {
