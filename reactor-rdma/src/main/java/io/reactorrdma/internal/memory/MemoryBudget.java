@@ -127,13 +127,19 @@ public final class MemoryBudget {
             return granted;
         }
 
-        public void release() {
+        /** Ends it, and returns whether it was granted. Then its room counts in the account from now on. */
+        public boolean handTo(Account account) {
             synchronized (MemoryBudget.this) {
+                boolean wasGranted = granted;
                 waiting.remove(this);
-                used[Use.ASSEMBLY.ordinal()] -= granted ? bytes : 0;
-                assembling -= granted ? 1 : 0;
+                if (wasGranted) {
+                    used[Use.ASSEMBLY.ordinal()] -= bytes;
+                    account.add(Use.ASSEMBLY, bytes);
+                    assembling--;
+                }
                 granted = false;
                 grantClaims();
+                return wasGranted;
             }
         }
     }

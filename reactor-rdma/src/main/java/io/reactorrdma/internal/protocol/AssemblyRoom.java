@@ -52,12 +52,13 @@ final class AssemblyRoom {
     /** Lets others have their turn. Room that was granted may be in use, and so stays counted. */
     void stepAside() {
         if (claim != null) {
-            if (claim.isGranted()) {
+            if (claim.handTo(account)) {
                 settled = true;
                 kept += claimed;
-                charge(charged + claimed);
+                charged += claimed;
+                watch();
             }
-            claim.release();
+
             claim = null;
         }
     }
