@@ -26,6 +26,10 @@ interface Copy extends Serializable {
         if (value instanceof ByteBuffer buffer) {
             return ofBuffer(buffer);
         }
+        if (value instanceof ByteOrder order) {
+            boolean little = order == ByteOrder.LITTLE_ENDIAN;
+            return () -> little ? ByteOrder.LITTLE_ENDIAN : ByteOrder.BIG_ENDIAN;
+        }
         if (value instanceof Optional<?> optional) {
             Object content = optional.orElse(null);
             return () -> Optional.ofNullable(content);

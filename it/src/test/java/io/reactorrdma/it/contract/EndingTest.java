@@ -8,6 +8,7 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
+import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
@@ -17,16 +18,19 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -332,11 +336,19 @@ class EndingTest extends Contract {
         assertThat(take(pair.client(), 1)).containsExactly("0");
     }
 
-    private static Mono<Void> replyWhen(Sinks.Empty<Void> go, Connection connection) {
+    private static Mono<Void> replyWhen(Mono<Void> go, Connection connection) {
         return connection
                 .receive()
-                .flatMap(message -> go.asMono().publishOn(Schedulers.parallel()).then(connection.send(message)))
+                .flatMap(message -> go.publishOn(Schedulers.parallel()).then(connection.send(message)))
                 .then();
+    }
+
+    private interface Replying extends BiFunction<RdmaServer, Mono<Void>, RdmaServer>, Serializable {}
+
+    /** A close looks at the operators that reply, so they must be in the server's process. */
+    private Listener listenAtServer(Mono<Void> go, Replying replying) {
+        RdmaServer server = rig.server();
+        return rig.listen(ServerProcess.run(() -> replying.apply(server, go)));
     }
 
     private void askAndClose(Connection asker, Sinks.Empty<Void> go, Mono<Void> close) {
@@ -355,15 +367,16 @@ class EndingTest extends Contract {
     @Test
     void aCloseWaitsForAHandlersLateReplies() {
         Sinks.Empty<Void> go = Sinks.empty();
-        Connection client = rig.connect(rig.listen(rig.server().handle(c -> replyWhen(go, c))));
+        Connection client = rig.connect(rig.listen(rig.server().handle(c -> replyWhen(go.asMono(), c))));
         askAndClose(client, go, client.close());
     }
 
     @Test
     void aListenersCloseWaitsForLateRepliesThatAreNoPartOfTheHandler() {
         Sinks.Empty<Void> go = Sinks.empty();
-        Listener listener =
-                rig.listen(rig.server().doOnConnection(c -> replyWhen(go, c).subscribe()));
+        Listener listener = listenAtServer(
+                go.asMono(),
+                (server, when) -> server.doOnConnection(c -> replyWhen(when, c).subscribe()));
         askAndClose(rig.connect(listener), go, listener.close(Checks.TIMEOUT));
     }
 
@@ -371,7 +384,7 @@ class EndingTest extends Contract {
     void aServersCloseWaitsForAClientsLateReplies() {
         Sinks.Empty<Void> go = Sinks.empty();
         Rig.Pair pair = rig.pair();
-        replyWhen(go, pair.client()).subscribe();
+        replyWhen(go.asMono(), pair.client()).subscribe();
         askAndClose(pair.server(), go, pair.server().close());
     }
 
@@ -405,7 +418,7 @@ class EndingTest extends Contract {
                         .doOnNext(replies::complete)
                         .doOnError(replies::completeExceptionally)
                         .then()));
-        replyWhen(go, rig.connect(listener)).subscribe();
+        replyWhen(go.asMono(), rig.connect(listener)).subscribe();
         eventually("all are being worked on", () -> go.currentSubscriberCount() == 10);
 
         CompletableFuture<Void> closed = listener.close(Checks.TIMEOUT).toFuture();
@@ -419,8 +432,9 @@ class EndingTest extends Contract {
     @Test
     void aCloseWaitsForAHandlerThatWatchesForTheEndAsItWorks() {
         Sinks.Empty<Void> go = Sinks.empty();
-        Connection client =
-                rig.connect(rig.listen(rig.server().handle(c -> replyWhen(go, c).or(c.onDispose()))));
+        Connection client = rig.connect(listenAtServer(
+                go.asMono(),
+                (server, when) -> server.handle(c -> replyWhen(when, c).or(c.onDispose()))));
         askAndClose(client, go, client.close());
     }
 
@@ -428,10 +442,11 @@ class EndingTest extends Contract {
     void aCloseWaitsForALateReplyToANotification() {
         Sinks.Empty<Void> go = Sinks.empty();
         Rig.Pair pair = rig.pair();
-        pair.server()
-                .notifications()
-                .flatMap(i -> go.asMono().then(pair.server().send(numbered(i))))
-                .subscribe();
+        Connection server = pair.server();
+        Mono<Void> when = go.asMono();
+        ServerProcess.run(() -> server.notifications()
+                .flatMap(i -> when.then(server.send(numbered(i))))
+                .subscribe());
         await(rig.share(pair, 8).remote().writeWithImmediate(0, ByteBuffer.allocate(8), 7));
 
         CompletableFuture<Void> closed = pair.client().close().toFuture();
