@@ -35,6 +35,7 @@ final class IncomingFrames extends Flux<ByteBuf> {
     private final Connection connection;
     private final ByteBufAllocator allocator;
     private final Owner owner;
+    private final SerialSignals signals;
     private final AtomicBoolean subscribed = new AtomicBoolean();
     private final AtomicLong demand = new AtomicLong();
 
@@ -48,6 +49,7 @@ final class IncomingFrames extends Flux<ByteBuf> {
         this.connection = connection;
         this.allocator = allocator;
         this.owner = owner;
+        signals = new SerialSignals(connection.scheduler());
     }
 
     @Override
@@ -81,6 +83,10 @@ final class IncomingFrames extends Flux<ByteBuf> {
     /** Emits a frame of our own making, and releases it. On the poller, and not from inside a signal; but RSocket takes
      * a REQUEST_N on any thread at any time, as it only passes that on to a subscription. */
     void inject(ByteBuf frame) {
+        signals.run(() -> emitOwn(frame));
+    }
+
+    private void emitOwn(ByteBuf frame) {
         Relay current = relay;
         try {
             if (current != null && !current.ended && !discarding && demand.get() == Long.MAX_VALUE) {
@@ -120,6 +126,10 @@ final class IncomingFrames extends Flux<ByteBuf> {
 
         @Override
         public void onNext(ByteBuf frame) {
+            signals.run(() -> emit(frame));
+        }
+
+        private void emit(ByteBuf frame) {
             try {
                 if (!discarding && owner.onFrame(frame)) {
                     if (demand.get() != Long.MAX_VALUE) {
@@ -136,6 +146,10 @@ final class IncomingFrames extends Flux<ByteBuf> {
 
         @Override
         public void onError(Throwable error) {
+            signals.run(() -> fail(error));
+        }
+
+        private void fail(Throwable error) {
             if (discarding) {
                 onComplete();
                 return;
@@ -147,6 +161,10 @@ final class IncomingFrames extends Flux<ByteBuf> {
 
         @Override
         public void onComplete() {
+            signals.run(this::complete);
+        }
+
+        private void complete() {
             owner.onEnd(null);
             if (!ended) {
                 ended = true;
