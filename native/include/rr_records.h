@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Changes with any record, native method or transport function. Natives.ABI must equal it. */
-#define RR_ABI 5
+#define RR_ABI 6
 
 #define RR_MAX_SEGMENTS 4
 #define RR_MAX_PRIVATE_DATA 256
@@ -43,6 +43,8 @@ enum rr_flag {
     RR_INLINE = 1 << 3, /* work: at most `max_inline` bytes, whose segments have no registration */
     RR_WHOLE_REGION = 1 << 4, /* work: the flush covers all that its key does */
     RR_REFUSED = 1 << 5,      /* completion: `post` failed, for this record and those after it */
+    /* completion: it failed on a device, whose status is in `length` and own code in `immediate` */
+    RR_DEVICE_STATUS = 1 << 6,
 };
 
 enum rr_access {
@@ -81,6 +83,10 @@ enum rr_ability {
     RR_NO_SENDS = 1 << 26,      /* nor anything else of the send queue */
     RR_NO_RECEIVES = 1 << 27,
     RR_WIDE_WORK = 1 << 28, /* if masked, a send has at most two segments and a receive one */
+    /* Its keys would work from a whole domain, so only a domain from `domain_fork` has any. */
+    RR_FORKS_FOR_KEYS = 1 << 29,
+    /* A key is a registration with remote rights, and not a window. */
+    RR_KEYS_BY_REGISTRATION = 1 << 30,
 };
 
 struct rr_segment {
@@ -122,12 +128,20 @@ struct rr_completion {
 
 enum rr_kind { RR_RELIABLE, RR_DATAGRAMS, RR_RECEIVE_QUEUE, RR_XRC };
 
+/* How a device's packets travel. Zeros leave it to the system. */
+struct rr_path {
+    uint16_t traffic_class; /* plus one */
+    uint16_t ack_timeout;   /* 4.096 microseconds times two to this power */
+    char source[RR_MAX_HOST];
+};
+
 /* A numeric host and a port, or just a name. */
 struct rr_address {
     uint16_t port;
     char host[RR_MAX_HOST];
     uint16_t kind;                  /* of the endpoints there */
     char provider[RR_MAX_PROVIDER]; /* on a transport that has several */
+    struct rr_path path;
 };
 
 enum rr_event_kind {
@@ -179,8 +193,8 @@ static_assert(offsetof(struct rr_completion, source) == 32, "CompletionRecords")
 static_assert(sizeof(struct rr_completion) == 40, "CompletionRecords");
 static_assert(offsetof(struct rr_event, data_length) == 24, "Event");
 static_assert(offsetof(struct rr_event, peer) == 160, "Event");
-static_assert(offsetof(struct rr_event, data) == 320, "Event");
-static_assert(sizeof(struct rr_event) == 576, "Event");
+static_assert(offsetof(struct rr_event, data) == 448, "Event");
+static_assert(sizeof(struct rr_event) == 704, "Event");
 static_assert(offsetof(struct rr_survey, devices) == 8, "Survey");
 static_assert(offsetof(struct rr_device, name) == 40, "Survey");
 static_assert(sizeof(struct rr_device) == 168, "Survey");

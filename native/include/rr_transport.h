@@ -50,6 +50,7 @@ struct rr_endpoint {
     uint64_t max_window;
     uint32_t max_segments;
     uint32_t max_inline;
+    uint32_t max_read_segments; /* 0 if that is `max_segments` */
     /* Of a datagram endpoint. */
     uint32_t header_length; /* what each receive gets before the payload */
     uint32_t number;        /* of its queue pair, if it has one */
@@ -58,6 +59,7 @@ struct rr_endpoint {
 
 struct rr_registration {
     const struct rr_transport *transport;
+    uint64_t key; /* if it has remote rights */
 };
 
 /* A key that lets one endpoint's peer reach a range, from its RR_BIND to its RR_INVALIDATE. */
@@ -75,6 +77,7 @@ struct rr_memory {
     bool writable;
     enum rr_gpu gpu; /* if there is one, no CPU may touch the memory */
     int gpu_number;
+    uint32_t remote_access; /* only with RR_KEYS_BY_REGISTRATION */
 };
 
 struct rr_endpoint_config {
@@ -109,9 +112,12 @@ struct rr_transport {
     int (*device_event)(struct rr_event *event, int timeout_ms);
 
     int (*domain_open)(const char *device, struct rr_domain **out);
+    /* With RR_FORKS_FOR_KEYS: another domain on the device, for one endpoint, that can share its
+     * queues. */
+    int (*domain_fork)(const struct rr_domain *parent, struct rr_domain **out);
     void (*domain_close)(struct rr_domain *domain);
 
-    /* Registration gives no peer any access: only windows do. */
+    /* This gives no peer any access, unless `remote_access` asks for it. */
     int (*memory_register)(struct rr_domain *domain, const struct rr_memory *memory,
                            struct rr_registration **out);
     void (*memory_deregister)(struct rr_registration *registration);

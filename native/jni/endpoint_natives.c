@@ -5,10 +5,15 @@
 
 typedef int (*handshake_step)(struct rr_endpoint *, const uint8_t *, size_t);
 
+static void read_path(JNIEnv *env, jbyteArray path, struct rr_address *address) {
+    (*env)->GetByteArrayRegion(env, path, 0, sizeof address->path, (jbyte *)&address->path);
+}
+
 static jlong listenerOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
-                          jbyteArray provider, jint kind, jlong id) {
+                          jbyteArray provider, jint kind, jbyteArray path, jlong id) {
     struct rr_channel *channel = rr_pointer(handle);
     struct rr_address address = rr_address_of(env, host, port, provider, kind);
+    read_path(env, path, &address);
     struct rr_listener *listener = NULL;
     int error = channel->transport->listen(channel, &address, id, &listener);
     return rr_handle(error, listener);
@@ -24,9 +29,11 @@ static void listenerClose(JNIEnv *env, jclass type, jlong handle) {
 }
 
 static jlong endpointResolve(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
-                             jbyteArray provider, jint kind, jlong id, jint timeout_ms) {
+                             jbyteArray provider, jint kind, jbyteArray path, jlong id,
+                             jint timeout_ms) {
     struct rr_channel *channel = rr_pointer(handle);
     struct rr_address address = rr_address_of(env, host, port, provider, kind);
+    read_path(env, path, &address);
     struct rr_endpoint *endpoint = NULL;
     int error = channel->transport->endpoint_resolve(channel, &address, id, timeout_ms, &endpoint);
     return rr_handle(error, endpoint);
@@ -93,7 +100,9 @@ static void endpointLimits(JNIEnv *env, jclass type, jlong handle, jlongArray li
                       endpoint->max_inline,
                       endpoint->header_length,
                       endpoint->number,
-                      endpoint->port};
+                      endpoint->port,
+                      endpoint->max_read_segments ? endpoint->max_read_segments
+                                                  : endpoint->max_segments};
     (*env)->SetLongArrayRegion(env, limits, 0, RR_COUNT(values), values);
 }
 
@@ -158,10 +167,10 @@ static void windowClose(JNIEnv *env, jclass type, jlong handle, jlong window) {
 
 jint rr_register_endpoint(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
-        RR_NATIVE(listenerOpen, "(J[BI[BIJ)J"),
+        RR_NATIVE(listenerOpen, "(J[BI[BI[BJ)J"),
         RR_NATIVE(listenerPort, "(J)I"),
         RR_NATIVE(listenerClose, "(J)V"),
-        RR_NATIVE(endpointResolve, "(J[BI[BIJI)J"),
+        RR_NATIVE(endpointResolve, "(J[BI[BI[BJI)J"),
         RR_NATIVE(endpointCreate, "(J[BI[BIJLjava/nio/ByteBuffer;)I"),
         RR_NATIVE(peerFind, "(J[BIJI)J"),
         RR_NATIVE(peerOfSender, "(JJ[B)J"),

@@ -2,8 +2,10 @@
 #include "natives.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Headers from before Linux 5.14 lack these. */
@@ -60,18 +62,32 @@ static jlong memlockLimit(JNIEnv *env, jclass type) {
                : (jlong)limit.rlim_cur;
 }
 
+static jlong lockableBytes(JNIEnv *env, jclass type) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    bool exempt =
+        syscall(SYS_capget, &header, sets) == 0 && (sets[0].effective & (1U << CAP_IPC_LOCK));
+    return exempt ? INT64_MAX : memlockLimit(env, type);
+}
+
 static jlong memoryRegister(JNIEnv *env, jclass type, jlong handle, jlong address, jlong length,
-                            jint fd, jboolean writable, jint gpu, jint gpu_number) {
+                            jint fd, jboolean writable, jint gpu, jint gpu_number,
+                            jint remote_access) {
     struct rr_domain *domain = rr_pointer(handle);
     struct rr_memory memory = {.address = rr_pointer(address),
                                .length = length,
                                .fd = fd,
                                .writable = writable,
                                .gpu = gpu,
-                               .gpu_number = gpu_number};
+                               .gpu_number = gpu_number,
+                               .remote_access = remote_access};
     struct rr_registration *registration = NULL;
     int error = domain->transport->memory_register(domain, &memory, &registration);
     return rr_handle(error, registration);
+}
+
+static jlong registrationKey(JNIEnv *env, jclass type, jlong handle) {
+    return (jlong)((const struct rr_registration *)rr_pointer(handle))->key;
 }
 
 static void memoryDeregister(JNIEnv *env, jclass type, jlong handle) {
@@ -89,7 +105,9 @@ jint rr_register_memory(JNIEnv *env, jclass natives) {
         RR_NATIVE(bufferIsMappedFile, "(Ljava/nio/ByteBuffer;)Z"),
         RR_NATIVE(memoryFaults, "(JJZ)Z"),
         RR_NATIVE(memlockLimit, "()J"),
-        RR_NATIVE(memoryRegister, "(JJJIZII)J"),
+        RR_NATIVE(lockableBytes, "()J"),
+        RR_NATIVE(memoryRegister, "(JJJIZIII)J"),
+        RR_NATIVE(registrationKey, "(J)J"),
         RR_NATIVE(memoryDeregister, "(J)V"),
     };
     return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));

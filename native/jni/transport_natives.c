@@ -80,6 +80,16 @@ static jint transportPrepare(JNIEnv *env, jclass type, jlong handle, jbyteArray 
     return transport->prepare(&address, listens);
 }
 
+static jlong describe_domain(JNIEnv *env, int error, const struct rr_domain *domain,
+                             jintArray limits) {
+    if (!error) {
+        jint values[] = {(jint)domain->abilities, (jint)domain->max_cq_depth,
+                         (jint)domain->max_queue_depth};
+        (*env)->SetIntArrayRegion(env, limits, 0, RR_COUNT(values), values);
+    }
+    return rr_handle(error, domain);
+}
+
 static jlong domainOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray device,
                         jintArray limits) {
     const struct rr_transport *transport = rr_pointer(handle);
@@ -87,12 +97,14 @@ static jlong domainOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray devic
     rr_copy_text(env, device, name, sizeof name);
     struct rr_domain *domain = NULL;
     int error = transport->domain_open(name, &domain);
-    if (!error) {
-        jint values[] = {(jint)domain->abilities, (jint)domain->max_cq_depth,
-                         (jint)domain->max_queue_depth};
-        (*env)->SetIntArrayRegion(env, limits, 0, RR_COUNT(values), values);
-    }
-    return rr_handle(error, domain);
+    return describe_domain(env, error, domain, limits);
+}
+
+static jlong domainFork(JNIEnv *env, jclass type, jlong handle, jintArray limits) {
+    const struct rr_domain *parent = rr_pointer(handle);
+    struct rr_domain *domain = NULL;
+    int error = parent->transport->domain_fork(parent, &domain);
+    return describe_domain(env, error, domain, limits);
 }
 
 static void domainClose(JNIEnv *env, jclass type, jlong handle) {
@@ -107,6 +119,7 @@ jint rr_register_transport(JNIEnv *env, jclass natives) {
         RR_NATIVE(transportProbe, "(J)I"),
         RR_NATIVE(domainOpen, "(J[B[I)J"),
         RR_NATIVE(transportEvent, "(JLjava/nio/ByteBuffer;I)I"),
+        RR_NATIVE(domainFork, "(J[I)J"),
         RR_NATIVE(domainClose, "(J)V"),
         RR_NATIVE(environmentDefault, "([BI)I"),
         RR_NATIVE(transportDescribe, "(JLjava/nio/ByteBuffer;)I"),

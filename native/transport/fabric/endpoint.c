@@ -5,6 +5,9 @@
 
 #define MAX_INLINE 256
 
+/* EFA takes this for a count of packets, of which a message has many. */
+#define EFA_RECEIVE_SIZE 256
+
 static size_t at_most(size_t wanted, size_t limit) { return wanted < limit ? wanted : limit; }
 
 void fabric_endpoint_init(struct fabric_endpoint *endpoint, const struct fabric_plan *plan) {
@@ -80,7 +83,9 @@ int fabric_endpoint_start(struct fabric_endpoint *endpoint, struct fi_info *info
                           struct fabric_source *source, struct fid *eq_or_av) {
     info->tx_attr->op_flags = 0;
     info->tx_attr->size = at_most(endpoint->send_depth, info->tx_attr->size);
-    info->rx_attr->size = at_most(endpoint->receive_depth, info->rx_attr->size);
+    bool by_packets = endpoint->plan->on_efa && endpoint->receive_depth < EFA_RECEIVE_SIZE;
+    info->rx_attr->size =
+        at_most(by_packets ? EFA_RECEIVE_SIZE : endpoint->receive_depth, info->rx_attr->size);
     int error = fabric_source_join(source, endpoint->cq);
     if (error) {
         return error;

@@ -36,6 +36,7 @@ struct fabric_plan {
     uint32_t segments;
     uint64_t tag_mask;
     bool over_tcp; /* and so has the quirks of the tcp provider */
+    bool on_efa;
 };
 
 struct fabric_domain {

@@ -7,8 +7,11 @@
 #include <string.h>
 #include <time.h>
 
-/* The oldest interface that has all we use. */
-#define API_VERSION FI_VERSION(1, 10)
+/* Under an interface before 1.18, EFA leaves its device's reads and writes unused. */
+#define API_VERSION FI_VERSION(1, 18)
+
+/* Before this, EFA's provider hangs in closing an endpoint whose peer is paused. */
+#define FIRST_SAFE_FOR_EFA FI_VERSION(2, 5)
 
 /* Connections post pieces of up to half of this. */
 #define MIN_MESSAGE_SIZE (1U << 20)
@@ -20,10 +23,13 @@ static const struct request {
     uint64_t orders;
     enum fi_ep_type type;
     bool gpus;
+    bool prefixes; /* only as a last resort: EFA takes the offer, and then garbles the data */
 } requests[] = {{.type = FI_EP_MSG, .orders = ALL_ORDERS},
                 {.type = FI_EP_MSG, .orders = FI_ORDER_SAS},
                 {.type = FI_EP_RDM, .orders = ALL_ORDERS},
-                {.type = FI_EP_RDM, .orders = FI_ORDER_SAS}};
+                {.type = FI_EP_RDM, .orders = FI_ORDER_SAS},
+                {.type = FI_EP_MSG, .orders = FI_ORDER_SAS, .prefixes = true},
+                {.type = FI_EP_RDM, .orders = FI_ORDER_SAS, .prefixes = true}};
 
 #define REQUESTS (sizeof requests / sizeof *requests)
 
@@ -51,7 +57,8 @@ int fabric_provider_open(const struct fabric_plan *plan, struct fid_fabric **out
 static void fill_hints(struct fi_info *hints, const struct request *request) {
     bool connectionless = request->type == FI_EP_RDM;
     hints->caps = FI_RMA | (connectionless ? FI_TAGGED : FI_MSG);
-    hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_MSG_PREFIX | FI_RX_CQ_DATA;
+    hints->mode =
+        FI_CONTEXT | FI_CONTEXT2 | FI_RX_CQ_DATA | (request->prefixes ? FI_MSG_PREFIX : 0);
     hints->ep_attr->type = request->type;
     hints->tx_attr->msg_order = request->orders;
     hints->rx_attr->msg_order = request->orders;
@@ -87,7 +94,8 @@ static struct fi_info *ask(const struct request *request, const char *provider,
     }
     struct fi_info *found = NULL;
     (void)pthread_rwlock_rdlock(&list_lock);
-    int error = fi_getinfo(API_VERSION, NULL, NULL, 0, hints, &found);
+    int error = fi_getinfo(FI_VERSION_LT(fi_version(), API_VERSION) ? fi_version() : API_VERSION,
+                           NULL, NULL, 0, hints, &found);
     (void)pthread_rwlock_unlock(&list_lock);
     hints->fabric_attr->prov_name = NULL;
     hints->src_addr = NULL;
@@ -121,6 +129,10 @@ static bool is_fit(const struct fi_info *info) {
                      ? segments_of(info) > 1
                      : segments_of(info) > 0 && info->ep_attr->max_msg_size >= MIN_MESSAGE_SIZE;
     return (info->domain_attr->mr_mode & both) != both && roomy;
+}
+
+static bool is_unsafe(const struct fi_info *info) {
+    return is_built_on(info, "efa") && FI_VERSION_LT(fi_version(), FIRST_SAFE_FOR_EFA);
 }
 
 static uint32_t orders_of(const struct fi_info *info) {
@@ -191,13 +203,19 @@ static struct fi_info *with_gpus(struct fi_info *info, struct request request, c
 
 int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *local, bool datagrams) {
     struct fi_info *info =
-        datagrams ? find(&(struct request){.type = FI_EP_DGRAM}, plan->provider, local) : NULL;
+        datagrams
+            ? find(&(struct request){.type = FI_EP_DGRAM, .prefixes = true}, plan->provider, local)
+            : NULL;
     for (size_t i = 0; !datagrams && !info && i < REQUESTS; i++) {
         info = find(&requests[i], plan->provider, local);
         info = info ? with_gpus(info, requests[i], plan->provider, local) : NULL;
     }
     if (!info) {
         return -ENODATA;
+    }
+    if (is_unsafe(info)) {
+        fi_freeinfo(info);
+        return -EPROTONOSUPPORT;
     }
     /* It was asked for only to see that the provider has it. Each operation says what it needs. */
     info->tx_attr->op_flags = 0;
@@ -210,12 +228,14 @@ int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *loca
     plan->prefix = prefix_of(info);
     uint64_t format = info->ep_attr->mem_tag_format;
     plan->tag_mask = format ? UINT64_MAX >> __builtin_clzll(format) : UINT64_MAX;
+    plan->on_efa = is_built_on(info, "efa");
     plan->over_tcp = is_built_on(info, "tcp") || is_built_on(info, "net");
     return 0;
 }
 
 static void add_device(struct rr_survey *survey, const struct fi_info *info) {
-    struct rr_device device = {.abilities = abilities_of(info)};
+    struct rr_device device = {.abilities = abilities_of(info),
+                               .status = is_unsafe(info) ? -EPROTONOSUPPORT : 0};
     (void)snprintf(device.provider, sizeof device.provider, "%s", info->fabric_attr->prov_name);
     (void)snprintf(device.name, sizeof device.name, "%s", info->domain_attr->name);
     for (uint32_t i = 0; i < survey->count; i++) {

@@ -9,13 +9,15 @@ int fabric_source_open(struct fabric_source *source, const struct fabric_domain 
                        size_t depth) {
     *source = (struct fabric_source){.fabric = domain->fabric, .fd = -1, .signal_fd = -1};
     rr_list_init(&source->node);
+    /* EFA never takes the event off its descriptor, which would then keep us awake. */
+    bool waits = !domain->plan->on_efa;
     struct fi_cq_attr attributes = {
-        .size = depth, .format = FI_CQ_FORMAT_DATA, .wait_obj = FI_WAIT_FD};
+        .size = depth, .format = FI_CQ_FORMAT_DATA, .wait_obj = waits ? FI_WAIT_FD : FI_WAIT_NONE};
     int error = fi_cq_open(domain->domain, &attributes, &source->queue, NULL);
     if (error == -FI_ENOSYS || error == -FI_EINVAL || error == -FI_EOPNOTSUPP) {
         attributes.wait_obj = FI_WAIT_NONE;
         error = fi_cq_open(domain->domain, &attributes, &source->queue, NULL);
-    } else if (!error && fi_control(&source->queue->fid, FI_GETWAIT, &source->fd) != 0) {
+    } else if (!error && waits && fi_control(&source->queue->fid, FI_GETWAIT, &source->fd) != 0) {
         source->fd = -1;
     }
     if (error) {

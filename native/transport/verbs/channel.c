@@ -98,6 +98,8 @@ static bool translate(const struct rdma_cm_event *source, struct verbs_endpoint 
         return ended(event, -ECONNRESET);
     case RDMA_CM_EVENT_DEVICE_REMOVAL:
         return ended(event, -ENODEV);
+    case RDMA_CM_EVENT_ADDR_CHANGE: /* a bond has failed over */
+        return ended(event, -EADDRNOTAVAIL);
     default:
         return false;
     }
@@ -126,6 +128,8 @@ static bool serve(struct rdma_cm_event *source, struct rr_event *event) {
     if (copy.event != RDMA_CM_EVENT_CONNECT_REQUEST) {
         return false;
     }
+    /* A request inherits none of it; its traffic class is the client's. */
+    (void)verbs_set_path(copy.id, &(struct rr_path){.ack_timeout = owner->ack_timeout});
     describe_route(copy.id, event);
     event->kind = RR_EVENT_REQUEST;
     event->endpoint = (struct rr_endpoint *)verbs_endpoint_requested(copy.id, &copy.param.conn);

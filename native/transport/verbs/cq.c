@@ -14,10 +14,13 @@ int verbs_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out) 
     if (!cq) {
         return -ENOMEM;
     }
+    static _Atomic unsigned opened;
+    int vector = (int)(opened++ % (context->num_comp_vectors > 0 ? context->num_comp_vectors : 1));
+    errno = 0;
     cq->channel = ibv_create_comp_channel(context);
     if (cq->channel && verbs_set_nonblocking(cq->channel->fd) == 0) {
         cq->base = (struct rr_cq){.transport = domain->transport, .fd = cq->channel->fd};
-        cq->cq = ibv_create_cq(context, (int)depth, NULL, cq->channel, 0);
+        cq->cq = ibv_create_cq(context, (int)depth, NULL, cq->channel, vector);
     }
     if (!cq->cq) {
         int error = verbs_errno();
@@ -171,6 +174,11 @@ int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
         }
         if (receive || report_send(endpoint, entry, &out[count])) {
             cq->reported++;
+        }
+        if (out[count].status != 0 && entry->status != IBV_WC_WR_FLUSH_ERR) {
+            out[count].flags = RR_DEVICE_STATUS;
+            out[count].length = entry->status;
+            out[count].immediate = entry->vendor_err;
         }
         count++;
     }

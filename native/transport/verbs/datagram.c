@@ -66,7 +66,10 @@ static void free_peer(void *entry) {
 static int64_t peer_at(struct verbs_endpoint *endpoint, struct ibv_ah_attr *way, uint32_t number,
                        uint32_t key) {
     struct verbs_peer wanted = {
-        .gid = way->grh.dgid, .lid = way->dlid, .number = number, .key = key};
+        .gid = way->grh.dgid,
+        .lid = way->is_global ? 0 : way->dlid, /* on RoCE, mlx5 leaves junk in it */
+        .number = number,
+        .key = key};
     struct verbs_peer **found = tfind(&wanted, &endpoint->peers, compare);
     if (found) {
         return (intptr_t)*found;
@@ -76,6 +79,7 @@ static int64_t peer_at(struct verbs_endpoint *endpoint, struct ibv_ah_attr *way,
         return -ENOSPC;
     }
     *peer = wanted;
+    errno = 0;
     peer->route = ibv_create_ah(endpoint->domain->pd, way);
     if (!peer->route) {
         int error = verbs_errno();

@@ -32,6 +32,10 @@ int verbs_devices_scan(void) {
     return count;
 }
 
+struct ibv_context **verbs_devices_known(void) {
+    return atomic_load(&known);
+}
+
 static struct ibv_context *find(const char *name) {
     struct ibv_context **device = atomic_load(&known);
     while (device && *device && strcmp(ibv_get_device_name((*device)->device), name) != 0) {

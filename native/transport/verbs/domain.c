@@ -11,8 +11,6 @@
 /* Enough to keep a link full; a device sets resources aside for each. */
 #define MAX_READS_IN_FLIGHT 16
 
-#define SOFT_ROCE_VENDOR 0xffffff
-
 /*
  * Before Linux 5.12, a fork can part a registered page from its device unless the library is told.
  * Functions that came after rdma-core 28 are looked up, so that this loads where they are absent.
@@ -37,18 +35,12 @@ int verbs_probe(void) {
     return 0;
 }
 
-static uint32_t abilities_of(const struct ibv_context *context,
-                             const struct ibv_device_attr_ex *device) {
+static uint32_t abilities_of(const struct ibv_device_attr_ex *device) {
     /* A write may pass an earlier read, so that is the one order missing. */
-    uint32_t abilities = RR_CAN_WRITE | RR_DEVICE_WRITES | RR_PINS_MEMORY | RR_BATCH_API |
+    uint32_t abilities = RR_CAN_WRITE | RR_DEVICE_WRITES | RR_PINS_MEMORY | RR_CAN_READ |
+                         RR_CAN_WRITE_IMMEDIATE | RR_CAN_SEND_IMMEDIATE | RR_EARLY_WINDOWS |
                          RR_ORDERS_WRITE_AFTER_WRITE | RR_ORDERS_READ_AFTER_WRITE |
                          RR_ORDERS_SEND_AFTER_WRITE;
-    /* iWARP has no immediates, and reads only into memory that any peer with its key could write.
-     */
-    if (context->device->transport_type != IBV_TRANSPORT_IWARP) {
-        abilities |=
-            RR_CAN_WRITE_IMMEDIATE | RR_CAN_SEND_IMMEDIATE | RR_CAN_READ | RR_EARLY_WINDOWS;
-    }
     if (device->orig_attr.atomic_cap != IBV_ATOMIC_NONE) {
         abilities |= RR_CAN_ATOMIC;
     }
@@ -69,6 +61,22 @@ static uint32_t abilities_of(const struct ibv_context *context,
     return abilities;
 }
 
+static int allocate_pd(struct verbs_domain *domain) {
+    errno = 0;
+    domain->pd = ibv_alloc_pd(domain->context);
+    return domain->pd ? 0 : verbs_errno();
+}
+
+/* Broadcom's driver claims them, and has no code for them. */
+static bool has_windows(const struct verbs_domain *domain) {
+    struct ibv_mw *window =
+        domain->base.abilities & RR_CAN_WINDOW ? ibv_alloc_mw(domain->pd, IBV_MW_TYPE_2) : NULL;
+    if (window) {
+        (void)ibv_dealloc_mw(window);
+    }
+    return window != NULL;
+}
+
 static int attach(struct verbs_domain *domain, const char *name) {
     domain->context = verbs_device_named(name);
     if (!domain->context) {
@@ -79,7 +87,7 @@ static int attach(struct verbs_domain *domain, const char *name) {
     if (error) {
         return -error;
     }
-    domain->base.abilities = abilities_of(domain->context, &device);
+    domain->base.abilities = abilities_of(&device);
     domain->base.max_cq_depth = device.orig_attr.max_cqe;
     domain->base.max_queue_depth = device.orig_attr.max_qp_wr - 1;
     domain->max_segments = verbs_min(device.orig_attr.max_sge, RR_MAX_SEGMENTS);
@@ -87,9 +95,17 @@ static int attach(struct verbs_domain *domain, const char *name) {
         device.orig_attr.max_srq > 0 ? verbs_min(device.orig_attr.max_srq_sge, RR_MAX_SEGMENTS) : 0;
     domain->max_reads_out = verbs_min(device.orig_attr.max_qp_init_rd_atom, MAX_READS_IN_FLIGHT);
     domain->max_reads_in = verbs_min(device.orig_attr.max_qp_rd_atom, MAX_READS_IN_FLIGHT);
-    domain->soft_roce = device.orig_attr.vendor_id == SOFT_ROCE_VENDOR;
-    domain->pd = ibv_alloc_pd(domain->context);
-    return domain->pd ? 0 : verbs_errno();
+    domain->max_read_segments = verbs_min(device.orig_attr.max_sge_rd, domain->max_segments);
+    domain->max_inline = VERBS_MAX_INLINE;
+    verbs_apply_quirks(domain, device.orig_attr.vendor_id);
+    error = allocate_pd(domain);
+    if (error) {
+        return error;
+    }
+    if (!has_windows(domain)) {
+        domain->base.abilities = (domain->base.abilities & ~RR_CAN_WINDOW) | RR_FORKS_FOR_KEYS;
+    }
+    return verbs_qp_probe(domain);
 }
 
 int verbs_domain_open(const char *device, struct rr_domain **out) {
@@ -107,6 +123,23 @@ int verbs_domain_open(const char *device, struct rr_domain **out) {
     return 0;
 }
 
+int verbs_domain_fork(const struct rr_domain *parent, struct rr_domain **out) {
+    struct verbs_domain *domain = malloc(sizeof *domain);
+    if (!domain) {
+        return -ENOMEM;
+    }
+    *domain = *(const struct verbs_domain *)parent;
+    domain->base.abilities = (parent->abilities & ~RR_FORKS_FOR_KEYS) | RR_CAN_WINDOW |
+                             RR_KEYS_BY_REGISTRATION | RR_EARLY_WINDOWS;
+    int error = allocate_pd(domain);
+    if (error) {
+        free(domain);
+        return error;
+    }
+    *out = &domain->base;
+    return 0;
+}
+
 void verbs_domain_close(struct rr_domain *base) {
     struct verbs_domain *domain = (struct verbs_domain *)base;
     if (domain->pd) {
@@ -116,6 +149,7 @@ void verbs_domain_close(struct rr_domain *base) {
 }
 
 int verbs_describe(struct rr_survey *survey) {
+    survey->version = verbs_library_version();
     int count = 0;
     struct ibv_context **devices = rdma_get_devices(&count);
     for (int i = 0; devices && i < count && i < RR_MAX_DEVICES; i++) {
@@ -123,13 +157,12 @@ int verbs_describe(struct rr_survey *survey) {
         (void)snprintf(device->name, sizeof device->name, "%s",
                        ibv_get_device_name(devices[i]->device));
         struct rr_domain *domain = NULL;
-        int result = verbs_domain_open(device->name, &domain);
+        device->status = verbs_domain_open(device->name, &domain);
         if (domain) {
-            result = verbs_qp_try((struct verbs_domain *)domain);
+            device->abilities =
+                domain->abilities | (domain->abilities & RR_FORKS_FOR_KEYS ? RR_CAN_WINDOW : 0);
             verbs_domain_close(domain);
         }
-        device->status = result < 0 ? result : 0;
-        device->abilities = result < 0 ? 0 : result;
     }
     if (devices) {
         rdma_free_devices(devices);
@@ -150,19 +183,24 @@ static struct ibv_mr *register_gpu(struct ibv_pd *pd, const struct rr_memory *me
 
 int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory,
                           struct rr_registration **out) {
+    bool by_registration = base->abilities & RR_KEYS_BY_REGISTRATION;
+    if (memory->remote_access && !by_registration) {
+        return -EPERM;
+    }
     struct verbs_registration *registration = malloc(sizeof *registration);
     if (!registration) {
         return -ENOMEM;
     }
     /* The kernel pins memory that may get a window for writing, which read-only pages refuse. */
-    unsigned access = 0;
+    unsigned access = verbs_rights_of(memory->remote_access);
     if (memory->writable) {
-        access =
-            IBV_ACCESS_LOCAL_WRITE | (base->abilities & RR_CAN_WINDOW ? IBV_ACCESS_MW_BIND : 0);
+        access |= IBV_ACCESS_LOCAL_WRITE |
+                  ((base->abilities & RR_CAN_WINDOW) && !by_registration ? IBV_ACCESS_MW_BIND : 0);
     }
     registration->base.transport = base->transport;
     registration->on_gpu = memory->gpu;
     struct ibv_pd *pd = ((struct verbs_domain *)base)->pd;
+    errno = 0;
     registration->mr = memory->gpu ? register_gpu(pd, memory, access)
                                    : (ibv_reg_mr)(pd, memory->address, memory->length, (int)access);
     if (!registration->mr) {
@@ -170,6 +208,7 @@ int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory
         free(registration);
         return error;
     }
+    registration->base.key = registration->mr->rkey;
     *out = &registration->base;
     return 0;
 }

@@ -51,6 +51,17 @@ struct verbs_endpoint *verbs_endpoint_requested(struct rdma_cm_id *cm,
     return endpoint;
 }
 
+int verbs_set_path(struct rdma_cm_id *cm, const struct rr_path *path) {
+    uint8_t traffic_class = path->traffic_class - 1;
+    uint8_t ack_timeout = path->ack_timeout;
+    bool failed =
+        (path->traffic_class &&
+         rdma_set_option(cm, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &traffic_class, 1) != 0) ||
+        (path->ack_timeout &&
+         rdma_set_option(cm, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &ack_timeout, 1) != 0);
+    return failed ? verbs_errno() : 0;
+}
+
 int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
     base->id = endpoint->owner.id = id;
@@ -65,7 +76,11 @@ int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, u
 int verbs_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address,
                            uint64_t id, int timeout_ms, struct rr_endpoint **out) {
     struct sockaddr_storage peer;
+    struct sockaddr_storage source;
+    struct rr_address ours = {0};
+    memcpy(ours.host, address->path.source, sizeof ours.host);
     int error = rr_address_parse(address, &peer);
+    error = error || !ours.host[0] ? error : rr_address_parse(&ours, &source);
     if (error) {
         return error;
     }
@@ -84,8 +99,9 @@ int verbs_endpoint_resolve(struct rr_channel *channel, const struct rr_address *
     } else if (rdma_create_id(events, &endpoint->cm, &endpoint->owner, RDMA_PS_TCP) != 0) {
         error = verbs_errno();
     }
-    if (!error &&
-        rdma_resolve_addr(endpoint->cm, NULL, (struct sockaddr *)&peer, timeout_ms) != 0) {
+    error = error ? error : verbs_set_path(endpoint->cm, &address->path);
+    if (!error && rdma_resolve_addr(endpoint->cm, ours.host[0] ? (struct sockaddr *)&source : NULL,
+                                    (struct sockaddr *)&peer, timeout_ms) != 0) {
         error = verbs_errno();
     }
     if (error) {

@@ -40,12 +40,11 @@ static int take(struct ibv_context *device, struct rr_event *event) {
 int verbs_device_event(struct rr_event *event, int timeout_ms) {
     int count = 0;
     event->device[0] = 0;
-    struct ibv_context **devices = rdma_get_devices(&count);
-    if (!devices) {
-        return verbs_errno();
-    }
+    struct ibv_context **devices = verbs_devices_known();
     struct pollfd sources[RR_MAX_DEVICES];
-    count = (int)verbs_min(count, RR_MAX_DEVICES);
+    while (devices && count < RR_MAX_DEVICES && devices[count]) {
+        count++;
+    }
     for (int i = 0; i < count; i++) {
         sources[i] = (struct pollfd){.fd = devices[i]->async_fd, .events = POLLIN};
     }
@@ -62,6 +61,6 @@ int verbs_device_event(struct rr_event *event, int timeout_ms) {
             }
         }
     }
-    rdma_free_devices(devices);
+
     return result;
 }

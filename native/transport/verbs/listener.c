@@ -35,6 +35,8 @@ static int bind_and_listen(struct verbs_listener *listener, struct rdma_event_ch
     } else {
         error = bind_reliable(listener, events, &local, address->port != 0);
     }
+    listener->owner.ack_timeout = address->path.ack_timeout;
+    error = error ? error : verbs_set_path(listener->cm, &address->path);
     if (error || rdma_listen(listener->cm, BACKLOG) != 0) {
         return error ? error : verbs_errno();
     }

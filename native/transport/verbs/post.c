@@ -1,9 +1,10 @@
-/* Work records into work requests, through ibv_wr_* or, where a provider lacks it, ibv_post_send.
+/* Work records into work requests, through ibv_post_send or, for what only that has, ibv_wr_*.
  */
 #include "verbs.h"
 
 #include <arpa/inet.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Requests chained into one call, and so into one ring of the device's doorbell. */
 #define CHAIN 32
@@ -23,6 +24,7 @@ static const struct newer_operations *newer(const struct ibv_qp_ex *qp) {
 
 /* Empty segments are left out: to some devices a length of 0 means 2 GiB. */
 static int to_list(const struct rr_work *work, struct ibv_sge *list) {
+    list[0] = (struct ibv_sge){0}; /* Intel's and Alibaba's drivers read it whatever the count. */
     int count = 0;
     for (unsigned i = 0; i < work->segment_count; i++) {
         const struct rr_segment *segment = &work->segments[i];
@@ -112,7 +114,7 @@ static int post_extended(struct verbs_endpoint *endpoint, const struct rr_work *
             ibv_wr_set_sge_list(qp, to_list(work, list), list);
         }
     }
-    return -ibv_wr_complete(qp);
+    return -abs(ibv_wr_complete(qp));
 }
 
 static void describe_classic(const struct rr_work *work, struct ibv_send_wr *request) {
@@ -166,9 +168,23 @@ static void address(const struct verbs_endpoint *endpoint, const struct rr_work 
     }
 }
 
+/* Before rdma-core 44, Intel's driver sends only the first segment of inline data. */
+static void join(struct ibv_send_wr *request, uint8_t *joined) {
+    uint32_t length = 0;
+    for (int i = 0; i < request->num_sge; i++) {
+        const void *bytes =
+            (const void *)(uintptr_t)request->sg_list[i].addr; // NOLINT(performance-no-int-to-ptr)
+        memcpy(&joined[length], bytes, request->sg_list[i].length);
+        length += request->sg_list[i].length;
+    }
+    request->sg_list[0] = (struct ibv_sge){.addr = (uintptr_t)joined, .length = length};
+    request->num_sge = 1;
+}
+
 static int post_classic(struct verbs_endpoint *endpoint, const struct rr_work **chain, int count) {
     struct ibv_send_wr requests[CHAIN];
     struct ibv_sge lists[CHAIN][RR_MAX_SEGMENTS];
+    uint8_t joined[CHAIN][VERBS_MAX_INLINE];
     for (int i = 0; i < count; i++) {
         bool last = i == count - 1;
         requests[i] = (struct ibv_send_wr){.wr_id = next_send_id(endpoint, chain[i]),
@@ -176,6 +192,9 @@ static int post_classic(struct verbs_endpoint *endpoint, const struct rr_work **
                                            .sg_list = lists[i],
                                            .num_sge = to_list(chain[i], lists[i]),
                                            .send_flags = send_flags(endpoint, chain[i], last)};
+        if ((requests[i].send_flags & IBV_SEND_INLINE) && requests[i].num_sge > 1) {
+            join(&requests[i], joined[i]);
+        }
         describe_classic(chain[i], &requests[i]);
         address(endpoint, chain[i], &requests[i]);
     }
@@ -187,8 +206,14 @@ static int post_classic(struct verbs_endpoint *endpoint, const struct rr_work **
  * first.
  */
 static bool goes_extended(const struct verbs_endpoint *endpoint, const struct rr_work *work) {
-    return endpoint->qp_ex && (work->segment_count <= 1 ||
-                               !(endpoint->domain->soft_roce || (work->flags & RR_INLINE)));
+    return endpoint->qp_ex && work->segment_count <= 1;
+}
+
+/* Before rdma-core 50, Broadcom's driver gives an empty request the length of the one before it. */
+static bool starts_chain(const struct verbs_endpoint *endpoint, const struct rr_work *work,
+                         const struct rr_work *first) {
+    bool empty = work->opcode != RR_RECEIVE && work->opcode <= RR_READ && rr_work_length(work) == 0;
+    return empty || goes_extended(endpoint, work) != goes_extended(endpoint, first);
 }
 
 static int post_sends(struct verbs_endpoint *endpoint, const struct rr_work **chain, int count) {
@@ -229,8 +254,7 @@ static int post_queue(struct verbs_endpoint *endpoint, const struct rr_work *wor
             if ((work[next].opcode == RR_RECEIVE) != receives) {
                 continue;
             }
-            if (length > 0 &&
-                goes_extended(endpoint, &work[next]) != goes_extended(endpoint, chain[0])) {
+            if (length > 0 && starts_chain(endpoint, &work[next], chain[0])) {
                 break;
             }
             chain[length++] = &work[next];

@@ -21,7 +21,7 @@ static uint64_t send_operations(uint32_t abilities) {
     if (abilities & RR_CAN_ATOMIC) {
         operations |= IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
     }
-    if (abilities & RR_CAN_WINDOW) {
+    if ((abilities & RR_CAN_WINDOW) && !(abilities & RR_KEYS_BY_REGISTRATION)) {
         operations |= IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV;
     }
     if (abilities & RR_CAN_ATOMIC_WRITE) {
@@ -58,7 +58,7 @@ static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_conf
     attributes.cap.max_send_wr += config->send_depth;
     attributes.cap.max_recv_wr += config->receive_depth;
     if (config->masked & RR_WIDE_WORK) {
-        attributes.cap.max_send_sge = verbs_min(attributes.cap.max_send_sge, 2);
+        attributes.cap.max_send_sge = abilities & RR_ONE_SEGMENT ? 1 : 2;
         attributes.cap.max_recv_sge = 1;
         if (endpoint->domain->soft_roce) {
             max_inline = verbs_min(max_inline, SOFT_ROCE_NARROW_INLINE);
@@ -74,6 +74,7 @@ static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_conf
         attributes.srq = endpoint->shared->srq;
         attributes.recv_cq = endpoint->shared->cq->cq;
     }
+    errno = 0;
     if (rdma_create_qp_ex(endpoint->cm, &attributes) != 0) {
         return verbs_errno();
     }
@@ -94,50 +95,71 @@ static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_conf
 static const uint32_t given_up[] = {0, RR_CAN_FLUSH, RR_CAN_FLUSH | RR_CAN_ATOMIC_WRITE,
                                     RR_BATCH_API};
 
-static uint32_t abilities_to_try(uint32_t wanted, size_t attempt) {
-    uint32_t abilities = wanted & ~given_up[attempt];
+static const uint32_t inline_limits[] = {VERBS_MAX_INLINE, 96, 48, 0};
+
+static uint32_t without(uint32_t abilities, uint32_t lacking) {
+    abilities &= ~lacking;
     return abilities & RR_BATCH_API ? abilities : abilities & ~(RR_CAN_FLUSH | RR_CAN_ATOMIC_WRITE);
 }
 
+/* A deep queue may leave less room for inline data than the probe found. */
 static int create_best(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config) {
-    static const uint32_t inline_limits[] = {220, 96, 0};
-    uint32_t wanted = config->domain->abilities & ~config->masked;
+    uint32_t abilities = without(config->domain->abilities, config->masked);
     if (endpoint->kind != RR_RELIABLE) {
-        wanted = (wanted & RR_CAN_SEND_IMMEDIATE) | (endpoint->kind == RR_XRC ? RR_NO_RECEIVES : 0);
+        abilities =
+            (abilities & RR_CAN_SEND_IMMEDIATE) | (endpoint->kind == RR_XRC ? RR_NO_RECEIVES : 0);
     }
-    int error = 0;
-    for (size_t i = 0; i < sizeof given_up / sizeof *given_up; i++) {
-        uint32_t abilities = abilities_to_try(wanted, i);
-        for (size_t j = 0; j < sizeof inline_limits / sizeof *inline_limits; j++) {
-            error = create(endpoint, config, abilities, inline_limits[j]);
-            if (error == 0 || error == -ENOMEM) {
-                return error;
-            }
-            if (error == -EOPNOTSUPP) {
-                break;
-            }
+    int error = -EINVAL;
+    for (size_t i = 0;
+         error && error != -ENOMEM && i < sizeof inline_limits / sizeof *inline_limits; i++) {
+        if (inline_limits[i] <= endpoint->domain->max_inline) {
+            error = create(endpoint, config, abilities, inline_limits[i]);
         }
     }
     return error;
 }
 
-int verbs_qp_try(const struct verbs_domain *domain) {
+static int try_creating(const struct verbs_domain *domain, struct ibv_qp_init_attr_ex attributes) {
+    errno = 0;
+    struct ibv_qp *qp = ibv_create_qp_ex(domain->context, &attributes);
+    if (!qp) {
+        return verbs_errno();
+    }
+    (void)ibv_destroy_qp(qp);
+    return 0;
+}
+
+static int probe_with(struct verbs_domain *domain, struct ibv_cq *cq, uint32_t abilities) {
+    struct ibv_qp_init_attr_ex attributes = attributes_of(domain, cq, abilities);
+    int error = -EINVAL;
+    for (size_t i = 0;
+         error && error != -ENOMEM && i < sizeof inline_limits / sizeof *inline_limits; i++) {
+        attributes.cap.max_inline_data = verbs_min(inline_limits[i], domain->max_inline);
+        error = try_creating(domain, attributes);
+    }
+    if (error) {
+        return error;
+    }
+    domain->max_inline = attributes.cap.max_inline_data;
+    /* The limit that a device tells is the lesser of those of its two queues. */
+    attributes.cap.max_send_sge = 2;
+    bool gathers = domain->max_segments > 1 || try_creating(domain, attributes) == 0;
+    domain->base.abilities = abilities | (gathers ? 0 : RR_ONE_SEGMENT);
+    return 0;
+}
+
+int verbs_qp_probe(struct verbs_domain *domain) {
+    errno = 0;
     struct ibv_cq *cq = ibv_create_cq(domain->context, 2, NULL, NULL, 0);
     if (!cq) {
         return verbs_errno();
     }
-    int result = -EIO;
-    for (size_t i = 0; result < 0 && i < sizeof given_up / sizeof *given_up; i++) {
-        uint32_t abilities = abilities_to_try(domain->base.abilities, i);
-        struct ibv_qp_init_attr_ex attributes = attributes_of(domain, cq, abilities);
-        struct ibv_qp *qp = ibv_create_qp_ex(domain->context, &attributes);
-        result = qp ? (int)abilities : verbs_errno();
-        if (qp) {
-            (void)ibv_destroy_qp(qp);
-        }
+    int error = -EINVAL;
+    for (size_t i = 0; error && error != -ENOMEM && i < sizeof given_up / sizeof *given_up; i++) {
+        error = probe_with(domain, cq, without(domain->base.abilities, given_up[i]));
     }
     (void)ibv_destroy_cq(cq);
-    return result;
+    return error;
 }
 
 static int create_receive_queue(struct verbs_endpoint *endpoint, uint32_t depth) {
@@ -171,6 +193,7 @@ int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *con
     base->max_transfer = MAX_TRANSFER;
     base->max_window = MAX_WINDOW;
     base->max_segments = endpoint->domain->max_segments;
+    base->max_read_segments = endpoint->domain->max_read_segments;
     uint32_t capacity = 1;
     while (capacity < config->send_depth) {
         capacity *= 2;

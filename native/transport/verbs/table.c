@@ -11,6 +11,7 @@ __attribute__((visibility("default"))) const struct rr_transport rr_transport_ta
     .describe = verbs_describe,
     .prepare = prepare,
     .domain_open = verbs_domain_open,
+    .domain_fork = verbs_domain_fork,
     .domain_close = verbs_domain_close,
     .memory_register = verbs_memory_register,
     .memory_deregister = verbs_memory_deregister,

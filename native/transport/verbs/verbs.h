@@ -26,11 +26,16 @@
 #define VERBS_FLUSH_RANGE 0
 #define VERBS_FLUSH_REGION 1
 
+#define VERBS_VERSION(major, minor) ((uint32_t)(major) << 16 | (uint32_t)(minor))
+#define VERBS_MAX_INLINE 220
+
 struct verbs_domain {
     struct rr_domain base;
     struct ibv_context *context;
     struct ibv_pd *pd;
     uint32_t max_segments;
+    uint32_t max_read_segments;
+    uint32_t max_inline;
     uint32_t max_shared_segments; /* 0 if it has no shared receive queues */
     uint8_t max_reads_out;
     uint8_t max_reads_in;
@@ -72,6 +77,7 @@ struct verbs_cq {
 struct verbs_owner {
     uint64_t id;
     struct verbs_endpoint *endpoint; /* NULL for a listener */
+    uint8_t ack_timeout;             /* of a listener, for its requests */
 };
 
 struct verbs_window {
@@ -146,7 +152,8 @@ static inline struct verbs_endpoint *verbs_endpoint_of(struct rr_endpoint *endpo
     return (struct verbs_endpoint *)endpoint;
 }
 
-/* For a call that has failed; not every provider sets errno. */
+/* For a call that has failed. Not every provider sets errno, so clear it before one that creates.
+ */
 static inline int verbs_errno(void) { return errno ? -errno : -EIO; }
 
 static inline uint32_t verbs_min(uint32_t a, uint32_t b) { return a < b ? a : b; }
@@ -154,12 +161,20 @@ static inline uint32_t verbs_min(uint32_t a, uint32_t b) { return a < b ? a : b;
 /* devices.c */
 /* Returns how many there are. The first call opens them all. */
 int verbs_devices_scan(void);
+/* Returns those of the last scan, and then NULL. */
+struct ibv_context **verbs_devices_known(void);
 struct ibv_context *verbs_device_named(const char *name);
+
+/* quirks.c */
+uint32_t verbs_library_version(void);
+/* Corrects what the device has claimed. */
+void verbs_apply_quirks(struct verbs_domain *domain, uint32_t vendor);
 
 /* domain.c */
 int verbs_probe(void);
 int verbs_describe(struct rr_survey *survey);
 int verbs_domain_open(const char *device, struct rr_domain **out);
+int verbs_domain_fork(const struct rr_domain *parent, struct rr_domain **out);
 void verbs_domain_close(struct rr_domain *base);
 int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory,
                           struct rr_registration **out);
@@ -177,6 +192,7 @@ int verbs_listen(struct rr_channel *channel, const struct rr_address *address, u
 void verbs_listener_close(struct rr_listener *base);
 
 /* endpoint.c */
+int verbs_set_path(struct rdma_cm_id *cm, const struct rr_path *path);
 /* Takes over the id of an acknowledged connect request, also when it fails. */
 struct verbs_endpoint *verbs_endpoint_requested(struct rdma_cm_id *cm,
                                                 const struct rdma_conn_param *request);
@@ -195,8 +211,8 @@ void verbs_endpoint_close(struct rr_endpoint *base);
 
 /* qp.c */
 int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *config);
-/* Returns the abilities that a queue pair in the domain would get, or a negative errno. */
-int verbs_qp_try(const struct verbs_domain *domain);
+/* Lowers the domain's abilities and limits to those with which a queue pair can be made. */
+int verbs_qp_probe(struct verbs_domain *domain);
 void verbs_qp_tune(struct verbs_endpoint *endpoint);
 void verbs_qp_close(struct verbs_endpoint *endpoint);
 
@@ -210,6 +226,7 @@ int verbs_cq_join(struct verbs_cq *cq, struct verbs_endpoint *endpoint);
 void verbs_cq_leave(struct verbs_endpoint *endpoint);
 
 /* windows.c */
+unsigned verbs_rights_of(uint32_t access);
 int verbs_window_open(struct rr_endpoint *base, const struct rr_segment *range, uint32_t access,
                       struct rr_window **out);
 void verbs_window_close(struct rr_endpoint *base, struct rr_window *window);

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static unsigned rights_of(uint32_t access) {
+unsigned verbs_rights_of(uint32_t access) {
     return (access & RR_ACCESS_READ ? IBV_ACCESS_REMOTE_READ : 0U) |
            (access & RR_ACCESS_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0U) |
            (access & RR_ACCESS_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0U) |
@@ -16,6 +16,7 @@ static int add_free_window(struct verbs_endpoint *endpoint) {
     if (!window) {
         return -ENOMEM;
     }
+    errno = 0;
     window->mw = ibv_alloc_mw(endpoint->domain->pd, IBV_MW_TYPE_2);
     if (!window->mw) {
         int error = verbs_errno();
@@ -73,7 +74,7 @@ int verbs_window_open(struct rr_endpoint *base, const struct rr_segment *range, 
     window->base.key = ibv_inc_rkey(window->base.key);
     window->binding.addr = window->base.address;
     window->binding.length = range->length;
-    window->binding.mw_access_flags = rights_of(access);
+    window->binding.mw_access_flags = verbs_rights_of(access);
     *out = &window->base;
     return 0;
 }

@@ -135,6 +135,33 @@ public final class RdmaClient {
         return with(settings.secret(bytes));
     }
 
+    /**
+     * Sets the traffic class of its connections on verbs, in both directions: the whole byte, so four times the DSCP. A
+     * lossless RoCE network knows its traffic by this. The default is the system's.
+     */
+    @CheckReturnValue
+    public RdmaClient trafficClass(int value) {
+        return with(settings.trafficClass(value));
+    }
+
+    /**
+     * Sets how long a verbs device waits for a packet to be acknowledged before it sends it again, rounded up to 4.096
+     * µs times a power of two. After eight tries the connection fails. The default is the system's, which is about 500
+     * ms on RoCE.
+     */
+    @CheckReturnValue
+    public RdmaClient ackTimeout(Duration timeout) {
+        return with(settings.ackTimeout(timeout));
+    }
+
+    /**
+     * Sets the IP address that it connects from on verbs, and so the device and port. The default follows the route.
+     */
+    @CheckReturnValue
+    public RdmaClient sourceAddress(String address) {
+        return with(settings.sourceAddress(address));
+    }
+
     /** Has its endpoints, but not its connections, join a group. */
     @CheckReturnValue
     public RdmaClient group(EndpointGroup group) {

@@ -186,6 +186,20 @@ public final class RdmaServer {
         return with(settings.maxHandshakes(count));
     }
 
+    /**
+     * Like {@link RdmaClient#trafficClass}, for iWARP. On RoCE and InfiniBand, the client's holds in both directions.
+     */
+    @CheckReturnValue
+    public RdmaServer trafficClass(int value) {
+        return with(settings.trafficClass(value));
+    }
+
+    /** See {@link RdmaClient#ackTimeout}. */
+    @CheckReturnValue
+    public RdmaServer ackTimeout(Duration timeout) {
+        return with(settings.ackTimeout(timeout));
+    }
+
     /** See {@link RdmaClient#group}. */
     @CheckReturnValue
     public RdmaServer group(EndpointGroup group) {

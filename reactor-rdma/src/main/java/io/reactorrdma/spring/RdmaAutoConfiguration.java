@@ -14,6 +14,8 @@ import io.reactorrdma.rsocket.RdmaServerTransport;
 import io.rsocket.core.RSocketServer;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
@@ -83,6 +85,9 @@ public final class RdmaAutoConfiguration {
                 .heartbeatTimeout(properties.heartbeatTimeout());
         String secret = properties.secret();
         client = secret == null ? client : client.secret(secret.getBytes(UTF_8));
+        client = set(client, properties.trafficClass(), RdmaClient::trafficClass);
+        client = set(client, properties.ackTimeout(), RdmaClient::ackTimeout);
+        client = set(client, properties.sourceAddress(), RdmaClient::sourceAddress);
         for (RdmaClientCustomizer customizer : customizers.orderedStream().toList()) {
             client = customizer.customize(client);
         }
@@ -99,6 +104,8 @@ public final class RdmaAutoConfiguration {
                 .heartbeatTimeout(properties.heartbeatTimeout());
         String secret = properties.secret();
         server = secret == null ? server : server.secret(secret.getBytes(UTF_8));
+        server = set(server, properties.trafficClass(), RdmaServer::trafficClass);
+        server = set(server, properties.ackTimeout(), RdmaServer::ackTimeout);
         for (RdmaServerCustomizer customizer : customizers.orderedStream().toList()) {
             server = customizer.customize(server);
         }
@@ -126,6 +133,10 @@ public final class RdmaAutoConfiguration {
                         + " give your beans the secret from a property of your own.");
             }
         });
+    }
+
+    private static <T, V> T set(T target, @Nullable V value, BiFunction<T, V, T> setting) {
+        return value == null ? target : setting.apply(target, value);
     }
 
     private static int window(RdmaProperties properties) {

@@ -18,6 +18,9 @@ import org.springframework.util.unit.DataSize;
  * @param receiveWindow How much a connection holds for want of demand before its peer must wait.
  * @param connectTimeout How long connecting may take.
  * @param heartbeatTimeout How long a silent peer has to show a sign of life. Zero never asks.
+ * @param trafficClass Traffic class on verbs: four times the DSCP.
+ * @param ackTimeout How long a verbs device waits for an acknowledgement before it sends again.
+ * @param sourceAddress IP address that clients connect from on verbs.
  * @param maxPollerLag How long a poller may be blocked before the health is DOWN.
  * @param rsocket The RSocket server.
  */
@@ -32,6 +35,9 @@ record RdmaProperties(
         @DefaultValue("1MB") DataSize receiveWindow,
         @DefaultValue("10s") Duration connectTimeout,
         @DefaultValue("15s") Duration heartbeatTimeout,
+        @Nullable Integer trafficClass,
+        @Nullable Duration ackTimeout,
+        @Nullable String sourceAddress,
         @DefaultValue("5s") Duration maxPollerLag,
         @DefaultValue Rsocket rsocket) {
     /**

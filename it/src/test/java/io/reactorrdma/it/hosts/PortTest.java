@@ -7,6 +7,7 @@ import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.DeviceEvent;
 import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -32,7 +33,8 @@ class PortTest {
 
     @Test
     void aPortThatGoesDownAndUpIsADeviceEvent() {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+        try (Rig rig = new Rig(Setup.ONE_POLLER);
+                Log.Copy log = Log.copy()) {
             Listener listener = rig.keep(await(rig.server().bind("verbs://203.0.113.1:0")));
             Endpoint endpoint = rig.keep(await(rig.client().endpoint(listener.address())));
             CompletableFuture<List<DeviceEvent>> events = endpoint.deviceEvents()
@@ -44,6 +46,7 @@ class PortTest {
 
             assertThat(await(events)).extracting(DeviceEvent::kind).containsExactly("PORT_ERR", "PORT_ACTIVE");
             assertThat(await(events).get(0).port()).hasValue(1);
+            log.await("rxe2 reports PORT_ERR on port 1");
         }
     }
 }

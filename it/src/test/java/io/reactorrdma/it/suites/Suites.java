@@ -12,6 +12,7 @@ import static io.reactorrdma.it.support.Setup.TWO_POLLERS;
 import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.it.blocking.Hound;
 import io.reactorrdma.it.support.Build;
+import io.reactorrdma.it.support.Cards;
 import io.reactorrdma.it.support.Needs;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -33,7 +34,7 @@ final class Suites {
     private Suites() {}
 
     static List<Suite> all() {
-        return Stream.of(gate(), host(), device(), tools())
+        return Stream.of(gate(), host(), device(), cards(), tools())
                 .flatMap(List::stream)
                 .toList();
     }
@@ -60,6 +61,10 @@ final class Suites {
                                 "scenarios.DatagramTest",
                                 "transport.TwoProcessTest")
                         .setups(TWO_POLLERS),
+                new Suite("cards", GATE, 120)
+                        .onDevice(VERBS)
+                        .tests("cards")
+                        .with(launch -> launch.option("-D" + Cards.SHIM + "=" + Cards.compile(launch.folder))),
                 sanitized("sanitized-shm", GATE, 40)
                         .tests("suites.ShmFuzzTest")
                         .setups(MASKED)
@@ -148,6 +153,17 @@ final class Suites {
                         .needingDevice()
                         .with(launch -> Needs.guest())
                         .tests("durable.PowerCutTest"));
+    }
+
+    private static List<Suite> cards() {
+        return Cards.ALL.stream()
+                .map(card -> new Suite("card-" + card, DEVICE, 120)
+                        .onDevice(VERBS)
+                        .tests("contract")
+                        .setups(TWO_POLLERS)
+                        .with(launch -> Cards.environment(Cards.compile(launch.folder), card)
+                                .forEach(launch::environment)))
+                .toList();
     }
 
     private static List<Suite> tools() {

@@ -104,4 +104,20 @@ class AbilitiesTest {
                 .containsExactly(3L, 7L, 9L);
         assertThat(await(pair.server().notifications().next())).isEqualTo(0x01020304);
     }
+
+    @Test
+    void onlyTheOwnerNeedsWindowsAndCapabilitiesSaysWhichWayThatHolds() {
+        Rdma windowless = rig.keep(Rdma.builder()
+                .meterRegistry(rig.meters)
+                .disableNative(Verb.EXPOSE)
+                .build());
+        Rig.Pair pair = rig.pair(rig.server(), Unhurried.client(windowless));
+
+        await(rig.share(pair, 8).remote().write(0, ByteBuffer.allocate(8)));
+
+        assertThat(rig.meter("rdma.operations", "operation", "write", "method", "native"))
+                .isOne();
+        assertThat(pair.client().capabilities().isNative(Verb.WRITE)).isTrue();
+        assertThat(pair.server().capabilities().isNative(Verb.WRITE)).isFalse();
+    }
 }

@@ -102,9 +102,10 @@ record Request(Verb verb, List<Slice> slices, long address, long key, long opera
                     "An atomic needs an address that is a multiple of 8, not " + address + ".",
                     RdmaException.Outcome.NOT_PERFORMED);
         }
-        if (slices.size() > limits.maxSegments()) {
-            throw new InvalidArgumentException("A work request here has at most " + limits.maxSegments()
-                    + " slices, not " + slices.size() + ". Post it in parts, or join some.");
+        int maxSlices = verb == Verb.READ ? limits.maxReadSegments() : limits.maxSegments();
+        if (slices.size() > maxSlices) {
+            throw new InvalidArgumentException("A " + verb + " here has at most " + maxSlices + " slices, not "
+                    + slices.size() + ". Post it in parts, or join some.");
         }
         long bytes = verb == Verb.FLUSH ? operand : length();
         long most = has(INLINE) ? limits.maxInline() : limits.maxTransfer();

@@ -85,6 +85,10 @@ public final class Findings implements RdmaInfo {
 
     /** Returns whether the device works. */
     private static boolean judge(Device device, int status, List<Problem> problems) {
+        if (status == Errno.EPROTONOSUPPORT && device.provider().isPresent()) {
+            problems.add(new Trouble(Transports.OLD_EFA.description(), Transports.OLD_EFA.remedy()));
+            return false;
+        }
         if (status < 0) {
             problems.add(new Trouble(
                     device.name() + " cannot make a reliable connection: " + Errno.describe(status) + ".",

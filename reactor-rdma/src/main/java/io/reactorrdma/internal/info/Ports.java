@@ -5,18 +5,29 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Reads the ports of a verbs device from sysfs. */
-final class Ports {
+public final class Ports {
+    private static final Path DEVICES = Path.of("/sys/class/infiniband");
+
     private Ports() {}
 
     private record Found(int number, String state, String linkLayer, Optional<String> networkInterface)
             implements RdmaInfo.Port {}
 
+    /** Returns whether any device of this host is an iWARP one. Blocks. */
+    public static boolean hasIwarp() {
+        return Stream.of(Objects.requireNonNullElse(DEVICES.toFile().list(), new String[0]))
+                .anyMatch(device ->
+                        read(DEVICES.resolve(device).resolve("node_type")).endsWith("RNIC"));
+    }
+
     static List<RdmaInfo.Port> of(String device) {
-        Path ports = Path.of("/sys/class/infiniband", device, "ports");
+        Path ports = DEVICES.resolve(device).resolve("ports");
         return IntStream.iterate(1, number -> Files.isDirectory(ports.resolve(Integer.toString(number))), n -> n + 1)
                 .mapToObj(number -> port(number, ports.resolve(Integer.toString(number))))
                 .toList();

@@ -34,6 +34,8 @@ public final class Abilities {
     public static final int NO_SENDS = 1 << 26;
     public static final int NO_RECEIVES = 1 << 27;
     public static final int WIDE_WORK = 1 << 28;
+    public static final int FORKS_FOR_KEYS = 1 << 29;
+    public static final int KEYS_BY_REGISTRATION = 1 << 30;
 
     private Abilities() {}
 
@@ -53,6 +55,11 @@ public final class Abilities {
 
     public static boolean has(int abilities, int wanted) {
         return (abilities & wanted) == wanted;
+    }
+
+    /** Returns what a connection has natively: what both ends have, on memory whose owner can make keys. */
+    public static int ofConnection(int ours, int theirs) {
+        return (has(theirs, WINDOW) ? ours & theirs & ~WINDOW : 0) | (ours & WINDOW);
     }
 
     /** Returns the public face of a set of abilities. */

@@ -7,11 +7,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.concurrent.ConcurrentHashMap;
+import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.FluxSink;
+import reactor.util.Logger;
+import reactor.util.Loggers;
 
 /** The verbs devices are the process's, so one thread reads their events for all, while anybody wants them. */
 public final class DeviceEvents {
+    private static final Logger LOG = Loggers.getLogger(DeviceEvents.class);
     private static final int WAIT_MILLIS = 250;
     private static final int MAX_HELD = 1024;
 
@@ -31,6 +35,24 @@ public final class DeviceEvents {
     /** Fails a subscriber that falls far behind. */
     public static Flux<DeviceEvent> of(String device) {
         return Flux.<DeviceEvent>create(sink -> add(sink, device)).onBackpressureBuffer(MAX_HELD);
+    }
+
+    /** Logs a device's events. Reading them is also what makes some drivers fail the work of a broken queue pair. */
+    public static Disposable log(String device) {
+        return of(device)
+                .subscribe(
+                        DeviceEvents::log,
+                        error -> LOG.warn("{} is gone or has failed. {}", device, error.getMessage()));
+    }
+
+    private static void log(DeviceEvent event) {
+        String line = event.device() + " reports " + event.kind()
+                + (event.port().isPresent() ? " on port " + event.port().getAsInt() : "") + ".";
+        switch (event.kind()) {
+            case "CQ_ERR", "DEVICE_FATAL", "PORT_ERR", "SRQ_ERR", "WQ_FATAL" -> LOG.warn(line);
+            case "PORT_ACTIVE", "LID_CHANGE", "PKEY_CHANGE", "SM_CHANGE" -> LOG.info(line);
+            default -> LOG.debug(line); // It is routine, or its connection fails and says why.
+        }
     }
 
     private static synchronized void add(FluxSink<DeviceEvent> sink, String device) {

@@ -10,6 +10,7 @@ public final class Errno {
     public static final int EAGAIN = -11;
     public static final int ENOMEM = -12;
     public static final int EACCES = -13;
+    public static final int EFAULT = -14;
     public static final int EBUSY = -16;
     public static final int ENODEV = -19;
     public static final int EINVAL = -22;

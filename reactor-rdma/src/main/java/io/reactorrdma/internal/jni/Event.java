@@ -18,7 +18,7 @@ public record Event(long id, long endpoint, Kind kind, int status, String device
         PEER
     }
 
-    private static final int SIZE = 576;
+    private static final int SIZE = 704;
 
     /** Returns room for one, for a native method to fill in. */
     public static ByteBuffer newBuffer() {
@@ -33,7 +33,7 @@ public record Event(long id, long endpoint, Kind kind, int status, String device
     public static Event of(ByteBuffer event) {
         event.order(ByteOrder.nativeOrder());
         byte[] data = new byte[(int) event.getLong(24)];
-        event.get(320, data);
+        event.get(448, data);
         return new Event(
                 event.getLong(0),
                 event.getLong(8),

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 5;
+    static final int ABI = 6;
 
     private Natives() {}
 
@@ -34,8 +34,13 @@ public final class Natives {
     /** Returns the limit in bytes, or {@link Long#MAX_VALUE}. */
     public static native long memlockLimit();
 
+    /** The same, but no limit for a process that has CAP_IPC_LOCK. */
+    public static native long lockableBytes();
+
     public static native long memoryRegister(
-            long domain, long address, long length, int fd, boolean writable, int gpu, int gpuNumber);
+            long domain, long address, long length, int fd, boolean writable, int gpu, int gpuNumber, int remoteRights);
+
+    public static native long registrationKey(long registration);
 
     public static native void memoryDeregister(long registration);
 
@@ -94,16 +99,19 @@ public final class Natives {
     /** Fills in the abilities, the deepest completion queue and the deepest work queue. */
     public static native long domainOpen(long transport, byte[] device, int[] limits);
 
+    public static native long domainFork(long parent, int[] limits);
+
     public static native void domainClose(long domain);
 
-    public static native long listenerOpen(long channel, byte[] host, int port, byte[] provider, int kind, long id);
+    public static native long listenerOpen(
+            long channel, byte[] host, int port, byte[] provider, int kind, byte[] path, long id);
 
     public static native int listenerPort(long listener);
 
     public static native void listenerClose(long listener);
 
     public static native long endpointResolve(
-            long channel, byte[] host, int port, byte[] provider, int kind, long id, int timeoutMillis);
+            long channel, byte[] host, int port, byte[] provider, int kind, byte[] path, long id, int timeoutMillis);
 
     public static native int endpointCreate(
             long channel, byte[] host, int port, byte[] provider, int kind, long id, ByteBuffer event);

@@ -30,6 +30,10 @@ public final class Transports {
                     "FI_OFI_RXM_MSG_RX_SIZE=128",
                     "FI_OFI_RXM_CM_PROGRESS_INTERVAL=1000"));
 
+    /** What {@link Errno#EPROTONOSUPPORT} means, from libfabric. */
+    public static final Obstacle OLD_EFA = new Obstacle(
+            "This libfabric's efa provider can hang when a connection is closed.", "Install libfabric 2.5 or later.");
+
     private Transports() {}
 
     /** Why a transport cannot work here, and what to do about it, as a sentence each. */

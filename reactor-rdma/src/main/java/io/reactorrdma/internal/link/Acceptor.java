@@ -66,6 +66,7 @@ public final class Acceptor implements Handler {
             Supplier<Station> stations,
             Station home,
             Route route,
+            NetworkPath path,
             Consumer<Request> onRequest,
             Consumer<Acceptor> onClosed) {
         this.stations = stations;
@@ -75,7 +76,7 @@ public final class Acceptor implements Handler {
         this.onClosed = onClosed;
         long channel = home.channel(route);
         id = home.enlist(this);
-        listener = route.listen(channel, id);
+        listener = route.listen(channel, id, path);
         if (listener < 0) {
             home.poller().handlers().remove(id);
         }

@@ -4,6 +4,7 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.info.Ports;
 import io.reactorrdma.internal.jni.Errno;
 import java.net.InetAddress;
 import java.util.ArrayList;
@@ -24,6 +25,7 @@ public final class Acceptors {
     private final Supplier<Station> stations;
     private final Station home;
     private final Owner owner;
+    private final NetworkPath path;
     private final List<Acceptor> open = new ArrayList<>();
     private Address address;
     private boolean bound;
@@ -44,9 +46,10 @@ public final class Acceptors {
     }
 
     /** The routes of an address, and for {@code rdma://} its choices and why some have no route. */
-    private record Plan(List<Route> routes, @Nullable Choices choices, List<String> lacks) {}
+    private record Plan(List<Route> routes, @Nullable Choices choices, List<String> lacks, boolean hasIwarp) {}
 
-    private Acceptors(Supplier<Station> stations, Station home, Address address, Owner owner) {
+    private Acceptors(Supplier<Station> stations, Station home, Address address, NetworkPath path, Owner owner) {
+        this.path = path;
         this.stations = stations;
         this.home = home;
         this.address = address;
@@ -56,16 +59,16 @@ public final class Acceptors {
     /** Starts to listen, on the poller of {@code home}. Any thread. */
     public static void bind(Stations stations, Station home, Address address, Settings settings, Owner owner) {
         Choices.checkKind(address, settings.kind());
-        Acceptors acceptors = new Acceptors(() -> stations.next(settings), home, address, owner);
+        Acceptors acceptors = new Acceptors(() -> stations.next(settings), home, address, settings.path(), owner);
         home.resolve(address, hosts -> plan(address, hosts, settings.kind()), acceptors::bind, owner::onFailed);
     }
 
     private static Plan plan(Address address, List<InetAddress> hosts, Kind kind) {
         if (!Choices.areOpen(address)) {
-            return new Plan(List.of(Route.prepare(address, hosts, kind, true)), null, List.of());
+            return new Plan(List.of(Route.prepare(address, hosts, kind, true)), null, List.of(), false);
         }
         Choices choices = new Choices(address, hosts.get(0));
-        Plan plan = new Plan(new ArrayList<>(), choices, new ArrayList<>());
+        Plan plan = new Plan(new ArrayList<>(), choices, new ArrayList<>(), Ports.hasIwarp());
         for (Address choice : choices.onNetwork()) {
             try {
                 // Fabric goes first, and picks the port: a TCP port is the likeliest to be taken.
@@ -98,6 +101,12 @@ public final class Acceptors {
         int port = address.port();
         for (Route route : plan.routes) {
             int error = listen(route.onPort(port));
+            if (error == Errno.EADDRINUSE && plan.hasIwarp && route.transport() == Transport.VERBS && !open.isEmpty()) {
+                closeNow();
+                error = listen(route.onPort(port));
+                lacks.add("An iWARP device takes the TCP port too. For clients without a card, also listen"
+                        + " on a fabric:// address with another port.");
+            }
             if (error == 0) {
                 port = open.get(0).address().port();
             } else if (plan.choices != null && route.transport() == Transport.VERBS && error != Errno.EADDRINUSE) {
@@ -124,7 +133,7 @@ public final class Acceptors {
     }
 
     private int listen(Route route) {
-        Acceptor acceptor = new Acceptor(stations, home, route, owner::onRequest, this::onClosed);
+        Acceptor acceptor = new Acceptor(stations, home, route, path, owner::onRequest, this::onClosed);
         if (acceptor.error() == 0) {
             open.add(acceptor);
         }

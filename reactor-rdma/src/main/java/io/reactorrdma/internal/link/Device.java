@@ -1,20 +1,39 @@
 package io.reactorrdma.internal.link;
 
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.memory.BufferPool;
 import io.reactorrdma.internal.memory.Domain;
+import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Poller;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import reactor.util.Logger;
+import reactor.util.Loggers;
 
-/** What one poller has on one device: buffers, and completion queues that its links share. Poller only. */
+/**
+ * What one poller has on one device: buffers, and completion queues that its links share. Where the device has no
+ * windows, a link has a fork of it: a domain and buffers of its own, so that its keys work from no other. Poller only.
+ */
 final class Device {
+    private static final Logger LOG = Loggers.getLogger(Device.class);
+
+    /** The memlock limit is the process's, and the forks' first buffers may take a quarter of it. */
+    private static final AtomicLong FORKS = new AtomicLong();
+
     private static final int FIRST_CQ_DEPTH = 4096;
     private static final int MAX_DOUBLINGS = 8;
 
     private final Poller poller;
     private final Domain domain;
     private final BufferPool buffers;
-    private final List<Cq> queues = new ArrayList<>();
+    private final List<Cq> queues;
+    private final Set<Device> forks;
 
     /** A queue that overflows breaks every endpoint on it, so each reserves all the entries that it could cause. */
     static final class Cq {
@@ -28,9 +47,57 @@ final class Device {
     }
 
     Device(Poller poller, Domain domain) {
+        this(poller, domain, new ArrayList<>(), ConcurrentHashMap.newKeySet());
+    }
+
+    private Device(Poller poller, Domain domain, List<Cq> queues, Set<Device> forks) {
+        this.queues = queues;
+        this.forks = forks;
         this.poller = poller;
         this.domain = domain;
         buffers = new BufferPool(domain);
+    }
+
+    /** Returns a fork, which must be closed; or this, after a warning, if there is no room for one. */
+    Device fork(Memories memories) {
+        Device fork = null;
+        try {
+            if ((FORKS.get() + 1) * BufferPool.FORK_SLAB > Natives.lockableBytes() / 4) {
+                throw new LimitException("The memlock limit is " + Errno.memlockLimit() + ". " + Errno.MEMLOCK_REMEDY);
+            }
+            fork = new Device(poller, memories.fork(domain), queues, forks);
+            FORKS.incrementAndGet();
+            forks.add(fork);
+            fork.buffers.release(fork.buffers.acquire(BufferPool.SMALL));
+            return fork;
+        } catch (LimitException e) {
+            if (fork != null) {
+                fork.closeIfFork(memories);
+            }
+            poller.warnings()
+                    .log(
+                            LOG::warn,
+                            "A connection on " + domain.device()
+                                    + " has no protection domain of its own, so its poller performs the peer's"
+                                    + " reads and writes. " + e.getMessage());
+            return this;
+        }
+    }
+
+    /** Once its link is done with its buffers. */
+    void closeIfFork(Memories memories) {
+        if (forks.remove(this)) {
+            memories.worker().execute(() -> {
+                buffers.close();
+                memories.close(domain);
+                FORKS.decrementAndGet();
+            });
+        }
+    }
+
+    /** Returns its buffers and those of its forks. Any thread. */
+    Stream<BufferPool> allBuffers() {
+        return Stream.concat(Stream.of(this), forks.stream()).map(Device::buffers);
     }
 
     Domain domain() {

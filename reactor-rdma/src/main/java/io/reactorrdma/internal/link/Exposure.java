@@ -1,17 +1,21 @@
 package io.reactorrdma.internal.link;
 
+import static java.util.Objects.requireNonNull;
+
 import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.RdmaTimeoutException;
-import io.reactorrdma.internal.jni.Errno;
-import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.jni.Rights;
 import io.reactorrdma.internal.memory.Loans;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.poller.Counters;
-import java.util.Arrays;
+import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import reactor.util.Logger;
+import reactor.util.Loggers;
 
 /**
  * A slice that a link's peer may reach: the hold on its memory, and the windows over it, if it has any. Poller only.
@@ -20,19 +24,24 @@ import org.jspecify.annotations.Nullable;
  * {@code i * windowBytes - misalignment}, which keeps every aligned word within one.
  */
 public final class Exposure {
+    private static final Logger LOG = Loggers.getLogger(Exposure.class);
+
     private final Link link;
     private final RegionSlice slice;
-    private final int rights;
+
     private final long windowBytes;
-    private final long[] windows;
+    private final boolean optional;
     private final Runnable revoker;
     private final Consumer<@Nullable RdmaException> onEnd;
+    private @Nullable Keys keys;
+    private int windowCount;
     private boolean ended;
 
     /**
      * Holds the memory.
      *
      * @param rights bits of {@link Rights} for the windows; 0 for no windows
+     * @param optional whether it may do without windows, where each link locks memory anew and that runs out
      * @param onMemoryClosed runs on the poller when the owner closes the memory
      * @param onEnd runs when no byte is touched any more, or with why that is not certain
      */
@@ -40,16 +49,23 @@ public final class Exposure {
             Link link,
             RegionSlice slice,
             int rights,
+            boolean optional,
             Runnable onMemoryClosed,
             Consumer<@Nullable RdmaException> onEnd) {
         link.checkAlive();
         this.link = link;
         this.slice = slice;
-        this.rights = rights;
+        this.optional = optional;
         this.onEnd = onEnd;
         windowBytes = link.queues().maxWindow();
-        boolean none = rights == 0 || slice.length() == 0;
-        windows = new long[none ? 0 : Math.toIntExact((slice.length() - 1 + misalignment()) / windowBytes + 1)];
+        if (rights != 0 && slice.length() > 0) {
+            windowCount = Math.toIntExact((slice.length() - 1 + misalignment()) / windowBytes + 1);
+            List<Keys.Range> ranges =
+                    IntStream.range(0, windowCount).mapToObj(this::range).toList();
+            keys = link.queues().domain().isFork()
+                    ? new RegisteredKeys(link, slice, ranges, rights)
+                    : new WindowKeys(link.queues(), slice.memory(), ranges, rights);
+        }
         revoker = () -> link.poller().execute(onMemoryClosed);
         Loans loans = slice.memory().loans();
         if (loans != null) {
@@ -74,19 +90,19 @@ public final class Exposure {
     }
 
     private boolean hasWindows() {
-        return windows.length > 0;
+        return windowCount > 0;
     }
 
     public int windowCount() {
-        return windows.length;
+        return windowCount;
     }
 
     public long address(int window) {
-        return Natives.windowAddress(windows[window]);
+        return requireNonNull(keys).address(window);
     }
 
     public long key(int window) {
-        return Natives.windowKey(windows[window]);
+        return requireNonNull(keys).key(window);
     }
 
     /** Binds the windows. After a failure the exposure has ended. */
@@ -101,22 +117,36 @@ public final class Exposure {
         }
     }
 
-    private void openWindows(long registration) {
-        for (int i = 0; i < windows.length; i++) {
-            long from = Math.max(0, i * windowBytes - misalignment());
-            long to = i == windows.length - 1 ? slice.length() : (i + 1) * windowBytes - misalignment();
-            windows[i] = Errno.check(
-                    Natives.windowOpen(
-                            link.queues().endpoint(), registration, slice.address() + from, to - from, rights),
-                    "create a memory window");
+    private Keys.Range range(int window) {
+        long from = Math.max(0, window * windowBytes - misalignment());
+        long to = window == windowCount - 1 ? slice.length() : (window + 1) * windowBytes - misalignment();
+        return new Keys.Range(slice.address() + from, to - from);
+    }
+
+    private boolean openKeys(Operation operation) {
+        try {
+            return keys == null || keys.open(operation);
+        } catch (LimitException e) {
+            if (!optional || !link.queues().domain().isFork()) {
+                throw e;
+            }
+            link.poller()
+                    .warnings()
+                    .log(
+                            LOG::warn,
+                            "Our poller performs the reads and writes of " + link.peer() + " on one grant. "
+                                    + e.getMessage());
+            keys = null;
+            windowCount = 0;
+            return true;
         }
     }
 
     private void closeWindowsAndEnd() {
         if (!ended) {
-            Arrays.stream(windows)
-                    .filter(window -> window != 0)
-                    .forEach(window -> Natives.windowClose(link.queues().endpoint(), window));
+            if (keys != null) {
+                keys.close();
+            }
             end(true);
         }
     }
@@ -128,7 +158,7 @@ public final class Exposure {
         }
         ended = true;
         link.exposures().remove(this);
-        boolean unsafe = !fenced && windows.length > 0;
+        boolean unsafe = !fenced && hasWindows();
         slice.endLoan(this);
         slice.removeGrant(revoker, unsafe);
         onEnd.accept(
@@ -140,11 +170,10 @@ public final class Exposure {
                         : null);
     }
 
-    /** Posts a bind or an invalidate for each window. */
+    /** Makes the keys, or ends them. */
     private final class EachWindow extends Operation {
         private final Verb verb;
         private final Consumer<@Nullable Throwable> done;
-        private int next;
 
         EachWindow(Verb verb, Consumer<@Nullable Throwable> done) {
             this.verb = verb;
@@ -153,25 +182,13 @@ public final class Exposure {
 
         @Override
         protected boolean advance() {
-            Queues queues = link.queues();
-            if (windows.length > 0 && windows[0] == 0) {
-                long registration = queues.registration(slice.memory());
-                if (registration == 0) {
-                    return false;
-                }
-                openWindows(registration);
-            }
-            for (; next < windows.length && queues.admits(Effect.NONE); next++) {
-                queues.post(this, verb, Effect.NONE, 0, null);
-                queues.work().operands(windows[next], 0);
-            }
-            return next == windows.length;
+            return verb == Verb.EXPOSE ? openKeys(this) : keys == null || keys.invalidate(this);
         }
 
         @Override
         protected void onEnd(@Nullable Throwable error) {
             if (error == null) {
-                link.counters().count(verb, windows.length > 0 ? Counters.Method.NATIVE : Counters.Method.SUPPLIED, 0);
+                link.counters().count(verb, hasWindows() ? Counters.Method.NATIVE : Counters.Method.SUPPLIED, 0);
             } else {
                 link.counters().countError(verb);
             }

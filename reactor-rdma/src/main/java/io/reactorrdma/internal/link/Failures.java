@@ -81,10 +81,11 @@ final class Failures {
     }
 
     /** For a connection that was up, and the status of the event or the completion that ended it. */
-    static RdmaException ofConnection(Address peer, int status, boolean operationsChecked) {
+    static RdmaException ofConnection(Address peer, int status, boolean operationsChecked, String details) {
         // The kernel frees the windows of a process that has died before its queue pairs.
         if (operationsChecked && (status == Errno.EACCES || status == Errno.EINVAL)) {
-            return ended(peer, "was cut: the peer refused a valid operation, as it does when its process has died");
+            return ended(
+                    peer, "was cut: the peer refused a valid operation, as it does when its process has died", details);
         }
         if (operationsChecked && status == Errno.EMSGSIZE) {
             return new ProtocolViolationException("a transfer is longer than the receive that it had credit for");
@@ -94,16 +95,20 @@ final class Failures {
             case Errno.EACCES, Errno.EINVAL ->
                 new AccessException(
                         peer + " refused an operation, which ends the endpoint. Check its key, address, length, rights"
-                                + " and alignment; for a send, the length of the peer's receive.",
+                                + " and alignment; for a send, the length of the peer's receive." + details,
                         RdmaException.Outcome.UNKNOWN);
             case Errno.EMSGSIZE ->
                 new LimitException(
                         "A message from " + peer + " is longer than the receive posted for it, which ends the"
-                                + " endpoint. Post longer receives.",
+                                + " endpoint. Post longer receives." + details,
                         RdmaException.Outcome.UNKNOWN);
-            case Errno.ECONNRESET, Errno.ECANCELED -> ended(peer, "was cut: the peer aborted it or is gone");
-            case Errno.ETIMEDOUT -> ended(peer, "was cut: the peer's device stopped answering");
-            default -> ended(peer, "failed: " + Errno.describe(status));
+            case Errno.ECONNRESET, Errno.ECANCELED -> ended(peer, "was cut: the peer aborted it or is gone", details);
+            case Errno.ETIMEDOUT ->
+                ended(
+                        peer,
+                        "was cut: the peer's device stopped answering",
+                        details + " If only long transfers do this, the MTUs on the path differ.");
+            default -> ended(peer, "failed: " + Errno.describe(status), details);
         };
     }
 
@@ -125,8 +130,12 @@ final class Failures {
     }
 
     static ConnectionClosedException ended(Address peer, String how) {
+        return ended(peer, how, "");
+    }
+
+    private static ConnectionClosedException ended(Address peer, String how, String details) {
         return new ConnectionClosedException(
-                "The connection to " + peer + " " + how + ". Connect again to go on.",
+                "The connection to " + peer + " " + how + ". Connect again to go on." + details,
                 RdmaException.Outcome.UNKNOWN,
                 null);
     }

@@ -103,7 +103,7 @@ public final class Link implements Handler {
     void dial() {
         try {
             id = station.enlist(this);
-            endpoint = route.resolve(station.channel(route), id, settings.connectTimeout());
+            endpoint = route.resolve(station.channel(route), id, settings);
         } catch (RdmaException e) {
             abort(e);
         }
@@ -148,10 +148,7 @@ public final class Link implements Handler {
     }
 
     private void open(String name) {
-        Device device = station.device(route, name);
-        long shared =
-                settings.group().map(group -> group.join(this, route, device)).orElse(0L);
-        queues = new Queues(this, station, endpoint, device, shared, depths);
+        queues = Queues.open(this, station, route, name, endpoint, depths);
         state = State.OPEN;
     }
 
@@ -224,19 +221,19 @@ public final class Link implements Handler {
                 case CONNECTED -> connected(event.data());
                 case REJECTED -> {
                     wasRejected = true;
-                    abort(wasConnected ? failure(Errno.ECONNRESET) : handler.onRejected(event.data()));
+                    abort(wasConnected ? failure(Errno.ECONNRESET, "") : handler.onRejected(event.data()));
                 }
                 case PEER -> handler.onPeer(event.data());
-                default -> drainThenAbort(failure(event.status()));
+                default -> drainThenAbort(failure(event.status(), ""));
             }
         } catch (Throwable e) {
             abortOn(e);
         }
     }
 
-    private RdmaException failure(int status) {
+    private RdmaException failure(int status, String details) {
         return wasConnected || !route.connects()
-                ? Failures.ofConnection(peer, status, handler.checksOperations())
+                ? Failures.ofConnection(peer, status, handler.checksOperations(), details)
                 : Failures.ofConnect(peer, status);
     }
 
@@ -261,7 +258,7 @@ public final class Link implements Handler {
             if (records.status() == 0) {
                 succeeded(piece, records);
             } else {
-                failed(piece, records.status(), (records.flags() & CompletionRecords.REFUSED) != 0);
+                failed(piece, records);
             }
         } catch (Throwable e) {
             abortOn(e);
@@ -292,13 +289,13 @@ public final class Link implements Handler {
         queues().complete(piece);
     }
 
-    private void failed(Piece piece, int status, boolean refused) {
+    private void failed(Piece piece, CompletionRecords records) {
         // Receives that are flushed while connecting only echo the event that says why.
-        if (cause != null || (!wasConnected && route.connects() && status == Errno.ECANCELED)) {
+        if (cause != null || (!wasConnected && route.connects() && records.status() == Errno.ECANCELED)) {
             return;
         }
-        RdmaException error = failure(status);
-        if (!refused && handler.survives(piece.source, error)) {
+        RdmaException error = failure(records.status(), records.deviceStatus());
+        if ((records.flags() & CompletionRecords.REFUSED) == 0 && handler.survives(piece.source, error)) {
             queues().fail(piece, error);
             return;
         }

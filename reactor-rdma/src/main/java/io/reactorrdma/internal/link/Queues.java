@@ -53,11 +53,38 @@ public final class Queues {
         }
     }
 
-    /** What an open endpoint can do. The last three are of a datagram endpoint. */
+    /** What an open endpoint can do. The header, the number and the port are a datagram endpoint's. */
     public record Limits(
-            int abilities, long maxTransfer, int maxSegments, int maxInline, int headerLength, int number, int port) {}
+            int abilities,
+            long maxTransfer,
+            int maxSegments,
+            int maxInline,
+            int headerLength,
+            int number,
+            int port,
+            int maxReadSegments) {}
 
-    Queues(Link link, Station station, long endpoint, Device device, long receiveQueue, Depths asked) {
+    /** Opens an endpoint on the device that has this name. */
+    static Queues open(Link link, Station station, Route route, String name, long endpoint, Depths depths) {
+        Device shared = station.device(route, name);
+        long receiveQueue = link.settings()
+                .group()
+                .map(group -> group.join(link, route, shared))
+                .orElse(0L);
+        boolean forks = shared.domain().forksForKeys()
+                && route.kind() == Kind.RELIABLE
+                && receiveQueue == 0
+                && !Abilities.has(station.mask().abilities(), Abilities.WINDOW);
+        Device device = forks ? shared.fork(station.memories()) : shared;
+        try {
+            return new Queues(link, station, endpoint, device, receiveQueue, depths);
+        } catch (RdmaException e) {
+            device.closeIfFork(station.memories());
+            throw e;
+        }
+    }
+
+    private Queues(Link link, Station station, long endpoint, Device device, long receiveQueue, Depths asked) {
         Depths wanted = fit(asked, link);
         Domain domain = device.domain();
         int sendDepth = wanted.operations + wanted.transfers;
@@ -86,14 +113,20 @@ public final class Queues {
             }
             Errno.check(error, "create a queue pair " + sendDepth + " deep (a lower queueDepth may help)");
         }
-        long[] found = new long[8];
+        long[] found = new long[9];
         Natives.endpointLimits(endpoint, found);
         limits = new Limits(
-                (int) found[0], found[1], (int) found[3], (int) found[4], (int) found[5], (int) found[6], (int)
-                        found[7]);
+                (int) found[0],
+                found[1],
+                (int) found[3],
+                (int) found[4],
+                (int) found[5],
+                (int) found[6],
+                (int) found[7],
+                (int) found[8]);
         maxWindow = Math.min(found[2], station.mask().maxWindowBytes()) & -Long.BYTES;
         ordering = new Ordering(limits.abilities);
-        registrar = new Registrar(link, domain, station);
+        registrar = new Registrar(link, domain, station, wanted.transfers > 0 && domain.isFork());
     }
 
     /** Keeps an idle connection small, unless its user has chosen a depth. What does not fit waits in the backlog. */
@@ -117,6 +150,7 @@ public final class Queues {
     /** Gives back memory that the endpoint needs only while it is busy. */
     public void trim() {
         Natives.endpointTrim(endpoint);
+        buffers().trim();
     }
 
     public long maxTransfer() {
@@ -129,6 +163,10 @@ public final class Queues {
 
     long endpoint() {
         return endpoint;
+    }
+
+    Device device() {
+        return device;
     }
 
     Ordering ordering() {
@@ -163,6 +201,11 @@ public final class Queues {
     /** Holds back new one-sided work, or lets it go again. */
     public void hold(boolean value) {
         held = value;
+    }
+
+    /** Returns whether memory is copied to and from buffers of ours, because the transport cannot be given it. */
+    public boolean stages(Memory memory) {
+        return memory.isMappedFile() || registrar.hasGivenUp(memory);
     }
 
     /** Returns the registration of pinned memory; or 0 while it is being made, and then wakes the link. */

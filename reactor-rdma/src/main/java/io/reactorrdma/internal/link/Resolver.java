@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
@@ -55,6 +56,13 @@ final class Resolver {
 
     private synchronized List<Consumer<List<InetAddress>>> takeWaiters(String host) {
         return requireNonNull(underWay.remove(host));
+    }
+
+    /** Returns the address that a text spells out, if it does. It asks no name server. */
+    static Optional<InetAddress> parse(String text) {
+        return NUMERIC.matcher(text).matches()
+                ? find(text.contains(":") ? "[" + text + "]" : text).stream().findFirst()
+                : Optional.empty();
     }
 
     private static List<InetAddress> find(String host) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Event;
 import io.reactorrdma.internal.jni.Natives;
@@ -11,7 +12,6 @@ import io.reactorrdma.internal.jni.Transports;
 import io.reactorrdma.internal.poller.Timers;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
-import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 
@@ -54,6 +54,10 @@ record Route(Address address, Kind kind, Transport transport, long table, String
         if (error == Errno.EOPNOTSUPP) {
             throw Failures.ofKind(address, kind);
         }
+        if (error == Errno.EPROTONOSUPPORT) {
+            throw new UnsupportedException("Cannot use " + address + ". " + Transports.OLD_EFA.description() + " "
+                    + Transports.OLD_EFA.remedy());
+        }
         if (error == Errno.ENODATA) {
             throw Failures.ofProvider(address);
         }
@@ -76,15 +80,23 @@ record Route(Address address, Kind kind, Transport transport, long table, String
     }
 
     /** Returns a native listener, or an error. */
-    long listen(long channel, long id) {
-        return Natives.listenerOpen(channel, hostBytes(), address.port(), providerBytes(), kind.ordinal(), id);
+    long listen(long channel, long id, NetworkPath path) {
+        return Natives.listenerOpen(
+                channel, hostBytes(), address.port(), providerBytes(), kind.ordinal(), path.encode(), id);
     }
 
     /** Returns a native endpoint that is on its way to the peer. */
-    long resolve(long channel, long id, Duration timeout) {
-        int millis = (int) Math.min(Integer.MAX_VALUE, Timers.nanos(timeout) / 1_000_000 + 1);
+    long resolve(long channel, long id, Settings settings) {
+        int millis = (int) Math.min(Integer.MAX_VALUE, Timers.nanos(settings.connectTimeout()) / 1_000_000 + 1);
         long result = Natives.endpointResolve(
-                channel, hostBytes(), address.port(), providerBytes(), kind.ordinal(), id, millis);
+                channel,
+                hostBytes(),
+                address.port(),
+                providerBytes(),
+                kind.ordinal(),
+                settings.path().encode(),
+                id,
+                millis);
         if (result < 0) {
             throw Failures.ofConnect(address, result);
         }

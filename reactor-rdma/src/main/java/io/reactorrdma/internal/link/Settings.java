@@ -30,6 +30,7 @@ public final class Settings {
     private int maxConnections = 1 << 14;
     private int maxHandshakes = 1 << 10;
     private @Nullable Secret secret;
+    private NetworkPath path = NetworkPath.DEFAULT;
     private Kind kind = Kind.RELIABLE;
     private @Nullable Group group;
 
@@ -47,6 +48,7 @@ public final class Settings {
         copy.maxConnections = maxConnections;
         copy.maxHandshakes = maxHandshakes;
         copy.secret = secret;
+        copy.path = path;
         copy.kind = kind;
         copy.group = group;
         change.accept(copy);
@@ -193,6 +195,22 @@ public final class Settings {
 
     public Settings maxHandshakes(int count) {
         return with(copy -> copy.maxHandshakes = within("maxHandshakes", count, 1, Integer.MAX_VALUE));
+    }
+
+    NetworkPath path() {
+        return path;
+    }
+
+    public Settings trafficClass(int value) {
+        return with(copy -> copy.path = path.withTrafficClass(value));
+    }
+
+    public Settings ackTimeout(Duration value) {
+        return with(copy -> copy.path = path.withAckTimeout(value));
+    }
+
+    public Settings sourceAddress(String value) {
+        return with(copy -> copy.path = path.withSource(value));
     }
 
     public Optional<Secret> secret() {

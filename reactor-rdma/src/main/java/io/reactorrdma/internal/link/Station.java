@@ -6,6 +6,7 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.memory.BufferPool;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Handler;
@@ -53,13 +54,15 @@ public final class Station {
 
     public int buffersInUse() {
         return devices.values().stream()
-                .mapToInt(device -> device.buffers().inUse())
+                .flatMap(Device::allBuffers)
+                .mapToInt(BufferPool::inUse)
                 .sum();
     }
 
     public long bufferBytes() {
         return devices.values().stream()
-                .mapToLong(device -> device.buffers().bytes())
+                .flatMap(Device::allBuffers)
+                .mapToLong(BufferPool::bytes)
                 .sum();
     }
 

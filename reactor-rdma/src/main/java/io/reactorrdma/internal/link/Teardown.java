@@ -86,5 +86,8 @@ final class Teardown {
         link.counters().closed += link.wasConnected() && !counted ? 1 : 0;
         counted = true;
         link.handler().onClosed(cause);
+        if (queues != null) {
+            queues.device().closeIfFork(link.memories());
+        }
     }
 }

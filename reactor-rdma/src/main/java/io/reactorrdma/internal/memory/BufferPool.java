@@ -19,6 +19,10 @@ public final class BufferPool {
     public static final int LARGE = 1 << 16;
 
     private static final int MAX_SPARE_LARGE = 64;
+
+    /** The memory for small buffers in a domain that has just one connection. */
+    public static final int FORK_SLAB = 16 << 10;
+
     private static final long MAX_LARGE_BYTES = 256 << 20;
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -33,6 +37,7 @@ public final class BufferPool {
     private final Set<Memory> memories = new HashSet<>();
     private int largeInUse;
     private int inUse;
+    private long bytes;
     private long reserved;
     private long retryAtNanos = System.nanoTime();
 
@@ -105,7 +110,8 @@ public final class BufferPool {
     }
 
     private void addBuffers(ArrayDeque<Buffer> free, int size) {
-        Memory memory = Memory.allocate(LARGE, false);
+        int length = size == SMALL && domain.isFork() ? FORK_SLAB : LARGE;
+        Memory memory = Memory.allocate(length, false);
         long registration;
         try {
             registration = memory.register(domain);
@@ -114,7 +120,8 @@ public final class BufferPool {
             throw e;
         }
         memories.add(memory);
-        for (int offset = 0; offset < LARGE; offset += size) {
+        bytes += length;
+        for (int offset = 0; offset < length; offset += size) {
             free.add(new Buffer(memory, offset, size, registration));
         }
     }
@@ -129,9 +136,21 @@ public final class BufferPool {
         if (large.size() < MAX_SPARE_LARGE) {
             large.push(buffer);
         } else {
-            memories.remove(buffer.memory);
-            buffer.memory.release();
-            largeBytes.addAndGet(-LARGE);
+            free(buffer);
+        }
+    }
+
+    private void free(Buffer spare) {
+        memories.remove(spare.memory);
+        spare.memory.release();
+        bytes -= LARGE;
+        largeBytes.addAndGet(-LARGE);
+    }
+
+    /** A connection has gone quiet. If these buffers are its own, nobody else has a use for the spare ones. */
+    public void trim() {
+        while (domain.isFork() && !large.isEmpty()) {
+            free(large.pop());
         }
     }
 
@@ -142,7 +161,7 @@ public final class BufferPool {
 
     /** Returns the memory of all buffers, out or spare. Meters call it from other threads. */
     public long bytes() {
-        return (long) memories.size() * LARGE;
+        return bytes;
     }
 
     /** Frees all buffers, once no device uses them. */

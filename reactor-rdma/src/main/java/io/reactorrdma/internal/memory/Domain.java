@@ -9,35 +9,51 @@ import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Natives;
+import io.reactorrdma.internal.jni.Rights;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.LongSupplier;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A device and its protection domain, with the registrations made in it. Any thread. */
 public final class Domain {
+    /** A registration that a peer can use. */
+    public record Key(long registration, long key) {}
+
+    /** It keeps the memory reachable, and so mapped. */
+    private record Registered(Memory memory, long length) {}
+
+    /** What all domains have locked, since the limit is the process's. */
+    private static final AtomicLong LOCKED = new AtomicLong();
+
     private final Transport transport;
     private final String device;
     private final long handle;
     private final int abilities;
     private final int maxCqDepth;
     private final int maxQueueDepth;
-    private final Map<Long, Long> registeredLengths = new ConcurrentHashMap<>();
+    private final Map<Long, Registered> registrations = new ConcurrentHashMap<>();
     private final AtomicLong registeredBytes = new AtomicLong();
 
-    /** Held for writing only to close, after the pollers have ended. */
+    /** Held for writing only to close, once no poller uses it. */
     private final ReadWriteLock lock = new ReentrantReadWriteLock();
 
     private boolean closed;
 
     Domain(Transport transport, long table, String device) {
+        this(transport, device, limits -> Natives.domainOpen(table, device.getBytes(UTF_8), limits));
+    }
+
+    private Domain(Transport transport, String device, ToLongFunction<int[]> open) {
         int[] limits = new int[3];
         this.transport = transport;
         this.device = device;
-        handle = Errno.check(Natives.domainOpen(table, device.getBytes(UTF_8), limits), "open device " + device);
+        handle = Errno.check(open.applyAsLong(limits), "open device " + device);
         abilities = limits[0];
         maxCqDepth = limits[1];
         maxQueueDepth = limits[2];
@@ -60,6 +76,33 @@ public final class Domain {
         return Abilities.has(abilities, Abilities.PINS_MEMORY);
     }
 
+    /** Returns whether its device has no windows, so that only a connection with a domain of its own can make keys. */
+    public boolean forksForKeys() {
+        return Abilities.has(abilities, Abilities.FORKS_FOR_KEYS);
+    }
+
+    /** Returns whether it is one connection's own. */
+    public boolean isFork() {
+        return Abilities.has(abilities, Abilities.KEYS_BY_REGISTRATION);
+    }
+
+    Domain fork() {
+        return new Domain(transport, device, limits -> Natives.domainFork(handle, limits));
+    }
+
+    /** In a fork: registers a range with bits of {@link Rights} for its peer. Blocks. */
+    public Key registerKey(Memory memory, long address, long length, int rights) {
+        lock.readLock().lock(); // Until the key has been read.
+        try {
+
+            long registration = register(
+                    memory, length, () -> Natives.memoryRegister(handle, address, length, -1, true, 0, 0, rights));
+            return new Key(registration, Natives.registrationKey(registration));
+        } finally {
+            lock.readLock().unlock();
+        }
+    }
+
     public int maxCqDepth() {
         return maxCqDepth;
     }
@@ -72,23 +115,32 @@ public final class Domain {
         return registeredBytes.get();
     }
 
-    long register(long address, long length, int fd, boolean writable, @Nullable GpuRange gpu) {
+    long register(Memory memory, long length, int fd, @Nullable GpuRange gpu) {
+        long address = memory.address();
+        return register(
+                memory,
+                length,
+                () -> gpu == null
+                        ? Natives.memoryRegister(handle, address, length, fd, memory.isWritable(), 0, 0, 0)
+                        : Natives.memoryRegister(
+                                handle,
+                                address,
+                                length,
+                                gpu.dmaBufFd(),
+                                true,
+                                gpu.runtime().ordinal() + 1,
+                                gpu.number(),
+                                0));
+    }
+
+    private long register(Memory memory, long length, LongSupplier call) {
         lock.readLock().lock();
         try {
             if (closed) {
                 throw Memories.disposed();
             }
-            long registration = gpu == null
-                    ? Natives.memoryRegister(handle, address, length, fd, writable, 0, 0)
-                    : Natives.memoryRegister(
-                            handle,
-                            address,
-                            length,
-                            gpu.dmaBufFd(),
-                            true,
-                            gpu.runtime().ordinal() + 1,
-                            gpu.number());
-            if (registration < 0 && gpu != null) {
+            long registration = leavesRoomToConnect(length) ? call.getAsLong() : Errno.ENOMEM;
+            if (registration < 0 && memory.isOnGpu()) {
                 throw new UnsupportedException("Cannot register a GPU's memory with " + transport + " " + device + ": "
                         + Errno.describe(registration)
                         + ". That takes a verbs device with dma-buf, or a provider with FI_HMEM.");
@@ -96,12 +148,24 @@ public final class Domain {
             if (registration < 0) {
                 throw refusal(registration, length);
             }
-            registeredLengths.put(registration, length);
-            registeredBytes.addAndGet(length);
+            registrations.put(registration, new Registered(memory, length));
+            count(length);
             return registration;
         } finally {
             lock.readLock().unlock();
         }
+    }
+
+    /**
+     * Forks lock the same memory over and over, and would leave nothing for the first buffers of the next connection.
+     */
+    private boolean leavesRoomToConnect(long length) {
+        return !isFork() || length == BufferPool.FORK_SLAB || LOCKED.get() + length <= Natives.lockableBytes() / 8 * 7;
+    }
+
+    private void count(long bytes) {
+        registeredBytes.addAndGet(bytes);
+        LOCKED.addAndGet(pinsMemory() ? bytes : 0);
     }
 
     private RdmaException refusal(long error, long length) {
@@ -110,20 +174,23 @@ public final class Domain {
             return new LimitException(failure + "The device or the system has no room for that. Use smaller regions.");
         }
         if (error == Errno.ENOMEM || error == Errno.EPERM || error == Errno.EAGAIN) {
-            return new LimitException(failure + "The memlock limit is " + Errno.memlockLimit() + ", and "
-                    + registeredBytes() + " bytes are registered already. " + Errno.MEMLOCK_REMEDY);
+            return new LimitException(failure + "The memlock limit is " + Errno.memlockLimit() + ", and " + LOCKED.get()
+                    + " bytes are registered already. " + Errno.MEMLOCK_REMEDY);
         }
-        return new UnsupportedException(
-                failure + "A device cannot write to a mapped file; use memory from Rdma.allocate.");
+        return new UnsupportedException(failure
+                + (error == Errno.EFAULT
+                        ? "It cannot pin this kind of memory; use memory from Rdma.allocate."
+                        : "The kernel log may say more."));
     }
 
-    void deregister(long registration) {
+    public void deregister(long registration) {
         lock.readLock().lock();
         try {
-            Long length = registeredLengths.remove(registration);
-            if (length != null) {
+            Registered gone = registrations.remove(registration);
+            if (gone != null) {
                 Natives.memoryDeregister(registration);
-                registeredBytes.addAndGet(-length);
+                count(-gone.length);
+                gone.memory.onDeregistered(this, registration);
             }
         } finally {
             lock.readLock().unlock();
@@ -133,9 +200,11 @@ public final class Domain {
     void close() {
         lock.writeLock().lock();
         try {
-            closed = true;
-            List.copyOf(registeredLengths.keySet()).forEach(this::deregister);
-            Natives.domainClose(handle);
+            if (!closed) {
+                closed = true;
+                List.copyOf(registrations.keySet()).forEach(this::deregister);
+                Natives.domainClose(handle);
+            }
         } finally {
             lock.writeLock().unlock();
         }

@@ -4,6 +4,7 @@ import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.StorageException;
+import io.reactorrdma.internal.jni.DeviceEvents;
 import io.reactorrdma.internal.poller.LogThrottle;
 import io.reactorrdma.internal.poller.Worker;
 import io.reactorrdma.memory.Region;
@@ -24,6 +25,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.util.Logger;
 import reactor.util.Loggers;
 
@@ -43,6 +46,7 @@ public final class Memories {
     private final Map<Resources, WeakReference<Backing>> regions = new ConcurrentHashMap<>();
     private final Set<RegionPool> pools = Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
     private final List<Domain> domains = new CopyOnWriteArrayList<>();
+    private final Disposable.Composite eventLogs = Disposables.composite();
     private final AtomicLong allocatedBytes = new AtomicLong();
     private volatile boolean closed;
 
@@ -196,7 +200,23 @@ public final class Memories {
     public Domain open(Transport transport, long table, String device) {
         Domain domain = new Domain(transport, table, device);
         domains.add(domain);
+        if (transport == Transport.VERBS) {
+            eventLogs.add(DeviceEvents.log(device));
+        }
         return domain;
+    }
+
+    /** Opens a domain for one connection, until {@link #close(Domain)}. */
+    public Domain fork(Domain parent) {
+        Domain domain = parent.fork();
+        domains.add(domain);
+        return domain;
+    }
+
+    /** Blocks. */
+    public void close(Domain fork) {
+        fork.close();
+        domains.remove(fork);
     }
 
     /** Returns a domain on a device that all pollers share, which the first call opens. */
@@ -248,6 +268,7 @@ public final class Memories {
             }
             failure = failure == null ? region.freed().failure() : failure;
         }
+        eventLogs.dispose();
         domains.forEach(Domain::close);
         syncers.shutdown();
         return failure;

@@ -7,6 +7,8 @@ import io.reactorrdma.internal.jni.Natives;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -23,8 +25,6 @@ public final class Memory {
     static final int MAX_ACCESS = (1 << 30) - 1;
 
     private static final int CHUNK_SHIFT = 30;
-
-    private record Registration(Domain domain, long handle) {}
 
     /** Counts the buffers that are reachable. It must not refer to the memory, which refers to them. */
     private static final class LiveBuffers {
@@ -64,8 +64,7 @@ public final class Memory {
 
     private final Object quickLock = new Object();
 
-    /** Replaced under the quick lock, read without it. */
-    private volatile Registration[] registrations = {};
+    private final Map<Domain, Long> registrations = new ConcurrentHashMap<>(2);
 
     private boolean released;
 
@@ -211,12 +210,8 @@ public final class Memory {
 
     /** Returns the handle of the registration with a domain, or 0 if there is none yet. */
     public long registration(Domain domain) {
-        for (Registration registration : registrations) {
-            if (registration.domain == domain) {
-                return registration.handle;
-            }
-        }
-        return 0;
+        Long handle = registrations.get(domain);
+        return handle == null ? 0 : handle;
     }
 
     /** Registers with a domain, unless that is done. On a device this takes time in proportion to the length. */
@@ -229,14 +224,14 @@ public final class Memory {
             if (released) {
                 throw RegionSlice.closed();
             }
-            handle = domain.register(address, mappedLength(), fd, writable, gpu);
-            synchronized (quickLock) {
-                Registration[] more = Arrays.copyOf(registrations, registrations.length + 1);
-                more[more.length - 1] = new Registration(domain, handle);
-                registrations = more;
-            }
+            handle = domain.register(this, mappedLength(), fd, gpu);
+            registrations.put(domain, handle);
             return handle;
         }
+    }
+
+    void onDeregistered(Domain domain, long handle) {
+        registrations.remove(domain, handle);
     }
 
     /** Deregisters, and frees the pages if they are ours. No device may be using them. */
@@ -246,9 +241,7 @@ public final class Memory {
                 released = true;
             }
         }
-        for (Registration registration : registrations) {
-            registration.domain.deregister(registration.handle);
-        }
+        registrations.forEach(Domain::deregister);
         if (owned) {
             Natives.memoryRelease(address, mappedLength(), fd);
         }

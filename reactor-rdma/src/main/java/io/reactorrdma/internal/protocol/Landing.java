@@ -36,8 +36,8 @@ final class Landing {
     Landing(Session session, Link link) {
         this.session = session;
         this.link = link;
-        possible = Abilities.has(session.abilities, Abilities.WRITE | Abilities.WINDOW)
-                && Abilities.has(link.queues().abilities(), Abilities.SEND_AFTER_WRITE)
+        possible = Abilities.has(session.abilities, Abilities.WRITE)
+                && Abilities.has(link.queues().abilities(), Abilities.WINDOW | Abilities.SEND_AFTER_WRITE)
                 && link.queues().maxWindow() >= SIZE;
     }
 

@@ -127,7 +127,7 @@ public final class LinkedConnection implements Connection, Served {
 
     @Override
     public Capabilities capabilities() {
-        return Abilities.asCapabilities(session.abilities);
+        return Abilities.asCapabilities(session.capabilities);
     }
 
     @Override

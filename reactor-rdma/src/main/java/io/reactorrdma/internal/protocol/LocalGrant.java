@@ -79,14 +79,18 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
         wanted &= Abilities.has(session.abilities, Abilities.READ) ? ~0 : ~Rights.READ;
         wanted &= Abilities.has(session.abilities, Abilities.WRITE) ? ~0 : ~Rights.WRITE;
         // Without a window, no key leaves this process, and our poller does and checks everything.
-        boolean binds = Abilities.has(session.abilities, Abilities.WINDOW)
-                && link.queues().canBind(slice.memory())
+        boolean binds = link.queues().canBind(slice.memory())
                 && slice.length() > 0
                 && slice.length() / link.queues().maxWindow() < GrantOffer.MAX_WINDOWS - 1;
         int abilities = binds ? session.abilities : 0;
         boolean nativeAtomics = (rights & Rights.ATOMIC) != 0 && usesNativeAtomics(slice, abilities);
         windowRights = binds ? withFlush(nativeAtomics ? wanted | Rights.ATOMIC : wanted, abilities) : 0;
         return windowRights;
+    }
+
+    @Override
+    protected boolean canDoWithoutWindows() {
+        return (rights & Rights.ATOMIC) == 0 || !slice().hasDeviceAtomics();
     }
 
     @Override
@@ -99,6 +103,7 @@ final class LocalGrant extends Exposing<Grant> implements Grant {
     @Override
     protected Grant onBound(Exposure bound) {
         id = session.localGrants.announce(this);
+        windowRights = bound.windowCount() == 0 ? 0 : windowRights;
         long[] windows = new long[2 * bound.windowCount()];
         for (int i = 0; i < bound.windowCount(); i++) {
             windows[2 * i] = bound.address(i);

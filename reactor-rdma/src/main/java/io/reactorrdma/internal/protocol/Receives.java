@@ -63,10 +63,11 @@ final class Receives {
         if (other == null) {
             return buffer;
         }
+        queues.buffers().release(buffer);
         if (!growing) {
             account.give(MemoryBudget.Use.BUFFERS, BufferPool.LARGE);
+            queues.buffers().trim();
         }
-        queues.buffers().release(buffer);
         return other;
     }
 

@@ -105,8 +105,9 @@ class Send extends Call<Void> {
             return false;
         }
         int length = message.length();
-        boolean gathers =
-                slice != null && outbox.gathers(length) && !slice.memory().isMappedFile();
+        boolean gathers = slice != null
+                && outbox.gathers(length)
+                && !outbox.link().queues().stages(slice.memory());
         checkSlice();
         long registration = gathers
                 ? outbox.link().queues().registration(requireNonNull(slice).memory())

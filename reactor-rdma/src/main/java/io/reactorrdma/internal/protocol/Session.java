@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.link.LinkHandler;
 import io.reactorrdma.internal.link.Piece;
@@ -41,6 +42,9 @@ final class Session implements LinkHandler, FrameReader.Sink {
     /** The operations that both ends have natively. */
     final int abilities;
 
+    /** What of those it can use. */
+    final int capabilities;
+
     final long ourNonce;
     final long peerNonce;
     final Transfers transfers;
@@ -72,6 +76,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
         this.link = link;
         this.opening = opening;
         abilities = ours.abilities() & theirs.abilities();
+        capabilities = Abilities.ofConnection(ours.abilities(), theirs.abilities());
         ourNonce = ours.nonce();
         peerNonce = theirs.nonce();
         int maxMessageSize = Math.min(ours.maxMessageSize(), theirs.maxMessageSize());

@@ -134,9 +134,10 @@ final class Step<T> extends Mono<T> {
         return grant.isNative(Abilities.WRITE, Rights.WRITE);
     }
 
-    /** Returns whether its bytes pass through a buffer of ours, because no transport can be given its own. */
+    /** Returns whether its bytes pass through a buffer of ours, because the transport cannot be given its own. */
     boolean isStaged() {
-        return !(data instanceof RegionSlice slice) || slice.memory().isMappedFile();
+        return !(data instanceof RegionSlice slice)
+                || grant.session().link.queues().stages(slice.memory());
     }
 
     /** Returns whether the device itself uses the local slice, which must then be registered. */

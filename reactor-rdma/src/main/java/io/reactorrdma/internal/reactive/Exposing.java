@@ -46,6 +46,11 @@ public abstract class Exposing<T> extends Call<T> {
     /** On the poller: checks that the slice can be exposed, and returns the rights of its windows; 0 for none. */
     protected abstract int windowRights(RegionSlice slice);
 
+    /** Returns whether the owner's poller can stand in for windows that cannot be had. */
+    protected boolean canDoWithoutWindows() {
+        return false;
+    }
+
     /** On the poller: the memory is held, and the windows are about to be bound. */
     protected void onHeld(Exposure held) {}
 
@@ -130,10 +135,11 @@ public abstract class Exposing<T> extends Call<T> {
 
     @Override
     protected final void start() {
-        Exposure held = new Exposure(link, slice(), windowRights(slice()), this::takeBackNow, error -> {
-            onGone();
-            gone.open(error);
-        });
+        Exposure held =
+                new Exposure(link, slice(), windowRights(slice()), canDoWithoutWindows(), this::takeBackNow, error -> {
+                    onGone();
+                    gone.open(error);
+                });
         exposure = held;
         onHeld(held);
         held.bind(error -> afterBind(held, error));

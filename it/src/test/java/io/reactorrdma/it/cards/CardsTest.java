@@ -1,0 +1,83 @@
+package io.reactorrdma.it.cards;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.reactorrdma.it.support.Cards;
+import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import io.reactorrdma.it.support.Where;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A short run on the stand-in for each card, which is preloaded into a process of its own. */
+class CardsTest {
+    @TempDir
+    Path folder;
+
+    private String run(String card, List<String> prefix, Class<?> main) {
+        Needs.machineWith("Soft-RoCE", Files.exists(Path.of("/sys/class/infiniband/rxe0")));
+        List<String> command = new ArrayList<>(prefix);
+        command.addAll(List.of("env", "CARD_LOG=" + folder.resolve("log")));
+        command.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), card));
+        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress(), main.getName()));
+        Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
+        assertThat(outcome.status()).as(outcome.text()).isZero();
+        return outcome.text();
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "broadcom-44 | 14e4 | write, read, write_with_immediate",
+                "broadcom-56 | 14e4 | write, read, write_with_immediate, fetch_and_add",
+                "e810-39     | 8086 | write, read",
+                "erdma-44    | 1ded | write, read, write_with_immediate, fetch_and_add",
+                "connectx-39 | 2c9  | write, read, write_with_immediate, fetch_and_add",
+                "connectx-44 | 2c9  | write, read, write_with_immediate, fetch_and_add"
+            })
+    void eachDoesNativelyWhatItCanDoRightAndKeepsAKeyToItsConnection(String card, String code, String operations)
+            throws IOException {
+        assertThat(run(card, List.of(), Exercise.class))
+                .contains("[" + operations + "]", "IBV_WC_REM_ACCESS_ERR, with vendor code 0x" + code);
+        assertThat(Files.readAllLines(folder.resolve("log")))
+                .contains("timeout 18", "timeout 19")
+                .filteredOn("traffic class 104"::equals)
+                .hasSize(2);
+    }
+
+    @Test
+    void withoutWindowsAndPastTheMemlockLimitThePollerStandsInAndSaysSo() {
+        assertThat(run("e810-39", Needs.withMemlock(8 << 20), ShortOfMemory.class))
+                .contains(
+                        "native 1",
+                        "supplied 2",
+                        "Our poller performs the reads and writes",
+                        "copies a region that it cannot register",
+                        "ulimit -l");
+    }
+
+    @Test
+    void aClientConnectsFromTheAddressThatItIsGiven() {
+        Needs.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
+        Needs.prepare("a second address", "ip", "address", "replace", "192.0.2.77/24", "dev", "roce0");
+        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+            assertThat(rig.pair(rig.server(), rig.client().sourceAddress(" 192.0.2.77 "))
+                            .server()
+                            .remoteAddress()
+                            .host())
+                    .isEqualTo("192.0.2.77");
+            assertThatThrownBy(() -> rig.client().sourceAddress("192.0.2.77:1")).hasMessageContaining("no port");
+        }
+    }
+}

@@ -1,0 +1,112 @@
+package io.reactorrdma.it.cards;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.bytesOf;
+import static io.reactorrdma.it.support.Checks.failure;
+import static io.reactorrdma.it.support.Checks.pattern;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Completion;
+import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.endpoint.Window;
+import io.reactorrdma.error.AccessException;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import io.reactorrdma.memory.Access;
+import io.reactorrdma.memory.Region;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import reactor.core.publisher.Flux;
+
+/** What each card has been seen to get wrong, in one short program. It prints the operations that were native. */
+final class Exercise {
+    private static final byte[] NONE = {};
+
+    private final Rig rig;
+
+    private Exercise(Rig rig) {
+        this.rig = rig;
+    }
+
+    public static void main(String[] arguments) {
+        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+            Exercise exercise = new Exercise(rig);
+            exercise.connections();
+            exercise.endpoints();
+        }
+    }
+
+    private void connections() {
+        Rig.Pair pair = rig.pair(
+                rig.server().ackTimeout(Duration.ofSeconds(2)),
+                rig.client().ackTimeout(Duration.ofSeconds(1)).trafficClass(104));
+        Region source = rig.region(rig.clientSide, pattern(1, 100_000));
+        List<Integer> lengths = List.of(0, 30, 3000, 100_000, 5);
+        pair.client()
+                .send(Flux.fromIterable(lengths).map(length -> Message.of(source.slice(0, length))))
+                .subscribe();
+        for (int length : lengths) {
+            Checks.assertSame(await(pair.server().receive().next()).asByteArray(), bytesOf(source.slice(0, length)));
+        }
+
+        boolean atomics = pair.client().capabilities().isNative(Verb.FETCH_AND_ADD);
+        Region target =
+                rig.keepRegion(rig.serverSide.allocate(100_008, atomics ? Region.Atomics.DEVICE : Region.Atomics.CPU));
+        Rig.Shared shared = rig.share(pair, target, Access.values());
+        RemoteRegion remote = shared.remote();
+        assertThat(await(remote.batch()
+                        .write(8, source)
+                        .writeWithImmediate(8, source.slice(0, 9), 7)
+                        .fetchAndAdd(0, 5)
+                        .fetchAndAdd(0, 0)
+                        .execute()))
+                .containsExactly(0L, 5L);
+        assertThat(await(pair.server().notifications().next())).isEqualTo(7);
+        Checks.assertSame(await(remote.read(8, 100_000)).array(), bytesOf(source));
+        await(shared.grant().revoke().then(pair.client().close()));
+        System.out.println(Stream.of("write", "read", "write_with_immediate", "fetch_and_add")
+                .filter(operation -> rig.meter("rdma.operations", "operation", operation, "method", "native") > 0)
+                .toList());
+    }
+
+    private List<Endpoint> connect() {
+        CompletableFuture<Endpoint> accepted = new CompletableFuture<>();
+        Listener listener = rig.listen(rig.server()
+                .handleEndpoint(e ->
+                        e.accept(NONE).doOnSuccess(done -> accepted.complete(e)).then(e.onDispose())));
+        Endpoint client = rig.keep(await(rig.client().endpoint(listener.address())));
+        await(client.connect(NONE));
+        return List.of(await(accepted), client);
+    }
+
+    private void endpoints() {
+        List<Endpoint> ends = connect();
+        Endpoint client = ends.get(1);
+        Region data = rig.region(rig.clientSide, pattern(2, 16));
+        Region inbox = rig.region(rig.serverSide, 16);
+        Window window = await(ends.get(0).expose(inbox, Access.READ, Access.WRITE));
+        await(client.batch()
+                .write(window.address(), window.key(), data)
+                .write(window.address(), window.key(), data.slice(0, 0))
+                .read(window.address(), window.key(), data.slice(0, 0))
+                .execute());
+        if (client.maxInlineBytes() > 0 && client.maxSegments() > 1) {
+            CompletableFuture<Completion> received = ends.get(0).receive(inbox).toFuture();
+            await(client.batch()
+                    .send(data.slice(0, 3), data.slice(8, 4))
+                    .inline()
+                    .execute());
+            assertThat(await(received).length()).isEqualTo(7);
+        }
+
+        System.out.println(failure(AccessException.class, connect().get(1).write(window.address(), window.key(), data))
+                .getMessage());
+    }
+}
