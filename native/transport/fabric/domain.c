@@ -33,7 +33,7 @@ int fabric_domain_open(const char *device, struct rr_domain **out) {
         .max_cq_depth = plan->abilities & RR_PINS_MEMORY ? MAX_DEVICE_CQ_DEPTH : INT32_MAX,
         .max_queue_depth = MAX_QUEUE_DEPTH};
     domain->plan = plan;
-    int error = fabric_provider_open(plan, &domain->fabric);
+    int error = fabric_provider_open(plan->info, &domain->fabric);
     error = error ? error : fi_domain(domain->fabric, plan->info, &domain->domain, NULL);
     if (error) {
         domain->domain = NULL;

@@ -99,6 +99,7 @@ int fabric_endpoint_start(struct fabric_endpoint *endpoint, struct fi_info *info
     endpoint->ep = ep;
     error = fi_ep_bind(ep, eq_or_av, 0);
     error = error ? error : fi_ep_bind(ep, &source->queue->fid, FI_TRANSMIT | FI_RECV);
+    error = error || !source->faults ? error : fi_ep_bind(ep, &source->faults->fid, 0);
     error = error ? error : fi_enable(ep);
     if (error) {
         endpoint->failure = fabric_errno(error);
@@ -130,7 +131,8 @@ bool fabric_endpoint_ended(struct fabric_endpoint *endpoint, int status, struct 
     }
     event->id = endpoint->base.id;
     event->kind = RR_EVENT_ENDED;
-    event->status = endpoint->connected && endpoint->failure ? endpoint->failure : status;
+    bool knows_why = endpoint->failure && (endpoint->connected || endpoint->failure_reported);
+    event->status = knows_why ? endpoint->failure : status;
     event->data_length = 0;
     return true;
 }

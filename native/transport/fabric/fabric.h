@@ -56,8 +56,9 @@ struct fabric_source {
     struct rr_list node; /* in its fabric_cq, while it has users and is hot */
     struct fid_fabric *fabric;
     struct fid_cq *queue;
-    int fd;        /* -1 if the provider cannot wake us */
-    int signal_fd; /* what else wakes us for it, or -1 */
+    struct fid_eq *faults; /* on EFA, where it is one endpoint's */
+    int fd;                /* -1 if the provider cannot wake us */
+    int signal_fd;         /* what else wakes us for it, or -1 */
     int users;
     uint32_t idle_polls;
     const struct fabric_endpoint *datagrams; /* if it is a datagram endpoint's */
@@ -206,8 +207,14 @@ int fabric_prepare(const struct rr_address *address, bool listens);
 /* providers.c */
 /* Fills in all of a plan that follows from its `provider`. */
 int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *local, bool datagrams);
-int fabric_provider_open(const struct fabric_plan *plan, struct fid_fabric **out);
+int fabric_provider_open(const struct fi_info *info, struct fid_fabric **out);
 int fabric_describe(struct rr_survey *survey);
+
+/* efa.c */
+/* Returns the abilities that the device lacks. */
+uint32_t efa_lacking(struct fi_info *info);
+int efa_faults_open(struct fabric_source *source);
+void efa_faults_poll(struct fabric_source *source);
 
 /* domain.c */
 uint64_t fabric_random(void);

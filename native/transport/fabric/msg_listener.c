@@ -90,7 +90,7 @@ static bool serve(struct rr_watch *watch, struct rr_event *event) {
 }
 
 static int bind_and_listen(struct msg_listener *listener, struct rr_hub *hub) {
-    int error = fabric_provider_open(listener->common.plan, &listener->fabric);
+    int error = fabric_provider_open(listener->common.plan->info, &listener->fabric);
     error = error ? error
                   : fabric_events_open(listener->fabric, &listener->watch, hub, &listener->events);
     struct fid_pep *passive = NULL;

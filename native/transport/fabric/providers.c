@@ -43,9 +43,9 @@ __attribute__((destructor)) static void keep_out_of_list(void) {
     (void)pthread_rwlock_timedwrlock(&list_lock, &limit);
 }
 
-int fabric_provider_open(const struct fabric_plan *plan, struct fid_fabric **out) {
+int fabric_provider_open(const struct fi_info *info, struct fid_fabric **out) {
     (void)pthread_rwlock_rdlock(&list_lock);
-    int error = fi_fabric(plan->info->fabric_attr, out, NULL);
+    int error = fi_fabric(info->fabric_attr, out, NULL);
     (void)pthread_rwlock_unlock(&list_lock);
     if (error) {
         *out = NULL;
@@ -165,6 +165,12 @@ static uint32_t abilities_of(const struct fi_info *info) {
     return segments_of(info) < 2 ? abilities | RR_ONE_SEGMENT : abilities;
 }
 
+/* Slow, since it may ask the device. */
+static uint32_t real_abilities_of(struct fi_info *info) {
+    bool asks = is_built_on(info, "efa") && info->ep_attr->type == FI_EP_RDM && !is_unsafe(info);
+    return abilities_of(info) & ~(asks ? efa_lacking(info) : 0);
+}
+
 static bool has_ip_addresses(const struct fi_info *info) {
     return info->addr_format == FI_SOCKADDR || info->addr_format == FI_SOCKADDR_IN ||
            info->addr_format == FI_SOCKADDR_IN6 || info->addr_format == FI_SOCKADDR_IB;
@@ -223,7 +229,7 @@ int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *loca
     plan->style = datagrams                          ? &fabric_dgram_style
                   : info->ep_attr->type == FI_EP_RDM ? &fabric_rdm_style
                                                      : &fabric_msg_style;
-    plan->abilities = abilities_of(info);
+    plan->abilities = real_abilities_of(info);
     plan->segments = segments_of(info) < RR_MAX_SEGMENTS ? segments_of(info) : RR_MAX_SEGMENTS;
     plan->prefix = prefix_of(info);
     uint64_t format = info->ep_attr->mem_tag_format;
@@ -233,9 +239,8 @@ int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *loca
     return 0;
 }
 
-static void add_device(struct rr_survey *survey, const struct fi_info *info) {
-    struct rr_device device = {.abilities = abilities_of(info),
-                               .status = is_unsafe(info) ? -EPROTONOSUPPORT : 0};
+static void add_device(struct rr_survey *survey, struct fi_info *info) {
+    struct rr_device device = {.status = is_unsafe(info) ? -EPROTONOSUPPORT : 0};
     (void)snprintf(device.provider, sizeof device.provider, "%s", info->fabric_attr->prov_name);
     (void)snprintf(device.name, sizeof device.name, "%s", info->domain_attr->name);
     for (uint32_t i = 0; i < survey->count; i++) {
@@ -245,6 +250,7 @@ static void add_device(struct rr_survey *survey, const struct fi_info *info) {
         }
     }
     if (survey->count < RR_MAX_DEVICES) {
+        device.abilities = real_abilities_of(info);
         survey->devices[survey->count++] = device;
     }
 }
@@ -253,7 +259,7 @@ int fabric_describe(struct rr_survey *survey) {
     survey->version = fi_version();
     for (size_t i = 0; i < REQUESTS; i++) {
         struct fi_info *found = ask(&requests[i], NULL, NULL);
-        for (const struct fi_info *info = found; info; info = info->next) {
+        for (struct fi_info *info = found; info; info = info->next) {
             if (is_fit(info)) {
                 add_device(survey, info);
             }

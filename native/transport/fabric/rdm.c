@@ -121,6 +121,7 @@ static int start(struct rdm_endpoint *endpoint) {
     }
     error = fabric_source_open(&endpoint->source, common->domain,
                                2 * common->send_depth + common->receive_depth);
+    error = error || !common->plan->on_efa ? error : efa_faults_open(&endpoint->source);
     struct fi_info *info = error ? NULL : fi_dupinfo(common->plan->info);
     if (!info) {
         return error ? error : -ENOMEM;
@@ -205,6 +206,7 @@ void rdm_close(struct fabric_endpoint *common) {
     rdm_line_close(&endpoint->line);
     rdm_keys_free(endpoint);
     FABRIC_CLOSE(endpoint->source.queue);
+    FABRIC_CLOSE(endpoint->source.faults);
     FABRIC_CLOSE(endpoint->peers);
     if (endpoint->own_domain) {
         fabric_domain_close(&endpoint->own_domain->base);

@@ -121,6 +121,9 @@ static bool read_batch(struct fabric_source *source, bool thorough) {
 void fabric_source_poll(struct fabric_source *source) {
     while (read_batch(source, false)) {
     }
+    if (source->faults) {
+        efa_faults_poll(source);
+    }
 }
 
 void fabric_source_drain(struct fabric_source *source) {

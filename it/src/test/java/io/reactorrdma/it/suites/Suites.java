@@ -13,6 +13,7 @@ import io.reactorrdma.it.apart.ServerProcess;
 import io.reactorrdma.it.blocking.Hound;
 import io.reactorrdma.it.support.Build;
 import io.reactorrdma.it.support.Cards;
+import io.reactorrdma.it.support.Efa;
 import io.reactorrdma.it.support.Needs;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -100,6 +101,8 @@ final class Suites {
                         .tests("faults", "hosts.OneAddressTest")
                         .light(),
                 newerLibfabric("tcp-rxm-newer", 30).onProvider(RXM).setups(ONE_POLLER, MASKED),
+                efa("efa", 60).tests("efa", "transport.TwoProcessTest").setups(TWO_POLLERS, MASKED),
+                efa("efa-emulating", 30).setups(ONE_POLLER).with(launch -> launch.environment("EFA_EMULATES=1")),
                 strict("strict-setups", HOST, 40).tests(CORE).setups(ONE_POLLER, MASKED, NO_WINDOWS),
                 new Suite("newest-reactor", HOST, 30)
                         .tests(CORE)
@@ -190,6 +193,14 @@ final class Suites {
                 .onProvider("strict")
                 .with(launch -> launch.environment(
                         "LD_PRELOAD=" + Needs.compiled(launch.folder, "strict_provider", "-shared", "-fPIC")));
+    }
+
+    private static Suite efa(String name, int seconds) {
+        return new Suite(name, HOST, seconds)
+                .onProvider("efa")
+                .tests("contract")
+                .with(launch -> launch.environment(Needs.newer("libfabric")))
+                .with(launch -> Efa.environment(launch.folder).forEach(launch::environment));
     }
 
     private static Suite hounded(String name, Part part, int seconds) {

@@ -75,8 +75,8 @@ class TwoProcessTest {
     }
 
     private static void awaitSleep(Connection connection) {
-        if (Where.provider().equals("strict")) {
-            return; // it has nothing to sleep on
+        if (List.of("strict", "efa").contains(Where.provider())) {
+            return; // they have nothing to sleep on
         }
         Checks.awaitSleep(connection.scheduler());
     }

@@ -15,6 +15,9 @@ import java.time.Duration;
 
 /** Builds the exceptions for what the natives report about connections. */
 final class Failures {
+    private static final String NO_ROOM = "This host is out of memory, of locked memory (raise ulimit -l), or of the"
+            + " device's queue pairs (close some connections).";
+
     private Failures() {}
 
     static RdmaException ofBind(Address address, long error) {
@@ -75,9 +78,11 @@ final class Failures {
     }
 
     private static String commonRemedy(long error) {
-        return error == Errno.EMFILE || error == Errno.ENFILE
-                ? "Raise the limit on open files (ulimit -n)."
-                : "Check the address, and that the network reaches it.";
+        return switch ((int) error) {
+            case Errno.EMFILE, Errno.ENFILE -> "Raise the limit on open files (ulimit -n).";
+            case Errno.ENOMEM -> NO_ROOM;
+            default -> "Check the address, and that the network reaches it.";
+        };
     }
 
     /** For a connection that was up, and the status of the event or the completion that ended it. */
@@ -103,6 +108,9 @@ final class Failures {
                                 + " endpoint. Post longer receives." + details,
                         RdmaException.Outcome.UNKNOWN);
             case Errno.ECONNRESET, Errno.ECANCELED -> ended(peer, "was cut: the peer aborted it or is gone", details);
+            case Errno.ENOMEM ->
+                new LimitException(
+                        "The connection to " + peer + " failed. " + NO_ROOM + details, RdmaException.Outcome.UNKNOWN);
             case Errno.ETIMEDOUT ->
                 ended(
                         peer,

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import io.reactorrdma.connection.ConnectRequest;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.link.Link;
 import io.reactorrdma.internal.memory.MemoryBudget;
@@ -147,7 +148,9 @@ final class ServerHandshake implements Session.Opening {
             Guard.run(deciding::dispose);
         }
         if (!refused && !link.wasClosedByUser()) {
-            log.log(LOG::info, "The client at " + link.peer() + " did not finish connecting. " + cause.getMessage());
+            log.log(
+                    cause instanceof LimitException ? LOG::warn : LOG::info,
+                    "The client at " + link.peer() + " did not finish connecting. " + cause.getMessage());
         }
     }
 }

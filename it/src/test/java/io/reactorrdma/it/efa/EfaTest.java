@@ -1,0 +1,96 @@
+package io.reactorrdma.it.efa;
+
+import static io.reactorrdma.it.support.Checks.failure;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Exchange;
+import io.reactorrdma.it.support.Hosts;
+import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import io.reactorrdma.it.support.Where;
+import io.reactorrdma.samples.Main;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.publisher.Flux;
+
+/** What is particular to libfabric's {@code efa} provider, over the device of {@code it/c/efa_device.c}. */
+class EfaTest {
+
+    private static Child start(Class<?> main, List<String> prefix, String... arguments) {
+        List<String> command = new ArrayList<>(prefix);
+        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress(), main.getName()));
+        command.addAll(List.of(arguments));
+        return new Child(new ProcessBuilder(command));
+    }
+
+    private static String info(String... prefix) {
+        Child.Outcome outcome = start(Main.class, List.of(prefix), "info").outcome();
+        assertThat(outcome.status()).as(outcome.text()).isZero();
+        return outcome.text();
+    }
+
+    @Test
+    void twoNamespacesExchangeVerifiedData() {
+        try (Hosts hosts = new Hosts();
+                Exchange.Server server =
+                        Exchange.serve(hosts.first.prefix(), "fabric://" + hosts.first.ipv4() + ":0?provider=efa")) {
+            assertThat(Exchange.call(hosts.second.prefix(), server.address()))
+                    .endsWith("verified over fabric, fallbacks 0");
+        }
+    }
+
+    @Test
+    void infoCallsNativeOnlyWhatTheDeviceDoes() {
+        assertThat(info()).containsPattern("provider efa on .*\\s+native: .*write, read");
+        assertThat(info("env", "EFA_EMULATES=1"))
+                .contains("provider efa on")
+                .doesNotContainPattern("provider efa on .*\\s+native: .*(write|read)");
+    }
+
+    @Test
+    void aLibfabricThatCanHangIsRefused() {
+        String info = info("env", "-u", "LD_LIBRARY_PATH");
+        Needs.machineWith(
+                "a libfabric before 2.5", info.matches("(?s).*fabric: [a-z ]+, library (1\\.|2\\.[0-4]\\b).*"));
+
+        assertThat(info).contains("fabric: not usable", "Install libfabric 2.5 or later");
+    }
+
+    /** Which registration fails, the provider's or ours, depends on the limit. */
+    @ParameterizedTest
+    @ValueSource(ints = {8_000_000, 9_000_000, 10_000_000, 11_000_000, 12_000_000, 13_000_000, 14_000_000})
+    void runningOutOfLockedMemoryFailsAConnectAndNotTheProcess(int limit) {
+        try (Child child = start(EfaTest.class, List.of("env", "EFA_MEMLOCK=" + limit))) {
+            String line = child.nextLine();
+            while (!line.contains("raise ulimit -l")) { // in the client's error or in the server's log
+                line = child.nextLine();
+            }
+            child.type("");
+
+            assertThat(child.outcome().status()).isZero();
+        }
+    }
+
+    /** Connects until that fails, and then waits for a line. */
+    public static void main(String[] arguments) throws IOException {
+        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+            Listener listener = rig.listen(rig.server());
+            System.out.println(failure(
+                            RdmaException.class,
+                            Flux.range(0, 100)
+                                    .concatMap(i -> rig.client().connect(listener.address()))
+                                    .doOnNext(rig::keep)
+                                    .then())
+                    .getMessage());
+            System.in.read();
+        }
+    }
+}
