@@ -8,12 +8,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Headers from before Linux 5.14 lack these. */
-#ifndef MADV_POPULATE_READ
-#define MADV_POPULATE_READ 22
-#define MADV_POPULATE_WRITE 23
-#endif
-
 static jlong memoryAllocate(JNIEnv *env, jclass type, jlong length, jboolean shareable,
                             jintArray fd) {
     struct rr_memory memory = {.fd = -1};

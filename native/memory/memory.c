@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
+#define HUGE_PAGE (2U << 20)
 
 int rr_memfd_create(const char *name, uint64_t length) {
     int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -46,13 +47,19 @@ int rr_memory_allocate(uint64_t length, bool shareable, struct rr_memory *out) {
         }
     }
     int kind = shareable ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
-    void *address = mmap(NULL, length, READ_WRITE, kind | MAP_POPULATE, fd, 0);
+    /* A device caches the addresses of few pages. The advice must come before the pages do. */
+    bool huge = length >= HUGE_PAGE;
+    void *address = mmap(NULL, length, READ_WRITE, kind | (huge ? 0 : MAP_POPULATE), fd, 0);
     if (address == MAP_FAILED) {
         int error = -errno;
         if (fd >= 0) {
             close(fd);
         }
         return error;
+    }
+    if (huge) {
+        (void)madvise(address, length, MADV_HUGEPAGE);
+        (void)madvise(address, length, MADV_POPULATE_WRITE);
     }
     *out = (struct rr_memory){.address = address, .length = length, .fd = fd, .writable = true};
     return 0;

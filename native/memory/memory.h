@@ -4,6 +4,14 @@
 
 #include "rr_transport.h"
 
+#include <sys/mman.h>
+
+/* Headers from before Linux 5.14 lack these. */
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
+
 /* Returns a memfd of `length` bytes that nobody can resize, so that no mapping of it can fault. */
 int rr_memfd_create(const char *name, uint64_t length);
 

@@ -25,11 +25,14 @@ public interface RemoteRegion {
     /** Returns the length in bytes. */
     long length();
 
-    /** Writes. Completion proves that the bytes have reached the peer; only a flush proves that it can see them. */
+    /**
+     * Writes. Completion proves that the bytes have reached the peer, or on iWARP our device; only a flush proves that
+     * the peer can see them.
+     */
     @CheckReturnValue
     Mono<Void> write(long offset, Slice data);
 
-    /** Writes a copy of what remains in {@code data}. Completion proves that the bytes have reached the peer. */
+    /** Writes a copy of what remains in {@code data}. Completion proves what that of a slice does. */
     @CheckReturnValue
     Mono<Void> write(long offset, ByteBuffer data);
 

@@ -59,7 +59,10 @@ public interface Endpoint extends Disposable {
     @CheckReturnValue
     Mono<Completion> receive(List<? extends Slice> buffers);
 
-    /** Sends into the peer's next receive, waiting for one. Completion proves only that the transport has taken it. */
+    /**
+     * Sends into the peer's next receive, waiting for one; on iWARP, the endpoint ends if there is none. Completion
+     * proves only that the transport has taken it.
+     */
     @CheckReturnValue
     default Mono<Void> send(Slice data) {
         return batch().send(data).execute().then();
@@ -71,7 +74,10 @@ public interface Endpoint extends Disposable {
         return batch().send(data).withImmediate(immediate).execute().then();
     }
 
-    /** Writes to the peer's memory. Completion proves that the bytes have reached the peer. */
+    /**
+     * Writes to the peer's memory. Completion proves that the bytes have reached the peer; on iWARP, only that the
+     * device has taken them.
+     */
     @CheckReturnValue
     default Mono<Void> write(long address, long key, Slice data) {
         return batch().write(address, key, data).execute().then();

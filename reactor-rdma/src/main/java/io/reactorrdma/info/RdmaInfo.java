@@ -3,6 +3,7 @@ package io.reactorrdma.info;
 import io.reactorrdma.endpoint.Capabilities;
 import io.reactorrdma.endpoint.Transport;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -39,6 +40,12 @@ public interface RdmaInfo {
         List<Port> ports();
 
         Capabilities capabilities();
+
+        /**
+         * Returns what the kernel tells of a verbs device, for people: those of {@code kind}, {@code driver}, {@code
+         * driver_version}, {@code firmware} and {@code numa_node} that it has.
+         */
+        Map<String, String> details();
     }
 
     /** A port of a verbs device. */
@@ -53,6 +60,12 @@ public interface RdmaInfo {
 
         /** Returns the network interface whose addresses lead to it, on Ethernet. */
         Optional<String> networkInterface();
+
+        /**
+         * Returns those of {@code rate}, {@code mtu} (of the network interface) and {@code gids} (with their versions
+         * of RoCE) that it has, for people.
+         */
+        Map<String, String> details();
     }
 
     /** Something that is wrong or missing, in sentences for a person. */

@@ -52,6 +52,17 @@ class MemoryTest extends Fault {
     private static final int LONG = 64 << 20;
 
     @Test
+    void aLargeRegionAsksForHugePages() throws IOException {
+        Needs.machineWith("transparent huge pages", Files.exists(Path.of("/sys/kernel/mm/transparent_hugepage")));
+        rig.region(rig.serverSide, 6 << 20);
+
+        assertThat(Files.readString(Path.of("/proc/self/smaps")).split("(?<=VmFlags:.{0,99}\n)"))
+                .filteredOn(mapping -> mapping.matches("(?s).*reactor-rdma-region.*Size: +6144 kB.*"))
+                .isNotEmpty()
+                .allMatch(mapping -> mapping.contains(" hg"));
+    }
+
+    @Test
     @Tag("heavy")
     void aRegionOfFiveGibibytesIsReachedAcrossEveryBoundaryAndNoFurther() throws IOException {
         long available = Long.parseLong(

@@ -84,6 +84,12 @@ class OneCardTest {
         assertThat(verbs.devices()).anySatisfy(device -> {
             assertThat(device.capabilities().isNative(Verb.WRITE)).isTrue();
             assertThat(device.ports()).extracting(RdmaInfo.Port::state).contains("ACTIVE");
+            assertThat(device.details()).containsEntry("kind", "RoCE");
+            assertThat(device.ports().get(0).details())
+                    .containsKey("mtu")
+                    .extractingByKey("gids")
+                    .asString()
+                    .contains("ffff:c000:0201 (RoCE v2)");
         });
     }
 }

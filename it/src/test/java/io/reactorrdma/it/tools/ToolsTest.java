@@ -77,6 +77,7 @@ class ToolsTest {
                 .allMatch(line -> line.matches("skip +endpoint-.* the transport .*"));
         assertThat(check.text())
                 .containsPattern("pass +endpoint-write ")
+                .contains("server  Java ", "client  native on this connection: [", "client  round trip of 64 bytes: ")
                 .containsPattern("passed, 0 failed, \\d+ skipped, over " + Where.transport() + "$");
     }
 

@@ -30,7 +30,12 @@ public final class Findings implements RdmaInfo {
             boolean isUsable, Optional<String> libraryVersion, List<Device> devices, List<Problem> problems)
             implements TransportInfo {}
 
-    private record FoundDevice(String name, Optional<String> provider, List<Port> ports, Capabilities capabilities)
+    private record FoundDevice(
+            String name,
+            Optional<String> provider,
+            List<Port> ports,
+            Capabilities capabilities,
+            Map<String, String> details)
             implements Device {}
 
     private record Trouble(String description, String remedy) implements Problem {}
@@ -63,8 +68,9 @@ public final class Findings implements RdmaInfo {
             Device device = new FoundDevice(
                     transport == Transport.SHM ? "memory" : found.name(),
                     unlessEmpty(found.provider()),
-                    transport == Transport.VERBS ? Ports.of(found.name()) : List.of(),
-                    Abilities.asCapabilities(found.abilities()));
+                    transport == Transport.VERBS ? Sysfs.portsOf(found.name()) : List.of(),
+                    Abilities.asCapabilities(found.abilities()),
+                    transport == Transport.VERBS ? Sysfs.detailsOf(found.name()) : Map.of());
             devices.add(device);
             usable |= judge(device, found.status(), problems);
         }

@@ -4,7 +4,7 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
-import io.reactorrdma.internal.info.Ports;
+import io.reactorrdma.internal.info.Sysfs;
 import io.reactorrdma.internal.jni.Errno;
 import java.net.InetAddress;
 import java.util.ArrayList;
@@ -68,7 +68,7 @@ public final class Acceptors {
             return new Plan(List.of(Route.prepare(address, hosts, kind, true)), null, List.of(), false);
         }
         Choices choices = new Choices(address, hosts.get(0));
-        Plan plan = new Plan(new ArrayList<>(), choices, new ArrayList<>(), Ports.hasIwarp());
+        Plan plan = new Plan(new ArrayList<>(), choices, new ArrayList<>(), Sysfs.hasIwarp());
         for (Address choice : choices.onNetwork()) {
             try {
                 // Fabric goes first, and picks the port: a TCP port is the likeliest to be taken.

@@ -134,5 +134,10 @@ public final class CheckEnd implements Callable<Integer> {
         public void connected(Transport transport) {
             say(Kind.CONNECTED, transport.toString());
         }
+
+        @Override
+        public void report(String line) {
+            say(Kind.FACT, line);
+        }
     }
 }

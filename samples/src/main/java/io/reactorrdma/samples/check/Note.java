@@ -23,6 +23,8 @@ record Note(Kind kind, List<String> words) {
         /** From an end: its process id, and the address at which ssh reached it. */
         READY,
         CONNECTED,
+        /** From an end: a line for the end of the report. */
+        FACT,
         PASSED,
         SKIPPED,
         FAILED,

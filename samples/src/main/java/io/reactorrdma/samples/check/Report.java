@@ -33,6 +33,12 @@ final class Report {
                 .filter(transport -> !transport.isEmpty())
                 .distinct()
                 .toList();
+        for (Result result : results) {
+            if (!result.facts().isEmpty()) {
+                print("");
+                result.facts().forEach(Report::print);
+            }
+        }
         print("");
         print(Result.count(results, Verdict.PASS) + " passed, " + Result.count(results, Verdict.FAIL) + " failed, "
                 + Result.count(results, Verdict.SKIP) + " skipped"

@@ -8,8 +8,16 @@ import java.util.List;
  *
  * @param transport empty if the ends did not connect
  * @param output what both ends printed, after a failure
+ * @param facts lines for the end of the report
  */
-record Result(String name, Verdict verdict, String reason, String transport, Duration time, List<String> output) {
+record Result(
+        String name,
+        Verdict verdict,
+        String reason,
+        String transport,
+        Duration time,
+        List<String> output,
+        List<String> facts) {
     enum Verdict {
         PASS,
         FAIL,
@@ -17,11 +25,11 @@ record Result(String name, Verdict verdict, String reason, String transport, Dur
     }
 
     static Result skipped(String name, String reason) {
-        return new Result(name, Verdict.SKIP, reason, "", Duration.ZERO, List.of());
+        return new Result(name, Verdict.SKIP, reason, "", Duration.ZERO, List.of(), List.of());
     }
 
     static Result failed(String name, String reason) {
-        return new Result(name, Verdict.FAIL, reason, "", Duration.ZERO, List.of());
+        return new Result(name, Verdict.FAIL, reason, "", Duration.ZERO, List.of(), List.of());
     }
 
     static long count(List<Result> results, Verdict verdict) {

@@ -23,6 +23,7 @@ final class Trial {
     private final List<EndProcess> busy;
     private final BlockingQueue<Heard> notes;
     private final List<String> failures = new ArrayList<>();
+    private final List<String> facts = new ArrayList<>();
     private String skipped = "";
     private String transport = "";
     private Duration time = Duration.ZERO;
@@ -63,12 +64,13 @@ final class Trial {
         switch (note.kind()) {
             case TELL -> ends.get(1 - ends.indexOf(from)).send(note);
             case CONNECTED -> transport = note.word(0);
+            case FACT -> facts.add(from.role + "  " + note.word(0));
             case SKIPPED -> skipped = note.word(0);
             case FAILED -> failures.add(from.role + ": " + note.word(0));
             case EXITED -> failures.add(from.role + ": It exited with status " + note.word(0) + ".");
             default -> {}
         }
-        if (note.kind() != Kind.TELL && note.kind() != Kind.CONNECTED) {
+        if (note.kind() != Kind.TELL && note.kind() != Kind.CONNECTED && note.kind() != Kind.FACT) {
             busy.remove(from);
         }
     }
@@ -86,8 +88,14 @@ final class Trial {
             lines.forEach(line -> output.add("  " + line));
         }
         return hasFailed()
-                ? new Result(name, Verdict.FAIL, String.join(" ", failures), transport, time, output)
+                ? new Result(name, Verdict.FAIL, String.join(" ", failures), transport, time, output, facts)
                 : new Result(
-                        name, skipped.isEmpty() ? Verdict.PASS : Verdict.SKIP, skipped, transport, time, List.of());
+                        name,
+                        skipped.isEmpty() ? Verdict.PASS : Verdict.SKIP,
+                        skipped,
+                        transport,
+                        time,
+                        List.of(),
+                        facts);
     }
 }

@@ -35,12 +35,15 @@ final class InfoJson {
     private static void fill(ObjectNode node, RdmaInfo.Device device) {
         node.put("name", device.name()).put("provider", device.provider().orElse(null));
         ArrayNode ports = node.putArray("ports");
-        device.ports()
-                .forEach(port -> ports.addObject()
-                        .put("number", port.number())
-                        .put("state", port.state())
-                        .put("link_layer", port.linkLayer())
-                        .put("interface", port.networkInterface().orElse(null)));
+        for (RdmaInfo.Port port : device.ports()) {
+            ObjectNode one = ports.addObject()
+                    .put("number", port.number())
+                    .put("state", port.state())
+                    .put("link_layer", port.linkLayer())
+                    .put("interface", port.networkInterface().orElse(null));
+            port.details().forEach(one.putObject("details")::put);
+        }
+        device.details().forEach(node.putObject("details")::put);
         InfoText.nativeVerbs(device).forEach(node.putArray("native")::add);
     }
 }

@@ -38,7 +38,8 @@ public final class Case {
                         EndingCases.all(),
                         RefusalCases.all(),
                         List.of(ChildProcessCase.create()),
-                        EndpointCases.all())
+                        EndpointCases.all(),
+                        MachineCases.all())
                 .flatMap(List::stream)
                 .toList();
     }

@@ -15,4 +15,7 @@ public interface Relay {
 
     /** Tells the report what carries this case. */
     void connected(Transport transport);
+
+    /** Adds a line to the facts with which the report ends. */
+    void report(String line);
 }
