@@ -6,8 +6,10 @@ import static io.reactorrdma.it.tools.CheckRuns.traces;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Efa;
 import io.reactorrdma.it.support.Hosts;
 import io.reactorrdma.samples.Main;
+import io.reactorrdma.samples.support.Shell;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -75,6 +77,21 @@ class CheckOverSshTest {
         assertThat(query(xml, "count(//testcase[*][not(starts-with(@name, 'endpoint-'))])"))
                 .isEqualTo("0");
         assertThat(traces(temporary)).isEmpty();
+    }
+
+    @Test
+    void itFailsWhenBothEndsHaveACardAndTheTrafficGoesOverTcp() throws IOException {
+        List<String> withCard = new ArrayList<>(List.of("env"));
+        withCard.addAll(Efa.environment(folder));
+        withCard.addAll(List.of("FI_PROVIDER=efa,tcp", Child.java().get(0)));
+        Path java = Files.writeString(folder.resolve("java"), "#!/bin/sh\nexec " + Shell.quote(withCard) + " \"$@\"\n");
+        assertThat(java.toFile().setExecutable(true)).isTrue();
+
+        Child.Outcome check = check("--java=" + java, "--exclude", CheckRuns.only(folder, "card"))
+                .outcome();
+
+        assertThat(check.text()).containsPattern("fail +card .*went over TCP").contains("provider efa on");
+        assertThat(check.status()).isEqualTo(1);
     }
 
     @Test
