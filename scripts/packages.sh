@@ -29,6 +29,7 @@ guest qemu-system-x86 qemu-system-x86_64
 guest busybox-static /usr/share/doc/busybox-static
 guest iproute2 rdma
 guest cpio cpio
+guest libelf1 /usr/share/doc/libelf1
 guest kmod depmod
 guest xz-utils xz
 guest e2fsprogs mkfs.ext4

@@ -1,8 +1,9 @@
 /*
- * Preloaded over Soft-RoCE, this behaves as the card and the version of its driver that CARD names.
- * It copies what their source does, and aborts where a card would be handed malformed work. "rc"
- * is rdma-core, and "k" is drivers/infiniband of Linux 6.12. CARD_LOG names a file for the timeout
- * and traffic class of each queue pair.
+ * Preloaded over Soft-RoCE or Soft-iWARP, this behaves as the card and the version of its driver
+ * that CARD names. It copies what their source does, and aborts where a card would be handed
+ * malformed work. "rc" is rdma-core, and "k" is drivers/infiniband of Linux 6.12. CARD_LOG names a
+ * file for the timeout and traffic class of each queue pair. With CARD_SMALL_MTU, the port says
+ * that its MTU is 1024.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -41,6 +42,8 @@ enum behaviour {
     BINDS_WRONGLY = 1 << 10,
     /* k hw/irdma/verbs.c reports none. */
     NO_ATOMICS = 1 << 11,
+    /* RFC 5040, 5.2: a read is answered as a write, so its sink must be open to the peer. */
+    READS_BY_WRITING = 1 << 12,
 };
 
 static const struct card {
@@ -58,6 +61,8 @@ static const struct card {
      KEEPS_ERRNO | CLAIMS_WINDOWS | CANNOT_CHAIN | GARBLES_INLINE},
     {"e810-39", "39.0", 0x8086, 101, 13, 13,
      NO_ATOMICS | READS_FIRST_SEGMENT | INLINES_ONE_SEGMENT | HIDES_WRITES},
+    {"e810-iwarp-39", "39.0", 0x8086, 101, 13, 13,
+     NO_ATOMICS | READS_FIRST_SEGMENT | INLINES_ONE_SEGMENT | READS_BY_WRITING},
     {"erdma-44", "44.0", 0x1ded, 96, 1, 6, READS_FIRST_SEGMENT},
     {"connectx-39", "39.0", 0x02c9, 316, 30, 30, CLAIMS_WINDOWS | HAS_WINDOWS | BINDS_WRONGLY},
     {"connectx-44", "44.0", 0x02c9, 316, 30, 30, CLAIMS_WINDOWS | HAS_WINDOWS},
@@ -96,11 +101,12 @@ char *realpath(const char *name, char *resolved) {
     return ((__typeof__(realpath) *)dlvsym(RTLD_NEXT, "realpath", "GLIBC_2.3"))(name, resolved);
 }
 
-/* A note on a queue pair or a window, which Soft-RoCE has no field for. */
+/* A note on a queue pair, a window or a key, which Soft-RoCE has no field for. */
 struct note {
     const void *subject;
     uint32_t max_send_sge;
     struct ibv_mr *exact;
+    bool writable_by_peer;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -126,7 +132,8 @@ static int query_device(struct ibv_context *context, const struct ibv_query_devi
     int error = extended.query_device_ex(context, input, device, size);
     struct ibv_device_attr *basic = &device->orig_attr;
     basic->vendor_id = card->vendor;
-    basic->max_sge = basic->max_sge_rd = card->max_sge;
+    basic->max_sge = card->max_sge;
+    basic->max_sge_rd = does(READS_BY_WRITING) ? basic->max_sge_rd : card->max_sge;
     basic->atomic_cap = does(NO_ATOMICS) ? IBV_ATOMIC_NONE : basic->atomic_cap;
     if (!does(CLAIMS_WINDOWS)) {
         basic->device_cap_flags &= ~(IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B);
@@ -183,6 +190,18 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask) {
     return REAL(ibv_modify_qp)(qp, attr, attr_mask);
 }
 
+static struct note *note_on_key(uint32_t key) {
+    return note_on((const void *)((uintptr_t)key << 1 | 1)); // NOLINT(performance-no-int-to-ptr)
+}
+
+struct ibv_mr *(ibv_reg_mr)(struct ibv_pd *pd, void *addr, size_t length, int access) {
+    struct ibv_mr *mr = REAL(ibv_reg_mr)(pd, addr, length, access);
+    if (mr) {
+        note_on_key(mr->lkey)->writable_by_peer = access & IBV_ACCESS_REMOTE_WRITE;
+    }
+    return mr;
+}
+
 static void forget_range(const struct ibv_mw *window) {
     struct note *note = note_on(window);
     if (note->exact) {
@@ -228,6 +247,10 @@ static void misbehave(struct ibv_send_wr *request, bool follows_bytes) {
     if (request->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD && does(ADDS_NOTHING)) {
         request->wr.atomic.compare_add = 0;
     }
+    if (request->opcode == IBV_WR_RDMA_READ && request->num_sge > 0 && does(READS_BY_WRITING)) {
+        require(note_on_key(request->sg_list[0].lkey)->writable_by_peer,
+                "a read that it cannot place");
+    }
     if (request->opcode == IBV_WR_BIND_MW) {
         narrow(request);
     }
@@ -270,6 +293,13 @@ static int poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *entries) {
     return count;
 }
 
+static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attributes,
+                      size_t size) {
+    int error = extended.query_port(context, port, attributes, size);
+    attributes->active_mtu = getenv("CARD_SMALL_MTU") ? IBV_MTU_1024 : attributes->active_mtu;
+    return error;
+}
+
 /* Most verbs are inline calls through the context. */
 struct ibv_context *ibv_open_device(struct ibv_device *device) {
     struct ibv_context *context = REAL(ibv_open_device)(device);
@@ -284,6 +314,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
         context->ops.alloc_mw = does(HAS_WINDOWS) ? soft_roce.alloc_mw : NULL;
         more->query_device_ex = query_device;
         more->create_qp_ex = create_qp_ex;
+        more->query_port = query_port;
     }
     return context;
 }

@@ -4,7 +4,8 @@
  * random, so that later ones pass it. Whoever polls delivers those of their process that are due.
  *
  * EFA_EMULATES=1 takes away the device's reads and writes, and EFA_MEMLOCK limits the bytes that a
- * process registers. "rc" is rdma-core 65, and the statuses are those of its efa/efa_io_defs.h.
+ * process registers. The file that EFA_WRITES names gets the most writes that were under way
+ * together. "rc" is rdma-core 65, and the statuses are those of its efa/efa_io_defs.h.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +20,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -158,6 +160,24 @@ static void lock(void) {
 }
 
 static void unlock(void) { (void)pthread_mutex_unlock(&device->lock); }
+
+/* A device goes on while a process is stopped, so none may be stopped while it has the lock. */
+int kill(pid_t pid, int sig) {
+    if (sig != SIGSTOP) {
+        return (int)syscall(SYS_kill, pid, sig);
+    }
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    lock();
+    int result = (int)syscall(SYS_kill, pid, sig);
+    for (char state = 'R'; result == 0 && state != 'T' && state != 'Z';) {
+        FILE *file = fopen(path, "re");
+        require(file && fscanf(file, "%*[^)]) %c", &state) == 1, "the state of a process");
+        (void)fclose(file);
+    }
+    unlock();
+    return result;
+}
 
 /* Returns the index of a slot that is now this process's, or -1. */
 static int claim(struct slot *slots, int count) {
@@ -469,6 +489,20 @@ static void wr_address(struct ibv_qp_ex *verbs, struct ibv_ah *ah, uint32_t qp, 
     newest(verbs)->qkey = qkey;
 }
 
+static void count_writes(void) {
+    static int most;
+    int count = 0;
+    for (const struct packet *packet = under_way; packet; packet = packet->next) {
+        count += packet->opcode == IBV_WC_RDMA_WRITE;
+    }
+    const char *path = count > most ? getenv("EFA_WRITES") : NULL;
+    FILE *file = path ? fopen(path, "we") : NULL;
+    if (file) {
+        (void)fprintf(file, "%d", most = count);
+        (void)fclose(file);
+    }
+}
+
 static int wr_complete(struct ibv_qp_ex *verbs) {
     lock();
     for (struct packet *packet = newest(verbs); packet; packet = newest(verbs)) {
@@ -477,6 +511,7 @@ static int wr_complete(struct ibv_qp_ex *verbs) {
         packet->next = under_way;
         under_way = packet;
     }
+    count_writes();
     unlock();
     return 0;
 }

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Changes with any record, native method or transport function. Natives.ABI must equal it. */
-#define RR_ABI 6
+#define RR_ABI 7
 
 #define RR_MAX_SEGMENTS 4
 #define RR_MAX_PRIVATE_DATA 256
@@ -45,6 +45,8 @@ enum rr_flag {
     RR_REFUSED = 1 << 5,      /* completion: `post` failed, for this record and those after it */
     /* completion: it failed on a device, whose status is in `length` and own code in `immediate` */
     RR_DEVICE_STATUS = 1 << 6,
+    RR_PROVIDER_ERROR =
+        1 << 7, /* completion: it failed, and `immediate` is libfabric's prov_errno */
 };
 
 enum rr_access {
@@ -69,7 +71,11 @@ enum rr_ability {
     RR_ORDERS_READ_AFTER_WRITE = 1 << 9,
     RR_ORDERS_WRITE_AFTER_READ = 1 << 10,
     RR_ORDERS_SEND_AFTER_WRITE = 1 << 11,
+    RR_OVERLAPS_WRITES =
+        1 << 12, /* unordered writes to different bytes may be in flight together */
 
+    /* A read fills only a registration that the peer may write to, and so only a fork has reads. */
+    RR_READS_BY_WRITING = 1 << 15,
     RR_ATOMICS_BY_CPU = 1 << 16, /* native atomics are atomic against the owner's CPUs */
     RR_NEEDS_FD = 1 << 17,       /* only memory that has a descriptor can be put in a window */
     RR_PINS_MEMORY = 1 << 18,    /* registering takes time and counts against the memlock limit */
@@ -140,7 +146,8 @@ struct rr_address {
     uint16_t port;
     char host[RR_MAX_HOST];
     uint16_t kind;                  /* of the endpoints there */
-    char provider[RR_MAX_PROVIDER]; /* on a transport that has several */
+    char provider[RR_MAX_PROVIDER]; /* on a transport that has several; "/" and a device may follow
+                                     */
     struct rr_path path;
 };
 

@@ -51,6 +51,7 @@ struct rr_endpoint {
     uint32_t max_segments;
     uint32_t max_inline;
     uint32_t max_read_segments; /* 0 if that is `max_segments` */
+    uint32_t mtu; /* of its port, where the two ends do not agree on one by themselves; or 0 */
     /* Of a datagram endpoint. */
     uint32_t header_length; /* what each receive gets before the payload */
     uint32_t number;        /* of its queue pair, if it has one */
@@ -106,8 +107,8 @@ struct rr_transport {
 
     /*
      * Optional. Waits for an event of any device, and returns 1 with its `device`, its kind as in
-     * libibverbs in `status`, and `peer.port`; or 0 after the timeout. With an error, `device` is
-     * the one that failed, or empty.
+     * libibverbs in `status`, and `peer.port`; or 0 after the timeout. Returns -ENODEV, once,
+     * for a `device` that has domains and is gone.
      */
     int (*device_event)(struct rr_event *event, int timeout_ms);
 
@@ -161,7 +162,8 @@ struct rr_transport {
     int (*endpoint_reject)(struct rr_endpoint *endpoint, const uint8_t *data, size_t length);
     /*
      * Disconnects. Returns -EBUSY while the peer may still touch memory through a window; call it
-     * again later.
+     * again later. So too after -EINPROGRESS, which it returns for only some seconds, and which
+     * means that closing now would end other endpoints.
      */
     int (*endpoint_stop)(struct rr_endpoint *endpoint);
     /* Frees the endpoint and its windows. Its work is dropped, and no longer uses any memory. */

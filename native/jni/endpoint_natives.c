@@ -102,7 +102,8 @@ static void endpointLimits(JNIEnv *env, jclass type, jlong handle, jlongArray li
                       endpoint->number,
                       endpoint->port,
                       endpoint->max_read_segments ? endpoint->max_read_segments
-                                                  : endpoint->max_segments};
+                                                  : endpoint->max_segments,
+                      endpoint->mtu};
     (*env)->SetLongArrayRegion(env, limits, 0, RR_COUNT(values), values);
 }
 

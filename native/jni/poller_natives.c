@@ -85,6 +85,10 @@ static jlong pollerOpenCq(JNIEnv *env, jclass type, jlong poller, jlong domain, 
     return rr_handle(error, cq);
 }
 
+static void pollerCloseCq(JNIEnv *env, jclass type, jlong poller, jlong cq) {
+    rr_poller_close_cq(rr_pointer(poller), rr_pointer(cq));
+}
+
 static void pollerPost(JNIEnv *env, jclass type, jlong poller, jint count) {
     rr_poller_post(rr_pointer(poller), count);
 }
@@ -112,6 +116,7 @@ jint rr_register_poller(JNIEnv *env, jclass natives) {
         RR_NATIVE(pollerRecords, "(J)Ljava/nio/ByteBuffer;"),
         RR_NATIVE(pollerOpenChannel, "(JJ)J"),
         RR_NATIVE(pollerOpenCq, "(JJI)J"),
+        RR_NATIVE(pollerCloseCq, "(JJ)V"),
         RR_NATIVE(pollerPost, "(JI)V"),
         RR_NATIVE(pollerTurn, "(JII)I"),
         RR_NATIVE(pollerNextEvent, "(J)Z"),

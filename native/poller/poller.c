@@ -20,7 +20,7 @@
 #define HOG_NANOS 200000
 
 /* What an epoll entry stands for: below MAX_CHANNELS, the channel of that index; from SOURCE_CQ on,
- * a completion queue. */
+ * the completion queue with that descriptor. */
 enum source { SOURCE_WAKE = MAX_CHANNELS, SOURCE_CQ };
 
 struct rr_poller {
@@ -109,13 +109,24 @@ int rr_poller_open_cq(struct rr_poller *poller, struct rr_domain *domain, uint32
     if (error) {
         return error;
     }
-    error = (*out)->fd < 0 ? 0 : watch(poller, (*out)->fd, SOURCE_CQ + poller->cq_count);
+    error = (*out)->fd < 0 ? 0 : watch(poller, (*out)->fd, SOURCE_CQ + (*out)->fd);
     if (error) {
         domain->transport->cq_close(*out);
         return error;
     }
     poller->cqs[poller->cq_count++] = *out;
     return 0;
+}
+
+void rr_poller_close_cq(struct rr_poller *poller, struct rr_cq *cq) {
+    int index = 0;
+    while (poller->cqs[index] != cq) {
+        index++;
+    }
+    poller->cqs[index] = poller->cqs[--poller->cq_count];
+    poller->first_cq = 0;
+    (void)epoll_ctl(poller->epoll_fd, EPOLL_CTL_DEL, cq->fd, NULL);
+    cq->transport->cq_close(cq);
 }
 
 static void note_refusal(struct rr_poller *poller, const struct rr_work *work, int error) {
@@ -176,7 +187,7 @@ static void wait_in_kernel(struct rr_poller *poller, int millis) {
             (void)eventfd_read(poller->wake_fd, &ignored);
         } else if (ready[i].events & (EPOLLERR | EPOLLHUP)) {
             /* The device is gone, and its descriptor would keep us awake for ever. */
-            int fd = poller->cqs[ready[i].data.u32 - SOURCE_CQ]->fd;
+            int fd = (int)(ready[i].data.u32 - SOURCE_CQ);
             (void)epoll_ctl(poller->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
         }
     }

@@ -40,6 +40,9 @@ int rr_poller_open_channel(struct rr_poller *poller, const struct rr_transport *
 int rr_poller_open_cq(struct rr_poller *poller, struct rr_domain *domain, uint32_t depth,
                       struct rr_cq **out);
 
+/* For one that no endpoint uses. */
+void rr_poller_close_cq(struct rr_poller *poller, struct rr_cq *cq);
+
 /* Posts the first `count` work records. A failure is reported as a completion, in the next turn. */
 void rr_poller_post(struct rr_poller *poller, int count);
 

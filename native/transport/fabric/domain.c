@@ -30,7 +30,8 @@ int fabric_domain_open(const char *device, struct rr_domain **out) {
     domain->base = (struct rr_domain){
         .transport = &rr_transport_table,
         .abilities = plan->abilities,
-        .max_cq_depth = plan->abilities & RR_PINS_MEMORY ? MAX_DEVICE_CQ_DEPTH : INT32_MAX,
+        .max_cq_depth =
+            (plan->abilities & RR_PINS_MEMORY) && !plan->on_efa ? MAX_DEVICE_CQ_DEPTH : INT32_MAX,
         .max_queue_depth = MAX_QUEUE_DEPTH};
     domain->plan = plan;
     int error = fabric_provider_open(plan->info, &domain->fabric);

@@ -5,9 +5,6 @@
 
 #define MAX_INLINE 256
 
-/* EFA takes this for a count of packets, of which a message has many. */
-#define EFA_RECEIVE_SIZE 256
-
 static size_t at_most(size_t wanted, size_t limit) { return wanted < limit ? wanted : limit; }
 
 void fabric_endpoint_init(struct fabric_endpoint *endpoint, const struct fabric_plan *plan) {
@@ -74,33 +71,36 @@ int fabric_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_conf
     base->max_window = INT64_MAX;
     const struct fabric_plan *plan = endpoint->plan;
     size_t injected = at_most(plan->info->tx_attr->inject_size, MAX_INLINE + plan->prefix);
-    base->max_inline = injected > plan->prefix ? injected - plan->prefix : 0;
+    /* EFA completes an injected send before it is delivered, whatever it is asked. */
+    base->max_inline = injected > plan->prefix && !plan->on_efa ? injected - plan->prefix : 0;
     base->max_segments = plan->segments;
     return plan->style->open ? plan->style->open(endpoint) : 0;
 }
 
+int fabric_ep_open(const struct fabric_domain *domain, struct fi_info *info,
+                   const struct fabric_source *source, struct fid *eq_or_av, struct fid_ep **out) {
+    info->tx_attr->op_flags = 0;
+    struct fid_ep *ep = NULL;
+    int error = fi_endpoint(domain->domain, info, &ep, NULL);
+    *out = error ? NULL : ep;
+    error = error ? error : fi_ep_bind(ep, eq_or_av, 0);
+    return fabric_errno(error ? error : fi_ep_bind(ep, &source->queue->fid, FI_TRANSMIT | FI_RECV));
+}
+
 int fabric_endpoint_start(struct fabric_endpoint *endpoint, struct fi_info *info,
                           struct fabric_source *source, struct fid *eq_or_av) {
-    info->tx_attr->op_flags = 0;
     info->tx_attr->size = at_most(endpoint->send_depth, info->tx_attr->size);
-    bool by_packets = endpoint->plan->on_efa && endpoint->receive_depth < EFA_RECEIVE_SIZE;
-    info->rx_attr->size =
-        at_most(by_packets ? EFA_RECEIVE_SIZE : endpoint->receive_depth, info->rx_attr->size);
+    info->rx_attr->size = at_most(endpoint->receive_depth, info->rx_attr->size);
     int error = fabric_source_join(source, endpoint->cq);
     if (error) {
         return error;
     }
     endpoint->source = source;
-    struct fid_ep *ep = NULL;
-    error = fi_endpoint(endpoint->domain->domain, info, &ep, NULL);
-    if (error) {
-        return fabric_errno(error);
+    error = fabric_ep_open(endpoint->domain, info, source, eq_or_av, &endpoint->ep);
+    if (!endpoint->ep) {
+        return error;
     }
-    endpoint->ep = ep;
-    error = fi_ep_bind(ep, eq_or_av, 0);
-    error = error ? error : fi_ep_bind(ep, &source->queue->fid, FI_TRANSMIT | FI_RECV);
-    error = error || !source->faults ? error : fi_ep_bind(ep, &source->faults->fid, 0);
-    error = error ? error : fi_enable(ep);
+    error = error ? error : fi_enable(endpoint->ep);
     if (error) {
         endpoint->failure = fabric_errno(error);
     }

@@ -20,6 +20,7 @@
 
 #define FABRIC_MAX_TRANSFER (1UL << 30)
 
+struct efa_endpoint;
 struct fabric_endpoint;
 struct fabric_queue;
 struct fabric_window;
@@ -56,9 +57,9 @@ struct fabric_source {
     struct rr_list node; /* in its fabric_cq, while it has users and is hot */
     struct fid_fabric *fabric;
     struct fid_cq *queue;
-    struct fid_eq *faults; /* on EFA, where it is one endpoint's */
-    int fd;                /* -1 if the provider cannot wake us */
-    int signal_fd;         /* what else wakes us for it, or -1 */
+    struct efa_endpoint *efa; /* if it is one's */
+    int fd;                   /* -1 if the provider cannot wake us */
+    int signal_fd;            /* what else wakes us for it, or -1 */
     int users;
     uint32_t idle_polls;
     const struct fabric_endpoint *datagrams; /* if it is a datagram endpoint's */
@@ -76,6 +77,8 @@ struct fabric_cq {
     uint32_t polls_to_check;
     struct rr_list ready;   /* endpoints that may have something to report */
     struct rr_list stalled; /* endpoints with work that the provider has not taken yet */
+
+    struct efa_endpoint *efa; /* the one that new connections join, if any */
 
     /* What the FI_EP_MSG endpoints share, from when the first needs it. */
     struct fabric_source *shared;
@@ -126,7 +129,8 @@ struct fabric_endpoint {
     struct fid_ep *ep; /* from connecting or accepting on */
     struct fabric_source *source;
     fi_addr_t peer;
-    bool connected; /* nothing is reported before the event that says so */
+    uint32_t *peer_load; /* on EFA, the open parts of all send queues that lead to that peer */
+    bool connected;      /* nothing is reported before the event that says so */
 
     bool has_received;
     struct fabric_queue sends;
@@ -137,6 +141,7 @@ struct fabric_endpoint {
     struct rr_list stalled;
     int failure; /* the first, of the work with `failed_context` */
     uint32_t failed_context;
+    int provider_error;
     bool failure_reported;
     int refusal; /* nothing may follow work that could not be queued */
 
@@ -213,8 +218,13 @@ int fabric_describe(struct rr_survey *survey);
 /* efa.c */
 /* Returns the abilities that the device lacks. */
 uint32_t efa_lacking(struct fi_info *info);
-int efa_faults_open(struct fabric_source *source);
-void efa_faults_poll(struct fabric_source *source);
+
+/* efa_endpoint.c, for its source */
+void efa_poll(struct efa_endpoint *efa);
+/* Takes a positive error of libfabric's. */
+void efa_on_failure(struct efa_endpoint *efa, const struct fabric_op *op, int error);
+/* A receive that is no operation's has got a message. */
+void efa_on_swept(struct efa_endpoint *efa);
 
 /* domain.c */
 uint64_t fabric_random(void);
@@ -253,6 +263,10 @@ int fabric_endpoint_resolve(struct rr_channel *channel, const struct rr_address 
                             uint64_t id, int timeout_ms, struct rr_endpoint **out);
 int fabric_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id);
 int fabric_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_config *config);
+/* Creates an endpoint of the provider's, and binds it. It is the caller's to close, if it is set.
+ */
+int fabric_ep_open(const struct fabric_domain *domain, struct fi_info *info,
+                   const struct fabric_source *source, struct fid *eq_or_av, struct fid_ep **out);
 /* Creates `ep` from `info`, which it changes, binds it and posts the receives that wait. */
 int fabric_endpoint_start(struct fabric_endpoint *endpoint, struct fi_info *info,
                           struct fabric_source *source, struct fid *eq_or_av);
@@ -269,6 +283,10 @@ int fabric_post(struct rr_endpoint *base, const struct rr_work *work, int count)
 void fabric_queues_push(struct fabric_endpoint *endpoint);
 /* Begins no more work, and cancels the receives that have not begun to fill. */
 void fabric_queues_cancel(struct fabric_endpoint *endpoint);
+/* The provider has forgotten the endpoint's work, and will end none of it. */
+void fabric_queues_abandon(struct fabric_endpoint *endpoint);
+/* Returns whether the provider has work whose opcode's bit is among `opcodes`. */
+bool fabric_queues_have_open(const struct fabric_endpoint *endpoint, unsigned opcodes);
 /* Returns whether a read is under way; on FI_EP_RDM, a receive may be one too. */
 bool fabric_queues_reading(const struct fabric_endpoint *endpoint);
 void fabric_part_ended(struct fabric_op *op, int status);

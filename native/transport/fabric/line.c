@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define VERSION 1
+#define KEEP_ALIVE_SECONDS 10
 
 /* More than the deepest send queue, full of binds, needs. */
 #define MAX_UNSENT (8U << 20)
@@ -16,13 +17,25 @@ static const struct rdm_header blank = {.magic = {'R', 'R', 'D', 'M'}, .version 
 
 static_assert(offsetof(struct rdm_note, bytes) == sizeof blank, "a note has no gaps");
 
+/* Keep-alive is all that tells an idle endpoint of a host that has died. */
+int rdm_line_configure(int fd) {
+    static const int options[][3] = {{SOL_SOCKET, SO_REUSEADDR, 1},
+                                     {SOL_SOCKET, SO_KEEPALIVE, 1},
+                                     {IPPROTO_TCP, TCP_NODELAY, 1},
+                                     {IPPROTO_TCP, TCP_KEEPIDLE, KEEP_ALIVE_SECONDS},
+                                     {IPPROTO_TCP, TCP_KEEPINTVL, KEEP_ALIVE_SECONDS}};
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < sizeof options / sizeof *options; i++) {
+        result = setsockopt(fd, options[i][0], options[i][1], &options[i][2], sizeof(int));
+    }
+    return result;
+}
+
 int rdm_line_dial(struct rdm_line *line, const struct sockaddr_storage *address) {
     const struct sockaddr *remote = (const struct sockaddr *)address;
     int fd = line->watch.fd =
         socket(remote->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    int yes = 1;
-    if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes) != 0 ||
-        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
+    if (fd < 0 || rdm_line_configure(fd) != 0 ||
         (connect(fd, remote, rr_address_length(remote)) != 0 && errno != EINPROGRESS)) {
         return -errno;
     }

@@ -57,6 +57,9 @@ static int begun(struct fabric_op *op, ssize_t result) {
     if (result == 0) {
         op->parts_begun++;
         op->parts_open++;
+        if (op->endpoint->peer_load && op->work.opcode != RR_RECEIVE) {
+            ++*op->endpoint->peer_load;
+        }
     }
     return fabric_errno(result);
 }
@@ -76,6 +79,13 @@ static ssize_t call_tagged(const struct fabric_endpoint *endpoint, const struct 
                                      : fi_trecvmsg(endpoint->ep, &tagged, flags);
 }
 
+static fi_addr_t address_of(const struct fabric_endpoint *endpoint, const struct rr_work *work) {
+    if (work->opcode == RR_RECEIVE) {
+        return endpoint->plan->on_efa ? endpoint->peer : FI_ADDR_UNSPEC;
+    }
+    return endpoint->plan->style == &fabric_dgram_style ? work->peer - 1 : endpoint->peer;
+}
+
 static int begin_message(struct fabric_op *op) {
     struct fabric_endpoint *endpoint = op->endpoint;
     const struct rr_work *work = &op->work;
@@ -84,9 +94,7 @@ static int begin_message(struct fabric_op *op) {
     struct vector vector = {0};
     add(&vector, op->prefix, endpoint->plan->prefix, op->prefix_descriptor);
     struct fi_msg message = {.msg_iov = vector.parts,
-                             .addr = !sends      ? FI_ADDR_UNSPEC
-                                     : datagrams ? work->peer - 1
-                                                 : endpoint->peer,
+                             .addr = address_of(endpoint, work),
                              .context = &op->parts[op->parts_begun],
                              .data = work->immediate};
     if (work->opcode == RR_WRITE) {

@@ -176,12 +176,24 @@ static bool has_ip_addresses(const struct fi_info *info) {
            info->addr_format == FI_SOCKADDR_IN6 || info->addr_format == FI_SOCKADDR_IB;
 }
 
+/* EFA's domains are named as in efa_0-rdm, and its users know a device as efa_0. */
+static bool is_on(const struct fi_info *info, const char *device) {
+    const char *name = info->domain_attr->name;
+    size_t length = strlen(device);
+    return length == 0 ||
+           (strncasecmp(name, device, length) == 0 && (!name[length] || name[length] == '-'));
+}
+
 /* Without `local`, only a provider that has addresses of its own will do: any other picks an IP. */
 static struct fi_info *first_fit(const struct request *request, const char *provider,
                                  const struct sockaddr *local) {
-    struct fi_info *found = ask(request, provider, local);
+    char name[RR_MAX_PROVIDER] = {0};
+    size_t length = strcspn(provider, "/");
+    memcpy(name, provider, length);
+    const char *device = &provider[provider[length] ? length + 1 : length];
+    struct fi_info *found = ask(request, name, local);
     struct fi_info *info = found;
-    while (info && (!is_fit(info) || (!local && has_ip_addresses(info)))) {
+    while (info && (!is_fit(info) || !is_on(info, device) || (!local && has_ip_addresses(info)))) {
         info = info->next;
     }
     info = info ? fi_dupinfo(info) : NULL;
@@ -234,7 +246,12 @@ int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *loca
     plan->prefix = prefix_of(info);
     uint64_t format = info->ep_attr->mem_tag_format;
     plan->tag_mask = format ? UINT64_MAX >> __builtin_clzll(format) : UINT64_MAX;
-    plan->on_efa = is_built_on(info, "efa");
+    plan->on_efa = is_built_on(info, "efa") && !datagrams;
+    if (plan->on_efa) {
+        info->caps |= FI_DIRECTED_RECV;
+        info->rx_attr->caps |= FI_DIRECTED_RECV;
+        plan->abilities |= RR_OVERLAPS_WRITES;
+    }
     plan->over_tcp = is_built_on(info, "tcp") || is_built_on(info, "net");
     return 0;
 }

@@ -5,6 +5,9 @@
 
 #define OPS_PER_SLAB 8
 
+/* So that a peer that is paused leaves most of a shared endpoint's packets to the others. */
+#define MAX_PEER_LOAD 32
+
 /* Slabs are added as an endpoint needs them, so the depth of its queues bounds them. */
 struct fabric_slab {
     struct fabric_slab *next;
@@ -90,7 +93,9 @@ static void fail(struct fabric_op *op, int status) {
 static bool push(struct fabric_endpoint *endpoint, struct fabric_queue *queue) {
     while (!endpoint->failure && !rr_list_alone(&queue->waiting)) {
         struct fabric_op *op = first_of(&queue->waiting);
-        int error = fabric_op_begin(op);
+        bool waits = queue == &endpoint->sends && endpoint->peer_load &&
+                     *endpoint->peer_load >= MAX_PEER_LOAD;
+        int error = waits ? -EAGAIN : fabric_op_begin(op);
         if (error == -EAGAIN) {
             return true;
         }
@@ -106,7 +111,8 @@ static bool push(struct fabric_endpoint *endpoint, struct fabric_queue *queue) {
 }
 
 void fabric_queues_push(struct fabric_endpoint *endpoint) {
-    if (!endpoint->ep) {
+    /* On EFA a receive names its sender, so that a message is matched against only that one's. */
+    if (!endpoint->ep || (endpoint->plan->on_efa && endpoint->peer == FI_ADDR_UNSPEC)) {
         return;
     }
     fabric_cq_heat(endpoint->cq, endpoint->source);
@@ -129,23 +135,45 @@ void fabric_queues_cancel(struct fabric_endpoint *endpoint) {
     }
 }
 
-static bool has_open(const struct fabric_queue *queue, enum rr_opcode opcode) {
+static void abandon(struct fabric_queue *queue) {
+    for (struct rr_list *node = &queue->begun; node->next != &queue->begun; node = node->next) {
+        first_of(node)->failed |= first_of(node)->parts_open > 0;
+        first_of(node)->parts_open = 0;
+    }
+}
+
+void fabric_queues_abandon(struct fabric_endpoint *endpoint) {
+    abandon(&endpoint->sends);
+    abandon(&endpoint->receives);
+    endpoint->ep = NULL;
+    rr_list_remove(&endpoint->stalled);
+}
+
+static bool has_open(const struct fabric_queue *queue, unsigned opcodes) {
     const struct rr_list *begun = &queue->begun;
     for (const struct rr_list *node = begun; node->next != begun; node = node->next) {
-        if (first_of(node)->parts_open > 0 && first_of(node)->work.opcode == opcode) {
+        if (first_of(node)->parts_open > 0 && (opcodes >> first_of(node)->work.opcode & 1)) {
             return true;
         }
     }
     return false;
 }
 
+bool fabric_queues_have_open(const struct fabric_endpoint *endpoint, unsigned opcodes) {
+    return has_open(&endpoint->sends, opcodes) || has_open(&endpoint->receives, opcodes);
+}
+
 bool fabric_queues_reading(const struct fabric_endpoint *endpoint) {
-    return has_open(&endpoint->sends, RR_READ) || (endpoint->plan->style == &fabric_rdm_style &&
-                                                   has_open(&endpoint->receives, RR_RECEIVE));
+    bool receives_read = endpoint->plan->style == &fabric_rdm_style;
+    return fabric_queues_have_open(endpoint,
+                                   1U << RR_READ | (receives_read ? 1U << RR_RECEIVE : 0));
 }
 
 void fabric_part_ended(struct fabric_op *op, int status) {
     op->parts_open--;
+    if (op->endpoint->peer_load && op->work.opcode != RR_RECEIVE) {
+        --*op->endpoint->peer_load;
+    }
     if (status) {
         fail(op, status);
     }
@@ -185,9 +213,12 @@ int fabric_queues_report(struct fabric_endpoint *endpoint, struct rr_completion 
     /* A failure does not wait its turn: the work before it may never end. */
     if (count < max && endpoint->failure && !endpoint->failure_reported) {
         endpoint->failure_reported = true;
-        out[count++] = (struct rr_completion){.endpoint_id = endpoint->base.id,
-                                              .context = endpoint->failed_context,
-                                              .status = endpoint->failure};
+        out[count++] =
+            (struct rr_completion){.endpoint_id = endpoint->base.id,
+                                   .context = endpoint->failed_context,
+                                   .status = endpoint->failure,
+                                   .immediate = endpoint->provider_error,
+                                   .flags = endpoint->provider_error ? RR_PROVIDER_ERROR : 0};
     }
     return count;
 }

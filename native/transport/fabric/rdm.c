@@ -21,6 +21,7 @@ struct fabric_endpoint *rdm_create(const struct fabric_plan *plan) {
     }
     fabric_endpoint_init(&endpoint->common, plan);
     endpoint->line.watch.fd = -1;
+    rr_list_init(&endpoint->membership);
     return &endpoint->common;
 }
 
@@ -60,7 +61,13 @@ static int meet_peer(struct rdm_endpoint *endpoint) {
             return -EPROTO;
         }
     }
-    return fi_av_insert(endpoint->peers, name, 1, &common->peer, 0, NULL) == 1 ? 0 : -EPROTO;
+    if (fi_av_insert(endpoint->peers, name, 1, &common->peer, 0, NULL) != 1) {
+        return -EPROTO;
+    }
+    if (endpoint->efa) {
+        efa_meet(endpoint);
+    }
+    return 0;
 }
 
 /* Returns whether it filled in `event`, or an error. */
@@ -114,6 +121,9 @@ static int choose_domain(struct rdm_endpoint *endpoint) {
 
 static int start(struct rdm_endpoint *endpoint) {
     struct fabric_endpoint *common = &endpoint->common;
+    if (common->plan->on_efa) {
+        return efa_join(endpoint);
+    }
     int error = choose_domain(endpoint);
     error = error ? error : fabric_table_open(common->domain, &endpoint->peers);
     if (error) {
@@ -121,7 +131,6 @@ static int start(struct rdm_endpoint *endpoint) {
     }
     error = fabric_source_open(&endpoint->source, common->domain,
                                2 * common->send_depth + common->receive_depth);
-    error = error || !common->plan->on_efa ? error : efa_faults_open(&endpoint->source);
     struct fi_info *info = error ? NULL : fi_dupinfo(common->plan->info);
     if (!info) {
         return error ? error : -ENOMEM;
@@ -182,6 +191,9 @@ static int rdm_stop(struct fabric_endpoint *common) {
     if (!common->ep) {
         return 0;
     }
+    if (endpoint->efa) {
+        return efa_stop(endpoint);
+    }
     /* Closing would leak a socket that the provider has accepted and not read yet. */
     bool accepting = common->plan->over_tcp && common->connected && !common->has_received;
     if (accepting && endpoint->stop_attempts == 0) {
@@ -202,11 +214,13 @@ void rdm_close(struct fabric_endpoint *common) {
         (void)rdm_reject(common, NULL, 0);
     }
     rr_lobby_leave(&endpoint->visitor);
+    if (endpoint->efa) {
+        efa_leave(endpoint);
+    }
     fabric_endpoint_release(common);
     rdm_line_close(&endpoint->line);
     rdm_keys_free(endpoint);
     FABRIC_CLOSE(endpoint->source.queue);
-    FABRIC_CLOSE(endpoint->source.faults);
     FABRIC_CLOSE(endpoint->peers);
     if (endpoint->own_domain) {
         fabric_domain_close(&endpoint->own_domain->base);

@@ -1,7 +1,8 @@
 /*
  * The style for FI_EP_RDM, which has no connections. Each of ours is a provider endpoint of its
  * own, so that closing it stops all its transfers, and a TCP socket for notes. The end of the
- * socket is the end of the connection. docs/wire-protocol.md has the notes.
+ * socket is the end of the connection. docs/wire-protocol.md has the notes. On EFA, they share the
+ * provider's endpoint.
  */
 #ifndef RR_FABRIC_RDM_H
 #define RR_FABRIC_RDM_H
@@ -72,11 +73,15 @@ struct rdm_endpoint {
     struct fabric_domain *own_domain;
     struct fabric_source source;
     struct fid_av *peers;
+    struct efa_endpoint *efa; /* which then has the source and the peers */
+    struct rr_list membership;
     void *keys; /* the peer's, in a tsearch tree */
     uint32_t key_count;
 };
 
 /* line.c */
+/* Sets up a socket, and so those that it accepts. */
+int rdm_line_configure(int fd);
 int rdm_line_dial(struct rdm_line *line, const struct sockaddr_storage *address);
 int rdm_line_send(struct rdm_line *line, enum rdm_note_kind kind, const void *body, size_t length);
 int rdm_line_flush(struct rdm_line *line);
@@ -94,6 +99,14 @@ void rdm_close(struct fabric_endpoint *common);
 int rdm_listen(const struct fabric_plan *plan, struct rr_hub *hub,
                const struct sockaddr_storage *address, struct fabric_listener **out);
 void rdm_listener_close(struct fabric_listener *common);
+
+/* efa_endpoint.c */
+int efa_join(struct rdm_endpoint *member);
+/* Its peer is known. */
+void efa_meet(struct rdm_endpoint *member);
+int efa_stop(struct rdm_endpoint *member);
+/* After this, the provider has none of its work. */
+void efa_leave(struct rdm_endpoint *member);
 
 /* keys.c */
 /* Acts on the note about a key that has just come. */

@@ -1,8 +1,6 @@
 /* Accepts TCP sockets, and makes a request of each that says hello. */
 #include "rdm.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -68,13 +66,10 @@ static int open_socket(const struct sockaddr *address, uint16_t *port) {
     if (fd < 0) {
         return -errno;
     }
-    int yes = 1;
     struct sockaddr_storage bound;
     socklen_t length = sizeof bound;
-    if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes) != 0 ||
-        bind(fd, address, rr_address_length(address)) != 0 || listen(fd, SOMAXCONN) != 0 ||
-        getsockname(fd, (struct sockaddr *)&bound, &length) != 0) {
+    if (rdm_line_configure(fd) != 0 || bind(fd, address, rr_address_length(address)) != 0 ||
+        listen(fd, SOMAXCONN) != 0 || getsockname(fd, (struct sockaddr *)&bound, &length) != 0) {
         int error = -errno;
         close(fd);
         return error;

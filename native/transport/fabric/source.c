@@ -86,8 +86,16 @@ static bool read_failure(struct fabric_source *source) {
     if (fi_cq_readerr(source->queue, &entry, 0) != 1) {
         return false;
     }
-    if (entry.op_context) {
-        fabric_part_ended(((struct fabric_part *)entry.op_context)->op, status_of(&entry));
+    struct fabric_op *op = entry.op_context ? ((struct fabric_part *)entry.op_context)->op : NULL;
+    if (!op) {
+        return true;
+    }
+    if (source->efa && !op->endpoint->failure) {
+        op->endpoint->provider_error = entry.prov_errno;
+    }
+    fabric_part_ended(op, status_of(&entry));
+    if (source->efa) {
+        efa_on_failure(source->efa, op, entry.err);
     }
     return true;
 }
@@ -104,7 +112,12 @@ static bool read_batch(struct fabric_source *source, bool thorough) {
     bool ours = false;
     for (ssize_t i = 0; i < count; i++) {
         const struct fabric_part *part = entries[i].op_context;
-        if (part && !(entries[i].flags & FI_REMOTE_WRITE)) {
+        if (!part || (entries[i].flags & FI_REMOTE_WRITE)) {
+            continue;
+        }
+        if (!part->op) {
+            efa_on_swept(source->efa);
+        } else {
             ours = true;
             if (part->op->work.opcode == RR_RECEIVE) {
                 fabric_op_arrived(part->op, &entries[i]);
@@ -121,8 +134,8 @@ static bool read_batch(struct fabric_source *source, bool thorough) {
 void fabric_source_poll(struct fabric_source *source) {
     while (read_batch(source, false)) {
     }
-    if (source->faults) {
-        efa_faults_poll(source);
+    if (source->efa) {
+        efa_poll(source->efa);
     }
 }
 

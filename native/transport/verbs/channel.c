@@ -85,6 +85,9 @@ static bool translate(const struct rdma_cm_event *source, struct verbs_endpoint 
     case RDMA_CM_EVENT_ESTABLISHED:
         verbs_qp_tune(endpoint);
         take_xrc_number(endpoint, event);
+        if (endpoint->domain->soft_iwarp && endpoint->timeout_ms > 0) { /* only a client has one */
+            verbs_nudges_start(endpoint);
+        }
         event->kind = RR_EVENT_CONNECTED;
         return true;
     case RDMA_CM_EVENT_REJECTED:
@@ -122,8 +125,8 @@ static bool serve(struct rdma_cm_event *source, struct rr_event *event) {
                    ? verbs_datagram_serve(owner->endpoint, &copy, event)
                    : translate(&copy, owner->endpoint, event);
     }
-    if (copy.event == RDMA_CM_EVENT_DEVICE_REMOVAL) {
-        return ended(event, -ENODEV);
+    if (copy.event == RDMA_CM_EVENT_DEVICE_REMOVAL || copy.event == RDMA_CM_EVENT_ADDR_CHANGE) {
+        return ended(event, copy.event == RDMA_CM_EVENT_ADDR_CHANGE ? -EADDRNOTAVAIL : -ENODEV);
     }
     if (copy.event != RDMA_CM_EVENT_CONNECT_REQUEST) {
         return false;

@@ -14,6 +14,7 @@ int verbs_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out) 
     if (!cq) {
         return -ENOMEM;
     }
+    rr_list_init(&cq->unheard);
     static _Atomic unsigned opened;
     int vector = (int)(opened++ % (context->num_comp_vectors > 0 ? context->num_comp_vectors : 1));
     errno = 0;
@@ -69,6 +70,7 @@ int verbs_cq_join(struct verbs_cq *cq, struct verbs_endpoint *endpoint) {
 void verbs_cq_leave(struct verbs_endpoint *endpoint) {
     if (endpoint->cq) {
         struct verbs_seat *seat = &endpoint->cq->seats[endpoint->seat_tag >> VERBS_SEAT_SHIFT];
+        rr_list_remove(&endpoint->unheard);
         seat->endpoint = NULL;
         seat->generation = (seat->generation + 1) & VERBS_GENERATION_MASK;
     }
@@ -150,6 +152,9 @@ int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
     struct verbs_cq *cq = (struct verbs_cq *)base;
     int count = 0;
     bool drained = false;
+    if (!rr_list_alone(&cq->unheard)) {
+        (void)verbs_nudge(cq);
+    }
     while (count < max) {
         if (cq->reported == cq->polled) {
             int polled = drained ? 0 : ibv_poll_cq(cq->cq, VERBS_POLL_BATCH, cq->entries);
@@ -170,6 +175,7 @@ int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
         }
         out[count] = (struct rr_completion){.endpoint_id = endpoint->base.id};
         if (receive) {
+            rr_list_remove(&endpoint->unheard);
             report_receive(endpoint, entry, &out[count]);
         }
         if (receive || report_send(endpoint, entry, &out[count])) {
@@ -188,7 +194,10 @@ int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
 int verbs_cq_arm(struct rr_cq *base) {
     struct verbs_cq *cq = (struct verbs_cq *)base;
     /* Should arming fail, short sleeps stand in for it. */
-    return ibv_req_notify_cq(cq->cq, 0) == 0 ? RR_SLEEP_FOREVER : 1;
+    if (ibv_req_notify_cq(cq->cq, 0) != 0) {
+        return 1;
+    }
+    return rr_list_alone(&cq->unheard) ? RR_SLEEP_FOREVER : verbs_nudge(cq);
 }
 
 void verbs_cq_disarm(struct rr_cq *base) {

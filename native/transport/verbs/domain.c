@@ -78,8 +78,8 @@ static bool has_windows(const struct verbs_domain *domain) {
 }
 
 static int attach(struct verbs_domain *domain, const char *name) {
-    domain->context = verbs_device_named(name);
-    if (!domain->context) {
+    if (verbs_devices_hold(name, &domain->context) == 0 &&
+        (verbs_devices_scan() == 0 || verbs_devices_hold(name, &domain->context) == 0)) {
         return -ENODEV;
     }
     struct ibv_device_attr_ex device = {0};
@@ -123,19 +123,24 @@ int verbs_domain_open(const char *device, struct rr_domain **out) {
     return 0;
 }
 
+static uint32_t abilities_of_fork(uint32_t parent) {
+    return (parent & ~RR_FORKS_FOR_KEYS) | RR_CAN_WINDOW | RR_KEYS_BY_REGISTRATION |
+           RR_EARLY_WINDOWS | (parent & RR_READS_BY_WRITING ? RR_CAN_READ : 0);
+}
+
 int verbs_domain_fork(const struct rr_domain *parent, struct rr_domain **out) {
     struct verbs_domain *domain = malloc(sizeof *domain);
     if (!domain) {
         return -ENOMEM;
     }
     *domain = *(const struct verbs_domain *)parent;
-    domain->base.abilities = (parent->abilities & ~RR_FORKS_FOR_KEYS) | RR_CAN_WINDOW |
-                             RR_KEYS_BY_REGISTRATION | RR_EARLY_WINDOWS;
+    domain->base.abilities = abilities_of_fork(parent->abilities);
     int error = allocate_pd(domain);
     if (error) {
         free(domain);
         return error;
     }
+    verbs_device_hold_again(domain->context);
     *out = &domain->base;
     return 0;
 }
@@ -144,6 +149,9 @@ void verbs_domain_close(struct rr_domain *base) {
     struct verbs_domain *domain = (struct verbs_domain *)base;
     if (domain->pd) {
         (void)ibv_dealloc_pd(domain->pd);
+    }
+    if (domain->context) {
+        verbs_device_release(domain->context, false);
     }
     free(domain);
 }
@@ -159,8 +167,8 @@ int verbs_describe(struct rr_survey *survey) {
         struct rr_domain *domain = NULL;
         device->status = verbs_domain_open(device->name, &domain);
         if (domain) {
-            device->abilities =
-                domain->abilities | (domain->abilities & RR_FORKS_FOR_KEYS ? RR_CAN_WINDOW : 0);
+            bool forks = domain->abilities & RR_FORKS_FOR_KEYS;
+            device->abilities = forks ? abilities_of_fork(domain->abilities) : domain->abilities;
             verbs_domain_close(domain);
         }
     }

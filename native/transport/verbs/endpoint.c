@@ -23,6 +23,7 @@ static struct verbs_endpoint *new_endpoint(void) {
         rr_list_init(&endpoint->members);
         rr_list_init(&endpoint->member);
         rr_list_init(&endpoint->lookups);
+        rr_list_init(&endpoint->unheard);
     }
     return endpoint;
 }

@@ -11,13 +11,11 @@ static int take(struct ibv_context *device, struct rr_event *event) {
     if (!error && ibv_get_async_event(device, &source) != 0) {
         error = verbs_errno();
     }
-    if (error == -EAGAIN || error == -EINTR) {
-        return 0;
-    }
-    (void)snprintf(event->device, sizeof event->device, "%s", ibv_get_device_name(device->device));
     if (error) {
         return error;
     }
+    (void)snprintf(event->device, sizeof event->device, "%s", ibv_get_device_name(device->device));
+    event->peer.port = 0;
     event->status = source.event_type;
     switch (source.event_type) {
     case IBV_EVENT_PORT_ACTIVE:
@@ -38,29 +36,21 @@ static int take(struct ibv_context *device, struct rr_event *event) {
 }
 
 int verbs_device_event(struct rr_event *event, int timeout_ms) {
-    int count = 0;
-    event->device[0] = 0;
-    struct ibv_context **devices = verbs_devices_known();
-    struct pollfd sources[RR_MAX_DEVICES];
-    while (devices && count < RR_MAX_DEVICES && devices[count]) {
-        count++;
+    if (verbs_device_lost(event->device)) {
+        return -ENODEV;
     }
+    struct ibv_context *devices[RR_MAX_DEVICES];
+    struct pollfd sources[RR_MAX_DEVICES];
+    int count = verbs_devices_hold(NULL, devices);
     for (int i = 0; i < count; i++) {
         sources[i] = (struct pollfd){.fd = devices[i]->async_fd, .events = POLLIN};
     }
-    int result = 0;
-    /* A device that fails stays ready, so the others are waited for without it. */
-    for (bool again = true; again && result <= 0 && poll(sources, count, timeout_ms) > 0;) {
-        again = false;
-        for (int i = 0; i < count && result <= 0; i++) {
-            int taken = sources[i].revents ? take(devices[i], event) : 0;
-            result = taken ? taken : result;
-            if (taken < 0) {
-                sources[i].fd = -1;
-                again = true;
-            }
-        }
+    (void)poll(sources, count, timeout_ms);
+    int found = 0;
+    for (int i = 0; i < count; i++) {
+        int result = sources[i].revents && !found ? take(devices[i], event) : 0;
+        found |= result > 0;
+        verbs_device_release(devices[i], result == -EIO); /* as it is once the driver has let go */
     }
-
-    return result;
+    return found;
 }

@@ -55,7 +55,11 @@ static uint64_t next_send_id(struct verbs_endpoint *endpoint, const struct rr_wo
 
 static unsigned send_flags(const struct verbs_endpoint *endpoint, const struct rr_work *work,
                            bool last) {
-    return (last ? IBV_SEND_SIGNALED : 0U) | (goes_inline(endpoint, work) ? IBV_SEND_INLINE : 0U);
+    /* Soft-iWARP lends TCP the pages of work that is not signalled, for longer than we keep them.
+     */
+    bool signalled = last || endpoint->domain->soft_iwarp;
+    return (signalled ? IBV_SEND_SIGNALED : 0U) |
+           (goes_inline(endpoint, work) ? IBV_SEND_INLINE : 0U);
 }
 
 /* Starts a request, and returns whether its data must follow. */

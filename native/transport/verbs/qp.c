@@ -55,7 +55,8 @@ static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_conf
                   uint32_t abilities, uint32_t max_inline) {
     struct ibv_qp_init_attr_ex attributes =
         attributes_of(endpoint->domain, endpoint->cq->cq, abilities);
-    attributes.cap.max_send_wr += config->send_depth;
+    attributes.cap.max_send_wr +=
+        config->send_depth + (endpoint->domain->soft_iwarp ? VERBS_NUDGES : 0);
     attributes.cap.max_recv_wr += config->receive_depth;
     if (config->masked & RR_WIDE_WORK) {
         attributes.cap.max_send_sge = abilities & RR_ONE_SEGMENT ? 1 : 2;
@@ -183,6 +184,15 @@ static int create_queues(struct verbs_endpoint *endpoint, const struct rr_endpoi
     return error || endpoint->kind != RR_DATAGRAMS ? error : verbs_datagram_start(endpoint);
 }
 
+/* On RoCE a server takes the client's MTU unchecked. InfiniBand and iWARP find the path's. */
+static uint32_t mtu_of(const struct rdma_cm_id *cm) {
+    struct ibv_port_attr port = {0};
+    bool on_roce = cm->verbs->device->transport_type == IBV_TRANSPORT_IB &&
+                   ibv_query_port(cm->verbs, cm->port_num, &port) == 0 &&
+                   port.link_layer == IBV_LINK_LAYER_ETHERNET;
+    return on_roce ? 128U << port.active_mtu : 0;
+}
+
 int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *config) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
     if (config->receive_queue) {
@@ -190,6 +200,10 @@ int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *con
         rr_list_append(&endpoint->shared->members, &endpoint->member);
     }
     endpoint->domain = (struct verbs_domain *)config->domain;
+    if (endpoint->cm && endpoint->cm->verbs != endpoint->domain->context) {
+        return -ENODEV; /* the device has been reset, and this domain is from before */
+    }
+    base->mtu = endpoint->cm ? mtu_of(endpoint->cm) : 0;
     base->max_transfer = MAX_TRANSFER;
     base->max_window = MAX_WINDOW;
     base->max_segments = endpoint->domain->max_segments;

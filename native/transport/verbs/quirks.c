@@ -53,7 +53,10 @@ void verbs_apply_quirks(struct verbs_domain *domain, uint32_t vendor) {
     uint32_t lacking = 0;
     if (domain->context->device->transport_type == IBV_TRANSPORT_IWARP) {
         lacking = lacking_on_iwarp(vendor) | RR_EARLY_WINDOWS;
-        domain->base.abilities |= RR_BUFFERS_SENDS;
+        domain->soft_iwarp =
+            vendor == SOFT_IWARP || strncmp(domain->context->device->name, "siw", 3) == 0;
+        domain->base.abilities |=
+            RR_BUFFERS_SENDS | (lacking & RR_CAN_READ ? RR_READS_BY_WRITING : 0);
     }
     switch (vendor) {
     case BROADCOM:

@@ -28,6 +28,7 @@
 
 #define VERBS_VERSION(major, minor) ((uint32_t)(major) << 16 | (uint32_t)(minor))
 #define VERBS_MAX_INLINE 220
+#define VERBS_NUDGES 8
 
 struct verbs_domain {
     struct rr_domain base;
@@ -40,6 +41,7 @@ struct verbs_domain {
     uint8_t max_reads_out;
     uint8_t max_reads_in;
     bool soft_roce; /* has quirks: see post.c and windows.c */
+    bool soft_iwarp;
 };
 
 struct verbs_registration {
@@ -67,6 +69,7 @@ struct verbs_cq {
     struct ibv_cq *cq;
     struct verbs_seat *seats;
     uint32_t seat_count;
+    struct rr_list unheard; /* see soft_iwarp.c */
     int polled; /* entries in `entries`, of which those from `reported` on are still to report */
     int reported;
     uint64_t emptyings; /* how often it has been polled until nothing was left */
@@ -122,6 +125,10 @@ struct verbs_endpoint {
     uint32_t sends_posted;
     uint32_t sends_reported;
 
+    struct rr_list unheard;
+    int64_t nudge_at;
+    int nudges;
+
     struct rr_list open_windows;
     struct rr_list free_windows;
 
@@ -161,9 +168,13 @@ static inline uint32_t verbs_min(uint32_t a, uint32_t b) { return a < b ? a : b;
 /* devices.c */
 /* Returns how many there are. The first call opens them all. */
 int verbs_devices_scan(void);
-/* Returns those of the last scan, and then NULL. */
-struct ibv_context **verbs_devices_known(void);
-struct ibv_context *verbs_device_named(const char *name);
+/* Keeps open the known device that has this name, or all for NULL. Returns how many those are. */
+int verbs_devices_hold(const char *name, struct ibv_context **out);
+void verbs_device_hold_again(const struct ibv_context *context);
+/* Also looks whether it is still there. */
+void verbs_device_release(const struct ibv_context *context, bool has_failed);
+/* Names, once, a device that is gone and still held. */
+bool verbs_device_lost(char name[RR_MAX_DEVICE_NAME]);
 
 /* quirks.c */
 uint32_t verbs_library_version(void);
@@ -253,6 +264,11 @@ int verbs_xrc_open_receiver(struct verbs_endpoint *endpoint, uint32_t depth);
 
 /* events.c */
 int verbs_device_event(struct rr_event *event, int timeout_ms);
+
+/* soft_iwarp.c */
+void verbs_nudges_start(struct verbs_endpoint *endpoint);
+/* Sends those that are due, and returns the milliseconds until the next. */
+int verbs_nudge(struct verbs_cq *cq);
 
 /* post.c */
 int verbs_post(struct rr_endpoint *base, const struct rr_work *work, int count);

@@ -17,17 +17,19 @@ import org.jspecify.annotations.Nullable;
  *   <li>{@code fabric://host:port}
  * </ul>
  *
- * <p>{@code ?provider=NAME} after a {@code fabric} or {@code rdma} address names the libfabric provider. Letter case
+ * <p>{@code ?provider=NAME} after a {@code fabric} or {@code rdma} address names the libfabric provider, and {@code &domain=NAME} after that one of its devices. Letter case
  * and surrounding spaces do not matter. An address prints as the string that parses to it.
  */
 public final class Address {
     private static final String FORMS = "rdma://HOST:PORT, shm://NAME, verbs://HOST:PORT or fabric://HOST:PORT";
     private static final String DEFAULT_PROVIDER = "tcp";
     private static final int MAX_PORT = 65_535;
+    private static final int MAX_PROVIDER_AND_DOMAIN = 30;
     private static final int MAX_QUOTED = 100;
     private static final Pattern SCHEME =
             Pattern.compile("(?:([A-Za-z][A-Za-z0-9+.-]*)://)?(.*?)/?(?:\\?(.*))?", Pattern.DOTALL);
-    private static final Pattern PROVIDER = Pattern.compile("provider=([a-z0-9_][a-z0-9_;-]{0,30})");
+    private static final Pattern PROVIDER =
+            Pattern.compile("provider=([a-z0-9_][a-z0-9_;-]*)(?:&domain=([a-z0-9_.-]+))?");
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9._:-]{1,64}");
     private static final Pattern HOST_AND_PORT = Pattern.compile(
             "(?:\\[([0-9A-Fa-f.]*:[0-9A-Fa-f:.]{1,44})(%[\\w.-]{1,15})?]|([\\w.-]{1,253})):([0-9]{1,9})");
@@ -36,12 +38,14 @@ public final class Address {
     private final String host;
     private final int port;
     private final String provider;
+    private final String domain;
 
-    private Address(String scheme, String host, int port, String provider) {
+    private Address(String scheme, String host, int port, String provider, String domain) {
         this.scheme = scheme;
         this.host = host;
         this.port = port;
         this.provider = provider;
+        this.domain = domain;
     }
 
     /**
@@ -63,31 +67,37 @@ public final class Address {
         }
         return switch (scheme) {
             case "shm" -> named(text, scheme, parts.group(2));
-            case "verbs" -> hostAndPort(text, scheme, parts.group(2), "");
-            case "fabric", "rdma" -> hostAndPort(text, scheme, parts.group(2), providerOf(text, query));
+            case "verbs" -> hostAndPort(text, scheme, parts.group(2), "", "");
+            case "fabric", "rdma" -> withProvider(text, scheme, parts.group(2), query);
             default -> throw invalid(text, "there is no such transport; write " + FORMS);
         };
     }
 
-    private static String providerOf(String text, @Nullable String query) {
+    private static Address withProvider(String text, String scheme, String authority, @Nullable String query) {
         if (query == null) {
-            return DEFAULT_PROVIDER;
+            return hostAndPort(text, scheme, authority, DEFAULT_PROVIDER, "");
         }
         Matcher parts = PROVIDER.matcher(query.toLowerCase(Locale.ROOT).replace("%3b", ";"));
         if (!parts.matches()) {
-            throw invalid(text, "the only option is ?provider=NAME, such as efa or tcp;ofi_rxm");
+            throw invalid(
+                    text, "the only option is ?provider=NAME, such as efa or tcp;ofi_rxm, and &domain=NAME after it");
         }
-        return parts.group(1);
+        String domain = Objects.requireNonNullElse(parts.group(2), "");
+        if (parts.group(1).length() + domain.length() > MAX_PROVIDER_AND_DOMAIN) {
+            throw invalid(
+                    text, "a provider and a domain have at most " + MAX_PROVIDER_AND_DOMAIN + " characters together");
+        }
+        return hostAndPort(text, scheme, authority, parts.group(1), domain);
     }
 
     private static Address named(String text, String scheme, String name) {
         if (!NAME.matcher(name).matches()) {
             throw invalid(text, "a shm name is 1 to 64 letters, digits, dots, colons, hyphens or underscores");
         }
-        return new Address(scheme, name.toLowerCase(Locale.ROOT), 0, "");
+        return new Address(scheme, name.toLowerCase(Locale.ROOT), 0, "", "");
     }
 
-    private static Address hostAndPort(String text, String scheme, String authority, String provider) {
+    private static Address hostAndPort(String text, String scheme, String authority, String provider, String domain) {
         Matcher parts = HOST_AND_PORT.matcher(authority);
         if (!parts.matches()) {
             throw invalid(text, "write " + scheme + "://HOST:PORT, with an IPv6 host in brackets");
@@ -99,7 +109,7 @@ public final class Address {
         String host = parts.group(1) != null ? parts.group(1) : parts.group(3);
         // An interface's name is the one part whose case counts.
         String zone = parts.group(2) != null ? parts.group(2) : "";
-        return new Address(scheme, host.toLowerCase(Locale.ROOT) + zone, port, provider);
+        return new Address(scheme, host.toLowerCase(Locale.ROOT) + zone, port, provider, domain);
     }
 
     private static InvalidArgumentException invalid(String text, String remedy) {
@@ -128,18 +138,24 @@ public final class Address {
         return provider;
     }
 
+    /** Returns the libfabric domain, which is a device of this host's; empty unless one was named. */
+    public String domain() {
+        return domain;
+    }
+
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof Address that
                 && scheme.equals(that.scheme)
                 && host.equals(that.host)
                 && port == that.port
-                && provider.equals(that.provider);
+                && provider.equals(that.provider)
+                && domain.equals(that.domain);
     }
 
     @Override
     public int hashCode() {
-        return Objects.hash(scheme, host, port, provider);
+        return Objects.hash(scheme, host, port, provider, domain);
     }
 
     @Override
@@ -147,7 +163,8 @@ public final class Address {
         if (scheme.equals("shm")) {
             return scheme + "://" + host;
         }
-        String query = provider.isEmpty() || provider.equals(DEFAULT_PROVIDER) ? "" : "?provider=" + provider;
+        boolean plain = domain.isEmpty() && (provider.isEmpty() || provider.equals(DEFAULT_PROVIDER));
+        String query = plain ? "" : "?provider=" + provider + (domain.isEmpty() ? "" : "&domain=" + domain);
         return scheme + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port + query;
     }
 }

@@ -19,6 +19,11 @@ record Checkup(String status, Map<String, Object> details) {
         Map<String, Object> details = new LinkedHashMap<>();
         details.put("connections", connections);
         details.put("pollerLagMillis", now.pollerLag().toMillis());
+        if (!now.outages().isEmpty()) {
+            details.put("reason", "A device was removed or reset, and is not back yet.");
+            details.put("outages", now.outages());
+            return new Checkup("DOWN", details);
+        }
         if (now.pollerLag().compareTo(maxLag) <= 0) {
             return new Checkup("UP", details);
         }

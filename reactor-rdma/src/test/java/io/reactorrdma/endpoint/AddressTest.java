@@ -21,6 +21,7 @@ class AddressTest {
         "[::1]:7471, rdma://[::1]:7471",
         "RDMA://10.0.0.1:0?Provider=EFA, rdma://10.0.0.1:0?provider=efa",
         "fabric://host:1?provider=tcp, fabric://host:1",
+        "fabric://host:1?provider=efa&Domain=EFA_0, fabric://host:1?provider=efa&domain=efa_0",
         "fabric://host:1/?provider=tcp%3Bofi_rxm, fabric://host:1?provider=tcp;ofi_rxm",
         "verbs://[FE80::1%enP1s0]:65535, verbs://[fe80::1%enP1s0]:65535"
     })
@@ -47,6 +48,8 @@ class AddressTest {
         "fabric://host:1?provider=, provider=NAME",
         "fabric://host:1?provider=^tcp, provider=NAME",
         "fabric://host:1?providers=tcp, provider=NAME",
+        "fabric://host:1?domain=efa_0, &domain=NAME after it",
+        "fabric://host:1?provider=efa&domain=a-name-that-is-longer-than-any, at most 30",
         "verbs://host:1?provider=tcp, only fabric and rdma",
         "verbs://host:-1, HOST:PORT",
         "verbs://host:65536, 0 to 65535"

@@ -1,10 +1,13 @@
 package io.reactorrdma.it.cards;
 
+import static io.reactorrdma.it.support.Checks.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.reactorrdma.it.support.Cards;
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Exchange;
+import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -65,6 +68,20 @@ class CardsTest {
                         "Our poller performs the reads and writes",
                         "copies a region that it cannot register",
                         "ulimit -l");
+    }
+
+    @Test
+    void unequalMtusAreNamed() {
+        Needs.machineWith("Soft-RoCE", Files.exists(Path.of("/sys/class/infiniband/rxe0")));
+        List<String> prefix = new ArrayList<>(List.of("env", "CARD_SMALL_MTU=1"));
+        prefix.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), "connectx-44"));
+        try (Rig rig = new Rig(Setup.ONE_POLLER);
+                Log.Copy log = Log.copy();
+                Exchange.Server server = Exchange.serve(prefix, Where.freeAddress())) {
+            rig.keep(await(rig.client().connect(server.address())));
+            assertThat(log.complaints()).contains("The RoCE MTU is 4096 here and 1024 there");
+            assertThat(server.process().nextLine()).contains("1024 here and 4096 there");
+        }
     }
 
     @Test

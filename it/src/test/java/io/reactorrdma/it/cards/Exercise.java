@@ -13,7 +13,7 @@ import io.reactorrdma.endpoint.Completion;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.endpoint.Window;
-import io.reactorrdma.error.AccessException;
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 import reactor.core.publisher.Flux;
 
 /** What each card has been seen to get wrong, in one short program. It prints the operations that were native. */
-final class Exercise {
+public final class Exercise {
     private static final byte[] NONE = {};
 
     private final Rig rig;
@@ -97,6 +97,9 @@ final class Exercise {
                 .write(window.address(), window.key(), data.slice(0, 0))
                 .read(window.address(), window.key(), data.slice(0, 0))
                 .execute());
+        Region back = rig.region(rig.clientSide, 16);
+        await(client.read(window.address(), window.key(), back));
+        Checks.assertSame(bytesOf(back), bytesOf(data));
         if (client.maxInlineBytes() > 0 && client.maxSegments() > 1) {
             CompletableFuture<Completion> received = ends.get(0).receive(inbox).toFuture();
             await(client.batch()
@@ -106,7 +109,8 @@ final class Exercise {
             assertThat(await(received).length()).isEqualTo(7);
         }
 
-        System.out.println(failure(AccessException.class, connect().get(1).write(window.address(), window.key(), data))
+        // A read, because on iWARP a write completes before the peer has seen it.
+        System.out.println(failure(RdmaException.class, connect().get(1).read(window.address(), window.key(), back))
                 .getMessage());
     }
 }

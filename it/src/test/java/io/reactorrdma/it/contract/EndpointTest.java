@@ -6,6 +6,7 @@ import static io.reactorrdma.it.support.Checks.failure;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.RdmaServer;
@@ -115,6 +116,7 @@ class EndpointTest extends Contract {
 
     @Test
     void sendsOfAnyLengthWaitForReceivesThatComeLate() {
+        assumeFalse(Where.isIwarp(), "a send that finds no receive ends the endpoint, as the next test shows");
         Ends ends = connected();
         int[] lengths = {0, 1, 112, 113, 220, 221, 5000, 700_000};
         Mono<Void> sends = Flux.range(0, lengths.length)
@@ -130,7 +132,17 @@ class EndpointTest extends Contract {
     }
 
     @Test
+    void onIwarpASendThatFindsNoReceiveEndsBothEndpoints() {
+        assumeTrue(Where.isIwarp(), "elsewhere it waits");
+        Ends ends = connected();
+        await(ends.client.send(rig.region(rig.clientSide, 8)).onErrorComplete());
+        await(Mono.when(ends.client.onDispose(), ends.server.onDispose()));
+        failure(InvalidStateException.class, ends.server.receive(rig.region(rig.serverSide, 8)));
+    }
+
+    @Test
     void moreSendsThanTheQueueHoldsAllArriveOnce() {
+        assumeFalse(Where.isIwarp(), "its sends run ahead of its receives");
         Ends ends = connected();
         int count = 400;
         Region source = rig.region(rig.clientSide, pattern(1, 8 * count));
@@ -240,11 +252,16 @@ class EndpointTest extends Contract {
 
         long key = window.key() + (how == Trespass.WITH_A_KEY_NEVER_GIVEN ? 1 : 0);
 
-        // On libfabric a refusal may come as a disconnect.
-        boolean fabric = Where.transport() == Transport.FABRIC;
-        assertThat(failure(RdmaException.class, writer.write(address, key, data)))
-                .isInstanceOfAny(
-                        AccessException.class, fabric ? ConnectionClosedException.class : AccessException.class);
+        if (Where.isIwarp()) {
+            // The write completes when it has been sent, and the refusal is the end of the endpoint.
+            await(writer.write(address, key, data).onErrorComplete().then(writer.onDispose()));
+        } else {
+            // On libfabric a refusal may come as a disconnect.
+            boolean fabric = Where.transport() == Transport.FABRIC;
+            assertThat(failure(RdmaException.class, writer.write(address, key, data)))
+                    .isInstanceOfAny(
+                            AccessException.class, fabric ? ConnectionClosedException.class : AccessException.class);
+        }
         assertThat(bytesOf(memory)).isEqualTo(new byte[64]);
         failure(InvalidStateException.class, writer.send(data));
         failure(InvalidStateException.class, writer.receive(data));

@@ -1,10 +1,15 @@
 package io.reactorrdma.it.efa;
 
+import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.bytesOf;
 import static io.reactorrdma.it.support.Checks.failure;
+import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Hosts;
@@ -12,14 +17,18 @@ import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Region;
 import io.reactorrdma.samples.Main;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /** What is particular to libfabric's {@code efa} provider, over the device of {@code it/c/efa_device.c}. */
 class EfaTest {
@@ -64,13 +73,43 @@ class EfaTest {
         assertThat(info).contains("fabric: not usable", "Install libfabric 2.5 or later");
     }
 
+    @Test
+    void aDomainChoosesTheDevice() {
+        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+            Listener listener = rig.keep(await(rig.server().bind(Where.freeAddress() + "&domain=efa_0")));
+            assertThat(rig.connect(listener).remoteAddress().domain()).isEqualTo("efa_0");
+            assertThat(failure(UnsupportedException.class, rig.server().bind(Where.freeAddress() + "&domain=efa")))
+                    .hasMessageContaining("with a domain \"efa\"");
+        }
+    }
+
+    @Test
+    void writesToDifferentBytesAreInFlightTogetherAndThoseToTheSameKeepTheirOrder() throws IOException {
+        try (Rig rig = new Rig(Setup.TWO_POLLERS)) {
+            Rig.Shared shared = rig.share(rig.pair(), 16 * 100);
+            Region source = rig.region(rig.clientSide, pattern(1, 200 * 16 * 100));
+            // Each round starts half a write into the one before.
+            byte[] expected = new byte[16 * 100];
+            List<Mono<Void>> writes = new ArrayList<>();
+            for (int i = 0; i < 200 * 15; i++) {
+                int offset = i % 15 * 100 + i / 15 % 2 * 50;
+                source.slice(i * 100L, 100).asByteBuffer().get(expected, offset, 100);
+                writes.add(shared.remote().write(offset, source.slice(i * 100L, 100)));
+            }
+            await(Mono.when(writes));
+            Checks.assertSame(bytesOf(shared.region()), expected);
+            assertThat(Integer.parseInt(Files.readString(Path.of(System.getenv("EFA_WRITES")))))
+                    .isGreaterThan(1);
+        }
+    }
+
     /** Which registration fails, the provider's or ours, depends on the limit. */
     @ParameterizedTest
-    @ValueSource(ints = {8_000_000, 9_000_000, 10_000_000, 11_000_000, 12_000_000, 13_000_000, 14_000_000})
+    @ValueSource(ints = {50_000, 3_000_000, 6_000_000, 12_000_000})
     void runningOutOfLockedMemoryFailsAConnectAndNotTheProcess(int limit) {
         try (Child child = start(EfaTest.class, List.of("env", "EFA_MEMLOCK=" + limit))) {
             String line = child.nextLine();
-            while (!line.contains("raise ulimit -l")) { // in the client's error or in the server's log
+            while (!line.contains("ulimit -l")) { // in the client's error or in the server's log
                 line = child.nextLine();
             }
             child.type("");

@@ -15,7 +15,7 @@ import java.nio.file.Path;
 /** An echo server on two pollers. It prints its address, and for each line of input the memory that it uses. */
 public final class Crowd {
     /** With these, the heap adds nothing to the resident size as it fills, and what lives in it is counted apart. */
-    static final String[] OPTIONS = {"-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:MarkSweepDeadRatio=0"};
+    public static final String[] OPTIONS = {"-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:MarkSweepDeadRatio=0"};
 
     private Crowd() {}
 

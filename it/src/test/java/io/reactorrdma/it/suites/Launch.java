@@ -81,9 +81,17 @@ final class Launch {
         Optional<String> card = Card.address();
         inGuest = card.isEmpty();
         if (inGuest) {
-            Needs.guest();
+            Needs.guest("rxe");
         }
         return card.orElse(GUEST_HOST);
+    }
+
+    /** Moves the tests into the guest with Soft-iWARP, and returns the address of that. */
+    String softIwarp() {
+        inGuest = true;
+        Needs.guest("siw");
+        machine("GUEST_DEVICE", "siw");
+        return GUEST_HOST;
     }
 
     /** Takes options for the JVM, which win over the suite's own. */

@@ -2,6 +2,7 @@ package io.reactorrdma.it.suites;
 
 import static java.util.stream.Collectors.joining;
 
+import io.reactorrdma.it.support.Needs;
 import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.Launcher;
 import java.io.IOException;
@@ -53,6 +54,12 @@ public final class Runner extends Launcher implements Callable<Integer> {
         if (list) {
             jobs.forEach(Runner::describe);
             return 0;
+        }
+        if (parts == null && patterns == null && !Needs.canHaveNewer("libfabric")) {
+            System.out.println("Leaving out " + Suites.EFA_SLICE + ", which needs micromamba or NEWER_LIBFABRIC.");
+            jobs = jobs.stream()
+                    .filter(job -> !job.suite().name.equals(Suites.EFA_SLICE))
+                    .toList();
         }
         long chosenSeed = seed != null ? seed : parts != null ? newSeed() : 1;
         System.out.printf(

@@ -76,6 +76,11 @@ final class Suite {
                 .with(launch -> launch.option("-D" + Where.ADDRESS + "=" + address.formatted(launch.device())));
     }
 
+    Suite onSoftIwarp() {
+        return needingDevice()
+                .with(launch -> launch.option("-D" + Where.ADDRESS + "=verbs://" + launch.softIwarp() + ":0"));
+    }
+
     Suite needingDevice() {
         needsDevice = true;
         return this;

@@ -23,6 +23,9 @@ import java.util.stream.Stream;
 
 /** Every suite. One that names no provider or device runs on shm, and one that names no setups runs all four. */
 final class Suites {
+    /** The one suite of the gate that needs more than Debian has. */
+    static final String EFA_SLICE = "efa-slice";
+
     private static final String[] CORE = {"contract", "transport", "scenarios"};
     private static final String TCP = "tcp";
     private static final String RXM = "tcp;ofi_rxm";
@@ -54,24 +57,30 @@ final class Suites {
                         .tests("faults")
                         .light()
                         .setups(TWO_POLLERS),
-                new Suite("verbs", GATE, 90)
+                new Suite("verbs", GATE, 200)
                         .onDevice(VERBS)
                         .tests(
                                 "contract",
                                 "scenarios.QueuePairTest",
                                 "scenarios.DatagramTest",
-                                "transport.TwoProcessTest")
-                        .setups(TWO_POLLERS),
-                new Suite("cards", GATE, 120)
-                        .onDevice(VERBS)
-                        .tests("cards")
-                        .with(launch -> launch.option("-D" + Cards.SHIM + "=" + Cards.compile(launch.folder))),
+                                "transport.TwoProcessTest",
+                                "cards")
+                        .setups(TWO_POLLERS)
+                        .with(Suites::compileShim),
+                new Suite("iwarp", GATE, 100)
+                        .onSoftIwarp()
+                        .tests("iwarp", "contract.ModelTest", "contract.OneSidedTest")
+                        .setups(TWO_POLLERS)
+                        .with(Suites::compileShim),
                 sanitized("sanitized-shm", GATE, 40)
                         .tests("suites.ShmFuzzTest")
                         .setups(MASKED)
                         .options("-Xcheck:jni"),
                 strict("strict", GATE, 20)
                         .tests("contract", "fuzz.NotesFuzzTest")
+                        .setups(TWO_POLLERS),
+                efa(EFA_SLICE, GATE, 10)
+                        .tests("contract.MessagesTest", "contract.ModelTest", "contract.OneSidedTest")
                         .setups(TWO_POLLERS),
                 hounded("blockhound-shm", GATE, 10).tests("contract").setups(ONE_POLLER),
                 rsocket("rsocket-shm", GATE, 5).except("rsocket.RSocketsOwnTest"),
@@ -101,8 +110,13 @@ final class Suites {
                         .tests("faults", "hosts.OneAddressTest")
                         .light(),
                 newerLibfabric("tcp-rxm-newer", 30).onProvider(RXM).setups(ONE_POLLER, MASKED),
-                efa("efa", 60).tests("efa", "transport.TwoProcessTest").setups(TWO_POLLERS, MASKED),
-                efa("efa-emulating", 30).setups(ONE_POLLER).with(launch -> launch.environment("EFA_EMULATES=1")),
+                efa("efa", HOST, 80)
+                        .tests("contract", "efa", "transport.TwoProcessTest")
+                        .setups(TWO_POLLERS, MASKED),
+                efa("efa-emulating", HOST, 30)
+                        .tests("contract")
+                        .setups(ONE_POLLER)
+                        .with(launch -> launch.environment("EFA_EMULATES=1")),
                 strict("strict-setups", HOST, 40).tests(CORE).setups(ONE_POLLER, MASKED, NO_WINDOWS),
                 new Suite("newest-reactor", HOST, 30)
                         .tests(CORE)
@@ -131,11 +145,16 @@ final class Suites {
                         .tests(CORE)
                         .except("scenarios.QueuePairTest", "scenarios.DatagramTest", "transport.TwoProcessTest")
                         .setups(ONE_POLLER, MASKED, NO_WINDOWS),
+                new Suite("iwarp-contract", DEVICE, 150)
+                        .onSoftIwarp()
+                        .tests("contract", "transport.TwoProcessTest")
+                        .setups(TWO_POLLERS),
                 new Suite("verbs-interop", DEVICE, 120).onDevice(VERBS).tests("hosts.InteropTest"),
                 new Suite("verbs-faults", DEVICE, 380).onDevice(VERBS).tests("faults"),
                 new Suite("verbs-programs", DEVICE, 220)
                         .onDevice(VERBS)
                         .tests("tools.ToolsTest", "hosts.OneCardTest", "hosts.PortTest"),
+                new Suite("verbs-reset", DEVICE, 40).onDevice(VERBS).tests("hosts.DeviceResetTest"),
                 Sanitized.of(new Suite("verbs-newer-sanitized", DEVICE, 220))
                         .onDevice(VERBS)
                         .tests(CORE)
@@ -154,7 +173,7 @@ final class Suites {
                 rsocket("rsocket-verbs", DEVICE, 50).onDevice(VERBS),
                 new Suite("power-cuts", DEVICE, 60)
                         .needingDevice()
-                        .with(launch -> Needs.guest())
+                        .with(launch -> Needs.guest("rxe"))
                         .tests("durable.PowerCutTest"));
     }
 
@@ -177,7 +196,7 @@ final class Suites {
                         .tests("tools.ToolsTest", "tools.SamplesTest", "durable.KillTest"),
                 new Suite("hosts", TOOLS, 160)
                         .tests("hosts", "durable.FullDiskTest", "durable.KillTest")
-                        .except("hosts.InteropTest", "hosts.OneCardTest", "hosts.PortTest"),
+                        .except("hosts.DeviceResetTest", "hosts.InteropTest", "hosts.OneCardTest", "hosts.PortTest"),
                 new Suite("consumer", TOOLS, 50).tests("packaging.ConsumerTest"),
                 boot("boot4", TOOLS, "it/spring/boot4", Build.NEWEST_BOOT));
     }
@@ -195,10 +214,9 @@ final class Suites {
                         "LD_PRELOAD=" + Needs.compiled(launch.folder, "strict_provider", "-shared", "-fPIC")));
     }
 
-    private static Suite efa(String name, int seconds) {
-        return new Suite(name, HOST, seconds)
+    private static Suite efa(String name, Part part, int seconds) {
+        return new Suite(name, part, seconds)
                 .onProvider("efa")
-                .tests("contract")
                 .with(launch -> launch.environment(Needs.newer("libfabric")))
                 .with(launch -> Efa.environment(launch.folder).forEach(launch::environment));
     }
@@ -231,6 +249,10 @@ final class Suites {
 
     private static Suite boot(String name, Part part, String module, String version) {
         return new Suite(name, part, 15).module(module).options("-Dit.boot=" + version);
+    }
+
+    private static void compileShim(Launch launch) {
+        launch.option("-D" + Cards.SHIM + "=" + Cards.compile(launch.folder));
     }
 
     private static void onlyHeavy(Launch launch) {

@@ -41,8 +41,8 @@ class SuitesTest {
     }
 
     @Test
-    void aQuickRunIsTheGateWithoutItsOneGuest() {
-        assertThat(names()).filteredOn(name -> !names("--quick").contains(name)).containsExactly("verbs");
+    void aQuickRunIsTheGateWithoutItsGuests() {
+        assertThat(names()).filteredOn(name -> !names("--quick").contains(name)).containsExactly("verbs", "iwarp");
     }
 
     @Test

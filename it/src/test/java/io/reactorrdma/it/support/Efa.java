@@ -22,6 +22,7 @@ public final class Efa {
                 "LD_PRELOAD=" + Needs.compiled(folder, "efa_device", "-shared", "-fPIC"),
                 "SYSFS_PATH=" + sysfs,
                 "EFA_DEVICE=" + folder.resolve("device"),
+                "EFA_WRITES=" + folder.resolve("writes"),
                 "FI_PROVIDER=efa");
     }
 }

@@ -32,9 +32,11 @@ public final class Needs {
         assumeTrue(present, LACKING + what);
     }
 
-    /** Makes the guest's image, unless it is cached. */
-    public static synchronized void guest() {
-        prepare("a run in the guest", ROOT.resolve("it/guest/image").toString());
+    /** Makes the image of the guest that has this device, rxe or siw, unless it is cached. */
+    public static void guest(String device) {
+        synchronized (device.intern()) {
+            prepare("a run in the guest", ROOT.resolve("it/guest/image").toString(), device);
+        }
     }
 
     /** Runs a command that prepares something, and returns its last line. */
@@ -52,6 +54,12 @@ public final class Needs {
                         "a run on a newer " + library,
                         ROOT.resolve("it/conda-package").toString(),
                         library);
+    }
+
+    public static boolean canHaveNewer(String library) {
+        ProcessBuilder install =
+                new ProcessBuilder(ROOT.resolve("it/conda-package").toString(), library);
+        return new Child(install).outcome(Duration.ofMinutes(5)).status() == 0;
     }
 
     /** Returns the home of Java 17 or 25. */

@@ -60,7 +60,7 @@ public final class RawPeer implements AutoCloseable {
 
     public static byte[] hello(boolean secret) {
         int abilities = Abilities.WRITE | Abilities.WINDOW;
-        return new Hello(abilities, RECEIVES, SHIFT, 4160, 1000, 4, 7, secret).encode();
+        return new Hello(abilities, RECEIVES, SHIFT, 4160, 1000, 4, 0, 7, secret).encode();
     }
 
     /** Returns a frame with a body of zeros, positioned at that body. */

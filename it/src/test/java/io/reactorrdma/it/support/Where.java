@@ -25,6 +25,13 @@ public final class Where {
         return transport() == Transport.FABRIC && !provider().equals("tcp;ofi_rxm");
     }
 
+    /** Returns whether the device is iWARP, on which a send cannot wait for a receive and a write completes early. */
+    public static boolean isIwarp() {
+        return transport() == Transport.VERBS
+                && Rdma.info().transport(Transport.VERBS).devices().stream()
+                        .anyMatch(device -> "iWARP".equals(device.details().get("kind")));
+    }
+
     /** Returns whether this is 1.17, whose tcp provider was later replaced by another. */
     public static boolean hasOldLibfabric() {
         return Rdma.info()

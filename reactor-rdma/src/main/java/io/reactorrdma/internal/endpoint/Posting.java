@@ -44,6 +44,7 @@ final class Posting<T> extends Call<T> {
     private final List<RegionSlice> pinned = new ArrayList<>(1);
     private List<Long> words = List.of();
     private @Nullable Completion received;
+    private @Nullable ReadSinks sinks;
     private int posted;
     private int completed;
     private long source;
@@ -103,6 +104,7 @@ final class Posting<T> extends Call<T> {
             for (Request request : requests) {
                 request.check(link, poster.takesDatagrams());
                 request.slices().forEach(slice -> pin(request, slice));
+                checkOneKindOfMemory(request);
             }
         } catch (RdmaException e) {
             release();
@@ -129,6 +131,21 @@ final class Posting<T> extends Call<T> {
         pinned.add(local);
     }
 
+    /** EFA's provider chooses how to copy all slices by the first. */
+    private void checkOneKindOfMemory(Request request) {
+        List<Slice> slices = request.slices();
+        for (int i = 1; i < slices.size() && link.transport() == Transport.FABRIC; i++) {
+            if (isOnGpu(slices.get(i)) != isOnGpu(slices.get(0))) {
+                throw new UnsupportedException(
+                        "On libfabric, one request cannot have both a GPU's slices and the host's. Post it in parts.");
+            }
+        }
+    }
+
+    private static boolean isOnGpu(Slice slice) {
+        return ((RegionSlice) slice).memory().isOnGpu();
+    }
+
     /** mlx5 delivers a short message in its completion, from which a CPU copies it. */
     private void checkGpuReceives() {
         if (link.transport() == Transport.VERBS && !"0".equals(System.getenv("MLX5_SCATTER_TO_CQE"))) {
@@ -139,6 +156,9 @@ final class Posting<T> extends Call<T> {
 
     @Override
     protected void release() {
+        if (sinks != null) {
+            sinks.close();
+        }
         pinned.forEach(this::giveBack);
     }
 
@@ -146,6 +166,7 @@ final class Posting<T> extends Call<T> {
     protected void start() {
         checkState(link, receives());
         pinned.forEach(this::borrow);
+        sinks = ReadSinks.of(link, requests);
         Backlog receives = link.backlogs().receives();
         if (!receives()) {
             link.backlogs().ordered().admit(this);
@@ -199,7 +220,7 @@ final class Posting<T> extends Call<T> {
             }
             post(request, queues);
         }
-        return true;
+        return sinks == null || (completed == requests.size() && sinks.close());
     }
 
     private boolean hasRoom(Queues queues) {
@@ -209,9 +230,14 @@ final class Posting<T> extends Call<T> {
     }
 
     private boolean isRegistered() {
+        if (sinks != null && !sinks.open()) {
+            return false;
+        }
         for (Request request : requests) {
             for (Slice slice : request.slices()) {
-                if (!request.has(Request.INLINE) && registrationOf(request, (RegionSlice) slice) == 0) {
+                if (!request.has(Request.INLINE)
+                        && !fillsSink(request)
+                        && registrationOf(request, (RegionSlice) slice) == 0) {
                     return false;
                 }
             }
@@ -219,7 +245,14 @@ final class Posting<T> extends Call<T> {
         return true;
     }
 
+    private boolean fillsSink(Request request) {
+        return sinks != null && request.verb() == Verb.READ;
+    }
+
     private long registrationOf(Request request, RegionSlice slice) {
+        if (fillsSink(request)) {
+            return requireNonNull(sinks).registrationOf(slice);
+        }
         return request.has(Request.INLINE) ? 0 : link.queues().registration(slice.memory());
     }
 

@@ -19,8 +19,10 @@ public final class Abilities {
     public static final int READ_AFTER_WRITE = 1 << 9;
     public static final int WRITE_AFTER_READ = 1 << 10;
     public static final int SEND_AFTER_WRITE = 1 << 11;
-    public static final int ORDERS = 0xff << 8;
+    public static final int OVERLAPS_WRITES = 1 << 12;
+    public static final int ORDERS = 0x1f << 8;
 
+    public static final int READS_BY_WRITING = 1 << 15;
     public static final int ATOMICS_BY_CPU = 1 << 16;
     public static final int NEEDS_FD = 1 << 17;
     public static final int PINS_MEMORY = 1 << 18;

@@ -16,6 +16,7 @@ public final class CompletionRecords {
     public static final int REFUSED = 1 << 5;
 
     private static final int DEVICE_STATUS = 1 << 6;
+    private static final int PROVIDER_ERROR = 1 << 7;
 
     /** In the order of enum ibv_wc_status. */
     private static final List<String> STATUSES =
@@ -71,7 +72,7 @@ public final class CompletionRecords {
     /** Returns a device's own account of a failure, after a space; or nothing. */
     public String deviceStatus() {
         if ((flags() & DEVICE_STATUS) == 0) {
-            return "";
+            return (flags() & PROVIDER_ERROR) == 0 ? "" : " The provider's own code for it is " + immediate() + ".";
         }
         String name = length() < STATUSES.size() ? "IBV_WC_" + STATUSES.get(length()) : "status " + length();
         return " The device said " + name + ", with vendor code 0x" + Integer.toHexString(immediate()) + ".";

@@ -37,12 +37,12 @@ public final class DeviceEvents {
         return Flux.<DeviceEvent>create(sink -> add(sink, device)).onBackpressureBuffer(MAX_HELD);
     }
 
-    /** Logs a device's events. Reading them is also what makes some drivers fail the work of a broken queue pair. */
-    public static Disposable log(String device) {
-        return of(device)
-                .subscribe(
-                        DeviceEvents::log,
-                        error -> LOG.warn("{} is gone or has failed. {}", device, error.getMessage()));
+    /**
+     * Logs a device's events until it is gone. Reading them is also what makes some drivers fail the work of a broken
+     * queue pair.
+     */
+    public static Disposable log(String device, Runnable onGone) {
+        return of(device).subscribe(DeviceEvents::log, error -> onGone.run());
     }
 
     private static void log(DeviceEvent event) {
@@ -87,12 +87,11 @@ public final class DeviceEvents {
         }
     }
 
-    /** An error that names no device is everybody's. */
     private static void dispatch(Event event, int result) {
         String source = event.device();
         SINKS.forEach((sink, device) -> {
             try {
-                if (source.isEmpty() || source.equals(device)) {
+                if (source.equals(device)) {
                     Errno.check(result, "read the events of " + device);
                     sink.next(describe(event));
                 }

@@ -27,6 +27,7 @@ public final class Errno {
     public static final int ECONNRESET = -104;
     public static final int ETIMEDOUT = -110;
     public static final int ECONNREFUSED = -111;
+    public static final int EINPROGRESS = -115;
     public static final int ECANCELED = -125;
 
     public static final String MEMLOCK_REMEDY =

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 6;
+    static final int ABI = 7;
 
     private Natives() {}
 
@@ -68,6 +68,8 @@ public final class Natives {
     public static native long pollerOpenChannel(long poller, long transport);
 
     public static native long pollerOpenCq(long poller, long domain, int depth);
+
+    public static native void pollerCloseCq(long poller, long cq);
 
     public static native void pollerPost(long poller, int count);
 

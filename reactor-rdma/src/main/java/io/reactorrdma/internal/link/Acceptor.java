@@ -1,15 +1,18 @@
 package io.reactorrdma.internal.link;
 
 import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Event;
 import io.reactorrdma.internal.jni.Natives;
+import io.reactorrdma.internal.jni.Transports;
 import io.reactorrdma.internal.poller.Handler;
 import io.reactorrdma.internal.poller.LogThrottle;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import reactor.util.Logger;
 import reactor.util.Loggers;
 
@@ -24,8 +27,10 @@ public final class Acceptor implements Handler {
     private final Consumer<Acceptor> onClosed;
     private final LogThrottle warnings = new LogThrottle();
     private final long id;
-    private final long listener;
     private final Address address;
+    private final NetworkPath path;
+    private long listener;
+    private Outages.@Nullable Outage outage;
     private boolean closed;
 
     /** A peer that wants to connect. Whoever gets it must adopt it. */
@@ -71,6 +76,7 @@ public final class Acceptor implements Handler {
             Consumer<Acceptor> onClosed) {
         this.stations = stations;
         this.home = home;
+        this.path = path;
         this.route = route;
         this.onRequest = onRequest;
         this.onClosed = onClosed;
@@ -96,13 +102,41 @@ public final class Acceptor implements Handler {
     @Override
     public void onEvent(Event event) {
         if (event.kind() != Event.Kind.REQUEST) {
-            LOG.error("The listener on {} has stopped: {}", address, Errno.describe(event.status()));
-            close();
+            onStopped(Errno.describe(event.status()));
             return;
         }
         Request request = new Request(stations.get(), route, event);
         if (!request.station.poller().execute(() -> hand(request))) {
             Natives.endpointClose(event.endpoint());
+        }
+    }
+
+    private void onStopped(String cause) {
+        if (route.transport() != Transport.VERBS) {
+            LOG.error("The listener on {} has stopped: {}", address, cause);
+            close();
+        } else if (listener > 0) {
+            closeNative();
+            // Asking for the transport has it look for devices.
+            outage = home.outages()
+                    .begin(
+                            "The listener on " + address,
+                            cause,
+                            home,
+                            () -> Transports.table(Transport.VERBS),
+                            this::listenAgain);
+        }
+    }
+
+    private boolean listenAgain() {
+        listener = route.onPort(address.port()).listen(home.channel(route), id, path);
+        return listener > 0;
+    }
+
+    private void closeNative() {
+        if (listener > 0) {
+            Natives.listenerClose(listener);
+            listener = 0;
         }
     }
 
@@ -124,7 +158,10 @@ public final class Acceptor implements Handler {
     void close() {
         if (!closed) {
             closed = true;
-            Natives.listenerClose(listener);
+            closeNative();
+            if (outage != null) {
+                outage.end();
+            }
             home.poller().handlers().remove(id);
             onClosed.accept(this);
         }

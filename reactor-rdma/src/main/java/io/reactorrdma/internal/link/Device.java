@@ -8,11 +8,13 @@ import io.reactorrdma.internal.memory.Domain;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Poller;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import reactor.util.Logger;
 import reactor.util.Loggers;
 
@@ -30,10 +32,17 @@ final class Device {
     private static final int MAX_DOUBLINGS = 8;
 
     private final Poller poller;
+    private final Memories memories;
     private final Domain domain;
     private final BufferPool buffers;
-    private final List<Cq> queues;
-    private final Set<Device> forks;
+
+    /** The device that this is a fork of, or itself. The rest is used in that one only. */
+    private final Device root;
+
+    private final List<Cq> queues = new ArrayList<>(0);
+    private final Set<Device> forks = ConcurrentHashMap.newKeySet();
+    private final Set<Link> links = new HashSet<>();
+    private @Nullable Runnable afterClosing;
 
     /** A queue that overflows breaks every endpoint on it, so each reserves all the entries that it could cause. */
     static final class Cq {
@@ -46,33 +55,33 @@ final class Device {
         }
     }
 
-    Device(Poller poller, Domain domain) {
-        this(poller, domain, new ArrayList<>(), ConcurrentHashMap.newKeySet());
+    Device(Poller poller, Memories memories, Domain domain) {
+        this(poller, memories, domain, null);
     }
 
-    private Device(Poller poller, Domain domain, List<Cq> queues, Set<Device> forks) {
-        this.queues = queues;
-        this.forks = forks;
+    private Device(Poller poller, Memories memories, Domain domain, @Nullable Device parent) {
         this.poller = poller;
+        this.memories = memories;
         this.domain = domain;
-        buffers = new BufferPool(domain);
+        buffers = new BufferPool(domain, poller, memories.worker());
+        root = parent == null ? this : parent;
     }
 
     /** Returns a fork, which must be closed; or this, after a warning, if there is no room for one. */
-    Device fork(Memories memories) {
+    Device fork() {
         Device fork = null;
         try {
             if ((FORKS.get() + 1) * BufferPool.FORK_SLAB > Natives.lockableBytes() / 4) {
                 throw new LimitException("The memlock limit is " + Errno.memlockLimit() + ". " + Errno.MEMLOCK_REMEDY);
             }
-            fork = new Device(poller, memories.fork(domain), queues, forks);
+            fork = new Device(poller, memories, memories.fork(domain), this);
             FORKS.incrementAndGet();
             forks.add(fork);
             fork.buffers.release(fork.buffers.acquire(BufferPool.SMALL));
             return fork;
         } catch (LimitException e) {
             if (fork != null) {
-                fork.closeIfFork(memories);
+                fork.closeIfFork();
             }
             poller.warnings()
                     .log(
@@ -84,14 +93,41 @@ final class Device {
         }
     }
 
-    /** Once its link is done with its buffers. */
-    void closeIfFork(Memories memories) {
-        if (forks.remove(this)) {
+    void join(Link link) {
+        root.links.add(link);
+    }
+
+    /** Once the link is done with its buffers. It may be called again. */
+    void leave(Link link) {
+        closeIfFork();
+        root.links.remove(link);
+        root.closeIfDue();
+    }
+
+    private void closeIfFork() {
+        if (root.forks.remove(this)) {
+            buffers.close();
             memories.worker().execute(() -> {
-                buffers.close();
                 memories.close(domain);
                 FORKS.decrementAndGet();
             });
+        }
+    }
+
+    /** The device is gone. Aborts the links, and runs {@code then} when only the domain is left. */
+    void close(Runnable then) {
+        afterClosing = then;
+        links.forEach(link -> link.abort(Failures.ended(link.peer(), "was cut: its device was removed or reset")));
+        closeIfDue();
+    }
+
+    private void closeIfDue() {
+        Runnable then = afterClosing;
+        if (then != null && links.isEmpty()) {
+            afterClosing = null;
+            queues.forEach(queue -> poller.closeCq(queue.handle));
+            buffers.close();
+            then.run();
         }
     }
 
@@ -109,10 +145,10 @@ final class Device {
     }
 
     Cq reserve(int entries) {
-        Cq queue = queues.stream()
+        Cq queue = root.queues.stream()
                 .filter(candidate -> candidate.unreserved >= entries)
                 .findFirst()
-                .orElseGet(() -> open(entries));
+                .orElseGet(() -> root.open(entries));
         queue.unreserved -= entries;
         return queue;
     }

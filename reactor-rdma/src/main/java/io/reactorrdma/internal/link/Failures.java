@@ -58,6 +58,7 @@ final class Failures {
 
     static RdmaException ofProvider(Address address) {
         return new UnsupportedException("Cannot use " + address + ": libfabric has no provider \"" + address.provider()
+                + (address.domain().isEmpty() ? "" : "\" with a domain \"" + address.domain())
                 + "\" that serves this address. Rdma.info() and the info tool list those that it has; also see that"
                 + " FI_PROVIDER does not hide it.");
     }
@@ -108,14 +109,11 @@ final class Failures {
                                 + " endpoint. Post longer receives." + details,
                         RdmaException.Outcome.UNKNOWN);
             case Errno.ECONNRESET, Errno.ECANCELED -> ended(peer, "was cut: the peer aborted it or is gone", details);
+            case Errno.ENODEV -> ended(peer, "was cut: its device was removed or reset", details);
             case Errno.ENOMEM ->
                 new LimitException(
                         "The connection to " + peer + " failed. " + NO_ROOM + details, RdmaException.Outcome.UNKNOWN);
-            case Errno.ETIMEDOUT ->
-                ended(
-                        peer,
-                        "was cut: the peer's device stopped answering",
-                        details + " If only long transfers do this, the MTUs on the path differ.");
+            case Errno.ETIMEDOUT -> ended(peer, "was cut: the peer's device stopped answering", details);
             default -> ended(peer, "failed: " + Errno.describe(status), details);
         };
     }

@@ -294,7 +294,7 @@ public final class Link implements Handler {
         if (cause != null || (!wasConnected && route.connects() && records.status() == Errno.ECANCELED)) {
             return;
         }
-        RdmaException error = failure(records.status(), records.deviceStatus());
+        RdmaException error = failure(records.status(), queues().explain(records));
         if ((records.flags() & CompletionRecords.REFUSED) == 0 && handler.survives(piece.source, error)) {
             queues().fail(piece, error);
             return;

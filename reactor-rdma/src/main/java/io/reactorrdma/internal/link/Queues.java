@@ -5,6 +5,7 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Abilities;
+import io.reactorrdma.internal.jni.CompletionRecords;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.jni.WorkRecords;
@@ -17,6 +18,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import reactor.util.Loggers;
 
 /**
  * The queues of a link whose device is known: what is in flight, whether there is room for more, and posting. A method
@@ -44,6 +46,7 @@ public final class Queues {
     private final ArrayDeque<Piece> spare = new ArrayDeque<>();
     private long bytesInFlight;
     private boolean held;
+    private String mtuAdvice = " If only long transfers do this, the MTUs on the path differ.";
 
     /** The places in an endpoint's queues. Only a link with transfers has a protocol that confirms its sends. */
     public record Depths(int operations, int transfers, int receives) {
@@ -62,7 +65,8 @@ public final class Queues {
             int headerLength,
             int number,
             int port,
-            int maxReadSegments) {}
+            int maxReadSegments,
+            int mtu) {}
 
     /** Opens an endpoint on the device that has this name. */
     static Queues open(Link link, Station station, Route route, String name, long endpoint, Depths depths) {
@@ -75,11 +79,13 @@ public final class Queues {
                 && route.kind() == Kind.RELIABLE
                 && receiveQueue == 0
                 && !Abilities.has(station.mask().abilities(), Abilities.WINDOW);
-        Device device = forks ? shared.fork(station.memories()) : shared;
+        Device device = forks ? shared.fork() : shared;
         try {
-            return new Queues(link, station, endpoint, device, receiveQueue, depths);
+            Queues queues = new Queues(link, station, endpoint, device, receiveQueue, depths);
+            device.join(link);
+            return queues;
         } catch (RdmaException e) {
-            device.closeIfFork(station.memories());
+            device.leave(link);
             throw e;
         }
     }
@@ -113,7 +119,7 @@ public final class Queues {
             }
             Errno.check(error, "create a queue pair " + sendDepth + " deep (a lower queueDepth may help)");
         }
-        long[] found = new long[9];
+        long[] found = new long[10];
         Natives.endpointLimits(endpoint, found);
         limits = new Limits(
                 (int) found[0],
@@ -123,7 +129,8 @@ public final class Queues {
                 (int) found[5],
                 (int) found[6],
                 (int) found[7],
-                (int) found[8]);
+                (int) found[8],
+                (int) found[9]);
         maxWindow = Math.min(found[2], station.mask().maxWindowBytes()) & -Long.BYTES;
         ordering = new Ordering(limits.abilities);
         registrar = new Registrar(link, domain, station, wanted.transfers > 0 && domain.isFork());
@@ -145,6 +152,22 @@ public final class Queues {
     /** Any thread. */
     public Limits limits() {
         return limits;
+    }
+
+    public void onPeersMtu(Link link, int theirs) {
+        if (theirs != 0 && limits.mtu != 0 && theirs != limits.mtu) {
+            mtuAdvice = " The RoCE MTU is " + limits.mtu + " here and " + theirs
+                    + " there. Give both interfaces the same MTU.";
+            poller.warnings()
+                    .log(
+                            Loggers.getLogger(Queues.class)::warn,
+                            "Long transfers with " + link.peer() + " may fail." + mtuAdvice);
+        }
+    }
+
+    /** Returns what more is known of a failure than its status, after a space; or nothing. */
+    String explain(CompletionRecords failed) {
+        return failed.deviceStatus() + (failed.status() == Errno.ETIMEDOUT ? mtuAdvice : "");
     }
 
     /** Gives back memory that the endpoint needs only while it is busy. */
@@ -217,13 +240,22 @@ public final class Queues {
     public boolean admits(Effect effect) {
         return switch (effect) {
             case NONE -> hasRoom(Piece.Queue.OPERATIONS);
-            case WRITE, READ ->
-                !held
-                        && hasRoom(Piece.Queue.OPERATIONS)
-                        && bytesInFlight < MAX_BYTES_IN_FLIGHT
-                        && ordering.admits(effect);
+            case WRITE, READ -> hasRoomForOneSided() && ordering.admits(effect);
             case SUPPLIED, SUPPLIED_READ, PERSIST -> ordering.admits(effect);
         };
+    }
+
+    /** Returns whether a plain write of at most this length may be posted now. If it is, call {@link #onWrite}. */
+    public boolean admitsWrite(long address, int length) {
+        return hasRoomForOneSided() && ordering.admitsWrite(address, length);
+    }
+
+    public void onWrite(long address, int length) {
+        ordering.onWrite(address, length);
+    }
+
+    private boolean hasRoomForOneSided() {
+        return !held && hasRoom(Piece.Queue.OPERATIONS) && bytesInFlight < MAX_BYTES_IN_FLIGHT;
     }
 
     public boolean hasReadsInFlight() {

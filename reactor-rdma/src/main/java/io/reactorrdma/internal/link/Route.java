@@ -71,7 +71,8 @@ record Route(Address address, Kind kind, Transport transport, long table, String
     static Address addressOf(String scheme, String host, int port, Address like) {
         boolean hasProvider = !like.provider().isEmpty() && !scheme.equals(Transport.VERBS.toString());
         return Address.parse(scheme + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port
-                + (hasProvider ? "?provider=" + like.provider() : ""));
+                + (hasProvider ? "?provider=" + like.provider() : "")
+                + (hasProvider && !like.domain().isEmpty() ? "&domain=" + like.domain() : ""));
     }
 
     /** Has the transport do its slow part, and returns an error that it can foresee, or 0. Blocks. */
@@ -115,7 +116,7 @@ record Route(Address address, Kind kind, Transport transport, long table, String
     }
 
     private byte[] providerBytes() {
-        return address.provider().getBytes(UTF_8);
+        return (address.provider() + (address.domain().isEmpty() ? "" : "/" + address.domain())).getBytes(UTF_8);
     }
 
     /** Returns the address with another host and port; on shm, where there are none, unchanged. */

@@ -7,6 +7,7 @@ import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.memory.BufferPool;
+import io.reactorrdma.internal.memory.Domain;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.poller.Handler;
@@ -26,11 +27,13 @@ public final class Station {
     private final Memories memories;
     private final Resolver resolver;
     private final Mask mask;
+    private final Outages outages;
     private final Map<Transport, Long> channels = new EnumMap<>(Transport.class);
     private final Map<Transport, Counters> counters = new EnumMap<>(Transport.class);
     private final Map<String, Device> devices = new ConcurrentHashMap<>();
 
-    Station(Poller poller, Memories memories, Resolver resolver, Mask mask) {
+    Station(Poller poller, Memories memories, Resolver resolver, Mask mask, Outages outages) {
+        this.outages = outages;
         this.resolver = resolver;
         this.poller = poller;
         this.memories = memories;
@@ -66,6 +69,10 @@ public final class Station {
                 .sum();
     }
 
+    Outages outages() {
+        return outages;
+    }
+
     Mask mask() {
         return mask;
     }
@@ -86,12 +93,29 @@ public final class Station {
         Transport transport = route.transport();
         // Polling one queue of a libfabric domain can do the work of all its endpoints, on the polling thread.
         return devices.computeIfAbsent(
-                transport + " " + name,
+                keyOf(transport, name),
                 key -> new Device(
                         poller,
+                        memories,
                         transport == Transport.FABRIC
                                 ? memories.open(transport, route.table(), name)
                                 : memories.shared(transport, route.table(), name)));
+    }
+
+    /** Ends what it has on a device that is gone, and runs {@code then} when nothing of that is left. */
+    void drop(Domain domain, Runnable then) {
+        String key = keyOf(domain.transport(), domain.device());
+        Device device = devices.get(key);
+        if (device == null || device.domain() != domain) {
+            then.run();
+        } else {
+            devices.remove(key);
+            device.close(then);
+        }
+    }
+
+    private static String keyOf(Transport transport, String device) {
+        return transport + " " + device;
     }
 
     /**

@@ -2,6 +2,8 @@ package io.reactorrdma.internal.link;
 
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.NativeLibrary;
+import io.reactorrdma.internal.jni.Transports;
+import io.reactorrdma.internal.memory.Domain;
 import io.reactorrdma.internal.memory.Memories;
 import io.reactorrdma.internal.poller.Latch;
 import io.reactorrdma.internal.poller.Poller;
@@ -21,18 +23,23 @@ public final class Stations {
     private final Resolver resolver;
     private final AtomicInteger turn = new AtomicInteger();
     private final AtomicBoolean stopping = new AtomicBoolean();
+    private final Outages outages = new Outages();
     private final Latch ended = new Latch();
 
     /** Starts a poller for each of {@code cpus}, pinned unless that is negative. */
     public Stations(String name, int[] cpus, Duration spin, Mask mask, long budget) {
         NativeLibrary.load();
-        memories = new Memories(name, budget);
+        memories = new Memories(name, budget, this::onDeviceGone);
         watchdog = new Watchdog(name + "-watchdog", memories.worker());
         resolver = new Resolver(name + "-resolver");
         try {
             for (int cpu : cpus) {
                 all.add(new Station(
-                        Poller.start(name + "-poller-" + all.size(), cpu, spin, watchdog), memories, resolver, mask));
+                        Poller.start(name + "-poller-" + all.size(), cpu, spin, watchdog),
+                        memories,
+                        resolver,
+                        mask,
+                        outages));
             }
         } catch (RdmaException e) {
             all.forEach(station -> station.poller().shutdown(() -> {}));
@@ -57,6 +64,32 @@ public final class Stations {
 
     public Memories memories() {
         return memories;
+    }
+
+    public Outages outages() {
+        return outages;
+    }
+
+    /** Its links end, and then all that was open on it is closed. A device of that name is used when there is one. */
+    private void onDeviceGone(Domain domain) {
+        Station first = all.get(0);
+        first.poller()
+                .execute(() -> outages.begin(
+                        "The device " + domain.device(),
+                        "it was removed or reset",
+                        first,
+                        () -> memories.shared(
+                                domain.transport(), Transports.table(domain.transport()), domain.device()),
+                        () -> true));
+        AtomicInteger using = new AtomicInteger(all.size());
+        for (Station station : all) {
+            station.poller()
+                    .execute(() -> station.drop(domain, () -> {
+                        if (using.decrementAndGet() == 0) {
+                            memories.worker().execute(() -> memories.close(domain));
+                        }
+                    }));
+        }
     }
 
     public boolean isStopping() {

@@ -61,8 +61,9 @@ final class Teardown {
     private boolean closeEndpoint() {
         if (endpoint != 0) {
             link.poller().post(); // no record may name the endpoint after it is freed
-            peerIsOut = Natives.endpointStop(endpoint) != Errno.EBUSY;
-            if (peerIsOut || System.nanoTime() - sinceNanos >= PATIENCE_NANOS) {
+            int result = Natives.endpointStop(endpoint);
+            peerIsOut = result != Errno.EBUSY;
+            if (peerIsOut ? result != Errno.EINPROGRESS : System.nanoTime() - sinceNanos >= PATIENCE_NANOS) {
                 Natives.endpointClose(endpoint);
                 endpoint = 0;
             }
@@ -87,7 +88,7 @@ final class Teardown {
         counted = true;
         link.handler().onClosed(cause);
         if (queues != null) {
-            queues.device().closeIfFork(link.memories());
+            queues.device().leave(link);
         }
     }
 }

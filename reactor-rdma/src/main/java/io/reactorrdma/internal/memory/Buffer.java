@@ -12,13 +12,13 @@ public final class Buffer {
     public final long address;
     public final long registration;
 
-    final Memory memory;
+    final Slab slab;
 
-    Buffer(Memory memory, int offset, int size, long registration) {
-        this.memory = memory;
-        this.registration = registration;
-        bytes = memory.view(offset, size).order(LITTLE_ENDIAN);
-        address = memory.address() + offset;
+    Buffer(Slab slab, int offset, int size) {
+        this.slab = slab;
+        registration = slab.registration;
+        bytes = slab.memory.view(offset, size).order(LITTLE_ENDIAN);
+        address = slab.memory.address() + offset;
     }
 
     public int capacity() {

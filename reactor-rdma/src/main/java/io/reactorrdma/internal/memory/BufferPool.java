@@ -1,10 +1,12 @@
 package io.reactorrdma.internal.memory;
 
-import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Natives;
+import io.reactorrdma.internal.poller.Poller;
+import io.reactorrdma.internal.poller.Worker;
 import java.util.ArrayDeque;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -12,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The buffers of one poller on one device. Small ones are what a connection cannot do without; large ones only make it
- * faster, and are done without when memory cannot be locked. Poller only.
+ * faster, and are done without when memory cannot be locked, and while a device registers more. Poller only.
  */
 public final class BufferPool {
     public static final int SMALL = 1 << 9;
@@ -23,6 +25,9 @@ public final class BufferPool {
     /** The memory for small buffers in a domain that has just one connection. */
     public static final int FORK_SLAB = 16 << 10;
 
+    private static final int FORK_LARGE_SLAB = 4 * LARGE;
+    private static final int MAX_SLAB = 2 << 20;
+    private static final int LOW_ON_SMALL = 48;
     private static final long MAX_LARGE_BYTES = 256 << 20;
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -34,18 +39,27 @@ public final class BufferPool {
     private final long largeBudget;
     private final ArrayDeque<Buffer> small = new ArrayDeque<>();
     private final ArrayDeque<Buffer> large = new ArrayDeque<>();
-    private final Set<Memory> memories = new HashSet<>();
+    private final Set<Slab> slabs = new HashSet<>();
+    private final Poller poller;
+    private final Worker worker;
+    private final int largeSlab;
+    private boolean registering;
+    private boolean closed;
     private int largeInUse;
     private int inUse;
     private long bytes;
     private long reserved;
     private long retryAtNanos = System.nanoTime();
 
-    public BufferPool(Domain domain) {
+    public BufferPool(Domain domain, Poller poller, Worker worker) {
+        this.poller = poller;
+        this.worker = worker;
         this.domain = domain;
         largeBytes = domain.pinsMemory() ? LOCKED_LARGE_BYTES : new AtomicLong();
         // Most of what may be locked is left to the user's regions.
         largeBudget = Math.min(MAX_LARGE_BYTES, domain.pinsMemory() ? Natives.memlockLimit() / 2 : Long.MAX_VALUE);
+        long most = !domain.pinsMemory() ? LARGE : domain.isFork() ? FORK_LARGE_SLAB : MAX_SLAB;
+        largeSlab = (int) Math.max(LARGE, Math.min(most, Long.highestOneBit(largeBudget / 16)));
     }
 
     /** Returns a buffer of {@code wanted} bytes or more if it can, else a smaller one. */
@@ -55,10 +69,18 @@ public final class BufferPool {
             return buffer;
         }
         if (small.isEmpty()) {
-            addBuffers(small, SMALL);
+            add(new Slab(domain, domain.isFork() ? FORK_SLAB : LARGE, SMALL));
+        } else if (small.size() < LOW_ON_SMALL && domain.pinsMemory() && !domain.isFork() && mayGrow()) {
+            growOffPoller(LARGE, SMALL);
         }
+        return take(small);
+    }
+
+    private Buffer take(ArrayDeque<Buffer> spare) {
+        Buffer buffer = spare.pop();
+        buffer.slab.inUse++;
         inUse++;
-        return small.pop();
+        return buffer;
     }
 
     /** Returns a large buffer to keep, unless that would leave too few for those who need one briefly. */
@@ -87,70 +109,111 @@ public final class BufferPool {
     }
 
     private @Nullable Buffer tryLarge(long budget) {
-        if ((largeInUse + 1L) * LARGE > budget || (large.isEmpty() && !tryAddLarge())) {
+        if ((largeInUse + 1L) * LARGE > budget) {
+            return null;
+        }
+        if (large.isEmpty() && largeBytes.get() + largeSlab <= largeBudget && mayGrow()) {
+            if (domain.pinsMemory()) {
+                growOffPoller(largeSlab, LARGE);
+            } else {
+                onGrown(trySlab(largeSlab, LARGE));
+            }
+        }
+        if (large.isEmpty()) {
             return null;
         }
         largeInUse++;
-        inUse++;
-        return large.pop();
+        return take(large);
     }
 
-    private boolean tryAddLarge() {
-        if (largeBytes.get() + LARGE > largeBudget || System.nanoTime() - retryAtNanos < 0) {
-            return false;
-        }
-        try {
-            addBuffers(large, LARGE);
-            largeBytes.addAndGet(LARGE);
-            return true;
-        } catch (LimitException e) {
-            retryAtNanos = System.nanoTime() + RETRY_NANOS;
-            return false;
-        }
+    private boolean mayGrow() {
+        return !registering && System.nanoTime() - retryAtNanos >= 0;
     }
 
-    private void addBuffers(ArrayDeque<Buffer> free, int size) {
-        int length = size == SMALL && domain.isFork() ? FORK_SLAB : LARGE;
-        Memory memory = Memory.allocate(length, false);
-        long registration;
+    private @Nullable Slab trySlab(int length, int bufferSize) {
         try {
-            registration = memory.register(domain);
+            return new Slab(domain, length, bufferSize);
         } catch (RdmaException e) {
-            memory.release();
-            throw e;
+            return null;
         }
-        memories.add(memory);
-        bytes += length;
-        for (int offset = 0; offset < length; offset += size) {
-            free.add(new Buffer(memory, offset, size, registration));
+    }
+
+    private void growOffPoller(int length, int bufferSize) {
+        worker.execute(() -> {
+            Slab slab = null;
+            try {
+                slab = trySlab(length, bufferSize);
+            } finally {
+                handOver(slab);
+            }
+        });
+        registering = true;
+    }
+
+    private void handOver(@Nullable Slab slab) {
+        if (!poller.execute(() -> onGrown(slab)) && slab != null) {
+            slab.free();
         }
+    }
+
+    private void onGrown(@Nullable Slab slab) {
+        registering = false;
+        if (slab == null) {
+            retryAtNanos = System.nanoTime() + RETRY_NANOS;
+        } else if (closed) {
+            worker.execute(slab::free);
+        } else {
+            add(slab);
+        }
+    }
+
+    private void add(Slab slab) {
+        slabs.add(slab);
+        count(slab, 1);
+        (isLarge(slab) ? large : small).addAll(slab.buffers);
+    }
+
+    private static boolean isLarge(Slab slab) {
+        return slab.buffers.get(0).capacity() == LARGE;
+    }
+
+    private void count(Slab slab, int sign) {
+        bytes += sign * slab.memory.length();
+        largeBytes.addAndGet(isLarge(slab) ? sign * slab.memory.length() : 0);
     }
 
     public void release(Buffer buffer) {
         inUse--;
+        buffer.slab.inUse--;
         if (buffer.capacity() == SMALL) {
             small.push(buffer);
             return;
         }
         largeInUse--;
-        if (large.size() < MAX_SPARE_LARGE) {
-            large.push(buffer);
-        } else {
-            free(buffer);
+        large.push(buffer);
+        if (large.size() > MAX_SPARE_LARGE && buffer.slab.inUse == 0) {
+            free(buffer.slab);
         }
     }
 
-    private void free(Buffer spare) {
-        memories.remove(spare.memory);
-        spare.memory.release();
-        bytes -= LARGE;
-        largeBytes.addAndGet(-LARGE);
+    private void free(Slab slab) {
+        large.removeIf(buffer -> buffer.slab == slab);
+        slabs.remove(slab);
+        count(slab, -1);
+        if (domain.pinsMemory()) {
+            worker.runOffPoller(slab::free);
+        } else {
+            slab.free();
+        }
     }
 
     /** A connection has gone quiet. If these buffers are its own, nobody else has a use for the spare ones. */
     public void trim() {
-        while (domain.isFork() && !large.isEmpty()) {
-            free(large.pop());
+        if (domain.isFork()) {
+            slabs.stream()
+                    .filter(slab -> isLarge(slab) && slab.inUse == 0)
+                    .toList()
+                    .forEach(this::free);
         }
     }
 
@@ -166,10 +229,10 @@ public final class BufferPool {
 
     /** Frees all buffers, once no device uses them. */
     public void close() {
-        memories.forEach(Memory::release);
-        memories.clear();
-        largeBytes.addAndGet(-(long) LARGE * (largeInUse + large.size()) - reserved);
+        closed = true;
         small.clear();
         large.clear();
+        List.copyOf(slabs).forEach(this::free);
+        largeBytes.addAndGet(-reserved);
     }
 }

@@ -44,6 +44,7 @@ public final class Domain {
     private final ReadWriteLock lock = new ReentrantReadWriteLock();
 
     private boolean closed;
+    private volatile boolean gone;
 
     Domain(Transport transport, long table, String device) {
         this(transport, device, limits -> Natives.domainOpen(table, device.getBytes(UTF_8), limits));
@@ -84,6 +85,20 @@ public final class Domain {
     /** Returns whether it is one connection's own. */
     public boolean isFork() {
         return Abilities.has(abilities, Abilities.KEYS_BY_REGISTRATION);
+    }
+
+    /** Returns whether a read fills only memory from {@link #registerKey} that the peer may write to. */
+    public boolean readsByWriting() {
+        return Abilities.has(abilities, Abilities.READS_BY_WRITING | Abilities.READ);
+    }
+
+    /** Returns whether its device has been removed or reset. */
+    boolean isGone() {
+        return gone;
+    }
+
+    void markGone() {
+        gone = true;
     }
 
     Domain fork() {
@@ -186,11 +201,11 @@ public final class Domain {
     public void deregister(long registration) {
         lock.readLock().lock();
         try {
-            Registered gone = registrations.remove(registration);
-            if (gone != null) {
+            Registered removed = registrations.remove(registration);
+            if (removed != null) {
                 Natives.memoryDeregister(registration);
-                count(-gone.length);
-                gone.memory.onDeregistered(this, registration);
+                count(-removed.length);
+                removed.memory.onDeregistered(this, registration);
             }
         } finally {
             lock.readLock().unlock();

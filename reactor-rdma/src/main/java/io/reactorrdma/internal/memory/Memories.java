@@ -24,6 +24,7 @@ import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
@@ -48,9 +49,12 @@ public final class Memories {
     private final List<Domain> domains = new CopyOnWriteArrayList<>();
     private final Disposable.Composite eventLogs = Disposables.composite();
     private final AtomicLong allocatedBytes = new AtomicLong();
+    private final Consumer<Domain> onDeviceGone;
     private volatile boolean closed;
 
-    public Memories(String name, long budgetBytes) {
+    /** Whoever hears that a device is gone is to close its domain. */
+    public Memories(String name, long budgetBytes, Consumer<Domain> onDeviceGone) {
+        this.onDeviceGone = onDeviceGone;
         budget = new MemoryBudget(budgetBytes);
         worker = new Worker(name + "-worker");
         syncers = new Worker(name + "-sync");
@@ -200,8 +204,15 @@ public final class Memories {
     public Domain open(Transport transport, long table, String device) {
         Domain domain = new Domain(transport, table, device);
         domains.add(domain);
+        if (closed) {
+            close(domain);
+            throw disposed();
+        }
         if (transport == Transport.VERBS) {
-            eventLogs.add(DeviceEvents.log(device));
+            eventLogs.add(DeviceEvents.log(device, () -> {
+                domain.markGone();
+                onDeviceGone.accept(domain);
+            }));
         }
         return domain;
     }
@@ -214,15 +225,18 @@ public final class Memories {
     }
 
     /** Blocks. */
-    public void close(Domain fork) {
-        fork.close();
-        domains.remove(fork);
+    public void close(Domain domain) {
+        domain.close();
+        domains.remove(domain);
     }
 
     /** Returns a domain on a device that all pollers share, which the first call opens. */
     public synchronized Domain shared(Transport transport, long table, String device) {
         for (Domain domain : domains) {
-            if (domain.transport() == transport && domain.device().equals(device)) {
+            if (domain.transport() == transport
+                    && domain.device().equals(device)
+                    && !domain.isFork()
+                    && !domain.isGone()) {
                 return domain;
             }
         }

@@ -15,6 +15,7 @@ import io.reactorrdma.internal.poller.Guard;
 import io.reactorrdma.memory.Flush;
 import java.time.Duration;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -57,10 +58,14 @@ public final class Instruments {
                 connections.merge(transport, station.counters(transport).connected(), Long::sum);
             }
         }
-        return new Status(Map.copyOf(connections), Duration.ofNanos(lag));
+        return new Status(
+                Map.copyOf(connections),
+                Duration.ofNanos(lag),
+                stations.outages().subjects());
     }
 
-    private record Status(Map<Transport, Long> connections, Duration pollerLag) implements RdmaStatus {}
+    private record Status(Map<Transport, Long> connections, Duration pollerLag, List<String> outages)
+            implements RdmaStatus {}
 
     /** Returns what the user is given for a new connection. */
     public Connection watch(Connection connection) {

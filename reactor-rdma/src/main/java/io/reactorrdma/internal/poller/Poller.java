@@ -181,6 +181,10 @@ public final class Poller {
         return Errno.check(Natives.pollerOpenCq(handle, domain, depth), "create a completion queue");
     }
 
+    public void closeCq(long cq) {
+        Natives.pollerCloseCq(handle, cq);
+    }
+
     /** Returns the work records, with room for one more. */
     public WorkRecords work() {
         if (work.isFull()) {

@@ -44,6 +44,7 @@ public final class Connections {
                 link.settings().receiveWindow() + Frames.MESSAGE_COST, // so that one message can fill it
                 link.settings().maxMessageSize(),
                 link.settings().maxGrants(),
+                link.queues().limits().mtu(),
                 ThreadLocalRandom.current().nextLong(),
                 link.settings().secret().isPresent());
     }

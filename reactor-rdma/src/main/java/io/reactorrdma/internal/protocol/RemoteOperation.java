@@ -268,11 +268,12 @@ abstract class RemoteOperation<T> extends Call<T> {
 
     private boolean transfer(Step<?> step, Effect effect) {
         Queues queues = session().link.queues();
-        if (!queues.admits(effect)) {
+        int length = (int) Math.min(restOfWindow(step), MAX_PIECE);
+        long address = grant().offer().addressAt(step.offset + position);
+        if (!(effect == Effect.WRITE ? queues.admitsWrite(address, length) : queues.admits(effect))) {
             return false;
         }
         RegionSlice slice = step.isStaged() ? null : step.slice();
-        int length = (int) Math.min(restOfWindow(step), MAX_PIECE);
         Buffer staging = slice == null ? queues.buffers().acquire(length) : null;
         length = staging == null ? length : Math.min(length, staging.capacity());
         boolean notifies = step.verb == Verb.WRITE_WITH_IMMEDIATE
@@ -288,6 +289,9 @@ abstract class RemoteOperation<T> extends Call<T> {
             step.copyOut(position, staging.bytes, 0, length);
         }
         Piece piece = queues.post(this, step.verb, effect, length, staging);
+        if (effect == Effect.WRITE) {
+            queues.onWrite(address, length);
+        }
         if (slice != null) {
             queues.work().segment(slice.address() + position, length, registration(step));
         }

@@ -77,6 +77,7 @@ final class Session implements LinkHandler, FrameReader.Sink {
         this.opening = opening;
         abilities = ours.abilities() & theirs.abilities();
         capabilities = Abilities.ofConnection(ours.abilities(), theirs.abilities());
+        link.queues().onPeersMtu(link, theirs.mtu());
         ourNonce = ours.nonce();
         peerNonce = theirs.nonce();
         int maxMessageSize = Math.min(ours.maxMessageSize(), theirs.maxMessageSize());

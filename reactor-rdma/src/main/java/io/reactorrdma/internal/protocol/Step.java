@@ -8,6 +8,7 @@ import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.Abilities;
 import io.reactorrdma.internal.jni.Rights;
+import io.reactorrdma.internal.link.Queues;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.poller.Counters;
 import io.reactorrdma.internal.wire.GrantOffer;
@@ -136,8 +137,10 @@ final class Step<T> extends Mono<T> {
 
     /** Returns whether its bytes pass through a buffer of ours, because the transport cannot be given its own. */
     boolean isStaged() {
+        Queues queues = grant.session().link.queues();
         return !(data instanceof RegionSlice slice)
-                || grant.session().link.queues().stages(slice.memory());
+                || queues.stages(slice.memory())
+                || (verb == Verb.READ && queues.domain().readsByWriting());
     }
 
     /** Returns whether the device itself uses the local slice, which must then be registered. */

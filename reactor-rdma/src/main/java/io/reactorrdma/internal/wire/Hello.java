@@ -15,6 +15,7 @@ import java.nio.ByteBuffer;
  * @param creditShift their size, as a power of two
  * @param window the bytes of messages that it may come to take without demand
  * @param maxGrants the live grants that it keeps track of
+ * @param mtu that of its RoCE port, or 0
  * @param nonce what ties its descriptors to this connection
  * @param hasSecret whether it proves a secret, and wants one proved
  */
@@ -25,6 +26,7 @@ public record Hello(
         int window,
         int maxMessageSize,
         int maxGrants,
+        int mtu,
         long nonce,
         boolean hasSecret) {
 
@@ -55,7 +57,7 @@ public record Hello(
                 .putInt(maxMessageSize)
                 .putInt(0) // reserved
                 .putInt(maxGrants)
-                .putInt(0) // reserved
+                .putInt(mtu)
                 .putLong(nonce)
                 .array();
     }
@@ -85,6 +87,7 @@ public record Hello(
                 bytes.getInt(20),
                 bytes.getInt(24),
                 bytes.getInt(32),
+                bytes.getInt(36),
                 bytes.getLong(40),
                 bytes.get(6) == BY_SECRET);
         if (!hello.isSound()) {

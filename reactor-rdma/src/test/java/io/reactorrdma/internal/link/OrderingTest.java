@@ -35,6 +35,25 @@ class OrderingTest {
         assertThat(admitted(ordering)).isEqualTo("NONE WRITE READ SUPPLIED SUPPLIED_READ PERSIST");
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "900, 100, true",
+        "1100, 9, true",
+        "900, 101, false",
+        "1099, 50, false",
+        "1010, 20, false",
+        "2000, 8, false"
+    })
+    void whereWritesOverlapOneWaitsOnlyForTheSameBytesOrIfItMayBeAFlag(long address, int length, boolean passes) {
+        Ordering ordering = new Ordering(Abilities.OVERLAPS_WRITES);
+        ordering.begin(Effect.WRITE);
+        ordering.onWrite(1000, 100);
+        assertThat(ordering.admitsWrite(address, length)).isEqualTo(passes);
+        assertThat(admitted(ordering)).isEqualTo("NONE");
+        ordering.end(Effect.WRITE);
+        assertThat(ordering.admitsWrite(address, length)).isTrue();
+    }
+
     private static String admitted(Ordering ordering) {
         return Arrays.stream(Effect.values())
                 .filter(ordering::admits)

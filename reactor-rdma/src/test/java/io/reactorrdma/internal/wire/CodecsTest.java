@@ -20,7 +20,8 @@ import org.junit.jupiter.api.Test;
 /** The bytes here are version 2 of the protocol, as docs/wire-protocol.md has it. */
 class CodecsTest {
     private static final HexFormat HEX = HexFormat.of();
-    private static final Hello HELLO = new Hello(0x7f, 16, 10, 1 << 20, 64 << 20, 4096, 0x0102030405060708L, false);
+    private static final Hello HELLO =
+            new Hello(0x7f, 16, 10, 1 << 20, 64 << 20, 4096, 1024, 0x0102030405060708L, false);
     private static final GrantOffer OFFER =
             new GrantOffer(2, "é", 20, 3, 11, GrantOffer.Durability.NONE, 3, 16, new long[] {1003, 7, 1016, 8});
 

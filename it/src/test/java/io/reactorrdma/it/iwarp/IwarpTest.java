@@ -1,0 +1,77 @@
+package io.reactorrdma.it.iwarp;
+
+import static io.reactorrdma.it.support.Checks.await;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.Rdma;
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.it.cards.Exercise;
+import io.reactorrdma.it.support.Cards;
+import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Exchange;
+import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Setup;
+import io.reactorrdma.it.support.Where;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.publisher.Flux;
+
+/** What is particular to iWARP, on Soft-iWARP. */
+class IwarpTest {
+    @Test
+    void infoTellsWhatTheDeviceIsAndDoes() {
+        assertThat(Rdma.info().transport(Transport.VERBS).devices())
+                .singleElement()
+                .satisfies(device -> {
+                    assertThat(device.details()).containsEntry("kind", "iWARP");
+                    assertThat(Verb.values())
+                            .filteredOn(device.capabilities()::isNative)
+                            .contains(Verb.WRITE, Verb.READ, Verb.EXPOSE)
+                            .doesNotContain(Verb.WRITE_WITH_IMMEDIATE, Verb.FETCH_AND_ADD, Verb.FLUSH);
+                });
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"192.0.2.1", "0.0.0.0"})
+    void anRdmaServerBindsThoughTheDeviceTakesTheTcpPort(String host) {
+        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+            Listener listener = rig.keep(Exchange.listen(rig.serverSide, "rdma://" + host + ":0"));
+            Exchange.verify(
+                    rig.clientSide,
+                    await(rig.client()
+                            .connect("verbs://192.0.2.1:" + listener.address().port())));
+            assertThat(rig.meter("rdma.operations", "operation", "read", "method", "native"))
+                    .isPositive();
+        }
+    }
+
+    /** Soft-iWARP now and then overlooks what a client sends first. */
+    @Test
+    void everyOneOfManyClientsGetsThrough() {
+        try (Rig rig = new Rig(Setup.TWO_POLLERS)) {
+            Listener listener = rig.listen(rig.server());
+            assertThat(await(Flux.range(0, 150)
+                            .concatMap(i -> rig.client().connect(listener.address()))
+                            .doOnNext(Connection::dispose)
+                            .count()))
+                    .isEqualTo(150);
+        }
+    }
+
+    @Test
+    void readsAreNativeOnACardThatFillsOnlyWhatThePeerMayWriteTo() {
+        List<String> command = new ArrayList<>(List.of("env"));
+        command.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), "e810-iwarp-39"));
+        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress(), Exercise.class.getName()));
+        Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
+        assertThat(outcome.text()).contains("[write, read]");
+        assertThat(outcome.status()).as(outcome.text()).isZero();
+    }
+}

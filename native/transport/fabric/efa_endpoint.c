@@ -1,0 +1,272 @@
+/*
+ * An endpoint of the efa provider. It takes one of the device's few queue pairs and tens of MiB, so
+ * all of a poller's connections are members of one: each is a peer's address and a tag. One of ours
+ * whose sends wait for the peer's receives could not leave it, and so is the only member of its
+ * own.
+ */
+#include "rdm.h"
+
+#include <rdma/fi_tagged.h>
+#include <stdlib.h>
+
+/* These count packets of about 9 KB, of which a message has many. */
+#define SHARED_SENDS 2048
+#define SHARED_RECEIVES 512
+#define OWN_SENDS 256
+#define OWN_RECEIVES 256
+
+/* Peers are never forgotten, since both ends number their messages. */
+#define MAX_PEERS 4096
+
+/* No message of a connection is longer. */
+#define SCRATCH_SIZE (64 << 10)
+#define POLLS_PER_SWEEP 1024
+
+/* They come about a millisecond apart. */
+#define STOP_ATTEMPTS 50
+#define STOP_ATTEMPTS_AMONG_OTHERS 10000
+
+struct efa_endpoint {
+    struct fabric_source source;
+    struct fabric_cq *cq;
+    struct fid_ep *ep;
+    struct fid_av *peers;
+    struct fid_eq *faults;
+    struct rr_list members;
+    uint32_t tags_given;
+    uint32_t peer_loads[MAX_PEERS];
+
+    /* For messages to members that have left, which the provider would keep for ever. */
+    struct fabric_part sweeper;
+    struct fid_mr *scratch_mr;
+    uint32_t polls_since_sweep;
+    uint8_t scratch[];
+};
+
+#define FOR_MEMBERS(efa, member)                                                                   \
+    for (struct rdm_endpoint * (member) = member_at((efa), (efa)->members.next); (member);         \
+         (member) = member_at((efa), (member)->membership.next))
+
+static struct rdm_endpoint *member_at(const struct efa_endpoint *efa, struct rr_list *node) {
+    return node == &efa->members ? NULL : RR_CONTAINER(node, struct rdm_endpoint, membership);
+}
+
+/* Its members stay, and new connections get another. */
+static void retire(struct efa_endpoint *efa) {
+    efa->cq->efa = efa->cq->efa == efa ? NULL : efa->cq->efa;
+}
+
+static void destroy(struct efa_endpoint *efa) {
+    retire(efa);
+    FABRIC_CLOSE(efa->ep);
+    FABRIC_CLOSE(efa->scratch_mr);
+    FABRIC_CLOSE(efa->source.queue);
+    FABRIC_CLOSE(efa->faults);
+    FABRIC_CLOSE(efa->peers);
+    free(efa);
+}
+
+static int enable(struct efa_endpoint *efa, const struct fabric_domain *domain, bool shared) {
+    struct fi_info *info = fi_dupinfo(domain->plan->info);
+    if (!info) {
+        return -ENOMEM;
+    }
+    info->tx_attr->size = shared ? SHARED_SENDS : OWN_SENDS;
+    info->rx_attr->size = shared ? SHARED_RECEIVES : OWN_RECEIVES;
+    int error = fabric_ep_open(domain, info, &efa->source, &efa->peers->fid, &efa->ep);
+    fi_freeinfo(info);
+    /* Without an event queue, a fault that no operation can report calls abort(). */
+    error = error ? error : fi_ep_bind(efa->ep, &efa->faults->fid, 0);
+    return fabric_errno(error ? error : fi_enable(efa->ep));
+}
+
+static int create(const struct fabric_endpoint *first, bool shared, struct efa_endpoint **out) {
+    const struct fabric_domain *domain = first->domain;
+    struct efa_endpoint *efa = calloc(1, sizeof *efa + (shared ? SCRATCH_SIZE : 0));
+    if (!efa) {
+        return -ENOMEM;
+    }
+    efa->cq = first->cq;
+    rr_list_init(&efa->members);
+    struct fid_eq *faults = NULL;
+    int error = fabric_errno(fi_eq_open(domain->fabric, &(struct fi_eq_attr){0}, &faults, NULL));
+    efa->faults = error ? NULL : faults;
+    error = error ? error : fabric_table_open(domain, &efa->peers);
+    error = error ? error : fabric_source_open(&efa->source, domain, OWN_SENDS + OWN_RECEIVES);
+    if (!error && shared) {
+        error = fabric_register(domain, efa->scratch, SCRATCH_SIZE, FI_RECV, &efa->scratch_mr);
+    }
+    error = error ? error : enable(efa, domain, shared);
+    if (error) {
+        destroy(efa);
+        return error;
+    }
+    efa->source.efa = efa;
+    efa->cq->efa = shared ? efa : efa->cq->efa;
+    *out = efa;
+    return 0;
+}
+
+int efa_join(struct rdm_endpoint *member) {
+    struct fabric_endpoint *common = &member->common;
+    bool shares = common->base.abilities & RR_BUFFERS_SENDS;
+    struct efa_endpoint *efa = shares ? common->cq->efa : NULL;
+    int error = efa ? 0 : create(common, shares, &efa);
+    if (error || !efa) {
+        return error;
+    }
+    (void)fabric_source_join(&efa->source, common->cq); /* it has no descriptor to fail on */
+    rr_list_append(&efa->members, &member->membership);
+    member->efa = efa;
+    member->peers = efa->peers;
+    common->source = &efa->source;
+    common->ep = efa->ep;
+    common->receives.tag = efa->tags_given++;
+    if (efa->tags_given == 0) {
+        retire(efa);
+    }
+    return 0;
+}
+
+void efa_meet(struct rdm_endpoint *member) {
+    fi_addr_t peer = member->common.peer;
+    member->common.peer_load = &member->efa->peer_loads[peer % MAX_PEERS];
+    if (peer + 1 >= MAX_PEERS) {
+        retire(member->efa);
+    }
+    fabric_queues_push(&member->common);
+}
+
+/* The failure is no operation's, so the end of the line reports it, to both ends. */
+static void cut(struct rdm_endpoint *member, int status) {
+    if (!member->common.failure) {
+        member->common.failure = status;
+        member->common.failure_reported = true;
+        (void)shutdown(member->line.watch.fd, SHUT_RDWR);
+    }
+}
+
+/* Ends the members that have this peer; or all, for FI_ADDR_UNSPEC. */
+static void cut_all(struct efa_endpoint *efa, fi_addr_t peer, int status) {
+    retire(efa);
+    FOR_MEMBERS(efa, member) {
+        if (peer == FI_ADDR_UNSPEC || member->common.peer == peer) {
+            cut(member, status);
+        }
+    }
+}
+
+/* Takes all their work from the provider, which has no way to give back only one member's. */
+static void evict(struct efa_endpoint *efa, fi_addr_t peer) {
+    cut_all(efa, peer, -ECONNRESET);
+    FOR_MEMBERS(efa, member) {
+        if (peer == FI_ADDR_UNSPEC || member->common.peer == peer) {
+            fabric_queues_cancel(&member->common);
+        }
+    }
+    if (peer == FI_ADDR_UNSPEC) {
+        FABRIC_CLOSE(efa->ep);
+        efa->ep = NULL;
+    } else {
+        (void)fi_av_remove(efa->peers, &peer, 1, 0);
+    }
+    fabric_source_drain(&efa->source);
+    FOR_MEMBERS(efa, member) {
+        if (peer == FI_ADDR_UNSPEC || member->common.peer == peer) {
+            fabric_queues_abandon(&member->common);
+        }
+    }
+}
+
+void efa_on_failure(struct efa_endpoint *efa, const struct fabric_op *op, int error) {
+    /* A peer that is still there would wait for the lost message, with all later ones behind it. */
+    if (op->work.opcode == RR_SEND && error != FI_ENOTCONN && efa->scratch_mr) {
+        cut_all(efa, op->endpoint->peer, -ECONNRESET);
+    }
+}
+
+void efa_on_swept(struct efa_endpoint *efa) { efa->polls_since_sweep = POLLS_PER_SWEEP; }
+
+/* A connection sends only into posted receives. So once those are, what has found none is stray. */
+static void sweep(struct efa_endpoint *efa) {
+    efa->polls_since_sweep = 0;
+    FOR_MEMBERS(efa, member) {
+        if (!member->common.failure && !rr_list_alone(&member->common.receives.waiting)) {
+            return;
+        }
+    }
+    if (fi_trecv(efa->ep, efa->scratch, SCRATCH_SIZE, fi_mr_desc(efa->scratch_mr), FI_ADDR_UNSPEC,
+                 0, UINT64_MAX, &efa->sweeper) == 0) {
+        (void)fi_cancel(&efa->ep->fid, &efa->sweeper);
+    }
+}
+
+void efa_poll(struct efa_endpoint *efa) {
+    struct fi_eq_err_entry fault = {0};
+    if (fi_eq_readerr(efa->faults, &fault, 0) > 0) {
+        /* The provider gives either sign. */
+        cut_all(efa, FI_ADDR_UNSPEC, fault.err ? fabric_errno(-abs(fault.err)) : -EIO);
+    }
+    if (efa->ep && efa->scratch_mr && efa->polls_since_sweep++ >= POLLS_PER_SWEEP) {
+        sweep(efa);
+    }
+}
+
+static bool is_alone(const struct rdm_endpoint *member) {
+    return member->membership.next == member->membership.previous;
+}
+
+/* Cancels what can be, and returns whether the provider still has some of the member's work. */
+static bool is_held(struct rdm_endpoint *member) {
+    if (is_alone(member)) {
+        return false; /* closing the provider's endpoint will end it all */
+    }
+    fabric_queues_cancel(&member->common);
+    fabric_source_drain(&member->efa->source);
+    return fabric_queues_have_open(&member->common, ~0U);
+}
+
+/* The device goes on with a read or a write whatever the provider forgets. */
+static bool device_works_for(const struct efa_endpoint *efa, fi_addr_t peer) {
+    FOR_MEMBERS(efa, member) {
+        if (member->common.peer == peer &&
+            fabric_queues_have_open(&member->common, 1U << RR_READ | 1U << RR_WRITE)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool others_need(const struct efa_endpoint *efa, fi_addr_t peer) {
+    FOR_MEMBERS(efa, member) {
+        if (member->common.peer == peer && !member->common.failure) {
+            return true;
+        }
+    }
+    return device_works_for(efa, peer);
+}
+
+int efa_stop(struct rdm_endpoint *member) {
+    if (!is_held(member)) {
+        return 0;
+    }
+    int attempts =
+        others_need(member->efa, member->common.peer) ? STOP_ATTEMPTS_AMONG_OTHERS : STOP_ATTEMPTS;
+    return ++member->stop_attempts < attempts ? -EINPROGRESS : 0;
+}
+
+void efa_leave(struct rdm_endpoint *member) {
+    struct efa_endpoint *efa = member->efa;
+    struct fabric_endpoint *common = &member->common;
+    if (is_held(member)) {
+        evict(efa, device_works_for(efa, common->peer) ? FI_ADDR_UNSPEC : common->peer);
+    }
+    fabric_source_leave(&efa->source, efa->cq);
+    rr_list_remove(&member->membership);
+    common->source = NULL;
+    common->ep = NULL;
+    member->peers = NULL;
+    if (rr_list_alone(&efa->members)) {
+        destroy(efa);
+    }
+}
