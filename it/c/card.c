@@ -1,9 +1,9 @@
 /*
  * Preloaded over Soft-RoCE or Soft-iWARP, this behaves as the card and the version of its driver
- * that CARD names. It copies what their source does, and aborts where a card would be handed
- * malformed work. "rc" is rdma-core, and "k" is drivers/infiniband of Linux 6.12. CARD_LOG names a
- * file for the timeout and traffic class of each queue pair. With CARD_SMALL_MTU, the port says
- * that its MTU is 1024.
+ * that CARD names. It may name a file that has the name, which is read for each new domain. It
+ * copies what their source does, and aborts where a card would be handed malformed work. "rc" is
+ * rdma-core, and "k" is drivers/infiniband of Linux 6.12. CARD_LOG names a file for the timeout and
+ * traffic class of each queue pair. With CARD_SMALL_MTU, the port says that its MTU is 1024.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -74,6 +74,12 @@ static struct verbs_context extended;
 
 __attribute__((constructor)) static void choose_card(void) {
     const char *name = getenv("CARD");
+    char stored[32] = {0};
+    FILE *file = name && name[0] == '/' ? fopen(name, "re") : NULL;
+    if (file) {
+        name = fgets(stored, sizeof stored, file);
+        (void)fclose(file);
+    }
     for (size_t i = 0; name && i < sizeof cards / sizeof *cards; i++) {
         card = strcmp(cards[i].name, name) == 0 ? &cards[i] : card;
     }
@@ -129,6 +135,7 @@ static struct note *note_on(const void *subject) {
 
 static int query_device(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
                         struct ibv_device_attr_ex *device, size_t size) {
+    choose_card();
     int error = extended.query_device_ex(context, input, device, size);
     struct ibv_device_attr *basic = &device->orig_attr;
     basic->vendor_id = card->vendor;
@@ -208,6 +215,11 @@ static void forget_range(const struct ibv_mw *window) {
         (void)ibv_dereg_mr(note->exact);
         note->exact = NULL;
     }
+}
+
+static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type) {
+    errno = EOPNOTSUPP;
+    return does(HAS_WINDOWS) ? soft_roce.alloc_mw(pd, type) : NULL;
 }
 
 static int dealloc_mw(struct ibv_mw *window) {
@@ -311,7 +323,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
         context->ops.post_recv = post_recv;
         context->ops.poll_cq = poll_cq;
         context->ops.dealloc_mw = dealloc_mw;
-        context->ops.alloc_mw = does(HAS_WINDOWS) ? soft_roce.alloc_mw : NULL;
+        context->ops.alloc_mw = alloc_mw;
         more->query_device_ex = query_device;
         more->create_qp_ex = create_qp_ex;
         more->query_port = query_port;

@@ -599,6 +599,12 @@ struct ibv_device **ibv_get_device_list(int *num_devices) {
     return list;
 }
 
+/* It has no connection manager. */
+struct ibv_context **rdma_get_devices(int *count) {
+    *count = 0;
+    return NULL;
+}
+
 void ibv_free_device_list(struct ibv_device **list) {}
 
 struct ibv_context *ibv_open_device(struct ibv_device *dev) {

@@ -32,6 +32,7 @@ int fabric_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out)
     rr_list_init(&cq->ready);
     rr_list_init(&cq->stalled);
     rr_list_init(&cq->members);
+    rr_list_init(&cq->efa_endpoints);
     *out = &cq->base;
     return 0;
 }
@@ -95,8 +96,11 @@ static void poll_sources(struct fabric_cq *cq) {
 void fabric_cq_disarm(struct rr_cq *base) { ((struct fabric_cq *)base)->polls_to_check = 0; }
 
 static void retry_stalled(struct fabric_cq *cq) {
-    struct rr_list *next = NULL;
-    for (struct rr_list *node = cq->stalled.next; node != &cq->stalled; node = next) {
+    /* One that gets anywhere moves to the end. */
+    const struct rr_list *last = cq->stalled.previous;
+    struct rr_list *next = cq->stalled.next;
+    for (struct rr_list *node = &cq->stalled; node != last;) {
+        node = next;
         next = node->next;
         fabric_queues_push(RR_CONTAINER(node, struct fabric_endpoint, stalled));
     }

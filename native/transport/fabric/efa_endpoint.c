@@ -8,12 +8,19 @@
 
 #include <rdma/fi_tagged.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* These count packets of about 9 KB, of which a message has many. */
 #define SHARED_SENDS 2048
 #define SHARED_RECEIVES 512
 #define OWN_SENDS 256
 #define OWN_RECEIVES 256
+
+/* A paused peer keeps the packets that are on their way to it, and must leave some for the others.
+ */
+#define PACKET_PAYLOAD 8192
+#define MAX_PEER_LOAD 128
+#define MAX_LOAD_OF_BUSY_PEERS (SHARED_SENDS / 2)
 
 /* Peers are never forgotten, since both ends number their messages. */
 #define MAX_PEERS 4096
@@ -25,8 +32,19 @@
 /* They come about a millisecond apart. */
 #define STOP_ATTEMPTS 50
 #define STOP_ATTEMPTS_AMONG_OTHERS 10000
+#define STOP_ATTEMPTS_FOR_DEVICE 30000
+
+/* A peer whose messages and ours are no longer numbered alike. A client knows only its host. */
+struct efa_ban {
+    struct efa_ban *next;
+    struct sockaddr_storage name;
+    struct rr_address host;
+};
 
 struct efa_endpoint {
+    struct rr_list node;
+    struct efa_ban *bans;
+    uint32_t ban_count;
     struct fabric_source source;
     struct fabric_cq *cq;
     struct fid_ep *ep;
@@ -34,6 +52,7 @@ struct efa_endpoint {
     struct fid_eq *faults;
     struct rr_list members;
     uint32_t tags_given;
+    uint32_t load;
     uint32_t peer_loads[MAX_PEERS];
 
     /* For messages to members that have left, which the provider would keep for ever. */
@@ -52,12 +71,49 @@ static struct rdm_endpoint *member_at(const struct efa_endpoint *efa, struct rr_
 }
 
 /* Its members stay, and new connections get another. */
-static void retire(struct efa_endpoint *efa) {
-    efa->cq->efa = efa->cq->efa == efa ? NULL : efa->cq->efa;
+static void retire(struct efa_endpoint *efa) { rr_list_remove(&efa->node); }
+
+static void ban(struct efa_endpoint *efa, const struct rdm_endpoint *member) {
+    struct efa_ban *ban = efa->ban_count++ < MAX_PEERS ? calloc(1, sizeof *ban) : NULL;
+    if (!ban) {
+        retire(efa);
+        return;
+    }
+    ban->name = member->theirs;
+    rr_address_print((const struct sockaddr *)&member->common.remote, &ban->host);
+    ban->next = efa->bans;
+    efa->bans = ban;
+}
+
+static bool bans(const struct efa_endpoint *efa, const struct rdm_endpoint *member) {
+    static const struct sockaddr_storage unknown;
+    struct rr_address host = {0};
+    rr_address_print((const struct sockaddr *)&member->common.remote, &host);
+    bool named = memcmp(&member->theirs, &unknown, sizeof unknown) != 0;
+    const struct efa_ban *ban = efa->bans;
+    while (ban && (named ? memcmp(&ban->name, &member->theirs, sizeof unknown)
+                         : strcmp(ban->host.host, host.host)) != 0) {
+        ban = ban->next;
+    }
+    return ban != NULL;
+}
+
+static struct efa_endpoint *choose(const struct rdm_endpoint *member) {
+    const struct rr_list *all = &member->common.cq->efa_endpoints;
+    struct rr_list *node = all->next;
+    while (node != all && bans(RR_CONTAINER(node, struct efa_endpoint, node), member)) {
+        node = node->next;
+    }
+    return node == all ? NULL : RR_CONTAINER(node, struct efa_endpoint, node);
 }
 
 static void destroy(struct efa_endpoint *efa) {
     retire(efa);
+    while (efa->bans) {
+        struct efa_ban *ban = efa->bans;
+        efa->bans = ban->next;
+        free(ban);
+    }
     FABRIC_CLOSE(efa->ep);
     FABRIC_CLOSE(efa->scratch_mr);
     FABRIC_CLOSE(efa->source.queue);
@@ -88,6 +144,7 @@ static int create(const struct fabric_endpoint *first, bool shared, struct efa_e
     }
     efa->cq = first->cq;
     rr_list_init(&efa->members);
+    rr_list_init(&efa->node);
     struct fid_eq *faults = NULL;
     int error = fabric_errno(fi_eq_open(domain->fabric, &(struct fi_eq_attr){0}, &faults, NULL));
     efa->faults = error ? NULL : faults;
@@ -102,7 +159,9 @@ static int create(const struct fabric_endpoint *first, bool shared, struct efa_e
         return error;
     }
     efa->source.efa = efa;
-    efa->cq->efa = shared ? efa : efa->cq->efa;
+    if (shared) {
+        rr_list_append(&efa->cq->efa_endpoints, &efa->node);
+    }
     *out = efa;
     return 0;
 }
@@ -110,7 +169,7 @@ static int create(const struct fabric_endpoint *first, bool shared, struct efa_e
 int efa_join(struct rdm_endpoint *member) {
     struct fabric_endpoint *common = &member->common;
     bool shares = common->base.abilities & RR_BUFFERS_SENDS;
-    struct efa_endpoint *efa = shares ? common->cq->efa : NULL;
+    struct efa_endpoint *efa = shares ? choose(member) : NULL;
     int error = efa ? 0 : create(common, shares, &efa);
     if (error || !efa) {
         return error;
@@ -118,7 +177,6 @@ int efa_join(struct rdm_endpoint *member) {
     (void)fabric_source_join(&efa->source, common->cq); /* it has no descriptor to fail on */
     rr_list_append(&efa->members, &member->membership);
     member->efa = efa;
-    member->peers = efa->peers;
     common->source = &efa->source;
     common->ep = efa->ep;
     common->receives.tag = efa->tags_given++;
@@ -128,13 +186,38 @@ int efa_join(struct rdm_endpoint *member) {
     return 0;
 }
 
-void efa_meet(struct rdm_endpoint *member) {
-    fi_addr_t peer = member->common.peer;
-    member->common.peer_load = &member->efa->peer_loads[peer % MAX_PEERS];
-    if (peer + 1 >= MAX_PEERS) {
-        retire(member->efa);
+int efa_meet(struct rdm_endpoint *member) {
+    struct efa_endpoint *efa = member->efa;
+    struct fabric_endpoint *common = &member->common;
+    if (bans(efa, member)) {
+        ban(efa, member); /* we knew it as another host; the next attempt goes elsewhere */
+        return -ECONNRESET;
     }
-    fabric_queues_push(&member->common);
+    if (fi_av_insert(efa->peers, &member->theirs, 1, &common->peer, 0, NULL) != 1) {
+        return -EPROTO;
+    }
+    if (common->peer + 1 >= MAX_PEERS) {
+        retire(efa);
+    }
+    fabric_queues_push(common);
+    return 0;
+}
+
+bool efa_admits(const struct fabric_endpoint *endpoint) {
+    const struct efa_endpoint *efa = endpoint->source->efa;
+    uint32_t load = efa ? efa->peer_loads[endpoint->peer % MAX_PEERS] : 0;
+    return load == 0 || !efa->scratch_mr ||
+           (load < MAX_PEER_LOAD && efa->load < MAX_LOAD_OF_BUSY_PEERS);
+}
+
+void efa_count(const struct fabric_op *op, int parts) {
+    struct efa_endpoint *efa = op->endpoint->source->efa;
+    if (efa && op->work.opcode != RR_RECEIVE) {
+        uint64_t bytes = op->work.opcode == RR_SEND ? rr_work_length(&op->work) : 0;
+        uint32_t packets = (uint32_t)parts * (uint32_t)(1 + bytes / PACKET_PAYLOAD);
+        efa->peer_loads[op->endpoint->peer % MAX_PEERS] += packets;
+        efa->load += packets;
+    }
 }
 
 /* The failure is no operation's, so the end of the line reports it, to both ends. */
@@ -148,8 +231,13 @@ static void cut(struct rdm_endpoint *member, int status) {
 
 /* Ends the members that have this peer; or all, for FI_ADDR_UNSPEC. */
 static void cut_all(struct efa_endpoint *efa, fi_addr_t peer, int status) {
-    retire(efa);
+    if (peer == FI_ADDR_UNSPEC) {
+        retire(efa);
+    }
     FOR_MEMBERS(efa, member) {
+        if (member->common.peer == peer && !bans(efa, member)) {
+            ban(efa, member);
+        }
         if (peer == FI_ADDR_UNSPEC || member->common.peer == peer) {
             cut(member, status);
         }
@@ -174,6 +262,7 @@ static void evict(struct efa_endpoint *efa, fi_addr_t peer) {
     FOR_MEMBERS(efa, member) {
         if (peer == FI_ADDR_UNSPEC || member->common.peer == peer) {
             fabric_queues_abandon(&member->common);
+            member->common.peer = FI_ADDR_UNSPEC; /* the provider gives its number to the next */
         }
     }
 }
@@ -243,16 +332,21 @@ static bool others_need(const struct efa_endpoint *efa, fi_addr_t peer) {
             return true;
         }
     }
-    return device_works_for(efa, peer);
+    return false;
 }
 
 int efa_stop(struct rdm_endpoint *member) {
     if (!is_held(member)) {
         return 0;
     }
-    int attempts =
-        others_need(member->efa, member->common.peer) ? STOP_ATTEMPTS_AMONG_OTHERS : STOP_ATTEMPTS;
-    return ++member->stop_attempts < attempts ? -EINPROGRESS : 0;
+    struct efa_endpoint *efa = member->efa;
+    fi_addr_t peer = member->common.peer;
+    if (++member->stop_attempts == STOP_ATTEMPTS_AMONG_OTHERS) {
+        cut_all(efa, peer, -ECONNRESET);
+    }
+    bool waits = member->stop_attempts < STOP_ATTEMPTS || others_need(efa, peer) ||
+                 (member->stop_attempts < STOP_ATTEMPTS_FOR_DEVICE && device_works_for(efa, peer));
+    return waits ? -EINPROGRESS : 0;
 }
 
 void efa_leave(struct rdm_endpoint *member) {
@@ -265,7 +359,6 @@ void efa_leave(struct rdm_endpoint *member) {
     rr_list_remove(&member->membership);
     common->source = NULL;
     common->ep = NULL;
-    member->peers = NULL;
     if (rr_list_alone(&efa->members)) {
         destroy(efa);
     }

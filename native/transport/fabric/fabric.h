@@ -78,7 +78,7 @@ struct fabric_cq {
     struct rr_list ready;   /* endpoints that may have something to report */
     struct rr_list stalled; /* endpoints with work that the provider has not taken yet */
 
-    struct efa_endpoint *efa; /* the one that new connections join, if any */
+    struct rr_list efa_endpoints; /* that new connections may join, the oldest first */
 
     /* What the FI_EP_MSG endpoints share, from when the first needs it. */
     struct fabric_source *shared;
@@ -129,8 +129,7 @@ struct fabric_endpoint {
     struct fid_ep *ep; /* from connecting or accepting on */
     struct fabric_source *source;
     fi_addr_t peer;
-    uint32_t *peer_load; /* on EFA, the open parts of all send queues that lead to that peer */
-    bool connected;      /* nothing is reported before the event that says so */
+    bool connected; /* nothing is reported before the event that says so */
 
     bool has_received;
     struct fabric_queue sends;
@@ -219,7 +218,11 @@ int fabric_describe(struct rr_survey *survey);
 /* Returns the abilities that the device lacks. */
 uint32_t efa_lacking(struct fi_info *info);
 
-/* efa_endpoint.c, for its source */
+/* efa_endpoint.c, for its source and its members' queues */
+/* Returns whether a member's send queue may begin more. */
+bool efa_admits(const struct fabric_endpoint *endpoint);
+/* Some of an operation's parts have begun; or ended, if that is negative. */
+void efa_count(const struct fabric_op *op, int parts);
 void efa_poll(struct efa_endpoint *efa);
 /* Takes a positive error of libfabric's. */
 void efa_on_failure(struct efa_endpoint *efa, const struct fabric_op *op, int error);

@@ -57,9 +57,7 @@ static int begun(struct fabric_op *op, ssize_t result) {
     if (result == 0) {
         op->parts_begun++;
         op->parts_open++;
-        if (op->endpoint->peer_load && op->work.opcode != RR_RECEIVE) {
-            ++*op->endpoint->peer_load;
-        }
+        efa_count(op, 1);
     }
     return fabric_errno(result);
 }

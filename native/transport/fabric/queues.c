@@ -5,9 +5,6 @@
 
 #define OPS_PER_SLAB 8
 
-/* So that a peer that is paused leaves most of a shared endpoint's packets to the others. */
-#define MAX_PEER_LOAD 32
-
 /* Slabs are added as an endpoint needs them, so the depth of its queues bounds them. */
 struct fabric_slab {
     struct fabric_slab *next;
@@ -93,8 +90,7 @@ static void fail(struct fabric_op *op, int status) {
 static bool push(struct fabric_endpoint *endpoint, struct fabric_queue *queue) {
     while (!endpoint->failure && !rr_list_alone(&queue->waiting)) {
         struct fabric_op *op = first_of(&queue->waiting);
-        bool waits = queue == &endpoint->sends && endpoint->peer_load &&
-                     *endpoint->peer_load >= MAX_PEER_LOAD;
+        bool waits = queue == &endpoint->sends && !efa_admits(endpoint);
         int error = waits ? -EAGAIN : fabric_op_begin(op);
         if (error == -EAGAIN) {
             return true;
@@ -116,10 +112,11 @@ void fabric_queues_push(struct fabric_endpoint *endpoint) {
         return;
     }
     fabric_cq_heat(endpoint->cq, endpoint->source);
+    const struct rr_list *first_waiting = endpoint->sends.waiting.next;
     bool receives_wait = push(endpoint, &endpoint->receives);
     if (!push(endpoint, &endpoint->sends) && !receives_wait) {
         rr_list_remove(&endpoint->stalled);
-    } else if (rr_list_alone(&endpoint->stalled)) {
+    } else if (rr_list_alone(&endpoint->stalled) || endpoint->sends.waiting.next != first_waiting) {
         rr_list_append(&endpoint->cq->stalled, &endpoint->stalled);
     }
 }
@@ -138,6 +135,7 @@ void fabric_queues_cancel(struct fabric_endpoint *endpoint) {
 static void abandon(struct fabric_queue *queue) {
     for (struct rr_list *node = &queue->begun; node->next != &queue->begun; node = node->next) {
         first_of(node)->failed |= first_of(node)->parts_open > 0;
+        efa_count(first_of(node), -first_of(node)->parts_open);
         first_of(node)->parts_open = 0;
     }
 }
@@ -171,9 +169,7 @@ bool fabric_queues_reading(const struct fabric_endpoint *endpoint) {
 
 void fabric_part_ended(struct fabric_op *op, int status) {
     op->parts_open--;
-    if (op->endpoint->peer_load && op->work.opcode != RR_RECEIVE) {
-        --*op->endpoint->peer_load;
-    }
+    efa_count(op, -1);
     if (status) {
         fail(op, status);
     }

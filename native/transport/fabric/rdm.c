@@ -61,13 +61,10 @@ static int meet_peer(struct rdm_endpoint *endpoint) {
             return -EPROTO;
         }
     }
-    if (fi_av_insert(endpoint->peers, name, 1, &common->peer, 0, NULL) != 1) {
-        return -EPROTO;
-    }
     if (endpoint->efa) {
-        efa_meet(endpoint);
+        return efa_meet(endpoint);
     }
-    return 0;
+    return fi_av_insert(endpoint->peers, name, 1, &common->peer, 0, NULL) == 1 ? 0 : -EPROTO;
 }
 
 /* Returns whether it filled in `event`, or an error. */

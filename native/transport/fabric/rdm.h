@@ -102,8 +102,8 @@ void rdm_listener_close(struct fabric_listener *common);
 
 /* efa_endpoint.c */
 int efa_join(struct rdm_endpoint *member);
-/* Its peer is known. */
-void efa_meet(struct rdm_endpoint *member);
+/* Its peer's name has come. */
+int efa_meet(struct rdm_endpoint *member);
 int efa_stop(struct rdm_endpoint *member);
 /* After this, the provider has none of its work. */
 void efa_leave(struct rdm_endpoint *member);

@@ -133,19 +133,33 @@ static void report_receive(const struct verbs_endpoint *endpoint, const struct i
     }
 }
 
-/* Reports the oldest send that `entry` stands for. Returns whether that was the entry's own. */
+/* Reports the oldest send that `entry` stands for. Returns whether the entry is used up. */
 static bool report_send(struct verbs_endpoint *endpoint, const struct ibv_wc *entry,
                         struct rr_completion *out) {
     uint32_t number = endpoint->sends_reported++;
     bool own = number == (uint32_t)entry->wr_id;
     out->context = endpoint->contexts[number & endpoint->context_mask];
     /* The unsignalled sends before a failed one succeeded, unless the queue was being flushed. */
-    out->status = own || entry->status == IBV_WC_WR_FLUSH_ERR ? status_of(entry) : 0;
-    return own;
+    bool implied = !own && entry->status != IBV_WC_WR_FLUSH_ERR && !endpoint->done;
+    out->status = implied ? 0 : status_of(entry);
+    if (endpoint->done) {
+        endpoint->done[number & endpoint->context_mask] = false;
+    }
+    return own && !endpoint->done;
 }
 
 static bool send_in_flight(const struct verbs_endpoint *endpoint, uint32_t number) {
     return number - endpoint->sends_reported < endpoint->sends_posted - endpoint->sends_reported;
+}
+
+/* Soft-iWARP completes a send ahead of an earlier read, so there each waits for those before it. */
+static bool has_send_to_report(struct verbs_endpoint *endpoint, const struct ibv_wc *entry) {
+    uint32_t number = (uint32_t)entry->wr_id;
+    if (!endpoint->done || entry->status != IBV_WC_SUCCESS) {
+        return send_in_flight(endpoint, number);
+    }
+    endpoint->done[number & endpoint->context_mask] |= send_in_flight(endpoint, number);
+    return endpoint->done[endpoint->sends_reported & endpoint->context_mask];
 }
 
 int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
@@ -169,7 +183,7 @@ int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
         const struct ibv_wc *entry = &cq->entries[cq->reported];
         struct verbs_endpoint *endpoint = endpoint_of(cq, entry->wr_id);
         bool receive = entry->wr_id & VERBS_RECEIVE_BIT;
-        if (!endpoint || (!receive && !send_in_flight(endpoint, (uint32_t)entry->wr_id))) {
+        if (!endpoint || (!receive && !has_send_to_report(endpoint, entry))) {
             cq->reported++;
             continue;
         }

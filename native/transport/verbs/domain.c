@@ -11,6 +11,10 @@
 /* Enough to keep a link full; a device sets resources aside for each. */
 #define MAX_READS_IN_FLIGHT 16
 
+/* While one of its reads waits for a place it answers none, so two ends could wait for each other.
+ */
+#define SOFT_IWARP_READS_IN_FLIGHT 128
+
 /*
  * Before Linux 5.12, a fork can part a registered page from its device unless the library is told.
  * Functions that came after rdma-core 28 are looked up, so that this loads where they are absent.
@@ -93,11 +97,12 @@ static int attach(struct verbs_domain *domain, const char *name) {
     domain->max_segments = verbs_min(device.orig_attr.max_sge, RR_MAX_SEGMENTS);
     domain->max_shared_segments =
         device.orig_attr.max_srq > 0 ? verbs_min(device.orig_attr.max_srq_sge, RR_MAX_SEGMENTS) : 0;
-    domain->max_reads_out = verbs_min(device.orig_attr.max_qp_init_rd_atom, MAX_READS_IN_FLIGHT);
-    domain->max_reads_in = verbs_min(device.orig_attr.max_qp_rd_atom, MAX_READS_IN_FLIGHT);
     domain->max_read_segments = verbs_min(device.orig_attr.max_sge_rd, domain->max_segments);
     domain->max_inline = VERBS_MAX_INLINE;
     verbs_apply_quirks(domain, device.orig_attr.vendor_id);
+    uint32_t reads = domain->soft_iwarp ? SOFT_IWARP_READS_IN_FLIGHT : MAX_READS_IN_FLIGHT;
+    domain->max_reads_out = verbs_min(device.orig_attr.max_qp_init_rd_atom, reads);
+    domain->max_reads_in = verbs_min(device.orig_attr.max_qp_rd_atom, reads);
     error = allocate_pd(domain);
     if (error) {
         return error;

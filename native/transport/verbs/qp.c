@@ -214,7 +214,9 @@ int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *con
     }
     endpoint->context_mask = capacity - 1;
     endpoint->contexts = malloc(capacity * sizeof *endpoint->contexts);
-    if (!endpoint->contexts) {
+    bool disorderly = endpoint->domain->soft_iwarp;
+    endpoint->done = disorderly ? calloc(capacity, sizeof *endpoint->done) : NULL;
+    if (!endpoint->contexts || (disorderly && !endpoint->done)) {
         return -ENOMEM;
     }
     int error = verbs_cq_join((struct verbs_cq *)config->cq, endpoint);
@@ -248,4 +250,5 @@ void verbs_qp_close(struct verbs_endpoint *endpoint) {
     verbs_datagram_free(endpoint);
     verbs_cq_leave(endpoint);
     free(endpoint->contexts);
+    free(endpoint->done);
 }

@@ -121,6 +121,7 @@ struct verbs_endpoint {
 
     /* The contexts of the sends in flight. Only the last of a batch is signalled. */
     uint32_t *contexts;
+    bool *done; /* on Soft-iWARP, which of those have completed ahead of their turn */
     uint32_t context_mask;
     uint32_t sends_posted;
     uint32_t sends_reported;

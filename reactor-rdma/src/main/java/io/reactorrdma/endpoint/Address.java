@@ -17,8 +17,9 @@ import org.jspecify.annotations.Nullable;
  *   <li>{@code fabric://host:port}
  * </ul>
  *
- * <p>{@code ?provider=NAME} after a {@code fabric} or {@code rdma} address names the libfabric provider, and {@code &domain=NAME} after that one of its devices. Letter case
- * and surrounding spaces do not matter. An address prints as the string that parses to it.
+ * <p>{@code ?provider=NAME} after a {@code fabric} or {@code rdma} address names the libfabric provider, and
+ * {@code &domain=NAME} after that one of its devices. Letter case and surrounding spaces do not matter. An address
+ * prints as the string that parses to it.
  */
 public final class Address {
     private static final String FORMS = "rdma://HOST:PORT, shm://NAME, verbs://HOST:PORT or fabric://HOST:PORT";

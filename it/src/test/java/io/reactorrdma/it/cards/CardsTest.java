@@ -17,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -24,18 +25,12 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** A short run on the stand-in for each card, which is preloaded into a process of its own. */
 class CardsTest {
-    @TempDir
-    Path folder;
+    private static String exercised;
 
-    private String run(String card, List<String> prefix, Class<?> main) {
+    @BeforeAll
+    static void exerciseAll(@TempDir Path folder) throws IOException {
         Needs.machineWith("Soft-RoCE", Files.exists(Path.of("/sys/class/infiniband/rxe0")));
-        List<String> command = new ArrayList<>(prefix);
-        command.addAll(List.of("env", "CARD_LOG=" + folder.resolve("log")));
-        command.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), card));
-        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress(), main.getName()));
-        Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
-        assertThat(outcome.status()).as(outcome.text()).isZero();
-        return outcome.text();
+        exercised = Exercise.run(folder, Cards.ALL);
     }
 
     @ParameterizedTest
@@ -49,11 +44,10 @@ class CardsTest {
                 "connectx-39 | 2c9  | write, read, write_with_immediate, fetch_and_add",
                 "connectx-44 | 2c9  | write, read, write_with_immediate, fetch_and_add"
             })
-    void eachDoesNativelyWhatItCanDoRightAndKeepsAKeyToItsConnection(String card, String code, String operations)
-            throws IOException {
-        assertThat(run(card, List.of(), Exercise.class))
-                .contains("[" + operations + "]", "IBV_WC_REM_ACCESS_ERR, with vendor code 0x" + code);
-        assertThat(Files.readAllLines(folder.resolve("log")))
+    void eachDoesNativelyWhatItCanDoRightAndKeepsAKeyToItsConnection(String card, String code, String operations) {
+        String output = exercised.split("as " + card + ":")[1].split("\nas ")[0];
+        assertThat(output).contains("[" + operations + "]", "IBV_WC_REM_ACCESS_ERR, with vendor code 0x" + code);
+        assertThat(output.lines())
                 .contains("timeout 18", "timeout 19")
                 .filteredOn("traffic class 104"::equals)
                 .hasSize(2);
@@ -61,7 +55,13 @@ class CardsTest {
 
     @Test
     void withoutWindowsAndPastTheMemlockLimitThePollerStandsInAndSaysSo() {
-        assertThat(run("e810-39", Needs.withMemlock(8 << 20), ShortOfMemory.class))
+        List<String> command = new ArrayList<>(Needs.withMemlock(8 << 20));
+        command.add("env");
+        command.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), "e810-39"));
+        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress(), ShortOfMemory.class.getName()));
+        Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
+        assertThat(outcome.status()).as(outcome.text()).isZero();
+        assertThat(outcome.text())
                 .contains(
                         "native 1",
                         "supplied 2",
@@ -72,7 +72,6 @@ class CardsTest {
 
     @Test
     void unequalMtusAreNamed() {
-        Needs.machineWith("Soft-RoCE", Files.exists(Path.of("/sys/class/infiniband/rxe0")));
         List<String> prefix = new ArrayList<>(List.of("env", "CARD_SMALL_MTU=1"));
         prefix.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), "connectx-44"));
         try (Rig rig = new Rig(Setup.ONE_POLLER);

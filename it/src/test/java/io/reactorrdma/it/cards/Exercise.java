@@ -14,12 +14,19 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.it.support.Cards;
 import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
+import io.reactorrdma.it.support.Where;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -35,12 +42,32 @@ public final class Exercise {
         this.rig = rig;
     }
 
-    public static void main(String[] arguments) {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Exercise exercise = new Exercise(rig);
-            exercise.connections();
-            exercise.endpoints();
+    /** Takes the cards to be, one after the other. */
+    public static void main(String[] cards) throws IOException {
+        Path log = Path.of(System.getenv("CARD_LOG"));
+        for (String card : cards) {
+            Files.writeString(Path.of(System.getenv("CARD")), card);
+            Files.writeString(log, "");
+            System.out.println("as " + card + ":");
+            try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+                Exercise exercise = new Exercise(rig);
+                exercise.connections();
+                exercise.endpoints();
+            }
+            System.out.println(Files.readString(log));
         }
+    }
+
+    /** Returns all that it prints as these cards. */
+    public static String run(Path folder, List<String> cards) throws IOException {
+        List<String> command = new ArrayList<>(List.of("env", "CARD_LOG=" + folder.resolve("log")));
+        Path card = Files.writeString(folder.resolve("card"), cards.get(0));
+        command.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), card.toString()));
+        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress(), Exercise.class.getName()));
+        command.addAll(cards);
+        Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
+        assertThat(outcome.status()).as(outcome.text()).isZero();
+        return outcome.text();
     }
 
     private void connections() {
@@ -70,6 +97,8 @@ public final class Exercise {
                 .containsExactly(0L, 5L);
         assertThat(await(pair.server().notifications().next())).isEqualTo(7);
         Checks.assertSame(await(remote.read(8, 100_000)).array(), bytesOf(source));
+        assertThat(await(rig.share(rig.pair(), target, Access.ATOMIC).remote().fetchAndAdd(0, 0)))
+                .isEqualTo(5);
         await(shared.grant().revoke().then(pair.client().close()));
         System.out.println(Stream.of("write", "read", "write_with_immediate", "fetch_and_add")
                 .filter(operation -> rig.meter("rdma.operations", "operation", operation, "method", "native") > 0)

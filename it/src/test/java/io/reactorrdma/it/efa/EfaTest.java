@@ -74,6 +74,14 @@ class EfaTest {
     }
 
     @Test
+    void checkPassesAndReportsTheDevice() {
+        Child.Outcome check = start(Main.class, List.of(), "check", "--address", Where.freeAddress())
+                .outcome();
+        assertThat(check.status()).as(check.text()).isZero();
+        assertThat(check.text()).contains("provider efa on", "writes of 1 MiB");
+    }
+
+    @Test
     void aDomainChoosesTheDevice() {
         try (Rig rig = new Rig(Setup.ONE_POLLER)) {
             Listener listener = rig.keep(await(rig.server().bind(Where.freeAddress() + "&domain=efa_0")));

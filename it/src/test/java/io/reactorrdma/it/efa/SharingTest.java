@@ -6,8 +6,10 @@ import static io.reactorrdma.it.support.Checks.failure;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.reactorrdma.Listener;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.scenarios.Crowd;
 import io.reactorrdma.it.support.Checks;
@@ -15,10 +17,12 @@ import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.Where;
+import io.reactorrdma.memory.Region;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 
 /** A poller's connections share one of EFA's 256 queue pairs, and none may suffer for another. */
@@ -98,14 +102,31 @@ class SharingTest {
     }
 
     @Test
+    void aBusyConnectionLeavesTheOthersToThatPeerTheirTurn() {
+        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+            RemoteRegion remote = rig.share(rig.pair(), 1 << 20).remote();
+            Region source = rig.region(rig.clientSide, 1024);
+            Disposable writing = Flux.range(0, Integer.MAX_VALUE)
+                    .flatMap(i -> remote.write(i % 1024 * 1024L, source))
+                    .subscribe();
+            try {
+                Listener listener = rig.listen(rig.server().handle(c -> c.send(c.receive())));
+                echo(connect(rig, listener.address().toString(), 3), 100_000);
+            } finally {
+                writing.dispose();
+            }
+        }
+    }
+
+    @Test
     void aPausedPeerHoldsUpNoOtherAndServesAgainWhenItResumes() {
         try (Rig rig = new Rig(Setup.ONE_POLLER);
                 Child paused = echoServer();
                 Child healthy = echoServer()) {
             String address = paused.nextLine();
             List<Connection> others = connect(rig, healthy.nextLine(), 2);
-            List<Connection> stuck = connect(rig, address, 40);
-            echo(stuck, 1_000_000);
+            List<Connection> stuck = connect(rig, address, 150);
+            echo(stuck, 100_000);
             paused.signal("STOP");
             List<CompletableFuture<Void>> floods =
                     stuck.stream().map(SharingTest::flood).toList();

@@ -9,16 +9,14 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.it.cards.Exercise;
-import io.reactorrdma.it.support.Cards;
-import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.publisher.Flux;
@@ -66,12 +64,7 @@ class IwarpTest {
     }
 
     @Test
-    void readsAreNativeOnACardThatFillsOnlyWhatThePeerMayWriteTo() {
-        List<String> command = new ArrayList<>(List.of("env"));
-        command.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), "e810-iwarp-39"));
-        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress(), Exercise.class.getName()));
-        Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
-        assertThat(outcome.text()).contains("[write, read]");
-        assertThat(outcome.status()).as(outcome.text()).isZero();
+    void readsAreNativeOnACardThatFillsOnlyWhatThePeerMayWriteTo(@TempDir Path folder) throws IOException {
+        assertThat(Exercise.run(folder, List.of("e810-iwarp-39"))).contains("[write, read]");
     }
 }

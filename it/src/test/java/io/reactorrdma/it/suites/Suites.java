@@ -150,7 +150,7 @@ final class Suites {
                         .tests("contract", "transport.TwoProcessTest")
                         .setups(TWO_POLLERS),
                 new Suite("verbs-interop", DEVICE, 120).onDevice(VERBS).tests("hosts.InteropTest"),
-                new Suite("verbs-faults", DEVICE, 380).onDevice(VERBS).tests("faults"),
+                new Suite("verbs-faults", DEVICE, 500).onDevice(VERBS).tests("faults"),
                 new Suite("verbs-programs", DEVICE, 220)
                         .onDevice(VERBS)
                         .tests("tools.ToolsTest", "hosts.OneCardTest", "hosts.PortTest"),

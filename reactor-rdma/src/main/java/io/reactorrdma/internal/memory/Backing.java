@@ -15,7 +15,7 @@ final class Backing {
     private final Resources resources;
     private final Usage usage;
 
-    private final AtomicReference<@Nullable Domain> atomicsDevice = new AtomicReference<>();
+    private final AtomicReference<@Nullable String> atomicsDevice = new AtomicReference<>();
 
     Backing(Memories owner, Resources resources, Region.Atomics atomics) {
         this.resources = resources;
@@ -55,7 +55,9 @@ final class Backing {
         return resources.freed();
     }
 
+    /** By the device's name, since one device can have many domains. */
     boolean claimAtomics(Domain domain) {
-        return atomicsDevice.compareAndSet(null, domain) || atomicsDevice.get() == domain;
+        return atomicsDevice.compareAndSet(null, domain.device())
+                || domain.device().equals(atomicsDevice.get());
     }
 }

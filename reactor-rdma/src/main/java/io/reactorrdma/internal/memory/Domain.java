@@ -154,7 +154,7 @@ public final class Domain {
             if (closed) {
                 throw Memories.disposed();
             }
-            long registration = leavesRoomToConnect(length) ? call.getAsLong() : Errno.ENOMEM;
+            long registration = memory.essential || leavesRoomToConnect(length) ? call.getAsLong() : Errno.ENOMEM;
             if (registration < 0 && memory.isOnGpu()) {
                 throw new UnsupportedException("Cannot register a GPU's memory with " + transport + " " + device + ": "
                         + Errno.describe(registration)
@@ -175,7 +175,7 @@ public final class Domain {
      * Forks lock the same memory over and over, and would leave nothing for the first buffers of the next connection.
      */
     private boolean leavesRoomToConnect(long length) {
-        return !isFork() || length == BufferPool.FORK_SLAB || LOCKED.get() + length <= Natives.lockableBytes() / 8 * 7;
+        return !isFork() || LOCKED.get() + length <= Natives.lockableBytes() / 8 * 7;
     }
 
     private void count(long bytes) {

@@ -68,6 +68,9 @@ public final class Memory {
 
     private boolean released;
 
+    /** Whether a connection cannot do without it. Set before it is registered. */
+    boolean essential;
+
     private Memory(long address, long length, int fd, @Nullable ByteBuffer wrapped) {
         gpu = null;
         this.address = address;

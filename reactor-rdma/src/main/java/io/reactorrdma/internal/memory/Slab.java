@@ -19,6 +19,7 @@ final class Slab {
     Slab(Domain domain, int length, int bufferSize) {
         this.domain = domain;
         memory = Memory.allocate(length, false);
+        memory.essential = bufferSize == BufferPool.SMALL;
         try {
             // Such a domain is one connection's, so its peer can change only what it sends or gets.
             registration = domain.readsByWriting()

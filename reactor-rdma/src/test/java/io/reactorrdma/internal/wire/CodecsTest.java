@@ -33,7 +33,7 @@ class CodecsTest {
     void aHelloHasItsLayoutAndSurvivesPadding() {
         assertThat(HEX.formatHex(HELLO.encode()))
                 .isEqualTo("5252444d" + "0202000a" + "10000000" + "00000000" + "7f000000" + "00001000" + "00000004"
-                        + "00000000" + "00100000" + "00000000" + "0807060504030201");
+                        + "00000000" + "00100000" + "00040000" + "0807060504030201");
         assertThat(Hello.decode(Arrays.copyOf(HELLO.encode(), 56))).isEqualTo(HELLO);
     }
 

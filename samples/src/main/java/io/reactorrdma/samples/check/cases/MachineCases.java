@@ -62,11 +62,10 @@ final class MachineCases {
             side.relay().tell(Boolean.toString(hasCard));
             return;
         }
-        boolean fellBack = connection.transport() == Transport.FABRIC
-                && side.address().scheme().equals("rdma")
-                && side.address().provider().equals("tcp");
+        boolean overTcp = connection.transport() == Transport.FABRIC
+                && side.address().provider().matches("(tcp|net|sockets)(;.*)?");
         Failure.require(
-                !(fellBack && hasCard && Boolean.parseBoolean(theirs)),
+                !(overTcp && hasCard && Boolean.parseBoolean(theirs)),
                 "Both ends have an RDMA card, and the traffic went over TCP. Give --address verbs:// and the IP address"
                         + " of the server's card, or fabric:// with its ?provider=.");
     }
