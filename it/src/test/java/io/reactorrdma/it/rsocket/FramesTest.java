@@ -334,6 +334,8 @@ class FramesTest {
 
         assertThat(failure(CanceledException.class, first)).hasMessageContaining("was cut");
         assertThat(failure(RejectedException.class, queued)).hasMessageContaining("was cut");
+        // RSocket gives its own exception to a request that it has taken at the moment of its end.
+        failure(ConnectionClosedException.class, client.onClose());
         failure(ConnectionClosedException.class, client.requestResponse(DefaultPayload.create("?")));
     }
 
