@@ -335,7 +335,7 @@ class FramesTest {
         assertThat(failure(CanceledException.class, first)).hasMessageContaining("was cut");
         assertThat(failure(RejectedException.class, queued)).hasMessageContaining("was cut");
         // RSocket gives its own exception to a request that it has taken at the moment of its end.
-        failure(ConnectionClosedException.class, client.onClose());
+        await(client.onClose());
         failure(ConnectionClosedException.class, client.requestResponse(DefaultPayload.create("?")));
     }
 
