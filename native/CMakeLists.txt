@@ -29,7 +29,7 @@ find_package(Threads REQUIRED)
 
 file(GLOB jni_sources CONFIGURE_DEPENDS jni/*.c)
 file(GLOB core_sources CONFIGURE_DEPENDS memory/*.c poller/*.c transport/shm/*.c)
-set(socket_sources transport/common/hub.c transport/common/lobby.c)
+set(socket_sources transport/common/epoll_channel.c transport/common/acceptor.c)
 add_library(reactor_rdma SHARED ${jni_sources} ${core_sources} ${socket_sources})
 target_link_libraries(reactor_rdma PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Every native method takes an environment and a class, used or not.

@@ -1,7 +1,8 @@
 /*
  * usage: shm_fuzz SEED ROUNDS
  * Gives the shm transport what a corrupt peer could write: slots, its count of consumed slots,
- * window entries and notes. Every buffer has its exact size, so the sanitizers see a stray byte.
+ * window entries and control messages. Every buffer has its exact size, so the sanitizers see a
+ * stray byte.
  */
 #include "../../native/memory/memory.h"
 #include "../../native/transport/shm/shm.h"
@@ -42,8 +43,8 @@ static uint64_t mostly(uint64_t valid, uint64_t limit) {
     return below(4) ? valid : edges[below(sizeof edges / sizeof *edges)] + below(5) - 2;
 }
 
-static struct rr_work work_of(enum rr_opcode opcode, uint64_t length) {
-    struct rr_work work = {.opcode = opcode, .segment_count = 2};
+static struct rr_wr work_of(enum rr_opcode opcode, uint64_t length) {
+    struct rr_wr work = {.opcode = opcode, .segment_count = 2};
     work.segments[0].length = below(length + 1);
     work.segments[1].length = length - work.segments[0].length;
     for (int i = 0; i < work.segment_count; i++) {
@@ -52,7 +53,7 @@ static struct rr_work work_of(enum rr_opcode opcode, uint64_t length) {
     return work;
 }
 
-static void free_work(const struct rr_work *work) {
+static void free_work(const struct rr_wr *work) {
     free(work->segments[0].address);
     free(work->segments[1].address);
 }
@@ -60,8 +61,8 @@ static void free_work(const struct rr_work *work) {
 /* Each of these returns whether the transport took the input. */
 static bool fuzz_slots(struct shm_endpoint *endpoint) {
     uint64_t room = below(1024);
-    struct rr_work receive = work_of(RR_RECEIVE, room);
-    struct rr_completion out = {0};
+    struct rr_wr receive = work_of(RR_RECEIVE, room);
+    struct rr_wc out = {0};
     int result = 0;
     endpoint->receives.progress = 0;
     while (result == 0) {
@@ -78,7 +79,7 @@ static bool fuzz_slots(struct shm_endpoint *endpoint) {
 }
 
 static bool fuzz_consumed(struct shm_endpoint *endpoint) {
-    struct rr_work send = work_of(RR_SEND, below(below(4) ? 200 : SHM_MAX_FRAGMENT));
+    struct rr_wr send = work_of(RR_SEND, below(below(4) ? 200 : SHM_MAX_FRAGMENT));
     endpoint->theirs->consumed =
         mostly(below(64) ? endpoint->peer_consumed : endpoint->produced, endpoint->produced);
     endpoint->sends.progress = 0;
@@ -92,7 +93,7 @@ static bool fuzz_consumed(struct shm_endpoint *endpoint) {
 static int touch_window(struct shm_endpoint *endpoint, uint64_t memory_id, uint64_t bytes) {
     enum rr_opcode opcode = RR_WRITE + below(RR_FLUSH - RR_WRITE + 1);
     uint64_t length = opcode <= RR_READ ? 1 + below(64) : 8;
-    struct rr_work work = work_of(opcode, length);
+    struct rr_wr work = work_of(opcode, length);
     work.remote_key = mostly(1, SHM_WINDOWS);
     work.operand = length;
     struct shm_window_entry *entry = &endpoint->theirs->windows[work.remote_key % SHM_WINDOWS];
@@ -107,7 +108,7 @@ static int touch_window(struct shm_endpoint *endpoint, uint64_t memory_id, uint6
     endpoint->sends.progress = 0;
     int result = shm_remote_execute(endpoint, &work, &budget);
     CHECK(result == SHM_DONE || result == -EACCES || result == -EINVAL || result == -EPROTO);
-    CHECK(endpoint->ours->touching == 0);
+    CHECK(endpoint->ours->active_rkey == 0);
     free_work(&work);
     return result;
 }
@@ -125,29 +126,30 @@ static bool fuzz_windows(struct shm_endpoint *endpoint) {
 
 static int peer_socket;
 
-static void send_note(void) {
-    struct shm_note note = {.kind = mostly(SHM_DOORBELL + below(3), SHM_FORGET),
-                            .memory_id = mostly(1, 0),
-                            .length = mostly(FILE_BYTES, FILE_BYTES)};
+static void send_ctrl_msg(void) {
+    struct shm_ctrl_msg ctrl_msg = {.kind = mostly(SHM_DOORBELL + below(3), SHM_FORGET),
+                                    .memory_id = mostly(1, 0),
+                                    .length = mostly(FILE_BYTES, FILE_BYTES)};
     if (below(4) == 0) {
-        uint8_t bytes[sizeof note + 8] = {0};
-        note.magic = mostly(SHM_MAGIC, 0);
-        note.version = mostly(SHM_VERSION, 0);
-        memcpy(bytes, &note, sizeof note);
+        uint8_t bytes[sizeof ctrl_msg + 8] = {0};
+        ctrl_msg.magic = mostly(SHM_MAGIC, 0);
+        ctrl_msg.version = mostly(SHM_VERSION, 0);
+        memcpy(bytes, &ctrl_msg, sizeof ctrl_msg);
         CHECK(send(peer_socket, bytes, 1 + below(sizeof bytes), 0) > 0);
         return;
     }
     /* A file without seals could shrink under its mapping. */
     int fd = below(8) ? rr_memfd_create("fuzz", FILE_BYTES) : memfd_create("fuzz", 0);
-    CHECK(shm_note_send(peer_socket, &note, below(sizeof note.data), below(8) ? fd : -1) == 0);
+    CHECK(shm_ctrl_msg_send(peer_socket, &ctrl_msg, below(sizeof ctrl_msg.data),
+                            below(8) ? fd : -1) == 0);
     close(fd);
 }
 
-static bool fuzz_notes(struct shm_endpoint *endpoint) {
+static bool fuzz_ctrl_msgs(struct shm_endpoint *endpoint) {
     int result = 0;
     for (int i = 0; i < 3 && result == 0; i++) {
-        send_note();
-        result = shm_endpoint_read_notes(endpoint);
+        send_ctrl_msg();
+        result = shm_endpoint_read_ctrl_msgs(endpoint);
         CHECK(result == 0 || result == -EPROTO);
         (void)touch_window(endpoint, 1, FILE_BYTES);
     }
@@ -194,6 +196,6 @@ int main(int count, char **arguments) {
     run("slots", fuzz_slots, rounds);
     run("consumed", fuzz_consumed, rounds);
     run("windows", fuzz_windows, rounds);
-    run("notes", fuzz_notes, rounds);
+    run("notes", fuzz_ctrl_msgs, rounds);
     return 0;
 }

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Changes with any record, native method or transport function. Natives.ABI must equal it. */
-#define RR_ABI 7
+#define RR_ABI 8
 
 #define RR_MAX_SEGMENTS 4
 #define RR_MAX_PRIVATE_DATA 256
@@ -20,7 +20,7 @@
 #define RR_MAX_DEVICES 256
 
 struct rr_endpoint;
-struct rr_registration;
+struct rr_mr;
 struct rr_window;
 
 enum rr_opcode {
@@ -57,7 +57,7 @@ enum rr_access {
     RR_ACCESS_PERSIST = 1 << 4,
 };
 
-enum rr_ability {
+enum rr_capability {
     RR_CAN_WRITE = 1 << 0,
     RR_CAN_WRITE_IMMEDIATE = 1 << 1,
     RR_CAN_READ = 1 << 2,
@@ -95,14 +95,14 @@ enum rr_ability {
     RR_KEYS_BY_REGISTRATION = 1 << 30,
 };
 
-struct rr_segment {
+struct rr_sge {
     uint8_t *address;
     uint64_t length;
-    const struct rr_registration *registration;
+    const struct rr_mr *registration;
 };
 
 /* One operation. Only the fields that its opcode uses are set. */
-struct rr_work {
+struct rr_wr {
     struct rr_endpoint *endpoint;
     uint32_t context; /* returned in the completion */
     uint8_t opcode;
@@ -117,10 +117,10 @@ struct rr_work {
     uint64_t compare;
     uint32_t immediate;
     uint64_t peer; /* the handle of the destination, for a datagram */
-    struct rr_segment segments[RR_MAX_SEGMENTS];
+    struct rr_sge segments[RR_MAX_SEGMENTS];
 };
 
-struct rr_completion {
+struct rr_wc {
     uint64_t endpoint_id; /* an index and a generation, so that a stale entry finds nobody */
     uint32_t context;
     int32_t status; /* 0 or a negative errno */
@@ -173,7 +173,7 @@ struct rr_event {
 };
 
 struct rr_device {
-    uint32_t abilities;
+    uint32_t capabilities;
     int32_t status; /* why it cannot be used, or 0 */
     char provider[RR_MAX_PROVIDER];
     char name[RR_MAX_DEVICE_NAME];
@@ -186,18 +186,18 @@ struct rr_survey {
     struct rr_device devices[RR_MAX_DEVICES];
 };
 
-static_assert(offsetof(struct rr_work, context) == 8, "WorkRecords");
-static_assert(offsetof(struct rr_work, opcode) == 12, "WorkRecords");
-static_assert(offsetof(struct rr_work, segment_count) == 14, "WorkRecords");
-static_assert(offsetof(struct rr_work, remote_address) == 16, "WorkRecords");
-static_assert(offsetof(struct rr_work, operand) == 32, "WorkRecords");
-static_assert(offsetof(struct rr_work, immediate) == 48, "WorkRecords");
-static_assert(offsetof(struct rr_work, segments) == 64, "WorkRecords");
-static_assert(sizeof(struct rr_work) == 160, "WorkRecords");
-static_assert(offsetof(struct rr_completion, status) == 12, "CompletionRecords");
-static_assert(offsetof(struct rr_completion, flags) == 24, "CompletionRecords");
-static_assert(offsetof(struct rr_completion, source) == 32, "CompletionRecords");
-static_assert(sizeof(struct rr_completion) == 40, "CompletionRecords");
+static_assert(offsetof(struct rr_wr, context) == 8, "WorkRecords");
+static_assert(offsetof(struct rr_wr, opcode) == 12, "WorkRecords");
+static_assert(offsetof(struct rr_wr, segment_count) == 14, "WorkRecords");
+static_assert(offsetof(struct rr_wr, remote_address) == 16, "WorkRecords");
+static_assert(offsetof(struct rr_wr, operand) == 32, "WorkRecords");
+static_assert(offsetof(struct rr_wr, immediate) == 48, "WorkRecords");
+static_assert(offsetof(struct rr_wr, segments) == 64, "WorkRecords");
+static_assert(sizeof(struct rr_wr) == 160, "WorkRecords");
+static_assert(offsetof(struct rr_wc, status) == 12, "CompletionRecords");
+static_assert(offsetof(struct rr_wc, flags) == 24, "CompletionRecords");
+static_assert(offsetof(struct rr_wc, source) == 32, "CompletionRecords");
+static_assert(sizeof(struct rr_wc) == 40, "CompletionRecords");
 static_assert(offsetof(struct rr_event, data_length) == 24, "Event");
 static_assert(offsetof(struct rr_event, peer) == 160, "Event");
 static_assert(offsetof(struct rr_event, data) == 448, "Event");
@@ -206,7 +206,7 @@ static_assert(offsetof(struct rr_survey, devices) == 8, "Survey");
 static_assert(offsetof(struct rr_device, name) == 40, "Survey");
 static_assert(sizeof(struct rr_device) == 168, "Survey");
 
-static inline uint64_t rr_work_length(const struct rr_work *work) {
+static inline uint64_t rr_wr_length(const struct rr_wr *work) {
     uint64_t length = 0;
     for (unsigned i = 0; i < work->segment_count; i++) {
         length += work->segments[i].length;

@@ -19,13 +19,13 @@ struct rr_transport;
 /* A device and its protection domain. */
 struct rr_domain {
     const struct rr_transport *transport;
-    uint32_t abilities; /* those that do not depend on the endpoint */
+    uint32_t capabilities; /* those that do not depend on the endpoint */
     uint32_t max_cq_depth;
     uint32_t max_queue_depth;
 };
 
 /* One poller's source of connection events; `fd` is readable while there may be some. */
-struct rr_channel {
+struct rr_event_channel {
     const struct rr_transport *transport;
     int fd;
 };
@@ -45,7 +45,7 @@ struct rr_endpoint {
     const struct rr_transport *transport;
     uint64_t id;
     /* Known once it is open. */
-    uint32_t abilities;
+    uint32_t capabilities;
     uint64_t max_transfer;
     uint64_t max_window;
     uint32_t max_segments;
@@ -58,7 +58,7 @@ struct rr_endpoint {
     uint16_t port;
 };
 
-struct rr_registration {
+struct rr_mr {
     const struct rr_transport *transport;
     uint64_t key; /* if it has remote rights */
 };
@@ -87,7 +87,7 @@ struct rr_endpoint_config {
     struct rr_endpoint *receive_queue; /* an open RR_RECEIVE_QUEUE in the same domain, or NULL */
     uint32_t send_depth;
     uint32_t receive_depth;
-    uint32_t masked; /* abilities to do without */
+    uint32_t masked; /* capabilities to do without */
 };
 
 #define RR_SLEEP_FOREVER (-1)
@@ -120,17 +120,17 @@ struct rr_transport {
 
     /* This gives no peer any access, unless `remote_access` asks for it. */
     int (*memory_register)(struct rr_domain *domain, const struct rr_memory *memory,
-                           struct rr_registration **out);
-    void (*memory_deregister)(struct rr_registration *registration);
+                           struct rr_mr **out);
+    void (*memory_deregister)(struct rr_mr *registration);
 
-    int (*channel_open)(struct rr_channel **out);
+    int (*channel_open)(struct rr_event_channel **out);
     /* Returns 1 if it filled in `event`, else 0. */
-    int (*channel_poll)(struct rr_channel *channel, struct rr_event *event);
-    void (*channel_close)(struct rr_channel *channel);
+    int (*channel_poll)(struct rr_event_channel *channel, struct rr_event *event);
+    void (*channel_close)(struct rr_event_channel *channel);
 
     int (*cq_open)(struct rr_domain *domain, uint32_t depth, struct rr_cq **out);
     /* Does bounded work, and returns the number of entries written. */
-    int (*cq_poll)(struct rr_cq *cq, struct rr_completion *out, int max);
+    int (*cq_poll)(struct rr_cq *cq, struct rr_wc *out, int max);
     /*
      * Asks to be woken, and returns the milliseconds for which the poller may sleep, or
      * RR_SLEEP_FOREVER. The poller polls once more before it does, and calls `cq_disarm` after.
@@ -139,22 +139,23 @@ struct rr_transport {
     void (*cq_disarm)(struct rr_cq *cq);
     void (*cq_close)(struct rr_cq *cq);
 
-    int (*listen)(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+    int (*listen)(struct rr_event_channel *channel, const struct rr_address *address, uint64_t id,
                   struct rr_listener **out);
     void (*listener_close)(struct rr_listener *listener);
 
     /* Starts towards a peer; RR_EVENT_RESOLVED or RR_EVENT_ENDED follows. */
-    int (*endpoint_resolve)(struct rr_channel *channel, const struct rr_address *address,
+    int (*endpoint_resolve)(struct rr_event_channel *channel, const struct rr_address *address,
                             uint64_t id, int timeout_ms, struct rr_endpoint **out);
     /*
      * Makes an endpoint that does not connect, and fills in the event's `endpoint` and, for
      * RR_DATAGRAMS, `device`. That is bound to the address. An RR_RECEIVE_QUEUE takes only
      * receives, of which each fails alone.
      */
-    int (*endpoint_create)(struct rr_channel *channel, const struct rr_address *address,
+    int (*endpoint_create)(struct rr_event_channel *channel, const struct rr_address *address,
                            uint64_t id, struct rr_event *event);
     /* Gives the endpoint of an RR_EVENT_REQUEST to a poller. */
-    int (*endpoint_adopt)(struct rr_endpoint *endpoint, struct rr_channel *channel, uint64_t id);
+    int (*endpoint_adopt)(struct rr_endpoint *endpoint, struct rr_event_channel *channel,
+                          uint64_t id);
     /* Creates the queues. Receives may be posted from here on. */
     int (*endpoint_open)(struct rr_endpoint *endpoint, const struct rr_endpoint_config *config);
     int (*endpoint_connect)(struct rr_endpoint *endpoint, const uint8_t *data, size_t length);
@@ -181,8 +182,8 @@ struct rr_transport {
     int64_t (*peer_of_sender)(struct rr_endpoint *endpoint, uint64_t source, const uint8_t *header);
 
     /* The caller posts RR_BIND for the window next. */
-    int (*window_open)(struct rr_endpoint *endpoint, const struct rr_segment *range,
-                       uint32_t access, struct rr_window **out);
+    int (*window_open)(struct rr_endpoint *endpoint, const struct rr_sge *range, uint32_t access,
+                       struct rr_window **out);
     /* For a window that was never bound, or whose RR_INVALIDATE has completed. */
     void (*window_close)(struct rr_endpoint *endpoint, struct rr_window *window);
     /* Optional. Fails if this end lacks what it takes to use a key of the peer's. */
@@ -193,7 +194,7 @@ struct rr_transport {
      * until one fails: after that the endpoint is only good for closing. So it is after an error
      * returned here.
      */
-    int (*post)(struct rr_endpoint *endpoint, const struct rr_work *work, int count);
+    int (*post)(struct rr_endpoint *endpoint, const struct rr_wr *work, int count);
 };
 
 /* A transport in a shared object of its own exports its table under this name. */

@@ -11,7 +11,7 @@ static void read_path(JNIEnv *env, jbyteArray path, struct rr_address *address) 
 
 static jlong listenerOpen(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
                           jbyteArray provider, jint kind, jbyteArray path, jlong id) {
-    struct rr_channel *channel = rr_pointer(handle);
+    struct rr_event_channel *channel = rr_pointer(handle);
     struct rr_address address = rr_address_of(env, host, port, provider, kind);
     read_path(env, path, &address);
     struct rr_listener *listener = NULL;
@@ -31,7 +31,7 @@ static void listenerClose(JNIEnv *env, jclass type, jlong handle) {
 static jlong endpointResolve(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
                              jbyteArray provider, jint kind, jbyteArray path, jlong id,
                              jint timeout_ms) {
-    struct rr_channel *channel = rr_pointer(handle);
+    struct rr_event_channel *channel = rr_pointer(handle);
     struct rr_address address = rr_address_of(env, host, port, provider, kind);
     read_path(env, path, &address);
     struct rr_endpoint *endpoint = NULL;
@@ -41,7 +41,7 @@ static jlong endpointResolve(JNIEnv *env, jclass type, jlong handle, jbyteArray 
 
 static jint endpointCreate(JNIEnv *env, jclass type, jlong handle, jbyteArray host, jint port,
                            jbyteArray provider, jint kind, jlong id, jobject event) {
-    struct rr_channel *channel = rr_pointer(handle);
+    struct rr_event_channel *channel = rr_pointer(handle);
     struct rr_address address = rr_address_of(env, host, port, provider, kind);
     struct rr_event *out = rr_event_in(env, event);
     return out ? channel->transport->endpoint_create(channel, &address, id, out) : -EINVAL;
@@ -93,7 +93,7 @@ static jint endpointOpen(JNIEnv *env, jclass type, jlong handle, jlong domain, j
 
 static void endpointLimits(JNIEnv *env, jclass type, jlong handle, jlongArray limits) {
     const struct rr_endpoint *endpoint = rr_pointer(handle);
-    jlong values[] = {endpoint->abilities,
+    jlong values[] = {endpoint->capabilities,
                       (jlong)endpoint->max_transfer,
                       (jlong)endpoint->max_window,
                       endpoint->max_segments,
@@ -146,7 +146,7 @@ static void endpointClose(JNIEnv *env, jclass type, jlong handle) {
 static jlong windowOpen(JNIEnv *env, jclass type, jlong handle, jlong registration, jlong address,
                         jlong length, jint access) {
     struct rr_endpoint *endpoint = rr_pointer(handle);
-    struct rr_segment range = {
+    struct rr_sge range = {
         .address = rr_pointer(address), .length = length, .registration = rr_pointer(registration)};
     struct rr_window *window = NULL;
     int error = endpoint->transport->window_open(endpoint, &range, access, &window);

@@ -75,17 +75,17 @@ static jlong memoryRegister(JNIEnv *env, jclass type, jlong handle, jlong addres
                                .gpu = gpu,
                                .gpu_number = gpu_number,
                                .remote_access = remote_access};
-    struct rr_registration *registration = NULL;
+    struct rr_mr *registration = NULL;
     int error = domain->transport->memory_register(domain, &memory, &registration);
     return rr_handle(error, registration);
 }
 
 static jlong registrationKey(JNIEnv *env, jclass type, jlong handle) {
-    return (jlong)((const struct rr_registration *)rr_pointer(handle))->key;
+    return (jlong)((const struct rr_mr *)rr_pointer(handle))->key;
 }
 
 static void memoryDeregister(JNIEnv *env, jclass type, jlong handle) {
-    struct rr_registration *registration = rr_pointer(handle);
+    struct rr_mr *registration = rr_pointer(handle);
     registration->transport->memory_deregister(registration);
 }
 

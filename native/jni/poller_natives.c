@@ -74,7 +74,7 @@ static jobject pollerRecords(JNIEnv *env, jclass type, jlong poller) {
 }
 
 static jlong pollerOpenChannel(JNIEnv *env, jclass type, jlong poller, jlong transport) {
-    struct rr_channel *channel = NULL;
+    struct rr_event_channel *channel = NULL;
     int error = rr_poller_open_channel(rr_pointer(poller), rr_pointer(transport), &channel);
     return rr_handle(error, channel);
 }
@@ -93,8 +93,8 @@ static void pollerPost(JNIEnv *env, jclass type, jlong poller, jint count) {
     rr_poller_post(rr_pointer(poller), count);
 }
 
-static jint pollerTurn(JNIEnv *env, jclass type, jlong poller, jint work_count, jint wait) {
-    return rr_poller_turn(rr_pointer(poller), work_count, wait);
+static jint pollerPoll(JNIEnv *env, jclass type, jlong poller, jint work_count, jint wait) {
+    return rr_poller_poll(rr_pointer(poller), work_count, wait);
 }
 
 static jboolean pollerNextEvent(JNIEnv *env, jclass type, jlong poller) {
@@ -118,7 +118,7 @@ jint rr_register_poller(JNIEnv *env, jclass natives) {
         RR_NATIVE(pollerOpenCq, "(JJI)J"),
         RR_NATIVE(pollerCloseCq, "(JJ)V"),
         RR_NATIVE(pollerPost, "(JI)V"),
-        RR_NATIVE(pollerTurn, "(JII)I"),
+        RR_NATIVE(pollerPoll, "(JII)I"),
         RR_NATIVE(pollerNextEvent, "(J)Z"),
         RR_NATIVE(pollerWake, "(J)V"),
         RR_NATIVE(pollerClose, "(J)V"),

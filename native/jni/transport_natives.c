@@ -1,4 +1,4 @@
-#include "../transport/shm/table.h"
+#include "../transport/shm/ops.h"
 #include "natives.h"
 
 #include <dlfcn.h>
@@ -83,7 +83,7 @@ static jint transportPrepare(JNIEnv *env, jclass type, jlong handle, jbyteArray 
 static jlong describe_domain(JNIEnv *env, int error, const struct rr_domain *domain,
                              jintArray limits) {
     if (!error) {
-        jint values[] = {(jint)domain->abilities, (jint)domain->max_cq_depth,
+        jint values[] = {(jint)domain->capabilities, (jint)domain->max_cq_depth,
                          (jint)domain->max_queue_depth};
         (*env)->SetIntArrayRegion(env, limits, 0, RR_COUNT(values), values);
     }

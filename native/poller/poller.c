@@ -14,7 +14,7 @@
 #define MAX_READY 16
 
 /* An entry is found sooner from here than from Java; more would keep queued tasks waiting. */
-#define POLLS_PER_TURN 8
+#define POLLS_PER_CALL 8
 /* A yield that is shorter went nowhere; one that is longer went to a thread that never yields. */
 #define SWITCH_NANOS 2000
 #define HOG_NANOS 200000
@@ -32,12 +32,12 @@ struct rr_poller {
     int first_cq; /* rotates, so that a busy queue cannot starve the rest */
     int refusal_count;
     uint32_t ready_channels;
-    struct rr_channel *channels[MAX_CHANNELS];
+    struct rr_event_channel *channels[MAX_CHANNELS];
     struct rr_cq *cqs[MAX_CQS];
-    struct rr_completion refusals[RR_BATCH];
+    struct rr_wc refusals[RR_BATCH];
 };
 
-static int watch(struct rr_poller *poller, int fd, uint32_t source) {
+static int fd_handler(struct rr_poller *poller, int fd, uint32_t source) {
     struct epoll_event event = {.events = EPOLLIN, .data.u32 = source};
     return epoll_ctl(poller->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0 ? 0 : -errno;
 }
@@ -52,7 +52,7 @@ int rr_poller_open(struct rr_poller **out) {
     poller->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int error = !poller->records || poller->epoll_fd < 0 || poller->wake_fd < 0
                     ? -errno
-                    : watch(poller, poller->wake_fd, SOURCE_WAKE);
+                    : fd_handler(poller, poller->wake_fd, SOURCE_WAKE);
     if (error) {
         rr_poller_close(poller);
         return error;
@@ -83,7 +83,7 @@ struct rr_poller_records *rr_poller_records(struct rr_poller *poller) {
 }
 
 int rr_poller_open_channel(struct rr_poller *poller, const struct rr_transport *transport,
-                           struct rr_channel **out) {
+                           struct rr_event_channel **out) {
     if (poller->channel_count == MAX_CHANNELS) {
         return -ENOSPC;
     }
@@ -91,7 +91,7 @@ int rr_poller_open_channel(struct rr_poller *poller, const struct rr_transport *
     if (error) {
         return error;
     }
-    error = watch(poller, (*out)->fd, poller->channel_count);
+    error = fd_handler(poller, (*out)->fd, poller->channel_count);
     if (error) {
         transport->channel_close(*out);
         return error;
@@ -109,7 +109,7 @@ int rr_poller_open_cq(struct rr_poller *poller, struct rr_domain *domain, uint32
     if (error) {
         return error;
     }
-    error = (*out)->fd < 0 ? 0 : watch(poller, (*out)->fd, SOURCE_CQ + (*out)->fd);
+    error = (*out)->fd < 0 ? 0 : fd_handler(poller, (*out)->fd, SOURCE_CQ + (*out)->fd);
     if (error) {
         domain->transport->cq_close(*out);
         return error;
@@ -129,7 +129,7 @@ void rr_poller_close_cq(struct rr_poller *poller, struct rr_cq *cq) {
     cq->transport->cq_close(cq);
 }
 
-static void note_refusal(struct rr_poller *poller, const struct rr_work *work, int error) {
+static void note_refusal(struct rr_poller *poller, const struct rr_wr *work, int error) {
     for (int i = 0; i < poller->refusal_count; i++) {
         if (poller->refusals[i].endpoint_id == work->endpoint->id) {
             return;
@@ -137,15 +137,15 @@ static void note_refusal(struct rr_poller *poller, const struct rr_work *work, i
     }
     if (poller->refusal_count < RR_BATCH) {
         poller->refusals[poller->refusal_count++] =
-            (struct rr_completion){.endpoint_id = work->endpoint->id,
-                                   .context = work->context,
-                                   .status = error,
-                                   .flags = RR_REFUSED};
+            (struct rr_wc){.endpoint_id = work->endpoint->id,
+                           .context = work->context,
+                           .status = error,
+                           .flags = RR_REFUSED};
     }
 }
 
 void rr_poller_post(struct rr_poller *poller, int count) {
-    const struct rr_work *work = poller->records->work;
+    const struct rr_wr *work = poller->records->work;
     int end = 0;
     for (int start = 0; start < count; start = end) {
         struct rr_endpoint *endpoint = work[start].endpoint;
@@ -160,7 +160,7 @@ void rr_poller_post(struct rr_poller *poller, int count) {
 }
 
 static int poll_queues(struct rr_poller *poller) {
-    struct rr_completion *out = poller->records->completions;
+    struct rr_wc *out = poller->records->completions;
     int count = poller->refusal_count;
     if (count > 0) {
         memcpy(out, poller->refusals, count * sizeof *out);
@@ -236,10 +236,10 @@ static int yield(void) {
     return away > SWITCH_NANOS ? RR_CPU_SHARED : 0;
 }
 
-int rr_poller_turn(struct rr_poller *poller, int work_count, int wait) {
+int rr_poller_poll(struct rr_poller *poller, int work_count, int wait) {
     rr_poller_post(poller, work_count);
     int count = poll_queues(poller);
-    for (int i = 1; count == 0 && wait == RR_WAIT_SPIN && i < POLLS_PER_TURN; i++) {
+    for (int i = 1; count == 0 && wait == RR_WAIT_SPIN && i < POLLS_PER_CALL; i++) {
         relax();
         count = poll_queues(poller);
     }
@@ -256,7 +256,7 @@ int rr_poller_turn(struct rr_poller *poller, int work_count, int wait) {
 bool rr_poller_next_event(struct rr_poller *poller) {
     for (int i = 0; i < poller->channel_count; i++) {
         if (poller->ready_channels & (1U << i)) {
-            struct rr_channel *channel = poller->channels[i];
+            struct rr_event_channel *channel = poller->channels[i];
             memset(&poller->records->event, 0, sizeof poller->records->event);
             if (channel->transport->channel_poll(channel, &poller->records->event)) {
                 return true;

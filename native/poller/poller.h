@@ -8,14 +8,14 @@
 
 /* Shared with Java. */
 struct rr_poller_records {
-    struct rr_work work[RR_BATCH];
-    struct rr_completion completions[RR_BATCH];
+    struct rr_wr work[RR_BATCH];
+    struct rr_wc completions[RR_BATCH];
     struct rr_event event;
 };
 
 struct rr_poller;
 
-/* The `wait` of a turn is one of these, or milliseconds to sleep when there is nothing to do. */
+/* The `wait` of a poll is one of these, or milliseconds to sleep when there is nothing to do. */
 enum rr_wait {
     RR_WAIT_CHECK_EVENTS = 0, /* ask the kernel about connection events, without sleeping */
     RR_WAIT_NONE = -1,        /* make no system call */
@@ -23,7 +23,7 @@ enum rr_wait {
     RR_WAIT_YIELD = -2,       /* let another thread have the CPU if there is nothing to do */
 };
 
-/* Set in the result of a turn when `rr_poller_next_event` may have something. */
+/* Set in the result of a poll when `rr_poller_next_event` may have something. */
 #define RR_EVENTS_READY (1 << 16)
 /* Set when a yield let another thread run, and that gave the CPU back as soon as a poller does. */
 #define RR_CPU_SHARED (1 << 17)
@@ -36,18 +36,18 @@ struct rr_poller_records *rr_poller_records(struct rr_poller *poller);
 
 /* The poller closes these with itself. */
 int rr_poller_open_channel(struct rr_poller *poller, const struct rr_transport *transport,
-                           struct rr_channel **out);
+                           struct rr_event_channel **out);
 int rr_poller_open_cq(struct rr_poller *poller, struct rr_domain *domain, uint32_t depth,
                       struct rr_cq **out);
 
 /* For one that no endpoint uses. */
 void rr_poller_close_cq(struct rr_poller *poller, struct rr_cq *cq);
 
-/* Posts the first `count` work records. A failure is reported as a completion, in the next turn. */
+/* Posts the first `count` work records. A failure is reported as a completion, in the next poll. */
 void rr_poller_post(struct rr_poller *poller, int count);
 
 /* Posts, then polls. Returns the number of completion records, with those flags. */
-int rr_poller_turn(struct rr_poller *poller, int work_count, int wait);
+int rr_poller_poll(struct rr_poller *poller, int work_count, int wait);
 
 /* Fills in the event record, if there is an event. */
 bool rr_poller_next_event(struct rr_poller *poller);

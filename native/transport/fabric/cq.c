@@ -9,7 +9,8 @@
 /* For what no descriptor will tell us. */
 #define NAP_MILLIS 1
 
-/* Polling a source takes a system call, so one that stays idle among several goes cold. */
+/* Polling a provider's queue takes a system call, so one that stays idle among several is parked.
+ */
 #define ALWAYS_HOT 1
 #define IDLE_POLLS_BEFORE_COLD 64
 #define POLLS_PER_CHECK 16
@@ -28,7 +29,7 @@ int fabric_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out)
     }
     cq->domain = (struct fabric_domain *)domain;
     cq->depth = depth;
-    rr_list_init(&cq->sources);
+    rr_list_init(&cq->provider_cqs);
     rr_list_init(&cq->ready);
     rr_list_init(&cq->stalled);
     rr_list_init(&cq->members);
@@ -39,56 +40,57 @@ int fabric_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out)
 
 void fabric_cq_close(struct rr_cq *base) {
     struct fabric_cq *cq = (struct fabric_cq *)base;
-    rr_watch_stop(&cq->events_watch);
+    rr_fd_handler_stop(&cq->events_start);
     FABRIC_CLOSE(cq->events);
     while (cq->shared) {
-        struct fabric_source *source = cq->shared;
-        cq->shared = source->next_shared;
-        FABRIC_CLOSE(source->queue);
-        free(source);
+        struct fabric_provider_cq *provider_cq = cq->shared;
+        cq->shared = provider_cq->next_shared;
+        FABRIC_CLOSE(provider_cq->queue);
+        free(provider_cq);
     }
     close(base->fd);
     free(cq);
 }
 
-void fabric_cq_heat(struct fabric_cq *cq, struct fabric_source *source) {
-    source->idle_polls = 0;
-    if (rr_list_alone(&source->node)) {
-        rr_list_append(&cq->sources, &source->node);
+void fabric_cq_activate(struct fabric_cq *cq, struct fabric_provider_cq *provider_cq) {
+    provider_cq->idle_polls = 0;
+    if (rr_list_alone(&provider_cq->node)) {
+        rr_list_append(&cq->provider_cqs, &provider_cq->node);
         cq->hot_count++;
         cq->cold_count--;
     }
 }
 
-static void cool_if_quiet(struct fabric_cq *cq, struct fabric_source *source) {
-    source->idle_polls = 0;
-    if (fabric_source_arm(source, cq) == 0) {
-        rr_list_remove(&source->node);
+static void park_if_quiet(struct fabric_cq *cq, struct fabric_provider_cq *provider_cq) {
+    provider_cq->idle_polls = 0;
+    if (fabric_provider_cq_arm(provider_cq, cq) == 0) {
+        rr_list_remove(&provider_cq->node);
         cq->hot_count--;
         cq->cold_count++;
     }
 }
 
-static void heat_the_woken(struct fabric_cq *cq) {
+static void activate_the_woken(struct fabric_cq *cq) {
     struct epoll_event woken[MAX_WOKEN];
     int count = epoll_wait(cq->base.fd, woken, MAX_WOKEN, 0);
     for (int i = 0; i < count; i++) {
-        fabric_cq_heat(cq, woken[i].data.ptr);
+        fabric_cq_activate(cq, woken[i].data.ptr);
     }
     cq->polls_to_check = POLLS_PER_CHECK;
 }
 
-static void poll_sources(struct fabric_cq *cq) {
+static void poll_provider_cqs(struct fabric_cq *cq) {
     if (cq->cold_count > 0 && cq->polls_to_check-- == 0) {
-        heat_the_woken(cq);
+        activate_the_woken(cq);
     }
     struct rr_list *next = NULL;
-    for (struct rr_list *node = cq->sources.next; node != &cq->sources; node = next) {
+    for (struct rr_list *node = cq->provider_cqs.next; node != &cq->provider_cqs; node = next) {
         next = node->next;
-        struct fabric_source *source = RR_CONTAINER(node, struct fabric_source, node);
-        fabric_source_poll(source);
-        if (cq->hot_count > ALWAYS_HOT && source->idle_polls > IDLE_POLLS_BEFORE_COLD) {
-            cool_if_quiet(cq, source);
+        struct fabric_provider_cq *provider_cq =
+            RR_CONTAINER(node, struct fabric_provider_cq, node);
+        fabric_provider_cq_poll(provider_cq);
+        if (cq->hot_count > ALWAYS_HOT && provider_cq->idle_polls > IDLE_POLLS_BEFORE_COLD) {
+            park_if_quiet(cq, provider_cq);
         }
     }
 }
@@ -106,9 +108,9 @@ static void retry_stalled(struct fabric_cq *cq) {
     }
 }
 
-int fabric_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
+int fabric_cq_poll(struct rr_cq *base, struct rr_wc *out, int max) {
     struct fabric_cq *cq = (struct fabric_cq *)base;
-    poll_sources(cq);
+    poll_provider_cqs(cq);
     retry_stalled(cq);
     int count = 0;
     while (count < max && !rr_list_alone(&cq->ready)) {
@@ -125,8 +127,10 @@ int fabric_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
 int fabric_cq_arm(struct rr_cq *base) {
     struct fabric_cq *cq = (struct fabric_cq *)base;
     int millis = rr_list_alone(&cq->stalled) ? RR_SLEEP_FOREVER : NAP_MILLIS;
-    for (struct rr_list *node = cq->sources.next; node != &cq->sources; node = node->next) {
-        int result = fabric_source_arm(RR_CONTAINER(node, struct fabric_source, node), cq);
+    for (struct rr_list *node = cq->provider_cqs.next; node != &cq->provider_cqs;
+         node = node->next) {
+        int result =
+            fabric_provider_cq_arm(RR_CONTAINER(node, struct fabric_provider_cq, node), cq);
         if (result == -FI_EAGAIN) {
             return 0;
         }

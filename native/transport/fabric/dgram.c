@@ -9,32 +9,33 @@
 
 struct dgram_endpoint {
     struct fabric_endpoint common;
-    struct fabric_source source;
+    struct fabric_provider_cq provider_cq;
     struct fid_av *peers;
 };
 
-int fabric_dgram_create(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
-                        struct rr_event *event) {
+int fabric_dgram_create(struct rr_event_channel *channel, const struct rr_address *address,
+                        uint64_t id, struct rr_event *event) {
     struct sockaddr_storage local;
-    const struct fabric_plan *plan = NULL;
+    const struct fabric_provider_info *provider_info = NULL;
     int error = address->kind == RR_DATAGRAMS ? rr_address_parse(address, &local) : -EOPNOTSUPP;
-    error =
-        error ? error : fabric_plan_datagrams(address->provider, (struct sockaddr *)&local, &plan);
-    struct dgram_endpoint *endpoint = plan ? calloc(1, sizeof *endpoint) : NULL;
+    error = error ? error
+                  : fabric_provider_info_datagrams(address->provider, (struct sockaddr *)&local,
+                                                   &provider_info);
+    struct dgram_endpoint *endpoint = provider_info ? calloc(1, sizeof *endpoint) : NULL;
     if (!endpoint) {
         return error ? error : -ENOMEM;
     }
-    fabric_endpoint_init(&endpoint->common, plan);
+    fabric_endpoint_init(&endpoint->common, provider_info);
     (void)fabric_endpoint_adopt(&endpoint->common.base, channel, id);
     endpoint->common.remote = local; /* it has no remote address, and this one is to be bound */
     event->endpoint = &endpoint->common.base;
-    (void)snprintf(event->device, sizeof event->device, "%s", plan->device);
+    (void)snprintf(event->device, sizeof event->device, "%s", provider_info->device);
     return 0;
 }
 
 /* The udp provider never closes a socket that it has failed to bind. */
 static int try_binding(const struct fabric_endpoint *common) {
-    if (common->plan->info->ep_attr->protocol != FI_PROTO_UDP) {
+    if (common->provider_info->info->ep_attr->protocol != FI_PROTO_UDP) {
         return 0;
     }
     const struct sockaddr *local = (const struct sockaddr *)&common->remote;
@@ -52,16 +53,17 @@ static int dgram_open(struct fabric_endpoint *common) {
     int error = try_binding(common);
     error = error ? error : fabric_table_open(common->domain, &endpoint->peers);
     error = error ? error
-                  : fabric_source_open(&endpoint->source, common->domain,
-                                       common->send_depth + common->receive_depth);
-    struct fi_info *info = error ? NULL : fi_dupinfo(common->plan->info);
+                  : fabric_provider_cq_open(&endpoint->provider_cq, common->domain,
+                                            common->send_depth + common->receive_depth);
+    struct fi_info *info = error ? NULL : fi_dupinfo(common->provider_info->info);
     if (!info) {
         return error ? error : -ENOMEM;
     }
-    endpoint->source.datagrams = common;
+    endpoint->provider_cq.datagrams = common;
     error = msg_set_address(&info->src_addr, &info->src_addrlen, &common->remote);
-    error = error ? error
-                  : fabric_endpoint_start(common, info, &endpoint->source, &endpoint->peers->fid);
+    error =
+        error ? error
+              : fabric_endpoint_start(common, info, &endpoint->provider_cq, &endpoint->peers->fid);
     fi_freeinfo(info);
     struct sockaddr_storage bound = {0};
     size_t length = sizeof bound;
@@ -107,12 +109,12 @@ static int dgram_stop(struct fabric_endpoint *common) {
 static void dgram_close(struct fabric_endpoint *common) {
     struct dgram_endpoint *endpoint = (struct dgram_endpoint *)common;
     fabric_endpoint_release(common);
-    FABRIC_CLOSE(endpoint->source.queue);
+    FABRIC_CLOSE(endpoint->provider_cq.queue);
     FABRIC_CLOSE(endpoint->peers);
     free(endpoint);
 }
 
-const struct fabric_style fabric_dgram_style = {
+const struct fabric_ep_ops fabric_dgram_ops = {
     .open = dgram_open,
     .stop = dgram_stop,
     .close = dgram_close,

@@ -19,8 +19,8 @@ uint64_t fabric_random(void) {
 }
 
 int fabric_domain_open(const char *device, struct rr_domain **out) {
-    const struct fabric_plan *plan = fabric_plan_named(device);
-    if (!plan) {
+    const struct fabric_provider_info *provider_info = fabric_provider_info_named(device);
+    if (!provider_info) {
         return -ENODEV;
     }
     struct fabric_domain *domain = calloc(1, sizeof *domain);
@@ -29,13 +29,14 @@ int fabric_domain_open(const char *device, struct rr_domain **out) {
     }
     domain->base = (struct rr_domain){
         .transport = &rr_transport_table,
-        .abilities = plan->abilities,
-        .max_cq_depth =
-            (plan->abilities & RR_PINS_MEMORY) && !plan->on_efa ? MAX_DEVICE_CQ_DEPTH : INT32_MAX,
+        .capabilities = provider_info->capabilities,
+        .max_cq_depth = (provider_info->capabilities & RR_PINS_MEMORY) && !provider_info->on_efa
+                            ? MAX_DEVICE_CQ_DEPTH
+                            : INT32_MAX,
         .max_queue_depth = MAX_QUEUE_DEPTH};
-    domain->plan = plan;
-    int error = fabric_provider_open(plan->info, &domain->fabric);
-    error = error ? error : fi_domain(domain->fabric, plan->info, &domain->domain, NULL);
+    domain->provider_info = provider_info;
+    int error = fabric_provider_open(provider_info->info, &domain->fabric);
+    error = error ? error : fi_domain(domain->fabric, provider_info->info, &domain->domain, NULL);
     if (error) {
         domain->domain = NULL;
         fabric_domain_close(&domain->base);
@@ -55,11 +56,12 @@ void fabric_domain_close(struct rr_domain *base) {
 /* A key works for whoever knows it, so where we choose it, it cannot be guessed. */
 int fabric_register(const struct fabric_domain *domain, void *address, size_t length,
                     uint64_t access, struct fid_mr **out) {
-    size_t key_size = domain->plan->info->domain_attr->mr_key_size;
+    size_t key_size = domain->provider_info->info->domain_attr->mr_key_size;
     uint64_t mask = key_size < sizeof mask ? (1ULL << (8 * key_size)) - 1 : UINT64_MAX;
     int error = -FI_ENOKEY;
     for (int attempt = 0; error == -FI_ENOKEY && attempt < 8; attempt++) {
-        uint64_t key = fabric_needs(domain->plan, FI_MR_PROV_KEY) ? 0 : fabric_random() & mask;
+        uint64_t key =
+            fabric_needs(domain->provider_info, FI_MR_PROV_KEY) ? 0 : fabric_random() & mask;
         error = fi_mr_reg(domain->domain, address, length, access, 0, key, 0, out, NULL);
     }
     if (error) {
@@ -82,7 +84,7 @@ static int register_gpu(const struct fabric_domain *domain, const struct rr_memo
     static const enum fi_hmem_iface interfaces[] = {[RR_GPU_CUDA] = FI_HMEM_CUDA,
                                                     [RR_GPU_ROCM] = FI_HMEM_ROCR,
                                                     [RR_GPU_LEVEL_ZERO] = FI_HMEM_ZE};
-    if (!(domain->plan->info->caps & FI_HMEM)) {
+    if (!(domain->provider_info->info->caps & FI_HMEM)) {
         return -EOPNOTSUPP;
     }
     struct iovec range = {.iov_base = memory->address, .iov_len = memory->length};
@@ -96,7 +98,7 @@ static int register_gpu(const struct fabric_domain *domain, const struct rr_memo
 }
 
 int fabric_memory_register(struct rr_domain *base, const struct rr_memory *memory,
-                           struct rr_registration **out) {
+                           struct rr_mr **out) {
     const struct fabric_domain *domain = (struct fabric_domain *)base;
     struct fabric_registration *registration = calloc(1, sizeof *registration);
     if (!registration) {
@@ -107,7 +109,7 @@ int fabric_memory_register(struct rr_domain *base, const struct rr_memory *memor
     int error = 0;
     if (memory->gpu) {
         error = register_gpu(domain, memory, access, &registration->mr);
-    } else if (fabric_needs(domain->plan, FI_MR_LOCAL)) {
+    } else if (fabric_needs(domain->provider_info, FI_MR_LOCAL)) {
         error = fabric_register(domain, memory->address, memory->length, access, &registration->mr);
     }
     if (error) {
@@ -118,7 +120,7 @@ int fabric_memory_register(struct rr_domain *base, const struct rr_memory *memor
     return 0;
 }
 
-void fabric_memory_deregister(struct rr_registration *base) {
+void fabric_memory_deregister(struct rr_mr *base) {
     FABRIC_CLOSE(((struct fabric_registration *)base)->mr);
     free(base);
 }

@@ -45,7 +45,7 @@ struct efa_endpoint {
     struct rr_list node;
     struct efa_ban *bans;
     uint32_t ban_count;
-    struct fabric_source source;
+    struct fabric_provider_cq provider_cq;
     struct fabric_cq *cq;
     struct fid_ep *ep;
     struct fid_av *peers;
@@ -116,20 +116,20 @@ static void destroy(struct efa_endpoint *efa) {
     }
     FABRIC_CLOSE(efa->ep);
     FABRIC_CLOSE(efa->scratch_mr);
-    FABRIC_CLOSE(efa->source.queue);
+    FABRIC_CLOSE(efa->provider_cq.queue);
     FABRIC_CLOSE(efa->faults);
     FABRIC_CLOSE(efa->peers);
     free(efa);
 }
 
 static int enable(struct efa_endpoint *efa, const struct fabric_domain *domain, bool shared) {
-    struct fi_info *info = fi_dupinfo(domain->plan->info);
+    struct fi_info *info = fi_dupinfo(domain->provider_info->info);
     if (!info) {
         return -ENOMEM;
     }
     info->tx_attr->size = shared ? SHARED_SENDS : OWN_SENDS;
     info->rx_attr->size = shared ? SHARED_RECEIVES : OWN_RECEIVES;
-    int error = fabric_ep_open(domain, info, &efa->source, &efa->peers->fid, &efa->ep);
+    int error = fabric_ep_open(domain, info, &efa->provider_cq, &efa->peers->fid, &efa->ep);
     fi_freeinfo(info);
     /* Without an event queue, a fault that no operation can report calls abort(). */
     error = error ? error : fi_ep_bind(efa->ep, &efa->faults->fid, 0);
@@ -149,7 +149,8 @@ static int create(const struct fabric_endpoint *first, bool shared, struct efa_e
     int error = fabric_errno(fi_eq_open(domain->fabric, &(struct fi_eq_attr){0}, &faults, NULL));
     efa->faults = error ? NULL : faults;
     error = error ? error : fabric_table_open(domain, &efa->peers);
-    error = error ? error : fabric_source_open(&efa->source, domain, OWN_SENDS + OWN_RECEIVES);
+    error = error ? error
+                  : fabric_provider_cq_open(&efa->provider_cq, domain, OWN_SENDS + OWN_RECEIVES);
     if (!error && shared) {
         error = fabric_register(domain, efa->scratch, SCRATCH_SIZE, FI_RECV, &efa->scratch_mr);
     }
@@ -158,7 +159,7 @@ static int create(const struct fabric_endpoint *first, bool shared, struct efa_e
         destroy(efa);
         return error;
     }
-    efa->source.efa = efa;
+    efa->provider_cq.efa = efa;
     if (shared) {
         rr_list_append(&efa->cq->efa_endpoints, &efa->node);
     }
@@ -168,16 +169,17 @@ static int create(const struct fabric_endpoint *first, bool shared, struct efa_e
 
 int efa_join(struct rdm_endpoint *member) {
     struct fabric_endpoint *common = &member->common;
-    bool shares = common->base.abilities & RR_BUFFERS_SENDS;
+    bool shares = common->base.capabilities & RR_BUFFERS_SENDS;
     struct efa_endpoint *efa = shares ? choose(member) : NULL;
     int error = efa ? 0 : create(common, shares, &efa);
     if (error || !efa) {
         return error;
     }
-    (void)fabric_source_join(&efa->source, common->cq); /* it has no descriptor to fail on */
+    (void)fabric_provider_cq_join(&efa->provider_cq,
+                                  common->cq); /* it has no descriptor to fail on */
     rr_list_append(&efa->members, &member->membership);
     member->efa = efa;
-    common->source = &efa->source;
+    common->provider_cq = &efa->provider_cq;
     common->ep = efa->ep;
     common->receives.tag = efa->tags_given++;
     if (efa->tags_given == 0) {
@@ -204,28 +206,28 @@ int efa_meet(struct rdm_endpoint *member) {
 }
 
 bool efa_admits(const struct fabric_endpoint *endpoint) {
-    const struct efa_endpoint *efa = endpoint->source->efa;
+    const struct efa_endpoint *efa = endpoint->provider_cq->efa;
     uint32_t load = efa ? efa->peer_loads[endpoint->peer % MAX_PEERS] : 0;
     return load == 0 || !efa->scratch_mr ||
            (load < MAX_PEER_LOAD && efa->load < MAX_LOAD_OF_BUSY_PEERS);
 }
 
 void efa_count(const struct fabric_op *op, int parts) {
-    struct efa_endpoint *efa = op->endpoint->source->efa;
+    struct efa_endpoint *efa = op->endpoint->provider_cq->efa;
     if (efa && op->work.opcode != RR_RECEIVE) {
-        uint64_t bytes = op->work.opcode == RR_SEND ? rr_work_length(&op->work) : 0;
+        uint64_t bytes = op->work.opcode == RR_SEND ? rr_wr_length(&op->work) : 0;
         uint32_t packets = (uint32_t)parts * (uint32_t)(1 + bytes / PACKET_PAYLOAD);
         efa->peer_loads[op->endpoint->peer % MAX_PEERS] += packets;
         efa->load += packets;
     }
 }
 
-/* The failure is no operation's, so the end of the line reports it, to both ends. */
+/* The failure is no operation's, so the end of the socket reports it, to both ends. */
 static void cut(struct rdm_endpoint *member, int status) {
     if (!member->common.failure) {
         member->common.failure = status;
         member->common.failure_reported = true;
-        (void)shutdown(member->line.watch.fd, SHUT_RDWR);
+        (void)shutdown(member->oob_conn.fd_handler.fd, SHUT_RDWR);
     }
 }
 
@@ -258,7 +260,7 @@ static void evict(struct efa_endpoint *efa, fi_addr_t peer) {
     } else {
         (void)fi_av_remove(efa->peers, &peer, 1, 0);
     }
-    fabric_source_drain(&efa->source);
+    fabric_provider_cq_drain(&efa->provider_cq);
     FOR_MEMBERS(efa, member) {
         if (peer == FI_ADDR_UNSPEC || member->common.peer == peer) {
             fabric_queues_abandon(&member->common);
@@ -311,7 +313,7 @@ static bool is_held(struct rdm_endpoint *member) {
         return false; /* closing the provider's endpoint will end it all */
     }
     fabric_queues_cancel(&member->common);
-    fabric_source_drain(&member->efa->source);
+    fabric_provider_cq_drain(&member->efa->provider_cq);
     return fabric_queues_have_open(&member->common, ~0U);
 }
 
@@ -355,9 +357,9 @@ void efa_leave(struct rdm_endpoint *member) {
     if (is_held(member)) {
         evict(efa, device_works_for(efa, common->peer) ? FI_ADDR_UNSPEC : common->peer);
     }
-    fabric_source_leave(&efa->source, efa->cq);
+    fabric_provider_cq_leave(&efa->provider_cq, efa->cq);
     rr_list_remove(&member->membership);
-    common->source = NULL;
+    common->provider_cq = NULL;
     common->ep = NULL;
     if (rr_list_alone(&efa->members)) {
         destroy(efa);

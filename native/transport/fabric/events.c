@@ -1,18 +1,18 @@
-/* An event queue of the provider, watched by a hub. */
+/* An event queue of the provider, watched by an epoll channel. */
 #include "msg.h"
 
 #include <string.h>
 
-int fabric_events_open(struct fid_fabric *fabric, struct rr_watch *watch, struct rr_hub *hub,
-                       struct fid_eq **out) {
+int fabric_events_open(struct fid_fabric *fabric, struct rr_fd_handler *fd_handler,
+                       struct rr_epoll_channel *epoll_channel, struct fid_eq **out) {
     struct fi_eq_attr attributes = {.wait_obj = FI_WAIT_FD};
     struct fid_eq *events = NULL;
     int error = fi_eq_open(fabric, &attributes, &events, NULL);
     if (error) {
         return fabric_errno(error);
     }
-    error = fabric_errno(fi_control(&events->fid, FI_GETWAIT, &watch->fd));
-    error = error ? error : rr_watch_start(watch, hub);
+    error = fabric_errno(fi_control(&events->fid, FI_GETWAIT, &fd_handler->fd));
+    error = error ? error : rr_fd_handler_start(fd_handler, epoll_channel);
     if (error) {
         FABRIC_CLOSE(events);
         return error;

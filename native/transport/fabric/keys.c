@@ -1,6 +1,6 @@
 /*
  * Raw keys are longer than the 64 bits that the rest of the library carries. So a window's key is a
- * random handle, and binding it tells the peer, in a note, what the handle stands for.
+ * random handle, and binding it tells the peer, in a control message, what the handle stands for.
  */
 #include "rdm.h"
 
@@ -50,18 +50,18 @@ int fabric_key_tell(struct fabric_op *op) {
     int error = fi_mr_raw_attr(window->mr, &key.base, key.raw, &size, 0);
     key.base = htole64(key.base);
     return error ? fabric_errno(error)
-                 : rdm_line_send(&((struct rdm_endpoint *)op->endpoint)->line, RDM_KEY, &key,
-                                 KEY_SIZE + size);
+                 : rdm_oob_conn_send(&((struct rdm_endpoint *)op->endpoint)->oob_conn, RDM_KEY,
+                                     &key, KEY_SIZE + size);
 }
 
 int fabric_key_withdraw(struct fabric_endpoint *endpoint, uint64_t handle) {
     handle = htole64(handle);
-    return rdm_line_send(&((struct rdm_endpoint *)endpoint)->line, RDM_KEY_GONE, &handle,
-                         sizeof handle);
+    return rdm_oob_conn_send(&((struct rdm_endpoint *)endpoint)->oob_conn, RDM_KEY_GONE, &handle,
+                             sizeof handle);
 }
 
 static int add(struct rdm_endpoint *endpoint, struct rdm_key *key, size_t length) {
-    size_t raw_size = endpoint->common.plan->info->domain_attr->mr_key_size;
+    size_t raw_size = endpoint->common.provider_info->info->domain_attr->mr_key_size;
     if (length != KEY_SIZE + raw_size || length > sizeof *key || endpoint->key_count == MAX_KEYS ||
         find(endpoint, le64toh(key->handle))) {
         return -EPROTO;
@@ -82,7 +82,7 @@ static int add(struct rdm_endpoint *endpoint, struct rdm_key *key, size_t length
         return -ENOMEM;
     }
     endpoint->key_count++;
-    return rdm_line_send(&endpoint->line, RDM_KEY_TAKEN, NULL, 0);
+    return rdm_oob_conn_send(&endpoint->oob_conn, RDM_KEY_TAKEN, NULL, 0);
 }
 
 static int drop(struct rdm_endpoint *endpoint, const struct rdm_key *key, size_t length) {
@@ -111,17 +111,17 @@ static int end_oldest_bind(struct rdm_endpoint *endpoint) {
 }
 
 int rdm_keys_take(struct rdm_endpoint *endpoint, size_t length) {
-    struct rdm_note *note = &endpoint->line.incoming;
-    if (!fabric_needs(endpoint->common.plan, FI_MR_RAW)) {
+    struct rdm_ctrl_msg *ctrl_msg = &endpoint->oob_conn.incoming;
+    if (!fabric_needs(endpoint->common.provider_info, FI_MR_RAW)) {
         return -EPROTO;
     }
-    switch (note->header.kind) {
+    switch (ctrl_msg->header.kind) {
     case RDM_KEY:
-        return add(endpoint, &note->key, length);
+        return add(endpoint, &ctrl_msg->key, length);
     case RDM_KEY_TAKEN:
         return end_oldest_bind(endpoint);
     case RDM_KEY_GONE:
-        return drop(endpoint, &note->key, length);
+        return drop(endpoint, &ctrl_msg->key, length);
     default:
         return -EPROTO;
     }

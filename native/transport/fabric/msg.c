@@ -8,12 +8,12 @@
 #define ENDPOINTS_PER_OLD_TCP_SOURCE 56
 #define SOFTWARE_SOURCE_DEPTH 1024
 
-struct fabric_endpoint *msg_create(const struct fabric_plan *plan) {
+struct fabric_endpoint *msg_create(const struct fabric_provider_info *provider_info) {
     struct msg_endpoint *endpoint = calloc(1, sizeof *endpoint);
     if (!endpoint) {
         return NULL;
     }
-    fabric_endpoint_init(&endpoint->common, plan);
+    fabric_endpoint_init(&endpoint->common, provider_info);
     rr_list_init(&endpoint->member);
     return &endpoint->common;
 }
@@ -40,78 +40,79 @@ static struct fabric_endpoint *member_named(const struct fabric_cq *cq, const st
     return NULL;
 }
 
-static bool translate(struct fabric_endpoint *endpoint, const struct fabric_event *source,
+static bool translate(struct fabric_endpoint *endpoint, const struct fabric_event *eq_event,
                       struct rr_event *event) {
-    if (source->status == -ECONNREFUSED && source->length > 0 &&
-        source->data[0] == MSG_REJECTION_MARK) {
+    if (eq_event->status == -ECONNREFUSED && eq_event->length > 0 &&
+        eq_event->data[0] == MSG_REJECTION_MARK) {
         event->id = endpoint->base.id;
         event->kind = RR_EVENT_REJECTED;
-        event->data_length = source->length - 1;
-        memcpy(event->data, &source->data[1], event->data_length);
+        event->data_length = eq_event->length - 1;
+        memcpy(event->data, &eq_event->data[1], event->data_length);
         return true;
     }
-    if (source->status == 0 && source->kind == FI_CONNECTED) {
-        event->data_length = source->length;
-        memcpy(event->data, source->data, source->length);
+    if (eq_event->status == 0 && eq_event->kind == FI_CONNECTED) {
+        event->data_length = eq_event->length;
+        memcpy(event->data, eq_event->data, eq_event->length);
         return fabric_endpoint_connected(endpoint, event);
     }
-    return fabric_endpoint_ended(endpoint, source->status ? source->status : -ECONNRESET, event);
+    return fabric_endpoint_ended(endpoint, eq_event->status ? eq_event->status : -ECONNRESET,
+                                 event);
 }
 
-static bool serve(struct rr_watch *watch, struct rr_event *event) {
-    struct fabric_cq *cq = RR_CONTAINER(watch, struct fabric_cq, events_watch);
-    struct fabric_event source;
-    while (fabric_events_read(cq->domain->fabric, cq->events, &source)) {
-        struct fabric_endpoint *endpoint = member_named(cq, source.subject);
+static bool serve(struct rr_fd_handler *fd_handler, struct rr_event *event) {
+    struct fabric_cq *cq = RR_CONTAINER(fd_handler, struct fabric_cq, events_start);
+    struct fabric_event eq_event;
+    while (fabric_events_read(cq->domain->fabric, cq->events, &eq_event)) {
+        struct fabric_endpoint *endpoint = member_named(cq, eq_event.subject);
         if (endpoint) {
-            watch->hub->again = watch;
-            return translate(endpoint, &source, event);
+            fd_handler->epoll_channel->again = fd_handler;
+            return translate(endpoint, &eq_event, event);
         }
     }
     return false;
 }
 
-static int choose_source(struct fabric_cq *cq, struct fabric_source **out) {
-    const struct fabric_plan *plan = cq->domain->plan;
-    bool spreads = plan->over_tcp && FI_VERSION_LT(fi_version(), FI_VERSION(1, 18));
+static int choose_source(struct fabric_cq *cq, struct fabric_provider_cq **out) {
+    const struct fabric_provider_info *provider_info = cq->domain->provider_info;
+    bool spreads = provider_info->over_tcp && FI_VERSION_LT(fi_version(), FI_VERSION(1, 18));
     for (*out = cq->shared; *out; *out = (*out)->next_shared) {
         if (!spreads || (*out)->users < ENDPOINTS_PER_OLD_TCP_SOURCE) {
             return 0;
         }
     }
-    struct fabric_source *source = malloc(sizeof *source);
-    size_t depth = plan->abilities & RR_PINS_MEMORY ? cq->depth : SOFTWARE_SOURCE_DEPTH;
-    int error = source ? fabric_source_open(source, cq->domain, depth) : -ENOMEM;
+    struct fabric_provider_cq *provider_cq = malloc(sizeof *provider_cq);
+    size_t depth = provider_info->capabilities & RR_PINS_MEMORY ? cq->depth : SOFTWARE_SOURCE_DEPTH;
+    int error = provider_cq ? fabric_provider_cq_open(provider_cq, cq->domain, depth) : -ENOMEM;
     if (error) {
-        free(source);
+        free(provider_cq);
         return error;
     }
-    if (spreads && strcmp(plan->info->fabric_attr->prov_name, "tcp") == 0) {
-        source->signal_fd = tcp_take_signal(source->fd);
+    if (spreads && strcmp(provider_info->info->fabric_attr->prov_name, "tcp") == 0) {
+        provider_cq->signal_fd = tcp_take_signal(provider_cq->fd);
     }
-    source->next_shared = cq->shared;
-    *out = cq->shared = source;
+    provider_cq->next_shared = cq->shared;
+    *out = cq->shared = provider_cq;
     return 0;
 }
 
 static int start(struct msg_endpoint *endpoint, struct fi_info *info) {
     struct fabric_cq *cq = endpoint->common.cq;
-    struct fabric_source *source = NULL;
-    int error = choose_source(cq, &source);
+    struct fabric_provider_cq *provider_cq = NULL;
+    int error = choose_source(cq, &provider_cq);
     if (!error && !cq->events) {
-        cq->events_watch.serve = serve;
-        error = fabric_events_open(cq->domain->fabric, &cq->events_watch, endpoint->common.hub,
-                                   &cq->events);
+        cq->events_start.serve = serve;
+        error = fabric_events_open(cq->domain->fabric, &cq->events_start,
+                                   endpoint->common.epoll_channel, &cq->events);
     }
     if (error) {
         return error;
     }
     rr_list_append(&cq->members, &endpoint->member);
-    return fabric_endpoint_start(&endpoint->common, info, source, &cq->events->fid);
+    return fabric_endpoint_start(&endpoint->common, info, provider_cq, &cq->events->fid);
 }
 
 static int msg_connect(struct fabric_endpoint *common, const uint8_t *data, size_t length) {
-    struct fi_info *info = fi_dupinfo(common->plan->info);
+    struct fi_info *info = fi_dupinfo(common->provider_info->info);
     if (!info) {
         return -ENOMEM;
     }
@@ -150,7 +151,7 @@ static void msg_close(struct fabric_endpoint *common) {
     free(endpoint);
 }
 
-const struct fabric_style fabric_msg_style = {
+const struct fabric_ep_ops fabric_msg_ops = {
     .listen = msg_listen,
     .listener_close = msg_listener_close,
     .create = msg_create,

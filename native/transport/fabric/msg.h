@@ -1,4 +1,4 @@
-/* The style for FI_EP_MSG, whose connections the provider makes. */
+/* The operations for FI_EP_MSG, whose connections the provider makes. */
 #ifndef RR_FABRIC_MSG_H
 #define RR_FABRIC_MSG_H
 
@@ -27,20 +27,21 @@ struct fabric_event {
 };
 
 /* events.c */
-/* Sets the watch's `fd`, and starts it. */
-int fabric_events_open(struct fid_fabric *fabric, struct rr_watch *watch, struct rr_hub *hub,
-                       struct fid_eq **out);
+/* Sets the handler's `fd`, and starts it. */
+int fabric_events_open(struct fid_fabric *fabric, struct rr_fd_handler *fd_handler,
+                       struct rr_epoll_channel *epoll_channel, struct fid_eq **out);
 /* Returns whether there was an event. If so, there may be more, whatever the descriptor says. */
 bool fabric_events_read(struct fid_fabric *fabric, struct fid_eq *events, struct fabric_event *out);
 
 /* msg.c */
-struct fabric_endpoint *msg_create(const struct fabric_plan *plan);
+struct fabric_endpoint *msg_create(const struct fabric_provider_info *provider_info);
 /* Replaces an address of `info`. */
 int msg_set_address(void **field, size_t *length, const struct sockaddr_storage *address);
 
 /* msg_listener.c */
-int msg_listen(const struct fabric_plan *plan, struct rr_hub *hub,
-               const struct sockaddr_storage *address, struct fabric_listener **out);
+int msg_listen(const struct fabric_provider_info *provider_info,
+               struct rr_epoll_channel *epoll_channel, const struct sockaddr_storage *address,
+               struct fabric_listener **out);
 void msg_listener_close(struct fabric_listener *common);
 int msg_reject(struct fabric_endpoint *common, const uint8_t *data, size_t length);
 /* For a request that has been accepted or rejected. Any poller. */

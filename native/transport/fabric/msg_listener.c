@@ -13,7 +13,7 @@ struct msg_listener {
     struct fid_fabric *fabric;
     struct fid_eq *events;
     struct fid_pep *passive;
-    struct rr_watch watch;
+    struct rr_fd_handler fd_handler;
     int socket; /* the provider's, if it has one; else -1 */
 };
 
@@ -54,12 +54,13 @@ static void turn_away(const struct msg_listener *listener, struct fi_info *reque
 }
 
 static struct fabric_endpoint *admit(struct msg_listener *listener, struct fi_info *request) {
-    const struct fabric_plan *plan = listener->common.plan;
-    if (!plan->over_tcp && request->src_addr &&
-        fabric_plan_for(plan->provider, request->src_addr, &plan) != 0) {
+    const struct fabric_provider_info *provider_info = listener->common.provider_info;
+    if (!provider_info->over_tcp && request->src_addr &&
+        fabric_provider_info_for(provider_info->provider, request->src_addr, &provider_info) != 0) {
         return NULL;
     }
-    struct fabric_endpoint *common = plan->style == &fabric_msg_style ? msg_create(plan) : NULL;
+    struct fabric_endpoint *common =
+        provider_info->ep_ops == &fabric_msg_ops ? msg_create(provider_info) : NULL;
     if (!common) {
         return NULL;
     }
@@ -72,27 +73,29 @@ static struct fabric_endpoint *admit(struct msg_listener *listener, struct fi_in
     return common;
 }
 
-static bool serve(struct rr_watch *watch, struct rr_event *event) {
-    struct msg_listener *listener = RR_CONTAINER(watch, struct msg_listener, watch);
-    struct fabric_event source;
-    while (fabric_events_read(listener->fabric, listener->events, &source)) {
-        struct fabric_endpoint *endpoint = source.request ? admit(listener, source.request) : NULL;
+static bool serve(struct rr_fd_handler *fd_handler, struct rr_event *event) {
+    struct msg_listener *listener = RR_CONTAINER(fd_handler, struct msg_listener, fd_handler);
+    struct fabric_event eq_event;
+    while (fabric_events_read(listener->fabric, listener->events, &eq_event)) {
+        struct fabric_endpoint *endpoint =
+            eq_event.request ? admit(listener, eq_event.request) : NULL;
         if (endpoint) {
-            watch->hub->again = watch;
+            fd_handler->epoll_channel->again = fd_handler;
             event->id = listener->common.id;
-            event->data_length = source.length;
-            memcpy(event->data, source.data, source.length);
+            event->data_length = eq_event.length;
+            memcpy(event->data, eq_event.data, eq_event.length);
             return fabric_endpoint_requested(endpoint, event);
         }
-        turn_away(listener, source.request);
+        turn_away(listener, eq_event.request);
     }
     return false;
 }
 
-static int bind_and_listen(struct msg_listener *listener, struct rr_hub *hub) {
-    int error = fabric_provider_open(listener->common.plan->info, &listener->fabric);
+static int bind_and_listen(struct msg_listener *listener, struct rr_epoll_channel *epoll_channel) {
+    int error = fabric_provider_open(listener->common.provider_info->info, &listener->fabric);
     error = error ? error
-                  : fabric_events_open(listener->fabric, &listener->watch, hub, &listener->events);
+                  : fabric_events_open(listener->fabric, &listener->fd_handler, epoll_channel,
+                                       &listener->events);
     struct fid_pep *passive = NULL;
     error = error ? error : fi_passive_ep(listener->fabric, listener->info, &passive, NULL);
     if (error) {
@@ -110,25 +113,26 @@ static int bind_and_listen(struct msg_listener *listener, struct rr_hub *hub) {
     struct rr_address printed = {0};
     rr_address_print((struct sockaddr *)&bound, &printed);
     listener->common.base.port = printed.port;
-    listener->socket = listener->common.plan->over_tcp ? tcp_guard_listener(&bound) : -1;
+    listener->socket = listener->common.provider_info->over_tcp ? tcp_guard_listener(&bound) : -1;
     return 0;
 }
 
-int msg_listen(const struct fabric_plan *plan, struct rr_hub *hub,
-               const struct sockaddr_storage *address, struct fabric_listener **out) {
+int msg_listen(const struct fabric_provider_info *provider_info,
+               struct rr_epoll_channel *epoll_channel, const struct sockaddr_storage *address,
+               struct fabric_listener **out) {
     struct msg_listener *listener = calloc(1, sizeof *listener);
     if (!listener) {
         return -ENOMEM;
     }
-    listener->common.plan = plan;
-    listener->watch.serve = serve;
+    listener->common.provider_info = provider_info;
+    listener->fd_handler.serve = serve;
     listener->socket = -1;
     atomic_init(&listener->holds, 1);
-    struct fi_info *info = listener->info = fi_dupinfo(plan->info);
+    struct fi_info *info = listener->info = fi_dupinfo(provider_info->info);
     int error = info ? msg_set_address(&info->src_addr, &info->src_addrlen, address) : -ENOMEM;
-    error = error ? error : bind_and_listen(listener, hub);
+    error = error ? error : bind_and_listen(listener, epoll_channel);
     if (error) {
-        rr_watch_stop(&listener->watch);
+        rr_fd_handler_stop(&listener->fd_handler);
         let_go(listener);
         return error;
     }
@@ -138,16 +142,16 @@ int msg_listen(const struct fabric_plan *plan, struct rr_hub *hub,
 
 void msg_listener_close(struct fabric_listener *common) {
     struct msg_listener *listener = (struct msg_listener *)common;
-    rr_watch_stop(&listener->watch);
+    rr_fd_handler_stop(&listener->fd_handler);
     /* Frees the port now, though requests may hold the rest for a while. */
     if (listener->socket >= 0) {
         (void)shutdown(listener->socket, SHUT_RDWR);
         close(listener->socket);
     }
     /* The provider would leave open what it has accepted and not handed over. */
-    struct fabric_event source;
-    while (fabric_events_read(listener->fabric, listener->events, &source)) {
-        turn_away(listener, source.request);
+    struct fabric_event eq_event;
+    while (fabric_events_read(listener->fabric, listener->events, &eq_event)) {
+        turn_away(listener, eq_event.request);
     }
     let_go(listener);
 }

@@ -26,9 +26,9 @@ static void add(struct vector *vector, void *address, size_t length, void *descr
     }
 }
 
-static void add_segments(struct vector *vector, const struct rr_work *work) {
+static void add_segments(struct vector *vector, const struct rr_wr *work) {
     for (unsigned i = 0; i < work->segment_count; i++) {
-        const struct rr_segment *segment = &work->segments[i];
+        const struct rr_sge *segment = &work->segments[i];
         if (segment->length > 0) {
             const struct fabric_registration *registration = (const void *)segment->registration;
             struct fid_mr *mr = registration ? registration->mr : NULL;
@@ -70,33 +70,33 @@ static ssize_t call_tagged(const struct fabric_endpoint *endpoint, const struct 
                                    .iov_count = message->iov_count,
                                    .addr = message->addr,
                                    .tag = ((uint64_t)queue->tag << 32 | queue->messages) &
-                                          endpoint->plan->tag_mask,
+                                          endpoint->provider_info->tag_mask,
                                    .context = message->context,
                                    .data = message->data};
     return queue == &endpoint->sends ? fi_tsendmsg(endpoint->ep, &tagged, flags)
                                      : fi_trecvmsg(endpoint->ep, &tagged, flags);
 }
 
-static fi_addr_t address_of(const struct fabric_endpoint *endpoint, const struct rr_work *work) {
+static fi_addr_t address_of(const struct fabric_endpoint *endpoint, const struct rr_wr *work) {
     if (work->opcode == RR_RECEIVE) {
-        return endpoint->plan->on_efa ? endpoint->peer : FI_ADDR_UNSPEC;
+        return endpoint->provider_info->on_efa ? endpoint->peer : FI_ADDR_UNSPEC;
     }
-    return endpoint->plan->style == &fabric_dgram_style ? work->peer - 1 : endpoint->peer;
+    return endpoint->provider_info->ep_ops == &fabric_dgram_ops ? work->peer - 1 : endpoint->peer;
 }
 
 static int begin_message(struct fabric_op *op) {
     struct fabric_endpoint *endpoint = op->endpoint;
-    const struct rr_work *work = &op->work;
+    const struct rr_wr *work = &op->work;
     bool sends = work->opcode != RR_RECEIVE;
-    bool datagrams = endpoint->plan->style == &fabric_dgram_style;
+    bool datagrams = endpoint->provider_info->ep_ops == &fabric_dgram_ops;
     struct vector vector = {0};
-    add(&vector, op->prefix, endpoint->plan->prefix, op->prefix_descriptor);
+    add(&vector, op->prefix, endpoint->provider_info->prefix, op->prefix_descriptor);
     struct fi_msg message = {.msg_iov = vector.parts,
                              .addr = address_of(endpoint, work),
                              .context = &op->parts[op->parts_begun],
                              .data = work->immediate};
     if (work->opcode == RR_WRITE) {
-        message.data |= DATA_WAS_WRITE | rr_work_length(work) << DATA_LENGTH_SHIFT;
+        message.data |= DATA_WAS_WRITE | rr_wr_length(work) << DATA_LENGTH_SHIFT;
     } else {
         add_segments(&vector, work);
     }
@@ -104,16 +104,18 @@ static int begin_message(struct fabric_op *op) {
         vector.parts[vector.count++].iov_base = op; /* the verbs provider needs room for one part */
     }
     message.iov_count = vector.count;
-    message.desc = endpoint->plan->prefix > 0 ? vector.descriptors : descriptors_of(&vector);
+    message.desc =
+        endpoint->provider_info->prefix > 0 ? vector.descriptors : descriptors_of(&vector);
     uint64_t flags = FI_COMPLETION;
     if (sends) {
         flags |=
             (work->flags & RR_IMMEDIATE ? FI_REMOTE_CQ_DATA : 0) |
             (work->flags & RR_INLINE ? FI_INJECT : 0) |
-            (datagrams || (endpoint->base.abilities & RR_BUFFERS_SENDS) ? 0 : FI_DELIVERY_COMPLETE);
+            (datagrams || (endpoint->base.capabilities & RR_BUFFERS_SENDS) ? 0
+                                                                           : FI_DELIVERY_COMPLETE);
     }
     struct fabric_queue *queue = sends ? &endpoint->sends : &endpoint->receives;
-    ssize_t result = endpoint->plan->style == &fabric_rdm_style
+    ssize_t result = endpoint->provider_info->ep_ops == &fabric_rdm_ops
                          ? call_tagged(endpoint, &message, queue, flags)
                      : sends ? fi_sendmsg(endpoint->ep, &message, flags)
                              : fi_recvmsg(endpoint->ep, &message, flags);
@@ -122,7 +124,7 @@ static int begin_message(struct fabric_op *op) {
 }
 
 void fabric_op_arrived(struct fabric_op *op, const struct fi_cq_data_entry *entry) {
-    size_t prefix = op->endpoint->plan->prefix;
+    size_t prefix = op->endpoint->provider_info->prefix;
     op->length = entry->len > prefix ? entry->len - prefix : 0;
     op->work.flags = 0;
     op->endpoint->has_received = true;
@@ -155,13 +157,13 @@ static int begin_remote(struct fabric_op *op, struct vector *vector,
 }
 
 static int begin_transfer(struct fabric_op *op) {
-    const struct rr_work *work = &op->work;
+    const struct rr_wr *work = &op->work;
     struct fi_rma_iov target = {
-        .addr = work->remote_address, .len = rr_work_length(work), .key = work->remote_key};
+        .addr = work->remote_address, .len = rr_wr_length(work), .key = work->remote_key};
     if (target.len == 0 || op->parts_begun > 0) {
         return 0;
     }
-    int error = fabric_needs(op->endpoint->plan, FI_MR_RAW)
+    int error = fabric_needs(op->endpoint->provider_info, FI_MR_RAW)
                     ? fabric_key_find(op->endpoint, &target.key)
                     : 0;
     struct vector vector = {0};
@@ -175,12 +177,12 @@ static int begin_transfer(struct fabric_op *op) {
  */
 static int begin_invalidate(struct fabric_op *op) {
     struct fabric_window *window = (struct fabric_window *)op->work.window;
-    bool tells = window->mr && fabric_needs(op->endpoint->plan, FI_MR_RAW);
+    bool tells = window->mr && fabric_needs(op->endpoint->provider_info, FI_MR_RAW);
     int error = fabric_window_shut(window);
     if (!error && tells) {
         error = fabric_key_withdraw(op->endpoint, window->base.key);
     }
-    if (error || !op->endpoint->plan->over_tcp) {
+    if (error || !op->endpoint->provider_info->over_tcp) {
         return error;
     }
     return begin_remote(op, &(struct vector){0}, &(struct fi_rma_iov){0});
@@ -198,7 +200,8 @@ int fabric_op_begin(struct fabric_op *op) {
     case RR_READ:
         return begin_transfer(op);
     case RR_BIND:
-        return fabric_needs(op->endpoint->plan, FI_MR_RAW) ? begun(op, fabric_key_tell(op)) : 0;
+        return fabric_needs(op->endpoint->provider_info, FI_MR_RAW) ? begun(op, fabric_key_tell(op))
+                                                                    : 0;
     case RR_INVALIDATE:
         return begin_invalidate(op);
     default:

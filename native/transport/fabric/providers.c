@@ -53,7 +53,7 @@ int fabric_provider_open(const struct fi_info *info, struct fid_fabric **out) {
     return fabric_errno(error);
 }
 
-/* FI_ATOMIC is not asked for: it costs ofi_rxm its orders, and Connection supplies atomics. */
+/* FI_ATOMIC is not asked for: it costs ofi_rxm its orders, and Connection emulates atomics. */
 static void fill_hints(struct fi_info *hints, const struct request *request) {
     bool connectionless = request->type == FI_EP_RDM;
     hints->caps = FI_RMA | (connectionless ? FI_TAGGED : FI_MSG);
@@ -147,28 +147,28 @@ static uint32_t orders_of(const struct fi_info *info) {
            (writes && (orders & FI_ORDER_SAW) ? RR_ORDERS_SEND_AFTER_WRITE : 0);
 }
 
-static uint32_t abilities_of(const struct fi_info *info) {
-    uint32_t abilities = RR_BUFFERS_SENDS;
+static uint32_t capabilities_of(const struct fi_info *info) {
+    uint32_t capabilities = RR_BUFFERS_SENDS;
     if (info->ep_attr->type != FI_EP_DGRAM) {
-        abilities |= RR_CAN_WRITE | RR_CAN_READ | RR_CAN_WINDOW | orders_of(info);
+        capabilities |= RR_CAN_WRITE | RR_CAN_READ | RR_CAN_WINDOW | orders_of(info);
     }
     if (info->domain_attr->cq_data_size >= sizeof(uint32_t)) {
-        abilities |= RR_CAN_SEND_IMMEDIATE;
+        capabilities |= RR_CAN_SEND_IMMEDIATE;
     }
-    if ((abilities & RR_ORDERS_SEND_AFTER_WRITE) &&
+    if ((capabilities & RR_ORDERS_SEND_AFTER_WRITE) &&
         info->domain_attr->cq_data_size >= sizeof(uint64_t)) {
-        abilities |= RR_CAN_WRITE_IMMEDIATE;
+        capabilities |= RR_CAN_WRITE_IMMEDIATE;
     }
     if (info->domain_attr->mr_mode & FI_MR_LOCAL) {
-        abilities |= RR_PINS_MEMORY;
+        capabilities |= RR_PINS_MEMORY;
     }
-    return segments_of(info) < 2 ? abilities | RR_ONE_SEGMENT : abilities;
+    return segments_of(info) < 2 ? capabilities | RR_ONE_SEGMENT : capabilities;
 }
 
 /* Slow, since it may ask the device. */
-static uint32_t real_abilities_of(struct fi_info *info) {
+static uint32_t real_capabilities_of(struct fi_info *info) {
     bool asks = is_built_on(info, "efa") && info->ep_attr->type == FI_EP_RDM && !is_unsafe(info);
-    return abilities_of(info) & ~(asks ? efa_lacking(info) : 0);
+    return capabilities_of(info) & ~(asks ? efa_lacking(info) : 0);
 }
 
 static bool has_ip_addresses(const struct fi_info *info) {
@@ -214,19 +214,20 @@ static struct fi_info *with_gpus(struct fi_info *info, struct request request, c
     bool direct =
         (info->domain_attr->mr_mode & FI_MR_LOCAL) && !strchr(info->fabric_attr->prov_name, ';');
     struct fi_info *better = direct ? find(&request, provider, local) : NULL;
-    bool takes = better && abilities_of(better) == abilities_of(info);
+    bool takes = better && capabilities_of(better) == capabilities_of(info);
     fi_freeinfo(takes ? info : better);
     return takes ? better : info;
 }
 
-int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *local, bool datagrams) {
-    struct fi_info *info =
-        datagrams
-            ? find(&(struct request){.type = FI_EP_DGRAM, .prefixes = true}, plan->provider, local)
-            : NULL;
+int fabric_provider_choose(struct fabric_provider_info *provider_info, const struct sockaddr *local,
+                           bool datagrams) {
+    struct fi_info *info = datagrams
+                               ? find(&(struct request){.type = FI_EP_DGRAM, .prefixes = true},
+                                      provider_info->provider, local)
+                               : NULL;
     for (size_t i = 0; !datagrams && !info && i < REQUESTS; i++) {
-        info = find(&requests[i], plan->provider, local);
-        info = info ? with_gpus(info, requests[i], plan->provider, local) : NULL;
+        info = find(&requests[i], provider_info->provider, local);
+        info = info ? with_gpus(info, requests[i], provider_info->provider, local) : NULL;
     }
     if (!info) {
         return -ENODATA;
@@ -237,22 +238,23 @@ int fabric_provider_choose(struct fabric_plan *plan, const struct sockaddr *loca
     }
     /* It was asked for only to see that the provider has it. Each operation says what it needs. */
     info->tx_attr->op_flags = 0;
-    plan->info = info;
-    plan->style = datagrams                          ? &fabric_dgram_style
-                  : info->ep_attr->type == FI_EP_RDM ? &fabric_rdm_style
-                                                     : &fabric_msg_style;
-    plan->abilities = real_abilities_of(info);
-    plan->segments = segments_of(info) < RR_MAX_SEGMENTS ? segments_of(info) : RR_MAX_SEGMENTS;
-    plan->prefix = prefix_of(info);
+    provider_info->info = info;
+    provider_info->ep_ops = datagrams                          ? &fabric_dgram_ops
+                            : info->ep_attr->type == FI_EP_RDM ? &fabric_rdm_ops
+                                                               : &fabric_msg_ops;
+    provider_info->capabilities = real_capabilities_of(info);
+    provider_info->segments =
+        segments_of(info) < RR_MAX_SEGMENTS ? segments_of(info) : RR_MAX_SEGMENTS;
+    provider_info->prefix = prefix_of(info);
     uint64_t format = info->ep_attr->mem_tag_format;
-    plan->tag_mask = format ? UINT64_MAX >> __builtin_clzll(format) : UINT64_MAX;
-    plan->on_efa = is_built_on(info, "efa") && !datagrams;
-    if (plan->on_efa) {
+    provider_info->tag_mask = format ? UINT64_MAX >> __builtin_clzll(format) : UINT64_MAX;
+    provider_info->on_efa = is_built_on(info, "efa") && !datagrams;
+    if (provider_info->on_efa) {
         info->caps |= FI_DIRECTED_RECV;
         info->rx_attr->caps |= FI_DIRECTED_RECV;
-        plan->abilities |= RR_OVERLAPS_WRITES;
+        provider_info->capabilities |= RR_OVERLAPS_WRITES;
     }
-    plan->over_tcp = is_built_on(info, "tcp") || is_built_on(info, "net");
+    provider_info->over_tcp = is_built_on(info, "tcp") || is_built_on(info, "net");
     return 0;
 }
 
@@ -267,7 +269,7 @@ static void add_device(struct rr_survey *survey, struct fi_info *info) {
         }
     }
     if (survey->count < RR_MAX_DEVICES) {
-        device.abilities = real_abilities_of(info);
+        device.capabilities = real_capabilities_of(info);
         survey->devices[survey->count++] = device;
     }
 }

@@ -18,14 +18,14 @@ static struct fabric_op *first_of(const struct rr_list *list) {
 }
 
 static int add_slab(struct fabric_endpoint *endpoint) {
-    size_t prefix = endpoint->plan->prefix;
+    size_t prefix = endpoint->provider_info->prefix;
     struct fabric_slab *slab = calloc(1, sizeof *slab + OPS_PER_SLAB * prefix);
     if (!slab) {
         return -ENOMEM;
     }
     slab->next = endpoint->slabs;
     endpoint->slabs = slab;
-    if (prefix > 0 && fabric_needs(endpoint->plan, FI_MR_LOCAL)) {
+    if (prefix > 0 && fabric_needs(endpoint->provider_info, FI_MR_LOCAL)) {
         int error = fabric_register(endpoint->domain, slab->prefixes, OPS_PER_SLAB * prefix,
                                     FI_SEND | FI_RECV, &slab->mr);
         if (error) {
@@ -54,7 +54,7 @@ void fabric_queues_free(struct fabric_endpoint *endpoint) {
     }
 }
 
-int fabric_post(struct rr_endpoint *base, const struct rr_work *work, int count) {
+int fabric_post(struct rr_endpoint *base, const struct rr_wr *work, int count) {
     struct fabric_endpoint *endpoint = (struct fabric_endpoint *)base;
     for (int i = 0; i < count && !endpoint->refusal; i++) {
         endpoint->refusal = rr_list_alone(&endpoint->free_ops) ? add_slab(endpoint) : 0;
@@ -108,10 +108,10 @@ static bool push(struct fabric_endpoint *endpoint, struct fabric_queue *queue) {
 
 void fabric_queues_push(struct fabric_endpoint *endpoint) {
     /* On EFA a receive names its sender, so that a message is matched against only that one's. */
-    if (!endpoint->ep || (endpoint->plan->on_efa && endpoint->peer == FI_ADDR_UNSPEC)) {
+    if (!endpoint->ep || (endpoint->provider_info->on_efa && endpoint->peer == FI_ADDR_UNSPEC)) {
         return;
     }
-    fabric_cq_heat(endpoint->cq, endpoint->source);
+    fabric_cq_activate(endpoint->cq, endpoint->provider_cq);
     const struct rr_list *first_waiting = endpoint->sends.waiting.next;
     bool receives_wait = push(endpoint, &endpoint->receives);
     if (!push(endpoint, &endpoint->sends) && !receives_wait) {
@@ -162,7 +162,7 @@ bool fabric_queues_have_open(const struct fabric_endpoint *endpoint, unsigned op
 }
 
 bool fabric_queues_reading(const struct fabric_endpoint *endpoint) {
-    bool receives_read = endpoint->plan->style == &fabric_rdm_style;
+    bool receives_read = endpoint->provider_info->ep_ops == &fabric_rdm_ops;
     return fabric_queues_have_open(endpoint,
                                    1U << RR_READ | (receives_read ? 1U << RR_RECEIVE : 0));
 }
@@ -176,16 +176,15 @@ void fabric_part_ended(struct fabric_op *op, int status) {
     note_ready(op->endpoint);
 }
 
-static int report(struct fabric_endpoint *endpoint, struct fabric_queue *queue,
-                  struct rr_completion *out, int max) {
+static int report(struct fabric_endpoint *endpoint, struct fabric_queue *queue, struct rr_wc *out,
+                  int max) {
     int count = 0;
     while (count < max && !rr_list_alone(&queue->begun)) {
         struct fabric_op *op = first_of(&queue->begun);
         if (op->parts_open > 0 || op->failed) {
             break;
         }
-        out[count] =
-            (struct rr_completion){.endpoint_id = endpoint->base.id, .context = op->work.context};
+        out[count] = (struct rr_wc){.endpoint_id = endpoint->base.id, .context = op->work.context};
         if (op->work.opcode == RR_RECEIVE) {
             out[count].length = op->length;
             out[count].immediate = op->work.immediate;
@@ -200,7 +199,7 @@ static int report(struct fabric_endpoint *endpoint, struct fabric_queue *queue,
     return count;
 }
 
-int fabric_queues_report(struct fabric_endpoint *endpoint, struct rr_completion *out, int max) {
+int fabric_queues_report(struct fabric_endpoint *endpoint, struct rr_wc *out, int max) {
     if (!endpoint->connected) {
         return 0;
     }
@@ -209,12 +208,11 @@ int fabric_queues_report(struct fabric_endpoint *endpoint, struct rr_completion 
     /* A failure does not wait its turn: the work before it may never end. */
     if (count < max && endpoint->failure && !endpoint->failure_reported) {
         endpoint->failure_reported = true;
-        out[count++] =
-            (struct rr_completion){.endpoint_id = endpoint->base.id,
-                                   .context = endpoint->failed_context,
-                                   .status = endpoint->failure,
-                                   .immediate = endpoint->provider_error,
-                                   .flags = endpoint->provider_error ? RR_PROVIDER_ERROR : 0};
+        out[count++] = (struct rr_wc){.endpoint_id = endpoint->base.id,
+                                      .context = endpoint->failed_context,
+                                      .status = endpoint->failure,
+                                      .immediate = endpoint->provider_error,
+                                      .flags = endpoint->provider_error ? RR_PROVIDER_ERROR : 0};
     }
     return count;
 }

@@ -14,25 +14,26 @@ static_assert(sizeof(struct sockaddr_storage) == RDM_MAX_NAME, "any name fits");
 #define STOP_ATTEMPTS 50
 #define ACCEPTING_ATTEMPTS 4
 
-struct fabric_endpoint *rdm_create(const struct fabric_plan *plan) {
+struct fabric_endpoint *rdm_create(const struct fabric_provider_info *provider_info) {
     struct rdm_endpoint *endpoint = calloc(1, sizeof *endpoint);
     if (!endpoint) {
         return NULL;
     }
-    fabric_endpoint_init(&endpoint->common, plan);
-    endpoint->line.watch.fd = -1;
+    fabric_endpoint_init(&endpoint->common, provider_info);
+    endpoint->oob_conn.fd_handler.fd = -1;
     rr_list_init(&endpoint->membership);
     return &endpoint->common;
 }
 
-static void name_provider(const struct fabric_plan *plan, char name[RR_MAX_PROVIDER]) {
-    (void)snprintf(name, RR_MAX_PROVIDER, "%s", plan->info->fabric_attr->prov_name);
+static void name_provider(const struct fabric_provider_info *provider_info,
+                          char name[RR_MAX_PROVIDER]) {
+    (void)snprintf(name, RR_MAX_PROVIDER, "%s", provider_info->info->fabric_attr->prov_name);
 }
 
 int rdm_take_greeting(struct rdm_endpoint *endpoint, size_t length, struct rr_event *event) {
-    const struct rdm_greeting *greeting = &endpoint->line.incoming.greeting;
+    const struct rdm_greeting *greeting = &endpoint->oob_conn.incoming.greeting;
     char provider[RR_MAX_PROVIDER] = {0};
-    name_provider(endpoint->common.plan, provider);
+    name_provider(endpoint->common.provider_info, provider);
     /* A provider may read a name as text, so it must end in a zero. */
     if (length < GREETING_SIZE || memcmp(greeting->provider, provider, sizeof provider) != 0 ||
         le32toh(greeting->name_length) >= RDM_MAX_NAME) {
@@ -49,7 +50,7 @@ int rdm_take_greeting(struct rdm_endpoint *endpoint, size_t length, struct rr_ev
  */
 static int meet_peer(struct rdm_endpoint *endpoint) {
     struct fabric_endpoint *common = &endpoint->common;
-    uint32_t format = common->plan->info->addr_format;
+    uint32_t format = common->provider_info->info->addr_format;
     struct sockaddr_storage *name = &endpoint->theirs;
     if (format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6) {
         struct rr_address claimed = {0};
@@ -69,25 +70,26 @@ static int meet_peer(struct rdm_endpoint *endpoint) {
 
 /* Returns whether it filled in `event`, or an error. */
 static int take_answer(struct rdm_endpoint *endpoint, size_t length, struct rr_event *event) {
-    const struct rdm_note *note = &endpoint->line.incoming;
-    if (note->header.kind == RDM_REJECT && length <= sizeof event->data) {
-        rr_watch_stop(&endpoint->line.watch);
+    const struct rdm_ctrl_msg *ctrl_msg = &endpoint->oob_conn.incoming;
+    if (ctrl_msg->header.kind == RDM_REJECT && length <= sizeof event->data) {
+        rr_fd_handler_stop(&endpoint->oob_conn.fd_handler);
         event->id = endpoint->common.base.id;
         event->kind = RR_EVENT_REJECTED;
         event->data_length = length;
-        memcpy(event->data, note->bytes, length);
+        memcpy(event->data, ctrl_msg->bytes, length);
         return true;
     }
     int error =
-        note->header.kind == RDM_ACCEPT ? rdm_take_greeting(endpoint, length, event) : -EPROTO;
+        ctrl_msg->header.kind == RDM_ACCEPT ? rdm_take_greeting(endpoint, length, event) : -EPROTO;
     error = error ? error : meet_peer(endpoint);
     return error ? error : fabric_endpoint_connected(&endpoint->common, event);
 }
 
-static bool serve(struct rr_watch *watch, struct rr_event *event) {
-    struct rdm_endpoint *endpoint = RR_CONTAINER(watch, struct rdm_endpoint, line.watch);
-    int result = rdm_line_flush(&endpoint->line);
-    result = result ? result : rdm_line_receive(&endpoint->line);
+static bool serve(struct rr_fd_handler *fd_handler, struct rr_event *event) {
+    struct rdm_endpoint *endpoint =
+        RR_CONTAINER(fd_handler, struct rdm_endpoint, oob_conn.fd_handler);
+    int result = rdm_oob_conn_flush(&endpoint->oob_conn);
+    result = result ? result : rdm_oob_conn_receive(&endpoint->oob_conn);
     if (result >= 0) {
         result = endpoint->common.connected ? rdm_keys_take(endpoint, result)
                                             : take_answer(endpoint, result, event);
@@ -95,7 +97,7 @@ static bool serve(struct rr_watch *watch, struct rr_event *event) {
     if (result >= 0 || result == -EAGAIN) {
         return result > 0;
     }
-    rr_watch_stop(watch);
+    rr_fd_handler_stop(fd_handler);
     return fabric_endpoint_ended(&endpoint->common, result, event);
 }
 
@@ -105,11 +107,11 @@ static bool serve(struct rr_watch *watch, struct rr_event *event) {
  */
 static int choose_domain(struct rdm_endpoint *endpoint) {
     struct fabric_endpoint *common = &endpoint->common;
-    if (fabric_needs(common->plan, FI_MR_LOCAL)) {
+    if (fabric_needs(common->provider_info, FI_MR_LOCAL)) {
         return 0;
     }
     struct rr_domain *domain = NULL;
-    int error = fabric_domain_open(common->plan->device, &domain);
+    int error = fabric_domain_open(common->provider_info->device, &domain);
     if (!error) {
         common->domain = endpoint->own_domain = (struct fabric_domain *)domain;
     }
@@ -118,7 +120,7 @@ static int choose_domain(struct rdm_endpoint *endpoint) {
 
 static int start(struct rdm_endpoint *endpoint) {
     struct fabric_endpoint *common = &endpoint->common;
-    if (common->plan->on_efa) {
+    if (common->provider_info->on_efa) {
         return efa_join(endpoint);
     }
     int error = choose_domain(endpoint);
@@ -126,36 +128,38 @@ static int start(struct rdm_endpoint *endpoint) {
     if (error) {
         return error;
     }
-    error = fabric_source_open(&endpoint->source, common->domain,
-                               2 * common->send_depth + common->receive_depth);
-    struct fi_info *info = error ? NULL : fi_dupinfo(common->plan->info);
+    error = fabric_provider_cq_open(&endpoint->provider_cq, common->domain,
+                                    2 * common->send_depth + common->receive_depth);
+    struct fi_info *info = error ? NULL : fi_dupinfo(common->provider_info->info);
     if (!info) {
         return error ? error : -ENOMEM;
     }
     common->receives.tag = (uint32_t)fabric_random();
-    error = fabric_endpoint_start(common, info, &endpoint->source, &endpoint->peers->fid);
+    error = fabric_endpoint_start(common, info, &endpoint->provider_cq, &endpoint->peers->fid);
     fi_freeinfo(info);
     return error;
 }
 
-static int greet(struct rdm_endpoint *endpoint, enum rdm_note_kind kind, const uint8_t *data,
+static int greet(struct rdm_endpoint *endpoint, enum rdm_ctrl_msg_kind kind, const uint8_t *data,
                  size_t length) {
     struct rdm_greeting greeting = {.tag = htole32(endpoint->common.receives.tag)};
-    name_provider(endpoint->common.plan, greeting.provider);
+    name_provider(endpoint->common.provider_info, greeting.provider);
     size_t name_length = sizeof greeting.name - 1;
     int error = fi_getname(&endpoint->common.ep->fid, greeting.name, &name_length);
     greeting.name_length = htole32(name_length);
     memcpy(greeting.data, data, length);
-    endpoint->line.watch.serve = serve;
+    endpoint->oob_conn.fd_handler.serve = serve;
     error =
-        error ? fabric_errno(error) : rr_watch_start(&endpoint->line.watch, endpoint->common.hub);
-    return error ? error : rdm_line_send(&endpoint->line, kind, &greeting, GREETING_SIZE + length);
+        error ? fabric_errno(error)
+              : rr_fd_handler_start(&endpoint->oob_conn.fd_handler, endpoint->common.epoll_channel);
+    return error ? error
+                 : rdm_oob_conn_send(&endpoint->oob_conn, kind, &greeting, GREETING_SIZE + length);
 }
 
 static int rdm_connect(struct fabric_endpoint *common, const uint8_t *data, size_t length) {
     struct rdm_endpoint *endpoint = (struct rdm_endpoint *)common;
     int error = start(endpoint);
-    error = error ? error : rdm_line_dial(&endpoint->line, &common->remote);
+    error = error ? error : rdm_oob_conn_dial(&endpoint->oob_conn, &common->remote);
     return error ? error : greet(endpoint, RDM_HELLO, data, length);
 }
 
@@ -166,9 +170,11 @@ static int rdm_accept(struct fabric_endpoint *common, const uint8_t *data, size_
     error = error ? error : meet_peer(endpoint);
     error = error ? error : greet(endpoint, RDM_ACCEPT, data, length);
     if (!error) {
-        /* The announcement is the hub's next event, and Java counts a completion as the same. */
+        /* The pending event is the channel's next event, and Java counts a completion as the same.
+         */
         common->connected = true;
-        rr_hub_announce(common->hub, &common->announcement, common->base.id, RR_EVENT_CONNECTED);
+        rr_epoll_channel_post(common->epoll_channel, &common->pending, common->base.id,
+                              RR_EVENT_CONNECTED);
     }
     return error;
 }
@@ -176,7 +182,7 @@ static int rdm_accept(struct fabric_endpoint *common, const uint8_t *data, size_
 static int rdm_reject(struct fabric_endpoint *common, const uint8_t *data, size_t length) {
     struct rdm_endpoint *endpoint = (struct rdm_endpoint *)common;
     endpoint->unanswered = false;
-    return rdm_line_send(&endpoint->line, RDM_REJECT, data, length);
+    return rdm_oob_conn_send(&endpoint->oob_conn, RDM_REJECT, data, length);
 }
 
 /*
@@ -192,12 +198,12 @@ static int rdm_stop(struct fabric_endpoint *common) {
         return efa_stop(endpoint);
     }
     /* Closing would leak a socket that the provider has accepted and not read yet. */
-    bool accepting = common->plan->over_tcp && common->connected && !common->has_received;
+    bool accepting = common->provider_info->over_tcp && common->connected && !common->has_received;
     if (accepting && endpoint->stop_attempts == 0) {
         tcp_stop_accepting(common);
     }
     fabric_queues_cancel(common);
-    fabric_source_drain(&endpoint->source);
+    fabric_provider_cq_drain(&endpoint->provider_cq);
     tcp_end_reads(common, &endpoint->theirs);
     int attempts = fabric_queues_reading(common) ? STOP_ATTEMPTS
                    : accepting                   ? ACCEPTING_ATTEMPTS
@@ -210,14 +216,14 @@ void rdm_close(struct fabric_endpoint *common) {
     if (endpoint->unanswered) {
         (void)rdm_reject(common, NULL, 0);
     }
-    rr_lobby_leave(&endpoint->visitor);
+    rr_acceptor_leave(&endpoint->pending_conn);
     if (endpoint->efa) {
         efa_leave(endpoint);
     }
     fabric_endpoint_release(common);
-    rdm_line_close(&endpoint->line);
+    rdm_oob_conn_close(&endpoint->oob_conn);
     rdm_keys_free(endpoint);
-    FABRIC_CLOSE(endpoint->source.queue);
+    FABRIC_CLOSE(endpoint->provider_cq.queue);
     FABRIC_CLOSE(endpoint->peers);
     if (endpoint->own_domain) {
         fabric_domain_close(&endpoint->own_domain->base);
@@ -225,7 +231,7 @@ void rdm_close(struct fabric_endpoint *common) {
     free(endpoint);
 }
 
-const struct fabric_style fabric_rdm_style = {
+const struct fabric_ep_ops fabric_rdm_ops = {
     .listen = rdm_listen,
     .listener_close = rdm_listener_close,
     .create = rdm_create,

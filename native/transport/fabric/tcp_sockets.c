@@ -99,10 +99,10 @@ int tcp_take_signal(int new_set) {
     if (!members) {
         return -1;
     }
-    char line[256];
+    char oob_conn[256];
     int fd = -1;
-    while (fd < 0 && fgets(line, sizeof line, members)) {
-        fd = strncmp(line, "tfd:", 4) == 0 ? (int)strtol(&line[4], NULL, 10) : -1;
+    while (fd < 0 && fgets(oob_conn, sizeof oob_conn, members)) {
+        fd = strncmp(oob_conn, "tfd:", 4) == 0 ? (int)strtol(&oob_conn[4], NULL, 10) : -1;
     }
     (void)fclose(members);
     return fd >= 0 && epoll_ctl(new_set, EPOLL_CTL_DEL, fd, NULL) == 0 ? fd : -1;
@@ -130,11 +130,11 @@ void tcp_stop_accepting(struct fabric_endpoint *endpoint) {
 void tcp_end_reads(struct fabric_endpoint *endpoint, const struct sockaddr_storage *peer) {
     struct sockaddr_storage name = {0};
     size_t length = sizeof name;
-    if (!endpoint->plan->over_tcp || !fabric_queues_reading(endpoint) ||
+    if (!endpoint->provider_info->over_tcp || !fabric_queues_reading(endpoint) ||
         fi_getname(&endpoint->ep->fid, &name, &length) != 0) {
         return;
     }
-    if (endpoint->plan->style == &fabric_msg_style) {
+    if (endpoint->provider_info->ep_ops == &fabric_msg_ops) {
         /* One that has no peer any more has ended by itself. */
         sever(&(struct wanted){.local = &name, .remote = peer});
     } else {
@@ -143,6 +143,6 @@ void tcp_end_reads(struct fabric_endpoint *endpoint, const struct sockaddr_stora
         sever(&(struct wanted){.remote = peer});
     }
     for (int i = 0; i < MAX_POLLS && fabric_queues_reading(endpoint); i++) {
-        fabric_source_poll(endpoint->source);
+        fabric_provider_cq_poll(endpoint->provider_cq);
     }
 }

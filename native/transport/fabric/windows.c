@@ -8,10 +8,10 @@ static int attach(const struct fabric_endpoint *endpoint, struct fid_mr *mr) {
     return fabric_errno(error ? error : fi_mr_enable(mr));
 }
 
-int fabric_window_open(struct rr_endpoint *base, const struct rr_segment *range, uint32_t access,
+int fabric_window_open(struct rr_endpoint *base, const struct rr_sge *range, uint32_t access,
                        struct rr_window **out) {
     struct fabric_endpoint *endpoint = (struct fabric_endpoint *)base;
-    const struct fabric_plan *plan = endpoint->plan;
+    const struct fabric_provider_info *provider_info = endpoint->provider_info;
     struct fabric_window *window = calloc(1, sizeof *window);
     if (!window) {
         return -ENOMEM;
@@ -21,7 +21,7 @@ int fabric_window_open(struct rr_endpoint *base, const struct rr_segment *range,
                       (access & RR_ACCESS_WRITE ? FI_REMOTE_WRITE : 0);
     int error =
         fabric_register(endpoint->domain, range->address, range->length, rights, &window->mr);
-    if (!error && fabric_needs(plan, FI_MR_ENDPOINT)) {
+    if (!error && fabric_needs(provider_info, FI_MR_ENDPOINT)) {
         error = attach(endpoint, window->mr);
     }
     if (error) {
@@ -29,8 +29,10 @@ int fabric_window_open(struct rr_endpoint *base, const struct rr_segment *range,
         return error;
     }
     rr_list_append(&endpoint->windows, &window->node);
-    window->base.address = fabric_needs(plan, FI_MR_VIRT_ADDR) ? (uintptr_t)range->address : 0;
-    window->base.key = fabric_needs(plan, FI_MR_RAW) ? fabric_random() : fi_mr_key(window->mr);
+    window->base.address =
+        fabric_needs(provider_info, FI_MR_VIRT_ADDR) ? (uintptr_t)range->address : 0;
+    window->base.key =
+        fabric_needs(provider_info, FI_MR_RAW) ? fabric_random() : fi_mr_key(window->mr);
     *out = &window->base;
     return 0;
 }

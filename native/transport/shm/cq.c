@@ -1,5 +1,5 @@
 /*
- * A completion queue is the set of its hot endpoints. One that stays idle among many goes cold and
+ * A completion queue is the set of its hot endpoints. One that stays idle among many is parked and
  * costs nothing until its peer rings the doorbell or something is posted to it.
  */
 #include "shm.h"
@@ -29,7 +29,7 @@ int shm_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out) {
 
 void shm_cq_close(struct rr_cq *base) { free(base); }
 
-void shm_cq_heat(struct shm_endpoint *endpoint) {
+void shm_cq_activate(struct shm_endpoint *endpoint) {
     endpoint->idle_polls = 0;
     if (rr_list_alone(&endpoint->hot) && endpoint->state == SHM_CONNECTED) {
         rr_list_append(&endpoint->cq->hot, &endpoint->hot);
@@ -38,7 +38,7 @@ void shm_cq_heat(struct shm_endpoint *endpoint) {
     }
 }
 
-void shm_cq_cool(struct shm_endpoint *endpoint) {
+void shm_cq_park(struct shm_endpoint *endpoint) {
     if (!rr_list_alone(&endpoint->hot)) {
         rr_list_remove(&endpoint->hot);
         endpoint->cq->hot_count--;
@@ -59,15 +59,15 @@ static int arm(struct shm_endpoint *endpoint) {
     return endpoint->send_step == SHM_NEEDS_TIME ? RETRY_MILLIS : RR_SLEEP_FOREVER;
 }
 
-static void cool_if_quiet(struct shm_endpoint *endpoint) {
+static void park_if_quiet(struct shm_endpoint *endpoint) {
     if (arm(endpoint) == RR_SLEEP_FOREVER) {
-        shm_cq_cool(endpoint);
+        shm_cq_park(endpoint);
     } else {
         endpoint->idle_polls = 0;
     }
 }
 
-int shm_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
+int shm_cq_poll(struct rr_cq *base, struct rr_wc *out, int max) {
     struct shm_cq *cq = (struct shm_cq *)base;
     int count = 0;
     struct rr_list *next = NULL;
@@ -86,7 +86,7 @@ int shm_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
         if (polled > 0) {
             endpoint->idle_polls = 0;
         } else if (cq->hot_count > ALWAYS_HOT && ++endpoint->idle_polls > IDLE_POLLS_BEFORE_COLD) {
-            cool_if_quiet(endpoint);
+            park_if_quiet(endpoint);
         }
     }
     return count;

@@ -10,8 +10,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* More than the socket's buffer holds, so that one call finds every note sent before it. */
-#define MAX_NOTES_PER_READ 4096
+/* More than the socket's buffer holds, so that one call finds every control message sent before it.
+ */
+#define MAX_CTRL_MSGS_PER_READ 4096
 #define MAX_TRANSFER (1UL << 30)
 
 /* Takes over `fd`, also when it fails. */
@@ -24,11 +25,11 @@ struct shm_endpoint *shm_endpoint_new(int fd) {
         return NULL;
     }
     endpoint->base.transport = &rr_shm_transport;
-    endpoint->socket = (struct rr_watch){.fd = fd};
-    rr_list_init(&endpoint->announcement.node);
+    endpoint->socket = (struct rr_fd_handler){.fd = fd};
+    rr_list_init(&endpoint->pending.node);
     rr_list_init(&endpoint->hot);
-    rr_list_init(&endpoint->borrower);
-    rr_list_init(&endpoint->borrowers);
+    rr_list_init(&endpoint->srq_member);
+    rr_list_init(&endpoint->srq_members);
     rr_list_init(&endpoint->our_mappings);
     rr_list_init(&endpoint->peer_mappings);
     rr_list_init(&endpoint->open_windows);
@@ -47,15 +48,15 @@ int shm_endpoint_map(struct shm_endpoint *endpoint, int fd, int side) {
     return error;
 }
 
-static bool serve(struct rr_watch *socket, struct rr_event *event);
+static bool serve(struct rr_fd_handler *socket, struct rr_event *event);
 
-static int watch(struct shm_endpoint *endpoint) {
+static int fd_handler(struct shm_endpoint *endpoint) {
     endpoint->socket.serve = serve;
-    return rr_watch_start(&endpoint->socket, endpoint->home);
+    return rr_fd_handler_start(&endpoint->socket, endpoint->home);
 }
 
-int shm_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
-                         int timeout_ms, struct rr_endpoint **out) {
+int shm_endpoint_resolve(struct rr_event_channel *channel, const struct rr_address *address,
+                         uint64_t id, int timeout_ms, struct rr_endpoint **out) {
     (void)timeout_ms;
     struct shm_endpoint *endpoint = shm_endpoint_new(-1);
     if (!endpoint) {
@@ -63,27 +64,27 @@ int shm_endpoint_resolve(struct rr_channel *channel, const struct rr_address *ad
     }
     endpoint->base.id = id;
     endpoint->address = *address;
-    endpoint->home = (struct rr_hub *)channel;
-    rr_hub_announce(endpoint->home, &endpoint->announcement, id, RR_EVENT_RESOLVED);
+    endpoint->home = (struct rr_epoll_channel *)channel;
+    rr_epoll_channel_post(endpoint->home, &endpoint->pending, id, RR_EVENT_RESOLVED);
     *out = &endpoint->base;
     return 0;
 }
 
-int shm_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id) {
+int shm_endpoint_adopt(struct rr_endpoint *base, struct rr_event_channel *channel, uint64_t id) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     base->id = id;
-    endpoint->home = (struct rr_hub *)channel;
-    return watch(endpoint);
+    endpoint->home = (struct rr_epoll_channel *)channel;
+    return fd_handler(endpoint);
 }
 
 int shm_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_config *config) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     if (config->receive_queue) {
-        endpoint->lender = shm_endpoint_of(config->receive_queue);
-        rr_list_append(&endpoint->lender->borrowers, &endpoint->borrower);
+        endpoint->srq = shm_endpoint_of(config->receive_queue);
+        rr_list_append(&endpoint->srq->srq_members, &endpoint->srq_member);
     }
     endpoint->cq = (struct shm_cq *)config->cq;
-    base->abilities = SHM_ABILITIES & ~config->masked;
+    base->capabilities = SHM_CAPABILITIES & ~config->masked;
     base->max_transfer = MAX_TRANSFER;
     base->max_window = INT64_MAX;
     base->max_segments = RR_MAX_SEGMENTS;
@@ -92,14 +93,14 @@ int shm_endpoint_open(struct rr_endpoint *base, const struct rr_endpoint_config 
     return error ? error : shm_queue_init(&endpoint->receives, config->receive_depth);
 }
 
-static int send_private_data(struct shm_endpoint *endpoint, enum shm_note_kind kind,
+static int send_private_data(struct shm_endpoint *endpoint, enum shm_ctrl_msg_kind kind,
                              const uint8_t *data, size_t length, int passed_fd) {
-    struct shm_note note = {.kind = kind};
-    if (length > sizeof note.data) {
+    struct shm_ctrl_msg ctrl_msg = {.kind = kind};
+    if (length > sizeof ctrl_msg.data) {
         return -EMSGSIZE;
     }
-    memcpy(note.data, data, length);
-    return shm_note_send(endpoint->socket.fd, &note, length, passed_fd);
+    memcpy(ctrl_msg.data, data, length);
+    return shm_ctrl_msg_send(endpoint->socket.fd, &ctrl_msg, length, passed_fd);
 }
 
 int shm_endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t length) {
@@ -118,7 +119,7 @@ int shm_endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t l
     }
     close(fd);
     endpoint->state = SHM_CONNECTING;
-    return error ? error : watch(endpoint);
+    return error ? error : fd_handler(endpoint);
 }
 
 int shm_endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t length) {
@@ -126,8 +127,8 @@ int shm_endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t le
     int error = send_private_data(endpoint, SHM_ACCEPT, data, length, -1);
     if (!error) {
         endpoint->state = SHM_CONNECTED;
-        rr_hub_announce(endpoint->home, &endpoint->announcement, base->id, RR_EVENT_CONNECTED);
-        shm_cq_heat(endpoint);
+        rr_epoll_channel_post(endpoint->home, &endpoint->pending, base->id, RR_EVENT_CONNECTED);
+        shm_cq_activate(endpoint);
     }
     return error;
 }
@@ -136,30 +137,31 @@ int shm_endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t le
     return send_private_data(shm_endpoint_of(base), SHM_REJECT, data, length, -1);
 }
 
-static int act_on_note(struct shm_endpoint *endpoint, const struct shm_note *note, int fd) {
-    shm_cq_heat(endpoint);
-    switch (note->kind) {
+static int act_on_ctrl_msg(struct shm_endpoint *endpoint, const struct shm_ctrl_msg *ctrl_msg,
+                           int fd) {
+    shm_cq_activate(endpoint);
+    switch (ctrl_msg->kind) {
     case SHM_DOORBELL:
         return 0;
     case SHM_SHARE:
-        return shm_remote_map(endpoint, note, fd);
+        return shm_remote_map(endpoint, ctrl_msg, fd);
     case SHM_FORGET:
-        return shm_remote_unmap(endpoint, note->memory_id);
+        return shm_remote_unmap(endpoint, ctrl_msg->memory_id);
     default:
         return -EPROTO;
     }
 }
 
-int shm_endpoint_read_notes(struct shm_endpoint *endpoint) {
-    for (int i = 0; i < MAX_NOTES_PER_READ; i++) {
-        struct shm_note note;
+int shm_endpoint_read_ctrl_msgs(struct shm_endpoint *endpoint) {
+    for (int i = 0; i < MAX_CTRL_MSGS_PER_READ; i++) {
+        struct shm_ctrl_msg ctrl_msg;
         int fd = -1;
-        int result = shm_note_receive(endpoint->socket.fd, &note, &fd);
+        int result = shm_ctrl_msg_receive(endpoint->socket.fd, &ctrl_msg, &fd);
         if (result == -EAGAIN) {
             break;
         }
         if (result >= 0) {
-            result = act_on_note(endpoint, &note, fd);
+            result = act_on_ctrl_msg(endpoint, &ctrl_msg, fd);
         }
         if (fd >= 0) {
             close(fd);
@@ -173,32 +175,33 @@ int shm_endpoint_read_notes(struct shm_endpoint *endpoint) {
 
 /* Returns 0 when `event` holds the listener's answer. */
 static int read_answer(struct shm_endpoint *endpoint, struct rr_event *event) {
-    struct shm_note note;
+    struct shm_ctrl_msg ctrl_msg;
     int fd = -1;
-    int length = shm_note_receive(endpoint->socket.fd, &note, &fd);
+    int length = shm_ctrl_msg_receive(endpoint->socket.fd, &ctrl_msg, &fd);
     if (fd >= 0) {
         close(fd);
     }
     if (length < 0) {
         return length;
     }
-    if (endpoint->state != SHM_CONNECTING || (note.kind != SHM_ACCEPT && note.kind != SHM_REJECT)) {
+    if (endpoint->state != SHM_CONNECTING ||
+        (ctrl_msg.kind != SHM_ACCEPT && ctrl_msg.kind != SHM_REJECT)) {
         return -EPROTO;
     }
-    event->kind = note.kind == SHM_ACCEPT ? RR_EVENT_CONNECTED : RR_EVENT_REJECTED;
+    event->kind = ctrl_msg.kind == SHM_ACCEPT ? RR_EVENT_CONNECTED : RR_EVENT_REJECTED;
     event->data_length = length;
-    memcpy(event->data, note.data, length);
-    if (note.kind == SHM_ACCEPT) {
+    memcpy(event->data, ctrl_msg.data, length);
+    if (ctrl_msg.kind == SHM_ACCEPT) {
         endpoint->state = SHM_CONNECTED;
-        shm_cq_heat(endpoint);
+        shm_cq_activate(endpoint);
     }
     return 0;
 }
 
-static bool serve(struct rr_watch *socket, struct rr_event *event) {
+static bool serve(struct rr_fd_handler *socket, struct rr_event *event) {
     struct shm_endpoint *endpoint = RR_CONTAINER(socket, struct shm_endpoint, socket);
     bool connected = endpoint->state == SHM_CONNECTED;
-    int error = connected ? shm_endpoint_read_notes(endpoint) : read_answer(endpoint, event);
+    int error = connected ? shm_endpoint_read_ctrl_msgs(endpoint) : read_answer(endpoint, event);
     if (error == -EAGAIN || (connected && !error)) {
         return false;
     }
@@ -207,8 +210,8 @@ static bool serve(struct rr_watch *socket, struct rr_event *event) {
         event->kind = RR_EVENT_ENDED;
         event->status = error;
         endpoint->peer_gone = true;
-        rr_watch_stop(&endpoint->socket);
-        shm_cq_heat(endpoint); /* for what it sent before it went */
+        rr_fd_handler_stop(&endpoint->socket);
+        shm_cq_activate(endpoint); /* for what it sent before it went */
     }
     return true;
 }
@@ -223,9 +226,9 @@ int shm_endpoint_stop(struct rr_endpoint *base) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     if (endpoint->state != SHM_STOPPED) {
         endpoint->state = SHM_STOPPED;
-        rr_list_remove(&endpoint->announcement.node);
-        shm_cq_cool(endpoint);
-        rr_watch_stop(&endpoint->socket);
+        rr_list_remove(&endpoint->pending.node);
+        shm_cq_park(endpoint);
+        rr_fd_handler_stop(&endpoint->socket);
         if (endpoint->socket.fd >= 0) {
             (void)shutdown(endpoint->socket.fd, SHUT_WR);
         }
@@ -233,16 +236,16 @@ int shm_endpoint_stop(struct rr_endpoint *base) {
     if (!endpoint->shared) {
         return 0;
     }
-    /* Pairs with shm_remote_execute: it sees `closed`, or we see `touching`. */
+    /* Pairs with shm_remote_execute: it sees `closed`, or we see `active_rkey`. */
     atomic_store(&endpoint->ours->closed, 1);
-    return atomic_load(&endpoint->theirs->touching) != 0 && !hung_up(endpoint) ? -EBUSY : 0;
+    return atomic_load(&endpoint->theirs->active_rkey) != 0 && !hung_up(endpoint) ? -EBUSY : 0;
 }
 
 void shm_endpoint_close(struct rr_endpoint *base) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     (void)shm_endpoint_stop(base);
-    rr_watch_close(&endpoint->socket);
-    shm_lending_end(endpoint);
+    rr_fd_handler_close(&endpoint->socket);
+    shm_srq_detach(endpoint);
     shm_windows_free(endpoint);
     shm_remote_free(endpoint);
     if (endpoint->shared) {

@@ -1,6 +1,7 @@
 /*
- * What the two processes of a shm connection share: one memfd that the client makes, and the notes
- * on their Unix socket. Side 0 is the client. Everything read from here is copied, then checked.
+ * What the two processes of a shm connection share: one memfd that the client makes, and the
+ * control messages on their Unix socket. Side 0 is the client. Everything read from here is copied,
+ * then checked.
  */
 #ifndef RR_SHM_LAYOUT_H
 #define RR_SHM_LAYOUT_H
@@ -51,8 +52,8 @@ enum shm_wake { SHM_WAKE_ON_SLOT = 1 << 0, SHM_WAKE_ON_ROOM = 1 << 1 };
 struct shm_side {
     alignas(2 * SHM_LINE) _Atomic uint32_t wake; /* the peer clears it, and rings the doorbell */
     _Atomic uint32_t closed;
-    alignas(2 * SHM_LINE) _Atomic uint32_t consumed; /* of the peer's slots */
-    alignas(2 * SHM_LINE) _Atomic uint64_t touching; /* the peer's key in use right now, or 0 */
+    alignas(2 * SHM_LINE) _Atomic uint32_t consumed;    /* of the peer's slots */
+    alignas(2 * SHM_LINE) _Atomic uint64_t active_rkey; /* the peer's key in use right now, or 0 */
     alignas(2 * SHM_LINE) struct shm_slot slots[SHM_SLOTS];
     struct shm_window_entry windows[SHM_WINDOWS];
     alignas(2 * SHM_LINE) uint8_t bulk[SHM_BULK_BYTES];
@@ -62,7 +63,7 @@ struct shm_shared {
     struct shm_side sides[2];
 };
 
-enum shm_note_kind {
+enum shm_ctrl_msg_kind {
     SHM_HELLO = 1, /* with the descriptor of the `shm_shared` */
     SHM_ACCEPT,
     SHM_REJECT,
@@ -72,7 +73,7 @@ enum shm_note_kind {
 };
 
 /* One packet on the socket. Private data, where there is some, makes up the rest of the packet. */
-struct shm_note {
+struct shm_ctrl_msg {
     uint32_t magic;
     uint16_t version;
     uint16_t kind;

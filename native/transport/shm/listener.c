@@ -9,23 +9,23 @@
 
 struct shm_listener {
     struct rr_listener base;
-    struct rr_lobby lobby;
+    struct rr_acceptor acceptor;
     uint64_t id;
 };
 
-static bool greet(struct rr_watch *watch, struct rr_event *event) {
-    struct shm_endpoint *endpoint = RR_CONTAINER(watch, struct shm_endpoint, socket);
-    struct shm_note note;
+static bool greet(struct rr_fd_handler *fd_handler, struct rr_event *event) {
+    struct shm_endpoint *endpoint = RR_CONTAINER(fd_handler, struct shm_endpoint, socket);
+    struct shm_ctrl_msg ctrl_msg;
     int fd = -1;
-    int length = shm_note_receive(watch->fd, &note, &fd);
+    int length = shm_ctrl_msg_receive(fd_handler->fd, &ctrl_msg, &fd);
     if (length == -EAGAIN) {
         return false;
     }
-    event->id = RR_CONTAINER(endpoint->visitor.lobby, struct shm_listener, lobby)->id;
-    rr_lobby_leave(&endpoint->visitor);
-    rr_watch_stop(watch);
+    event->id = RR_CONTAINER(endpoint->pending_conn.acceptor, struct shm_listener, acceptor)->id;
+    rr_acceptor_leave(&endpoint->pending_conn);
+    rr_fd_handler_stop(fd_handler);
 
-    bool greeted = fd >= 0 && note.kind == SHM_HELLO && shm_endpoint_map(endpoint, fd, 1) == 0;
+    bool greeted = fd >= 0 && ctrl_msg.kind == SHM_HELLO && shm_endpoint_map(endpoint, fd, 1) == 0;
     if (fd >= 0) {
         close(fd);
     }
@@ -36,27 +36,27 @@ static bool greet(struct rr_watch *watch, struct rr_event *event) {
     event->kind = RR_EVENT_REQUEST;
     event->endpoint = &endpoint->base;
     (void)snprintf(event->peer.host, sizeof event->peer.host, "pid-%d",
-                   shm_socket_peer_pid(watch->fd));
+                   shm_socket_peer_pid(fd_handler->fd));
     event->data_length = length;
-    memcpy(event->data, note.data, length);
+    memcpy(event->data, ctrl_msg.data, length);
     return true;
 }
 
-static struct rr_visitor *admit(struct rr_lobby *lobby, int fd) {
+static struct rr_pending_conn *admit(struct rr_acceptor *acceptor, int fd) {
     struct shm_endpoint *endpoint = shm_socket_keep_if_ours(fd) < 0 ? NULL : shm_endpoint_new(fd);
     if (!endpoint) {
         return NULL;
     }
     endpoint->socket.serve = greet;
-    if (rr_watch_start(&endpoint->socket, lobby->watch.hub) != 0) {
+    if (rr_fd_handler_start(&endpoint->socket, acceptor->fd_handler.epoll_channel) != 0) {
         shm_endpoint_close(&endpoint->base);
         return NULL;
     }
-    endpoint->visitor.endpoint = &endpoint->base;
-    return &endpoint->visitor;
+    endpoint->pending_conn.endpoint = &endpoint->base;
+    return &endpoint->pending_conn;
 }
 
-int shm_listen(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+int shm_listen(struct rr_event_channel *channel, const struct rr_address *address, uint64_t id,
                struct rr_listener **out) {
     struct shm_listener *listener = calloc(1, sizeof *listener);
     if (!listener) {
@@ -65,7 +65,8 @@ int shm_listen(struct rr_channel *channel, const struct rr_address *address, uin
     listener->base.transport = &rr_shm_transport;
     listener->id = id;
     int fd = shm_socket_listen(address->host);
-    int error = rr_lobby_open(&listener->lobby, (struct rr_hub *)channel, fd, admit);
+    int error =
+        rr_acceptor_open(&listener->acceptor, (struct rr_epoll_channel *)channel, fd, admit);
     if (error) {
         shm_listener_close(&listener->base);
         return error;
@@ -75,6 +76,6 @@ int shm_listen(struct rr_channel *channel, const struct rr_address *address, uin
 }
 
 void shm_listener_close(struct rr_listener *base) {
-    rr_lobby_close(&((struct shm_listener *)base)->lobby);
+    rr_acceptor_close(&((struct shm_listener *)base)->acceptor);
     free(base);
 }

@@ -43,15 +43,15 @@ static int add(const struct shm_pages *wanted, int fd, struct shm_pages **out) {
     return 0;
 }
 
-int shm_pages_get(int fd, const struct shm_note *note, struct shm_pages **out) {
+int shm_pages_get(int fd, const struct shm_ctrl_msg *ctrl_msg, struct shm_pages **out) {
     struct stat status;
     if (fstat(fd, &status) != 0) {
         return -errno;
     }
     /* The numbers of memfds wrap around, so the owner's id is part of it. */
     struct shm_pages wanted = {
-        .identity = {status.st_dev, status.st_ino, note->memory_id, note->length},
-        .length = note->length,
+        .identity = {status.st_dev, status.st_ino, ctrl_msg->memory_id, ctrl_msg->length},
+        .length = ctrl_msg->length,
         .users = 1};
     pthread_mutex_lock(&lock);
     struct shm_pages **found = tfind(&wanted, &tree, compare);

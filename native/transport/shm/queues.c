@@ -19,8 +19,8 @@ int shm_queue_init(struct shm_queue *queue, uint32_t depth) {
 }
 
 /* Finds where `*offset` falls in a scatter list, and leaves the offset into that segment. */
-static const struct rr_segment *seek(const struct rr_work *work, uint64_t *offset) {
-    const struct rr_segment *segment = work->segments;
+static const struct rr_sge *seek(const struct rr_wr *work, uint64_t *offset) {
+    const struct rr_sge *segment = work->segments;
     while (*offset >= segment->length) {
         *offset -= segment->length;
         segment++;
@@ -28,28 +28,28 @@ static const struct rr_segment *seek(const struct rr_work *work, uint64_t *offse
     return segment;
 }
 
-void shm_gather(uint8_t *target, const struct rr_work *work, uint64_t offset, uint64_t length) {
+void shm_gather(uint8_t *target, const struct rr_wr *work, uint64_t offset, uint64_t length) {
     for (uint64_t copied = 0; copied < length;) {
         uint64_t within = offset + copied;
-        const struct rr_segment *segment = seek(work, &within);
+        const struct rr_sge *segment = seek(work, &within);
         uint64_t part = shm_min(segment->length - within, length - copied);
         memcpy(target + copied, segment->address + within, part);
         copied += part;
     }
 }
 
-void shm_scatter(const struct rr_work *work, uint64_t offset, const uint8_t *source,
+void shm_scatter(const struct rr_wr *work, uint64_t offset, const uint8_t *source,
                  uint64_t length) {
     for (uint64_t copied = 0; copied < length;) {
         uint64_t within = offset + copied;
-        const struct rr_segment *segment = seek(work, &within);
+        const struct rr_sge *segment = seek(work, &within);
         uint64_t part = shm_min(segment->length - within, length - copied);
         memcpy(segment->address + within, source + copied, part);
         copied += part;
     }
 }
 
-static int execute(struct shm_endpoint *endpoint, const struct rr_work *work, uint64_t *budget) {
+static int execute(struct shm_endpoint *endpoint, const struct rr_wr *work, uint64_t *budget) {
     /* Acquires the slots that the peer published before it closed, which are still delivered. */
     if (endpoint->peer_gone ||
         atomic_load_explicit(&endpoint->theirs->closed, memory_order_acquire)) {
@@ -90,7 +90,7 @@ static void run_sends(struct shm_endpoint *endpoint) {
     }
 }
 
-int shm_post(struct rr_endpoint *base, const struct rr_work *work, int count) {
+int shm_post(struct rr_endpoint *base, const struct rr_wr *work, int count) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     for (int i = 0; i < count; i++) {
         struct shm_queue *queue =
@@ -102,19 +102,19 @@ int shm_post(struct rr_endpoint *base, const struct rr_work *work, int count) {
     }
     if (endpoint->state == SHM_CONNECTED) {
         run_sends(endpoint);
-        shm_cq_heat(endpoint);
-    } else if (endpoint->starved) {
-        shm_lender_refilled(endpoint);
+        shm_cq_activate(endpoint);
+    } else if (endpoint->srq_empty) {
+        shm_srq_refilled(endpoint);
     }
     return 0;
 }
 
-static struct rr_completion *complete(const struct shm_endpoint *endpoint, struct shm_queue *queue,
-                                      struct rr_completion *out) {
-    *out = (struct rr_completion){.endpoint_id = endpoint->base.id,
-                                  .context = queue->work[queue->reported & queue->mask].context};
-    if (endpoint->lender && queue == &endpoint->receives) {
-        out->endpoint_id = endpoint->lender->base.id;
+static struct rr_wc *complete(const struct shm_endpoint *endpoint, struct shm_queue *queue,
+                              struct rr_wc *out) {
+    *out = (struct rr_wc){.endpoint_id = endpoint->base.id,
+                          .context = queue->work[queue->reported & queue->mask].context};
+    if (endpoint->srq && queue == &endpoint->receives) {
+        out->endpoint_id = endpoint->srq->base.id;
         out->source = endpoint->base.id;
     }
     return out;
@@ -125,7 +125,7 @@ static bool owes_error(const struct shm_queue *queue) {
 }
 
 static int report_error(const struct shm_endpoint *endpoint, struct shm_queue *queue,
-                        struct rr_completion *out, int max) {
+                        struct rr_wc *out, int max) {
     if (max == 0 || !owes_error(queue)) {
         return 0;
     }
@@ -134,7 +134,7 @@ static int report_error(const struct shm_endpoint *endpoint, struct shm_queue *q
     return 1;
 }
 
-static int report_sends(struct shm_endpoint *endpoint, struct rr_completion *out, int max) {
+static int report_sends(struct shm_endpoint *endpoint, struct rr_wc *out, int max) {
     struct shm_queue *queue = &endpoint->sends;
     int count = 0;
     for (; count < max && queue->reported != queue->done; queue->reported++) {
@@ -149,13 +149,13 @@ static int report_sends(struct shm_endpoint *endpoint, struct rr_completion *out
 
 static bool can_receive(struct shm_endpoint *endpoint) {
     const struct shm_queue *queue = &endpoint->receives;
-    if (endpoint->lender && queue->done == queue->posted && shm_ring_has_slot(endpoint)) {
-        shm_borrow(endpoint);
+    if (endpoint->srq && queue->done == queue->posted && shm_ring_has_slot(endpoint)) {
+        shm_srq_take(endpoint);
     }
     return queue->done != queue->posted && !queue->error && shm_ring_has_slot(endpoint);
 }
 
-static int run_receives(struct shm_endpoint *endpoint, struct rr_completion *out, int max) {
+static int run_receives(struct shm_endpoint *endpoint, struct rr_wc *out, int max) {
     struct shm_queue *queue = &endpoint->receives;
     int count = 0;
     for (unsigned slots = 0; slots < SHM_SLOTS && count < max && can_receive(endpoint); slots++) {
@@ -172,7 +172,7 @@ static int run_receives(struct shm_endpoint *endpoint, struct rr_completion *out
     return count + report_error(endpoint, queue, &out[count], max - count);
 }
 
-int shm_queues_poll(struct shm_endpoint *endpoint, struct rr_completion *out, int max) {
+int shm_queues_poll(struct shm_endpoint *endpoint, struct rr_wc *out, int max) {
     /* Put off until now, so that its fence is not between a message and its subscriber. */
     shm_ring_publish_consumed(endpoint);
     if (endpoint->send_step != SHM_DONE) {

@@ -7,8 +7,8 @@
 
 #define MAX_PEER_MAPPINGS (2 * SHM_WINDOWS)
 
-int shm_remote_map(struct shm_endpoint *endpoint, const struct shm_note *note, int fd) {
-    if ((fd < 0 && fd != -EMFILE) || note->length == 0 ||
+int shm_remote_map(struct shm_endpoint *endpoint, const struct shm_ctrl_msg *ctrl_msg, int fd) {
+    if ((fd < 0 && fd != -EMFILE) || ctrl_msg->length == 0 ||
         endpoint->peer_mapping_count == MAX_PEER_MAPPINGS) {
         return -EPROTO;
     }
@@ -16,12 +16,12 @@ int shm_remote_map(struct shm_endpoint *endpoint, const struct shm_note *note, i
     if (!mapping) {
         return -ENOMEM;
     }
-    int error = fd < 0 ? 0 : shm_pages_get(fd, note, &mapping->pages);
+    int error = fd < 0 ? 0 : shm_pages_get(fd, ctrl_msg, &mapping->pages);
     if (error && error != -ENOMEM) {
         free(mapping);
         return error;
     }
-    mapping->memory_id = note->memory_id;
+    mapping->memory_id = ctrl_msg->memory_id;
 
     rr_list_init(&mapping->node);
     rr_list_append(&endpoint->peer_mappings, &mapping->node);
@@ -54,7 +54,7 @@ void shm_remote_free(struct shm_endpoint *endpoint) {
     }
 }
 
-static uint32_t access_needed(const struct rr_work *work) {
+static uint32_t access_needed(const struct rr_wr *work) {
     switch (work->opcode) {
     case RR_READ:
         return RR_ACCESS_READ;
@@ -68,11 +68,11 @@ static uint32_t access_needed(const struct rr_work *work) {
     }
 }
 
-static uint64_t remote_length(const struct rr_work *work) {
+static uint64_t remote_length(const struct rr_wr *work) {
     switch (work->opcode) {
     case RR_WRITE:
     case RR_READ:
-        return rr_work_length(work);
+        return rr_wr_length(work);
     case RR_FLUSH:
         return work->operand;
     default:
@@ -89,7 +89,7 @@ static int find_pages(struct shm_endpoint *endpoint, uint64_t memory_id,
     const struct shm_mapping *mapping = shm_mapping_find(&endpoint->peer_mappings, memory_id);
     if (!mapping) {
         /* The descriptor was sent before the key was published, so it is in the socket. */
-        int error = shm_endpoint_read_notes(endpoint);
+        int error = shm_endpoint_read_ctrl_msgs(endpoint);
         mapping = shm_mapping_find(&endpoint->peer_mappings, memory_id);
         if (error) {
             return error;
@@ -107,7 +107,7 @@ int shm_remote_check(struct rr_endpoint *base, uint64_t key) {
     return atomic_load(&entry->key) == key ? find_pages(endpoint, entry->memory_id, &pages) : 0;
 }
 
-static int locate(struct shm_endpoint *endpoint, const struct rr_work *work, uint8_t **out) {
+static int locate(struct shm_endpoint *endpoint, const struct rr_wr *work, uint8_t **out) {
     const struct shm_window_entry *entry =
         &endpoint->theirs->windows[work->remote_key % SHM_WINDOWS];
     if (work->remote_key == 0 || atomic_load(&entry->key) != work->remote_key) {
@@ -130,9 +130,9 @@ static int locate(struct shm_endpoint *endpoint, const struct rr_work *work, uin
     return 0;
 }
 
-static int copy(struct shm_queue *queue, const struct rr_work *work, uint8_t *remote,
+static int copy(struct shm_queue *queue, const struct rr_wr *work, uint8_t *remote,
                 uint64_t *budget) {
-    uint64_t total = rr_work_length(work);
+    uint64_t total = rr_wr_length(work);
     uint64_t length = shm_min(total - queue->progress, *budget);
     if (work->opcode == RR_WRITE) {
         shm_gather(remote + queue->progress, work, queue->progress, length);
@@ -144,7 +144,7 @@ static int copy(struct shm_queue *queue, const struct rr_work *work, uint8_t *re
     return queue->progress == total ? SHM_DONE : SHM_AGAIN;
 }
 
-static int update_word(const struct rr_work *work, void *remote) {
+static int update_word(const struct rr_wr *work, void *remote) {
     _Atomic uint64_t *word = remote;
     if ((uintptr_t)remote % sizeof(uint64_t) != 0) {
         return -EINVAL;
@@ -159,11 +159,11 @@ static int update_word(const struct rr_work *work, void *remote) {
     } else {
         (void)atomic_compare_exchange_strong(word, &old, work->operand);
     }
-    shm_scatter(work, 0, (const uint8_t *)&old, shm_min(sizeof old, rr_work_length(work)));
+    shm_scatter(work, 0, (const uint8_t *)&old, shm_min(sizeof old, rr_wr_length(work)));
     return SHM_DONE;
 }
 
-static int touch(struct shm_endpoint *endpoint, const struct rr_work *work, uint64_t *budget) {
+static int touch(struct shm_endpoint *endpoint, const struct rr_wr *work, uint64_t *budget) {
     if (atomic_load(&endpoint->theirs->closed)) {
         return -ECONNRESET;
     }
@@ -183,21 +183,20 @@ static int touch(struct shm_endpoint *endpoint, const struct rr_work *work, uint
     }
 }
 
-int shm_remote_execute(struct shm_endpoint *endpoint, const struct rr_work *work,
-                       uint64_t *budget) {
+int shm_remote_execute(struct shm_endpoint *endpoint, const struct rr_wr *work, uint64_t *budget) {
     /* As on a device, an empty transfer needs no key. A write may be back here for its immediate.
      */
     if ((work->opcode == RR_WRITE || work->opcode == RR_READ) &&
-        endpoint->sends.progress == rr_work_length(work)) {
+        endpoint->sends.progress == rr_wr_length(work)) {
         return SHM_DONE;
     }
     /*
      * Pairs with the owner's invalidating and closing, which then wait for us. The fence also puts
      * this operation after the ones before it.
      */
-    atomic_store_explicit(&endpoint->ours->touching, work->remote_key, memory_order_release);
+    atomic_store_explicit(&endpoint->ours->active_rkey, work->remote_key, memory_order_release);
     atomic_thread_fence(memory_order_seq_cst);
     int step = touch(endpoint, work, budget);
-    atomic_store_explicit(&endpoint->ours->touching, 0, memory_order_release);
+    atomic_store_explicit(&endpoint->ours->active_rkey, 0, memory_order_release);
     return step;
 }

@@ -17,9 +17,10 @@ void shm_ring_wake_peer(struct shm_endpoint *endpoint, enum shm_wake reason) {
     atomic_thread_fence(memory_order_seq_cst);
     if ((atomic_load_explicit(wake, memory_order_relaxed) & reason) &&
         atomic_exchange_explicit(wake, 0, memory_order_relaxed)) {
-        struct shm_note note = {.kind = SHM_DOORBELL};
-        /* A socket too full for this wakes the peer by itself, and any note makes it poll. */
-        (void)shm_note_send(endpoint->socket.fd, &note, 0, -1);
+        struct shm_ctrl_msg ctrl_msg = {.kind = SHM_DOORBELL};
+        /* A socket too full for this wakes the peer by itself, and any control message makes it
+         * poll. */
+        (void)shm_ctrl_msg_send(endpoint->socket.fd, &ctrl_msg, 0, -1);
     }
 }
 
@@ -93,7 +94,7 @@ static void publish(struct shm_endpoint *endpoint, uint32_t flags, uint64_t leng
     atomic_store_explicit(&slot->sequence, ++endpoint->produced, memory_order_release);
 }
 
-static void fill(struct shm_endpoint *endpoint, const struct rr_work *work, uint64_t length) {
+static void fill(struct shm_endpoint *endpoint, const struct rr_wr *work, uint64_t length) {
     struct shm_slot *slot = next_slot(endpoint);
     uint64_t offset = endpoint->sends.progress;
     if (length > SHM_INLINE_BYTES) {
@@ -109,8 +110,8 @@ static void fill(struct shm_endpoint *endpoint, const struct rr_work *work, uint
     shm_gather(slot->payload, work, offset, first);
 }
 
-int shm_ring_send(struct shm_endpoint *endpoint, const struct rr_work *work) {
-    uint64_t total = rr_work_length(work);
+int shm_ring_send(struct shm_endpoint *endpoint, const struct rr_wr *work) {
+    uint64_t total = rr_wr_length(work);
     /* A peer that keeps up must not keep us here for the whole of a long send. */
     for (unsigned fragments = 0; fragments < SHM_BULK_BYTES / SHM_MAX_FRAGMENT; fragments++) {
         uint64_t length = shm_min(total - endpoint->sends.progress, SHM_MAX_FRAGMENT);
@@ -130,10 +131,10 @@ int shm_ring_send(struct shm_endpoint *endpoint, const struct rr_work *work) {
     return SHM_AGAIN;
 }
 
-int shm_ring_notify(struct shm_endpoint *endpoint, const struct rr_work *work) {
+int shm_ring_notify(struct shm_endpoint *endpoint, const struct rr_wr *work) {
     int step = find_room(endpoint, 0);
     if (step == SHM_DONE) {
-        publish(endpoint, RR_IMMEDIATE | RR_WAS_WRITE, rr_work_length(work), work->immediate);
+        publish(endpoint, RR_IMMEDIATE | RR_WAS_WRITE, rr_wr_length(work), work->immediate);
     }
     return step;
 }
@@ -145,8 +146,8 @@ bool shm_ring_has_slot(const struct shm_endpoint *endpoint) {
     return atomic_load_explicit(&slot->sequence, memory_order_acquire) == endpoint->consumed + 1;
 }
 
-int shm_ring_receive(struct shm_endpoint *endpoint, const struct rr_work *receive,
-                     struct rr_completion *out) {
+int shm_ring_receive(struct shm_endpoint *endpoint, const struct rr_wr *receive,
+                     struct rr_wc *out) {
     const struct shm_slot *slot = &endpoint->theirs->slots[endpoint->consumed % SHM_SLOTS];
     const volatile struct shm_slot *once = slot;
     uint32_t flags = once->flags;
@@ -166,7 +167,7 @@ int shm_ring_receive(struct shm_endpoint *endpoint, const struct rr_work *receiv
         }
         payload = &endpoint->theirs->bulk[offset];
     }
-    if (endpoint->receives.progress + length > rr_work_length(receive)) {
+    if (endpoint->receives.progress + length > rr_wr_length(receive)) {
         return -EMSGSIZE;
     }
     shm_scatter(receive, endpoint->receives.progress, payload, length);

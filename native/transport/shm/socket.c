@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define BACKLOG 4096
-#define NOTE_HEADER offsetof(struct shm_note, data)
+#define CTRL_MSG_HEADER offsetof(struct shm_ctrl_msg, data)
 
 union passed_descriptor {
     struct cmsghdr header;
@@ -111,10 +111,11 @@ int shm_socket_connect(const char *name) {
                                                                  : fail(fd, -errno);
 }
 
-int shm_note_send(int socket_fd, struct shm_note *note, size_t data_length, int passed_fd) {
-    note->magic = SHM_MAGIC;
-    note->version = SHM_VERSION;
-    struct iovec part = {.iov_base = note, .iov_len = NOTE_HEADER + data_length};
+int shm_ctrl_msg_send(int socket_fd, struct shm_ctrl_msg *ctrl_msg, size_t data_length,
+                      int passed_fd) {
+    ctrl_msg->magic = SHM_MAGIC;
+    ctrl_msg->version = SHM_VERSION;
+    struct iovec part = {.iov_base = ctrl_msg, .iov_len = CTRL_MSG_HEADER + data_length};
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
     union passed_descriptor control;
     if (passed_fd >= 0) {
@@ -132,8 +133,8 @@ int shm_note_send(int socket_fd, struct shm_note *note, size_t data_length, int 
     return errno == EPIPE ? -ECONNRESET : -errno;
 }
 
-int shm_note_receive(int socket_fd, struct shm_note *note, int *passed_fd) {
-    struct iovec part = {.iov_base = note, .iov_len = sizeof *note};
+int shm_ctrl_msg_receive(int socket_fd, struct shm_ctrl_msg *ctrl_msg, int *passed_fd) {
+    struct iovec part = {.iov_base = ctrl_msg, .iov_len = sizeof *ctrl_msg};
     union passed_descriptor control;
     /* Without the padding there is room for one descriptor only, and the kernel drops the rest. */
     struct msghdr message = {.msg_iov = &part,
@@ -143,7 +144,8 @@ int shm_note_receive(int socket_fd, struct shm_note *note, int *passed_fd) {
     *passed_fd = -1;
     ssize_t length = recvmsg(socket_fd, &message, MSG_CMSG_CLOEXEC);
     if (length < 0 && errno == ECONNRESET) {
-        /* The peer closed with notes unread. That is reported once, ahead of the notes it sent. */
+        /* The peer closed with control messages unread. That is reported once, ahead of the control
+         * messages it sent. */
         length = recvmsg(socket_fd, &message, MSG_CMSG_CLOEXEC);
     }
     if (length < 0) {
@@ -156,10 +158,10 @@ int shm_note_receive(int socket_fd, struct shm_note *note, int *passed_fd) {
     int error = 0;
     if (length == 0) {
         error = -ECONNRESET;
-    } else if ((size_t)length < NOTE_HEADER || (message.msg_flags & MSG_TRUNC) ||
-               note->magic != SHM_MAGIC || note->version != SHM_VERSION) {
+    } else if ((size_t)length < CTRL_MSG_HEADER || (message.msg_flags & MSG_TRUNC) ||
+               ctrl_msg->magic != SHM_MAGIC || ctrl_msg->version != SHM_VERSION) {
         error = -EPROTO;
-    } else if ((message.msg_flags & MSG_CTRUNC) && note->kind == SHM_SHARE && *passed_fd < 0) {
+    } else if ((message.msg_flags & MSG_CTRUNC) && ctrl_msg->kind == SHM_SHARE && *passed_fd < 0) {
         *passed_fd = -EMFILE;
     } else if (message.msg_flags & MSG_CTRUNC) {
         error = -EMFILE;
@@ -168,5 +170,5 @@ int shm_note_receive(int socket_fd, struct shm_note *note, int *passed_fd) {
         close(*passed_fd);
         *passed_fd = -1;
     }
-    return error ? error : (int)(length - NOTE_HEADER);
+    return error ? error : (int)(length - CTRL_MSG_HEADER);
 }

@@ -10,7 +10,7 @@
 struct shm_window {
     struct rr_window base; /* the key's low bits are the index in the table */
     struct rr_list node;
-    struct rr_segment range;
+    struct rr_sge range;
     uint32_t access;
     struct shm_mapping *mapping; /* once bound */
 };
@@ -31,7 +31,7 @@ struct shm_mapping *shm_mapping_find(struct rr_list *mappings, uint64_t memory_i
     return NULL;
 }
 
-int shm_window_open(struct rr_endpoint *base, const struct rr_segment *range, uint32_t access,
+int shm_window_open(struct rr_endpoint *base, const struct rr_sge *range, uint32_t access,
                     struct rr_window **out) {
     struct shm_endpoint *endpoint = shm_endpoint_of(base);
     if (((const struct shm_registration *)range->registration)->memory.fd < 0) {
@@ -70,9 +70,9 @@ static int share(struct shm_endpoint *endpoint, const struct shm_registration *r
     if (!mapping) {
         return -ENOMEM;
     }
-    struct shm_note note = {
+    struct shm_ctrl_msg ctrl_msg = {
         .kind = SHM_SHARE, .memory_id = registration->id, .length = registration->memory.length};
-    int error = shm_note_send(endpoint->socket.fd, &note, 0, registration->memory.fd);
+    int error = shm_ctrl_msg_send(endpoint->socket.fd, &ctrl_msg, 0, registration->memory.fd);
     if (error) {
         free(mapping);
         return error;
@@ -109,9 +109,9 @@ int shm_window_bind(struct shm_endpoint *endpoint, struct rr_window *base) {
 }
 
 int shm_window_invalidate(struct shm_endpoint *endpoint, const struct rr_window *window) {
-    /* Pairs with shm_remote_execute: it sees the key gone, or we see `touching`. */
+    /* Pairs with shm_remote_execute: it sees the key gone, or we see `active_rkey`. */
     atomic_store(&entry_of(endpoint, window)->key, 0);
-    return atomic_load(&endpoint->theirs->touching) == window->key ? SHM_NEEDS_TIME : SHM_DONE;
+    return atomic_load(&endpoint->theirs->active_rkey) == window->key ? SHM_NEEDS_TIME : SHM_DONE;
 }
 
 static void forget_unused(struct shm_endpoint *endpoint) {
@@ -122,8 +122,8 @@ static void forget_unused(struct shm_endpoint *endpoint) {
         next = node->next;
         struct shm_mapping *mapping = RR_CONTAINER(node, struct shm_mapping, node);
         if (mapping->windows == 0) {
-            struct shm_note note = {.kind = SHM_FORGET, .memory_id = mapping->memory_id};
-            if (shm_note_send(endpoint->socket.fd, &note, 0, -1) != 0) {
+            struct shm_ctrl_msg ctrl_msg = {.kind = SHM_FORGET, .memory_id = mapping->memory_id};
+            if (shm_ctrl_msg_send(endpoint->socket.fd, &ctrl_msg, 0, -1) != 0) {
                 return; /* the next window that closes tries again */
             }
             rr_list_remove(node);

@@ -16,7 +16,7 @@ int verbs_set_nonblocking(int fd) {
     return flags < 0 || fcntl(fd, F_SETFL, flags | O_NONBLOCK) != 0 ? -errno : 0;
 }
 
-int verbs_channel_open(struct rr_channel **out) {
+int verbs_channel_open(struct rr_event_channel **out) {
     struct verbs_channel *channel = calloc(1, sizeof *channel);
     if (!channel) {
         return -ENOMEM;
@@ -28,12 +28,12 @@ int verbs_channel_open(struct rr_channel **out) {
         return error;
     }
     channel->base =
-        (struct rr_channel){.transport = &rr_transport_table, .fd = channel->events->fd};
+        (struct rr_event_channel){.transport = &rr_transport_table, .fd = channel->events->fd};
     *out = &channel->base;
     return 0;
 }
 
-void verbs_channel_close(struct rr_channel *base) {
+void verbs_channel_close(struct rr_event_channel *base) {
     struct verbs_channel *channel = (struct verbs_channel *)base;
     if (channel->events) {
         rdma_destroy_event_channel(channel->events);
@@ -139,7 +139,7 @@ static bool serve(struct rdma_cm_event *source, struct rr_event *event) {
     return event->endpoint != NULL;
 }
 
-int verbs_channel_poll(struct rr_channel *base, struct rr_event *event) {
+int verbs_channel_poll(struct rr_event_channel *base, struct rr_event *event) {
     struct rdma_event_channel *events = ((struct verbs_channel *)base)->events;
     struct rdma_cm_event *source = NULL;
     for (int i = 0; i < MAX_EVENTS_PER_POLL && rdma_get_cm_event(events, &source) == 0; i++) {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_SEATS 16U
-#define MAX_SEATS (1U << 16)
+#define FIRST_SLOTS 16U
+#define MAX_SLOTS (1U << 16)
 
 int verbs_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out) {
     struct ibv_context *context = ((struct verbs_domain *)domain)->context;
@@ -40,46 +40,46 @@ void verbs_cq_close(struct rr_cq *base) {
     if (cq->channel) {
         (void)ibv_destroy_comp_channel(cq->channel);
     }
-    free(cq->seats);
+    free(cq->slots);
     free(cq);
 }
 
 int verbs_cq_join(struct verbs_cq *cq, struct verbs_endpoint *endpoint) {
-    uint64_t seat = 0;
-    while (seat < cq->seat_count && cq->seats[seat].endpoint) {
-        seat++;
+    uint64_t slot = 0;
+    while (slot < cq->slot_count && cq->slots[slot].endpoint) {
+        slot++;
     }
-    if (seat == cq->seat_count) {
-        uint32_t count = seat == 0 ? FIRST_SEATS : 2 * cq->seat_count;
-        struct verbs_seat *seats =
-            count > MAX_SEATS ? NULL : realloc(cq->seats, count * sizeof *seats);
-        if (!seats) {
+    if (slot == cq->slot_count) {
+        uint32_t count = slot == 0 ? FIRST_SLOTS : 2 * cq->slot_count;
+        struct verbs_slot *slots =
+            count > MAX_SLOTS ? NULL : realloc(cq->slots, count * sizeof *slots);
+        if (!slots) {
             return -ENOMEM;
         }
-        memset(&seats[seat], 0, (count - seat) * sizeof *seats);
-        cq->seats = seats;
-        cq->seat_count = count;
+        memset(&slots[slot], 0, (count - slot) * sizeof *slots);
+        cq->slots = slots;
+        cq->slot_count = count;
     }
-    cq->seats[seat].endpoint = endpoint;
+    cq->slots[slot].endpoint = endpoint;
     endpoint->cq = cq;
-    endpoint->seat_tag = seat << VERBS_SEAT_SHIFT | (uint64_t)cq->seats[seat].generation
+    endpoint->slot_tag = slot << VERBS_SLOT_SHIFT | (uint64_t)cq->slots[slot].generation
                                                         << VERBS_GENERATION_SHIFT;
     return 0;
 }
 
 void verbs_cq_leave(struct verbs_endpoint *endpoint) {
     if (endpoint->cq) {
-        struct verbs_seat *seat = &endpoint->cq->seats[endpoint->seat_tag >> VERBS_SEAT_SHIFT];
+        struct verbs_slot *slot = &endpoint->cq->slots[endpoint->slot_tag >> VERBS_SLOT_SHIFT];
         rr_list_remove(&endpoint->unheard);
-        seat->endpoint = NULL;
-        seat->generation = (seat->generation + 1) & VERBS_GENERATION_MASK;
+        slot->endpoint = NULL;
+        slot->generation = (slot->generation + 1) & VERBS_GENERATION_MASK;
     }
 }
 
 static struct verbs_endpoint *endpoint_of(const struct verbs_cq *cq, uint64_t request_id) {
-    const struct verbs_seat *seat = &cq->seats[request_id >> VERBS_SEAT_SHIFT];
-    return seat->generation == (request_id >> VERBS_GENERATION_SHIFT & VERBS_GENERATION_MASK)
-               ? seat->endpoint
+    const struct verbs_slot *slot = &cq->slots[request_id >> VERBS_SLOT_SHIFT];
+    return slot->generation == (request_id >> VERBS_GENERATION_SHIFT & VERBS_GENERATION_MASK)
+               ? slot->endpoint
                : NULL;
 }
 
@@ -117,7 +117,7 @@ static uint64_t member_with(const struct verbs_endpoint *queue, uint32_t qp_numb
 }
 
 static void report_receive(const struct verbs_endpoint *endpoint, const struct ibv_wc *entry,
-                           struct rr_completion *out) {
+                           struct rr_wc *out) {
     out->source = endpoint->kind == RR_DATAGRAMS ? verbs_datagram_source(entry)
                                                  : member_with(endpoint, entry->qp_num);
     out->context = (uint32_t)entry->wr_id;
@@ -135,7 +135,7 @@ static void report_receive(const struct verbs_endpoint *endpoint, const struct i
 
 /* Reports the oldest send that `entry` stands for. Returns whether the entry is used up. */
 static bool report_send(struct verbs_endpoint *endpoint, const struct ibv_wc *entry,
-                        struct rr_completion *out) {
+                        struct rr_wc *out) {
     uint32_t number = endpoint->sends_reported++;
     bool own = number == (uint32_t)entry->wr_id;
     out->context = endpoint->contexts[number & endpoint->context_mask];
@@ -162,7 +162,7 @@ static bool has_send_to_report(struct verbs_endpoint *endpoint, const struct ibv
     return endpoint->done[endpoint->sends_reported & endpoint->context_mask];
 }
 
-int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
+int verbs_cq_poll(struct rr_cq *base, struct rr_wc *out, int max) {
     struct verbs_cq *cq = (struct verbs_cq *)base;
     int count = 0;
     bool drained = false;
@@ -187,7 +187,7 @@ int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max) {
             cq->reported++;
             continue;
         }
-        out[count] = (struct rr_completion){.endpoint_id = endpoint->base.id};
+        out[count] = (struct rr_wc){.endpoint_id = endpoint->base.id};
         if (receive) {
             rr_list_remove(&endpoint->unheard);
             report_receive(endpoint, entry, &out[count]);

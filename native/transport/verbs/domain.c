@@ -39,30 +39,30 @@ int verbs_probe(void) {
     return 0;
 }
 
-static uint32_t abilities_of(const struct ibv_device_attr_ex *device) {
+static uint32_t capabilities_of(const struct ibv_device_attr_ex *device) {
     /* A write may pass an earlier read, so that is the one order missing. */
-    uint32_t abilities = RR_CAN_WRITE | RR_DEVICE_WRITES | RR_PINS_MEMORY | RR_CAN_READ |
-                         RR_CAN_WRITE_IMMEDIATE | RR_CAN_SEND_IMMEDIATE | RR_EARLY_WINDOWS |
-                         RR_ORDERS_WRITE_AFTER_WRITE | RR_ORDERS_READ_AFTER_WRITE |
-                         RR_ORDERS_SEND_AFTER_WRITE;
+    uint32_t capabilities = RR_CAN_WRITE | RR_DEVICE_WRITES | RR_PINS_MEMORY | RR_CAN_READ |
+                            RR_CAN_WRITE_IMMEDIATE | RR_CAN_SEND_IMMEDIATE | RR_EARLY_WINDOWS |
+                            RR_ORDERS_WRITE_AFTER_WRITE | RR_ORDERS_READ_AFTER_WRITE |
+                            RR_ORDERS_SEND_AFTER_WRITE;
     if (device->orig_attr.atomic_cap != IBV_ATOMIC_NONE) {
-        abilities |= RR_CAN_ATOMIC;
+        capabilities |= RR_CAN_ATOMIC;
     }
     /* A type 1 window's key would work from every connection in the protection domain. */
     if (device->orig_attr.device_cap_flags &
         (IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B)) {
-        abilities |= RR_CAN_WINDOW;
+        capabilities |= RR_CAN_WINDOW;
     }
     if (device->device_cap_flags_ex & VERBS_DEVICE_ATOMIC_WRITE) {
-        abilities |= RR_CAN_ATOMIC_WRITE;
+        capabilities |= RR_CAN_ATOMIC_WRITE;
     }
     if (device->device_cap_flags_ex & VERBS_DEVICE_FLUSH_GLOBAL) {
-        abilities |= RR_CAN_FLUSH;
+        capabilities |= RR_CAN_FLUSH;
     }
     if (device->device_cap_flags_ex & VERBS_DEVICE_FLUSH_PERSISTENT) {
-        abilities |= RR_SERVES_PERSIST;
+        capabilities |= RR_SERVES_PERSIST;
     }
-    return abilities;
+    return capabilities;
 }
 
 static int allocate_pd(struct verbs_domain *domain) {
@@ -74,7 +74,7 @@ static int allocate_pd(struct verbs_domain *domain) {
 /* Broadcom's driver claims them, and has no code for them. */
 static bool has_windows(const struct verbs_domain *domain) {
     struct ibv_mw *window =
-        domain->base.abilities & RR_CAN_WINDOW ? ibv_alloc_mw(domain->pd, IBV_MW_TYPE_2) : NULL;
+        domain->base.capabilities & RR_CAN_WINDOW ? ibv_alloc_mw(domain->pd, IBV_MW_TYPE_2) : NULL;
     if (window) {
         (void)ibv_dealloc_mw(window);
     }
@@ -91,7 +91,7 @@ static int attach(struct verbs_domain *domain, const char *name) {
     if (error) {
         return -error;
     }
-    domain->base.abilities = abilities_of(&device);
+    domain->base.capabilities = capabilities_of(&device);
     domain->base.max_cq_depth = device.orig_attr.max_cqe;
     domain->base.max_queue_depth = device.orig_attr.max_qp_wr - 1;
     domain->max_segments = verbs_min(device.orig_attr.max_sge, RR_MAX_SEGMENTS);
@@ -108,7 +108,8 @@ static int attach(struct verbs_domain *domain, const char *name) {
         return error;
     }
     if (!has_windows(domain)) {
-        domain->base.abilities = (domain->base.abilities & ~RR_CAN_WINDOW) | RR_FORKS_FOR_KEYS;
+        domain->base.capabilities =
+            (domain->base.capabilities & ~RR_CAN_WINDOW) | RR_FORKS_FOR_KEYS;
     }
     return verbs_qp_probe(domain);
 }
@@ -128,7 +129,7 @@ int verbs_domain_open(const char *device, struct rr_domain **out) {
     return 0;
 }
 
-static uint32_t abilities_of_fork(uint32_t parent) {
+static uint32_t capabilities_of_fork(uint32_t parent) {
     return (parent & ~RR_FORKS_FOR_KEYS) | RR_CAN_WINDOW | RR_KEYS_BY_REGISTRATION |
            RR_EARLY_WINDOWS | (parent & RR_READS_BY_WRITING ? RR_CAN_READ : 0);
 }
@@ -139,7 +140,7 @@ int verbs_domain_fork(const struct rr_domain *parent, struct rr_domain **out) {
         return -ENOMEM;
     }
     *domain = *(const struct verbs_domain *)parent;
-    domain->base.abilities = abilities_of_fork(parent->abilities);
+    domain->base.capabilities = capabilities_of_fork(parent->capabilities);
     int error = allocate_pd(domain);
     if (error) {
         free(domain);
@@ -172,8 +173,9 @@ int verbs_describe(struct rr_survey *survey) {
         struct rr_domain *domain = NULL;
         device->status = verbs_domain_open(device->name, &domain);
         if (domain) {
-            bool forks = domain->abilities & RR_FORKS_FOR_KEYS;
-            device->abilities = forks ? abilities_of_fork(domain->abilities) : domain->abilities;
+            bool forks = domain->capabilities & RR_FORKS_FOR_KEYS;
+            device->capabilities =
+                forks ? capabilities_of_fork(domain->capabilities) : domain->capabilities;
             verbs_domain_close(domain);
         }
     }
@@ -195,8 +197,8 @@ static struct ibv_mr *register_gpu(struct ibv_pd *pd, const struct rr_memory *me
 }
 
 int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory,
-                          struct rr_registration **out) {
-    bool by_registration = base->abilities & RR_KEYS_BY_REGISTRATION;
+                          struct rr_mr **out) {
+    bool by_registration = base->capabilities & RR_KEYS_BY_REGISTRATION;
     if (memory->remote_access && !by_registration) {
         return -EPERM;
     }
@@ -207,8 +209,9 @@ int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory
     /* The kernel pins memory that may get a window for writing, which read-only pages refuse. */
     unsigned access = verbs_rights_of(memory->remote_access);
     if (memory->writable) {
-        access |= IBV_ACCESS_LOCAL_WRITE |
-                  ((base->abilities & RR_CAN_WINDOW) && !by_registration ? IBV_ACCESS_MW_BIND : 0);
+        access |=
+            IBV_ACCESS_LOCAL_WRITE |
+            ((base->capabilities & RR_CAN_WINDOW) && !by_registration ? IBV_ACCESS_MW_BIND : 0);
     }
     registration->base.transport = base->transport;
     registration->on_gpu = memory->gpu;
@@ -226,7 +229,7 @@ int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory
     return 0;
 }
 
-void verbs_memory_deregister(struct rr_registration *base) {
+void verbs_memory_deregister(struct rr_mr *base) {
     (void)ibv_dereg_mr(((struct verbs_registration *)base)->mr);
     free(base);
 }

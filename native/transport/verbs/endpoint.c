@@ -63,7 +63,7 @@ int verbs_set_path(struct rdma_cm_id *cm, const struct rr_path *path) {
     return failed ? verbs_errno() : 0;
 }
 
-int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id) {
+int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_event_channel *channel, uint64_t id) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
     base->id = endpoint->owner.id = id;
     if (rdma_migrate_id(endpoint->cm, ((struct verbs_channel *)channel)->events) != 0) {
@@ -74,7 +74,7 @@ int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, u
     return 0;
 }
 
-int verbs_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address,
+int verbs_endpoint_resolve(struct rr_event_channel *channel, const struct rr_address *address,
                            uint64_t id, int timeout_ms, struct rr_endpoint **out) {
     struct sockaddr_storage peer;
     struct sockaddr_storage source;
@@ -113,8 +113,8 @@ int verbs_endpoint_resolve(struct rr_channel *channel, const struct rr_address *
     return 0;
 }
 
-int verbs_endpoint_create(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
-                          struct rr_event *event) {
+int verbs_endpoint_create(struct rr_event_channel *channel, const struct rr_address *address,
+                          uint64_t id, struct rr_event *event) {
     struct verbs_endpoint *endpoint = new_endpoint();
     if (!endpoint) {
         return -ENOMEM;

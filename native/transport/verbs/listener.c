@@ -44,7 +44,7 @@ static int bind_and_listen(struct verbs_listener *listener, struct rdma_event_ch
     return 0;
 }
 
-int verbs_listen(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+int verbs_listen(struct rr_event_channel *channel, const struct rr_address *address, uint64_t id,
                  struct rr_listener **out) {
     struct verbs_listener *listener = calloc(1, sizeof *listener);
     if (!listener) {

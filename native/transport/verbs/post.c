@@ -23,11 +23,11 @@ static const struct newer_operations *newer(const struct ibv_qp_ex *qp) {
 }
 
 /* Empty segments are left out: to some devices a length of 0 means 2 GiB. */
-static int to_list(const struct rr_work *work, struct ibv_sge *list) {
+static int to_list(const struct rr_wr *work, struct ibv_sge *list) {
     list[0] = (struct ibv_sge){0}; /* Intel's and Alibaba's drivers read it whatever the count. */
     int count = 0;
     for (unsigned i = 0; i < work->segment_count; i++) {
-        const struct rr_segment *segment = &work->segments[i];
+        const struct rr_sge *segment = &work->segments[i];
         const struct verbs_registration *registration = (const void *)segment->registration;
         if (segment->length > 0) {
             list[count++] = (struct ibv_sge){.addr = (uintptr_t)segment->address,
@@ -38,22 +38,22 @@ static int to_list(const struct rr_work *work, struct ibv_sge *list) {
     return count;
 }
 
-static bool goes_inline(const struct verbs_endpoint *endpoint, const struct rr_work *work) {
-    const struct rr_segment *first = work->segments;
+static bool goes_inline(const struct verbs_endpoint *endpoint, const struct rr_wr *work) {
+    const struct rr_sge *first = work->segments;
     if (work->flags & RR_INLINE) {
-        return rr_work_length(work) > 0;
+        return rr_wr_length(work) > 0;
     }
     return (work->opcode == RR_SEND || work->opcode == RR_WRITE) && work->segment_count == 1 &&
            first->length > 0 && first->length <= endpoint->base.max_inline &&
            !((const struct verbs_registration *)first->registration)->on_gpu;
 }
 
-static uint64_t next_send_id(struct verbs_endpoint *endpoint, const struct rr_work *work) {
+static uint64_t next_send_id(struct verbs_endpoint *endpoint, const struct rr_wr *work) {
     endpoint->contexts[endpoint->sends_posted & endpoint->context_mask] = work->context;
-    return endpoint->seat_tag | endpoint->sends_posted++;
+    return endpoint->slot_tag | endpoint->sends_posted++;
 }
 
-static unsigned send_flags(const struct verbs_endpoint *endpoint, const struct rr_work *work,
+static unsigned send_flags(const struct verbs_endpoint *endpoint, const struct rr_wr *work,
                            bool last) {
     /* Soft-iWARP lends TCP the pages of work that is not signalled, for longer than we keep them.
      */
@@ -63,7 +63,7 @@ static unsigned send_flags(const struct verbs_endpoint *endpoint, const struct r
 }
 
 /* Starts a request, and returns whether its data must follow. */
-static bool start_extended(struct ibv_qp_ex *qp, const struct rr_work *work) {
+static bool start_extended(struct ibv_qp_ex *qp, const struct rr_wr *work) {
     uint32_t key = work->remote_key;
     bool immediate = work->flags & RR_IMMEDIATE;
     const struct verbs_window *window = (const struct verbs_window *)work->window;
@@ -101,11 +101,11 @@ static bool start_extended(struct ibv_qp_ex *qp, const struct rr_work *work) {
     }
 }
 
-static int post_extended(struct verbs_endpoint *endpoint, const struct rr_work **chain, int count) {
+static int post_extended(struct verbs_endpoint *endpoint, const struct rr_wr **chain, int count) {
     struct ibv_qp_ex *qp = endpoint->qp_ex;
     ibv_wr_start(qp);
     for (int i = 0; i < count; i++) {
-        const struct rr_work *work = chain[i];
+        const struct rr_wr *work = chain[i];
         qp->wr_id = next_send_id(endpoint, work);
         qp->wr_flags = send_flags(endpoint, work, i == count - 1);
         if (!start_extended(qp, work)) {
@@ -121,7 +121,7 @@ static int post_extended(struct verbs_endpoint *endpoint, const struct rr_work *
     return -abs(ibv_wr_complete(qp));
 }
 
-static void describe_classic(const struct rr_work *work, struct ibv_send_wr *request) {
+static void describe_classic(const struct rr_wr *work, struct ibv_send_wr *request) {
     bool immediate = work->flags & RR_IMMEDIATE;
     bool adds = work->opcode == RR_FETCH_ADD;
     const struct verbs_window *window = (const struct verbs_window *)work->window;
@@ -160,7 +160,7 @@ static void describe_classic(const struct rr_work *work, struct ibv_send_wr *req
     }
 }
 
-static void address(const struct verbs_endpoint *endpoint, const struct rr_work *work,
+static void address(const struct verbs_endpoint *endpoint, const struct rr_wr *work,
                     struct ibv_send_wr *request) {
     request->qp_type.xrc.remote_srqn = endpoint->xrc_number;
     if (endpoint->kind == RR_DATAGRAMS) {
@@ -185,7 +185,7 @@ static void join(struct ibv_send_wr *request, uint8_t *joined) {
     request->num_sge = 1;
 }
 
-static int post_classic(struct verbs_endpoint *endpoint, const struct rr_work **chain, int count) {
+static int post_classic(struct verbs_endpoint *endpoint, const struct rr_wr **chain, int count) {
     struct ibv_send_wr requests[CHAIN];
     struct ibv_sge lists[CHAIN][RR_MAX_SEGMENTS];
     uint8_t joined[CHAIN][VERBS_MAX_INLINE];
@@ -209,18 +209,18 @@ static int post_classic(struct verbs_endpoint *endpoint, const struct rr_work **
 /* Before rdma-core 64, Soft-RoCE's ibv_wr_set_sge_list takes every segment to be as long as the
  * first.
  */
-static bool goes_extended(const struct verbs_endpoint *endpoint, const struct rr_work *work) {
+static bool goes_extended(const struct verbs_endpoint *endpoint, const struct rr_wr *work) {
     return endpoint->qp_ex && work->segment_count <= 1;
 }
 
 /* Before rdma-core 50, Broadcom's driver gives an empty request the length of the one before it. */
-static bool starts_chain(const struct verbs_endpoint *endpoint, const struct rr_work *work,
-                         const struct rr_work *first) {
-    bool empty = work->opcode != RR_RECEIVE && work->opcode <= RR_READ && rr_work_length(work) == 0;
+static bool starts_chain(const struct verbs_endpoint *endpoint, const struct rr_wr *work,
+                         const struct rr_wr *first) {
+    bool empty = work->opcode != RR_RECEIVE && work->opcode <= RR_READ && rr_wr_length(work) == 0;
     return empty || goes_extended(endpoint, work) != goes_extended(endpoint, first);
 }
 
-static int post_sends(struct verbs_endpoint *endpoint, const struct rr_work **chain, int count) {
+static int post_sends(struct verbs_endpoint *endpoint, const struct rr_wr **chain, int count) {
     int error = goes_extended(endpoint, chain[0]) ? post_extended(endpoint, chain, count)
                                                   : post_classic(endpoint, chain, count);
     for (int i = 0; i < count; i++) {
@@ -233,11 +233,11 @@ static int post_sends(struct verbs_endpoint *endpoint, const struct rr_work **ch
     return error;
 }
 
-static int post_receives(struct verbs_endpoint *endpoint, const struct rr_work **chain, int count) {
+static int post_receives(struct verbs_endpoint *endpoint, const struct rr_wr **chain, int count) {
     struct ibv_recv_wr requests[CHAIN];
     struct ibv_sge lists[CHAIN][RR_MAX_SEGMENTS];
     for (int i = 0; i < count; i++) {
-        requests[i] = (struct ibv_recv_wr){.wr_id = endpoint->seat_tag | VERBS_RECEIVE_BIT |
+        requests[i] = (struct ibv_recv_wr){.wr_id = endpoint->slot_tag | VERBS_RECEIVE_BIT |
                                                     chain[i]->context,
                                            .next = i == count - 1 ? NULL : &requests[i + 1],
                                            .sg_list = lists[i],
@@ -248,11 +248,11 @@ static int post_receives(struct verbs_endpoint *endpoint, const struct rr_work *
                               : ibv_post_recv(endpoint->cm->qp, requests, &refused));
 }
 
-static int post_queue(struct verbs_endpoint *endpoint, const struct rr_work *work, int count,
+static int post_queue(struct verbs_endpoint *endpoint, const struct rr_wr *work, int count,
                       bool receives) {
     int error = 0;
     for (int next = 0; next < count && !error;) {
-        const struct rr_work *chain[CHAIN];
+        const struct rr_wr *chain[CHAIN];
         int length = 0;
         for (; next < count && length < CHAIN; next++) {
             if ((work[next].opcode == RR_RECEIVE) != receives) {
@@ -271,7 +271,7 @@ static int post_queue(struct verbs_endpoint *endpoint, const struct rr_work *wor
     return error;
 }
 
-int verbs_post(struct rr_endpoint *base, const struct rr_work *work, int count) {
+int verbs_post(struct rr_endpoint *base, const struct rr_wr *work, int count) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
     /* Receives first: a send in this batch may carry the credits for them. */
     if (!endpoint->post_error) {

@@ -1,4 +1,5 @@
-/* Creates a queue pair with as many abilities as the device and its library turn out to allow. */
+/* Creates a queue pair with as many capabilities as the device and its library turn out to allow.
+ */
 #include "verbs.h"
 
 #include <stdlib.h>
@@ -12,26 +13,26 @@
 /* The most with which a place in Soft-RoCE's send queue takes 256 bytes, and not 512. */
 #define SOFT_ROCE_NARROW_INLINE 48
 
-static uint64_t send_operations(uint32_t abilities) {
+static uint64_t send_operations(uint32_t capabilities) {
     uint64_t operations =
         IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ;
-    if (abilities & RR_CAN_WRITE_IMMEDIATE) {
+    if (capabilities & RR_CAN_WRITE_IMMEDIATE) {
         operations |= IBV_QP_EX_WITH_SEND_WITH_IMM | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
     }
-    if (abilities & RR_CAN_ATOMIC) {
+    if (capabilities & RR_CAN_ATOMIC) {
         operations |= IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
     }
-    if ((abilities & RR_CAN_WINDOW) && !(abilities & RR_KEYS_BY_REGISTRATION)) {
+    if ((capabilities & RR_CAN_WINDOW) && !(capabilities & RR_KEYS_BY_REGISTRATION)) {
         operations |= IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV;
     }
-    if (abilities & RR_CAN_ATOMIC_WRITE) {
+    if (capabilities & RR_CAN_ATOMIC_WRITE) {
         operations |= VERBS_OP_ATOMIC_WRITE;
     }
-    return abilities & RR_CAN_FLUSH ? operations | VERBS_OP_FLUSH : operations;
+    return capabilities & RR_CAN_FLUSH ? operations | VERBS_OP_FLUSH : operations;
 }
 
 static struct ibv_qp_init_attr_ex attributes_of(const struct verbs_domain *domain,
-                                                struct ibv_cq *cq, uint32_t abilities) {
+                                                struct ibv_cq *cq, uint32_t capabilities) {
     struct ibv_qp_init_attr_ex attributes = {
         .send_cq = cq,
         .recv_cq = cq,
@@ -44,22 +45,22 @@ static struct ibv_qp_init_attr_ex attributes_of(const struct verbs_domain *domai
         .comp_mask = IBV_QP_INIT_ATTR_PD,
         .pd = domain->pd,
     };
-    if (abilities & RR_BATCH_API) {
+    if (capabilities & RR_BATCH_API) {
         attributes.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-        attributes.send_ops_flags = send_operations(abilities);
+        attributes.send_ops_flags = send_operations(capabilities);
     }
     return attributes;
 }
 
 static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config,
-                  uint32_t abilities, uint32_t max_inline) {
+                  uint32_t capabilities, uint32_t max_inline) {
     struct ibv_qp_init_attr_ex attributes =
-        attributes_of(endpoint->domain, endpoint->cq->cq, abilities);
+        attributes_of(endpoint->domain, endpoint->cq->cq, capabilities);
     attributes.cap.max_send_wr +=
         config->send_depth + (endpoint->domain->soft_iwarp ? VERBS_NUDGES : 0);
     attributes.cap.max_recv_wr += config->receive_depth;
     if (config->masked & RR_WIDE_WORK) {
-        attributes.cap.max_send_sge = abilities & RR_ONE_SEGMENT ? 1 : 2;
+        attributes.cap.max_send_sge = capabilities & RR_ONE_SEGMENT ? 1 : 2;
         attributes.cap.max_recv_sge = 1;
         if (endpoint->domain->soft_roce) {
             max_inline = verbs_min(max_inline, SOFT_ROCE_NARROW_INLINE);
@@ -79,12 +80,12 @@ static int create(struct verbs_endpoint *endpoint, const struct rr_endpoint_conf
     if (rdma_create_qp_ex(endpoint->cm, &attributes) != 0) {
         return verbs_errno();
     }
-    endpoint->qp_ex = abilities & RR_BATCH_API ? ibv_qp_to_qp_ex(endpoint->cm->qp) : NULL;
-    if ((abilities & RR_BATCH_API) && !endpoint->qp_ex) {
+    endpoint->qp_ex = capabilities & RR_BATCH_API ? ibv_qp_to_qp_ex(endpoint->cm->qp) : NULL;
+    if ((capabilities & RR_BATCH_API) && !endpoint->qp_ex) {
         rdma_destroy_qp(endpoint->cm);
         return -EOPNOTSUPP;
     }
-    endpoint->base.abilities = abilities;
+    endpoint->base.capabilities = capabilities;
     endpoint->base.max_inline = max_inline;
     return 0;
 }
@@ -98,23 +99,24 @@ static const uint32_t given_up[] = {0, RR_CAN_FLUSH, RR_CAN_FLUSH | RR_CAN_ATOMI
 
 static const uint32_t inline_limits[] = {VERBS_MAX_INLINE, 96, 48, 0};
 
-static uint32_t without(uint32_t abilities, uint32_t lacking) {
-    abilities &= ~lacking;
-    return abilities & RR_BATCH_API ? abilities : abilities & ~(RR_CAN_FLUSH | RR_CAN_ATOMIC_WRITE);
+static uint32_t without(uint32_t capabilities, uint32_t lacking) {
+    capabilities &= ~lacking;
+    return capabilities & RR_BATCH_API ? capabilities
+                                       : capabilities & ~(RR_CAN_FLUSH | RR_CAN_ATOMIC_WRITE);
 }
 
 /* A deep queue may leave less room for inline data than the probe found. */
 static int create_best(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config) {
-    uint32_t abilities = without(config->domain->abilities, config->masked);
+    uint32_t capabilities = without(config->domain->capabilities, config->masked);
     if (endpoint->kind != RR_RELIABLE) {
-        abilities =
-            (abilities & RR_CAN_SEND_IMMEDIATE) | (endpoint->kind == RR_XRC ? RR_NO_RECEIVES : 0);
+        capabilities = (capabilities & RR_CAN_SEND_IMMEDIATE) |
+                       (endpoint->kind == RR_XRC ? RR_NO_RECEIVES : 0);
     }
     int error = -EINVAL;
     for (size_t i = 0;
          error && error != -ENOMEM && i < sizeof inline_limits / sizeof *inline_limits; i++) {
         if (inline_limits[i] <= endpoint->domain->max_inline) {
-            error = create(endpoint, config, abilities, inline_limits[i]);
+            error = create(endpoint, config, capabilities, inline_limits[i]);
         }
     }
     return error;
@@ -130,8 +132,8 @@ static int try_creating(const struct verbs_domain *domain, struct ibv_qp_init_at
     return 0;
 }
 
-static int probe_with(struct verbs_domain *domain, struct ibv_cq *cq, uint32_t abilities) {
-    struct ibv_qp_init_attr_ex attributes = attributes_of(domain, cq, abilities);
+static int probe_with(struct verbs_domain *domain, struct ibv_cq *cq, uint32_t capabilities) {
+    struct ibv_qp_init_attr_ex attributes = attributes_of(domain, cq, capabilities);
     int error = -EINVAL;
     for (size_t i = 0;
          error && error != -ENOMEM && i < sizeof inline_limits / sizeof *inline_limits; i++) {
@@ -145,7 +147,7 @@ static int probe_with(struct verbs_domain *domain, struct ibv_cq *cq, uint32_t a
     /* The limit that a device tells is the lesser of those of its two queues. */
     attributes.cap.max_send_sge = 2;
     bool gathers = domain->max_segments > 1 || try_creating(domain, attributes) == 0;
-    domain->base.abilities = abilities | (gathers ? 0 : RR_ONE_SEGMENT);
+    domain->base.capabilities = capabilities | (gathers ? 0 : RR_ONE_SEGMENT);
     return 0;
 }
 
@@ -157,7 +159,7 @@ int verbs_qp_probe(struct verbs_domain *domain) {
     }
     int error = -EINVAL;
     for (size_t i = 0; error && error != -ENOMEM && i < sizeof given_up / sizeof *given_up; i++) {
-        error = probe_with(domain, cq, without(domain->base.abilities, given_up[i]));
+        error = probe_with(domain, cq, without(domain->base.capabilities, given_up[i]));
     }
     (void)ibv_destroy_cq(cq);
     return error;

@@ -55,7 +55,7 @@ void verbs_apply_quirks(struct verbs_domain *domain, uint32_t vendor) {
         lacking = lacking_on_iwarp(vendor) | RR_EARLY_WINDOWS;
         domain->soft_iwarp =
             vendor == SOFT_IWARP || strncmp(domain->context->device->name, "siw", 3) == 0;
-        domain->base.abilities |=
+        domain->base.capabilities |=
             RR_BUFFERS_SENDS | (lacking & RR_CAN_READ ? RR_READS_BY_WRITING : 0);
     }
     switch (vendor) {
@@ -75,11 +75,11 @@ void verbs_apply_quirks(struct verbs_domain *domain, uint32_t vendor) {
         break;
     case SOFT_ROCE:
         /* Flush and atomic write exist only in ibv_wr_*, which Broadcom's driver cannot chain. */
-        domain->base.abilities |= RR_BATCH_API;
+        domain->base.capabilities |= RR_BATCH_API;
         domain->soft_roce = true;
         break;
     default:
         break;
     }
-    domain->base.abilities &= ~lacking;
+    domain->base.capabilities &= ~lacking;
 }

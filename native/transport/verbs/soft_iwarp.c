@@ -22,7 +22,7 @@ void verbs_nudges_start(struct verbs_endpoint *endpoint) {
 
 static void nudge(struct verbs_endpoint *endpoint) {
     /* It is not signalled. Should it be flushed, its entry is of no endpoint's generation. */
-    struct ibv_send_wr write = {.wr_id = endpoint->seat_tag ^ 1ULL << (VERBS_SEAT_SHIFT - 1),
+    struct ibv_send_wr write = {.wr_id = endpoint->slot_tag ^ 1ULL << (VERBS_SLOT_SHIFT - 1),
                                 .sg_list = &(struct ibv_sge){0},
                                 .opcode = IBV_WR_RDMA_WRITE};
     struct ibv_send_wr *refused = NULL;

@@ -45,18 +45,18 @@ struct verbs_domain {
 };
 
 struct verbs_registration {
-    struct rr_registration base;
+    struct rr_mr base;
     struct ibv_mr *mr;
     bool on_gpu;
 };
 
 struct verbs_channel {
-    struct rr_channel base;
+    struct rr_event_channel base;
     struct rdma_event_channel *events;
 };
 
-/* An entry can outlive its endpoint, so it names a seat and a generation and not an address. */
-struct verbs_seat {
+/* An entry can outlive its endpoint, so it names a slot and a generation and not an address. */
+struct verbs_slot {
     struct verbs_endpoint *endpoint;
     uint16_t generation;
 };
@@ -67,8 +67,8 @@ struct verbs_cq {
     struct rr_cq base;
     struct ibv_comp_channel *channel;
     struct ibv_cq *cq;
-    struct verbs_seat *seats;
-    uint32_t seat_count;
+    struct verbs_slot *slots;
+    uint32_t slot_count;
     struct rr_list unheard; /* see soft_iwarp.c */
     int polled; /* entries in `entries`, of which those from `reported` on are still to report */
     int reported;
@@ -115,7 +115,7 @@ struct verbs_endpoint {
 
     struct verbs_domain *domain;
     struct verbs_cq *cq;
-    uint64_t seat_tag;       /* the upper bits of each work request's id */
+    uint64_t slot_tag;       /* the upper bits of each work request's id */
     struct ibv_qp_ex *qp_ex; /* NULL where the provider has only ibv_post_send */
     int post_error;          /* nothing may follow work that was refused */
 
@@ -148,11 +148,11 @@ struct verbs_endpoint {
     void *peers; /* a tsearch tree */
 };
 
-/* A work request's id: the seat, its generation, this bit, then a context or a send's number. */
+/* A work request's id: the slot, its generation, this bit, then a context or a send's number. */
 #define VERBS_RECEIVE_BIT (1ULL << 32)
 #define VERBS_GENERATION_SHIFT 33
 #define VERBS_GENERATION_MASK 0x7fffU
-#define VERBS_SEAT_SHIFT 48
+#define VERBS_SLOT_SHIFT 48
 
 extern const struct rr_transport rr_transport_table;
 
@@ -189,17 +189,17 @@ int verbs_domain_open(const char *device, struct rr_domain **out);
 int verbs_domain_fork(const struct rr_domain *parent, struct rr_domain **out);
 void verbs_domain_close(struct rr_domain *base);
 int verbs_memory_register(struct rr_domain *base, const struct rr_memory *memory,
-                          struct rr_registration **out);
-void verbs_memory_deregister(struct rr_registration *base);
+                          struct rr_mr **out);
+void verbs_memory_deregister(struct rr_mr *base);
 
 /* channel.c */
 int verbs_set_nonblocking(int fd);
-int verbs_channel_open(struct rr_channel **out);
-int verbs_channel_poll(struct rr_channel *base, struct rr_event *event);
-void verbs_channel_close(struct rr_channel *base);
+int verbs_channel_open(struct rr_event_channel **out);
+int verbs_channel_poll(struct rr_event_channel *base, struct rr_event *event);
+void verbs_channel_close(struct rr_event_channel *base);
 
 /* listener.c */
-int verbs_listen(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
+int verbs_listen(struct rr_event_channel *channel, const struct rr_address *address, uint64_t id,
                  struct rr_listener **out);
 void verbs_listener_close(struct rr_listener *base);
 
@@ -208,13 +208,13 @@ int verbs_set_path(struct rdma_cm_id *cm, const struct rr_path *path);
 /* Takes over the id of an acknowledged connect request, also when it fails. */
 struct verbs_endpoint *verbs_endpoint_requested(struct rdma_cm_id *cm,
                                                 const struct rdma_conn_param *request);
-int verbs_endpoint_resolve(struct rr_channel *channel, const struct rr_address *address,
+int verbs_endpoint_resolve(struct rr_event_channel *channel, const struct rr_address *address,
                            uint64_t id, int timeout_ms, struct rr_endpoint **out);
-int verbs_endpoint_create(struct rr_channel *channel, const struct rr_address *address, uint64_t id,
-                          struct rr_event *event);
+int verbs_endpoint_create(struct rr_event_channel *channel, const struct rr_address *address,
+                          uint64_t id, struct rr_event *event);
 /* Lets a request that is not accepted yet run its send queue. */
 int verbs_endpoint_ready(struct verbs_endpoint *endpoint);
-int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_channel *channel, uint64_t id);
+int verbs_endpoint_adopt(struct rr_endpoint *base, struct rr_event_channel *channel, uint64_t id);
 int verbs_endpoint_connect(struct rr_endpoint *base, const uint8_t *data, size_t length);
 int verbs_endpoint_accept(struct rr_endpoint *base, const uint8_t *data, size_t length);
 int verbs_endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t length);
@@ -223,14 +223,14 @@ void verbs_endpoint_close(struct rr_endpoint *base);
 
 /* qp.c */
 int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *config);
-/* Lowers the domain's abilities and limits to those with which a queue pair can be made. */
+/* Lowers the domain's capabilities and limits to those with which a queue pair can be made. */
 int verbs_qp_probe(struct verbs_domain *domain);
 void verbs_qp_tune(struct verbs_endpoint *endpoint);
 void verbs_qp_close(struct verbs_endpoint *endpoint);
 
 /* cq.c */
 int verbs_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out);
-int verbs_cq_poll(struct rr_cq *base, struct rr_completion *out, int max);
+int verbs_cq_poll(struct rr_cq *base, struct rr_wc *out, int max);
 int verbs_cq_arm(struct rr_cq *base);
 void verbs_cq_disarm(struct rr_cq *base);
 void verbs_cq_close(struct rr_cq *base);
@@ -239,7 +239,7 @@ void verbs_cq_leave(struct verbs_endpoint *endpoint);
 
 /* windows.c */
 unsigned verbs_rights_of(uint32_t access);
-int verbs_window_open(struct rr_endpoint *base, const struct rr_segment *range, uint32_t access,
+int verbs_window_open(struct rr_endpoint *base, const struct rr_sge *range, uint32_t access,
                       struct rr_window **out);
 void verbs_window_close(struct rr_endpoint *base, struct rr_window *window);
 void verbs_windows_free(struct verbs_endpoint *endpoint);
@@ -272,6 +272,6 @@ void verbs_nudges_start(struct verbs_endpoint *endpoint);
 int verbs_nudge(struct verbs_cq *cq);
 
 /* post.c */
-int verbs_post(struct rr_endpoint *base, const struct rr_work *work, int count);
+int verbs_post(struct rr_endpoint *base, const struct rr_wr *work, int count);
 
 #endif

@@ -35,7 +35,7 @@ static int add_free_window(struct verbs_endpoint *endpoint) {
  * range.
  */
 static int choose_registration(const struct verbs_domain *domain, struct verbs_window *window,
-                               const struct rr_segment *range) {
+                               const struct rr_sge *range) {
     window->binding.mr = ((const struct verbs_registration *)range->registration)->mr;
     if (!domain->soft_roce || range->length == window->binding.mr->length) {
         return 0;
@@ -53,7 +53,7 @@ static void drop_registration(struct verbs_window *window) {
     }
 }
 
-int verbs_window_open(struct rr_endpoint *base, const struct rr_segment *range, uint32_t access,
+int verbs_window_open(struct rr_endpoint *base, const struct rr_sge *range, uint32_t access,
                       struct rr_window **out) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
     int error = verbs_endpoint_ready(endpoint);

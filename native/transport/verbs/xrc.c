@@ -67,7 +67,7 @@ int verbs_xrc_open_receiver(struct verbs_endpoint *endpoint, uint32_t depth) {
     if (rdma_create_qp_ex(endpoint->cm, &pair) != 0) {
         return verbs_errno();
     }
-    endpoint->base.abilities = RR_NO_SENDS;
+    endpoint->base.capabilities = RR_NO_SENDS;
     endpoint->base.max_segments = endpoint->domain->max_shared_segments;
     return 0;
 }

@@ -15,17 +15,18 @@ import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.info.RdmaInfo;
 import io.reactorrdma.info.RdmaStatus;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
-import io.reactorrdma.internal.endpoint.LinkedDatagrams;
-import io.reactorrdma.internal.endpoint.LinkedGroup;
-import io.reactorrdma.internal.info.Findings;
-import io.reactorrdma.internal.jni.Abilities;
-import io.reactorrdma.internal.link.Mask;
-import io.reactorrdma.internal.link.Settings;
-import io.reactorrdma.internal.link.Stations;
-import io.reactorrdma.internal.memory.Allocation;
+import io.reactorrdma.internal.bootstrap.PollerGroup;
+import io.reactorrdma.internal.bootstrap.Settings;
+import io.reactorrdma.internal.endpoint.DefaultDatagramEndpoint;
+import io.reactorrdma.internal.endpoint.DefaultEndpointGroup;
+import io.reactorrdma.internal.info.RdmaInfoProbe;
+import io.reactorrdma.internal.loop.MonoPromise;
 import io.reactorrdma.internal.memory.GpuRange;
-import io.reactorrdma.internal.memory.Memories;
-import io.reactorrdma.internal.metrics.Instruments;
+import io.reactorrdma.internal.memory.MemoryErrors;
+import io.reactorrdma.internal.memory.MemoryManager;
+import io.reactorrdma.internal.metrics.MicrometerRecorder;
+import io.reactorrdma.internal.reactive.MonoAllocate;
+import io.reactorrdma.internal.transport.queuepair.DeviceCapabilities;
 import io.reactorrdma.memory.Gpu;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
@@ -56,18 +57,18 @@ public final class Rdma implements Disposable {
 
     private static @Nullable Rdma shared;
 
-    private final Stations stations;
-    private final Instruments instruments;
+    private final PollerGroup pollers;
+    private final MicrometerRecorder recorder;
 
     private Rdma(Builder builder) {
         String name = builder.name != null ? builder.name : "rdma-" + UNNAMED.incrementAndGet();
-        stations = new Stations(name, builder.cpus, builder.spin, Mask.of(builder.disabled), builder.budget);
+        pollers = new PollerGroup(name, builder.cpus, builder.spin, builder.deviceCapabilities, builder.budget);
         try {
             Watching watching = builder.watching;
-            instruments =
-                    new Instruments(name, stations, watching.registry, watching.histograms, watching.observations);
+            recorder = new MicrometerRecorder(
+                    name, pollers, watching.registry, watching.histograms, watching.observations);
         } catch (RuntimeException e) {
-            stations.shutdown(() -> {});
+            pollers.shutdown(() -> {});
             throw e;
         }
     }
@@ -90,20 +91,20 @@ public final class Rdma implements Disposable {
      * second or so.
      */
     public static RdmaInfo info() {
-        return Findings.gather();
+        return RdmaInfoProbe.gather();
     }
 
     /** Returns how it is doing now, without waiting for a poller. */
     public RdmaStatus status() {
-        return instruments.status();
+        return recorder.status();
     }
 
-    Instruments instruments() {
-        return instruments;
+    MicrometerRecorder recorder() {
+        return recorder;
     }
 
-    Stations stations() {
-        return stations;
+    PollerGroup pollers() {
+        return pollers;
     }
 
     /**
@@ -118,7 +119,7 @@ public final class Rdma implements Disposable {
 
     /** Like {@link #allocate(long)}, and says who performs the region's atomics. */
     public Region allocate(long length, Region.Atomics atomics) {
-        return memories().allocate(length, requireNonNull(atomics, "atomics"));
+        return memoryManager().allocate(length, requireNonNull(atomics, "atomics"));
     }
 
     /** Allocates a region for each subscriber, on Reactor's bounded elastic scheduler, and signals there. */
@@ -130,7 +131,7 @@ public final class Rdma implements Disposable {
     /** Like {@link #allocateAsync(long)}, and says who performs the region's atomics. */
     @CheckReturnValue
     public Mono<Region> allocateAsync(long length, Region.Atomics atomics) {
-        return Allocation.of(() -> allocate(length, atomics));
+        return MonoAllocate.of(() -> allocate(length, atomics));
     }
 
     /**
@@ -141,7 +142,7 @@ public final class Rdma implements Disposable {
      * can use it.
      */
     public Region wrap(ByteBuffer buffer) {
-        return memories().wrap(buffer);
+        return memoryManager().wrap(buffer);
     }
 
     /**
@@ -154,13 +155,13 @@ public final class Rdma implements Disposable {
      * @throws StorageException if the file cannot be opened, or another region has it
      */
     public Region file(Path path, long length) {
-        return memories().file(path, length);
+        return memoryManager().file(path, length);
     }
 
     /** Opens a file for each subscriber, on Reactor's bounded elastic scheduler, and signals there. */
     @CheckReturnValue
     public Mono<Region> fileAsync(Path path, long length) {
-        return Allocation.of(() -> file(path, length));
+        return MonoAllocate.of(() -> file(path, length));
     }
 
     /**
@@ -174,12 +175,12 @@ public final class Rdma implements Disposable {
 
     /** Like {@link #pmem(Path)}, and declares what becomes of a device's writes. Peers learn it with each grant. */
     public Region pmem(Path path, Region.DirectWrites writes) {
-        return memories().pmem(path, requireNonNull(writes, "writes"));
+        return memoryManager().pmem(path, requireNonNull(writes, "writes"));
     }
 
     /** Returns a pool that lends out slices of {@code capacity} bytes of memory, allocated now. */
     public SlicePool pool(long capacity) {
-        return memories().pool(capacity);
+        return memoryManager().pool(capacity);
     }
 
     /**
@@ -192,13 +193,13 @@ public final class Rdma implements Disposable {
      * @param dmaBufFd for verbs: a dma-buf that starts with the page that holds the first byte
      */
     public Region gpu(Gpu runtime, int number, long address, long length, int dmaBufFd) {
-        return memories().gpu(new GpuRange(requireNonNull(runtime, "runtime"), number, address, dmaBufFd), length);
+        return memoryManager().gpu(new GpuRange(requireNonNull(runtime, "runtime"), number, address, dmaBufFd), length);
     }
 
     /** Returns a group of endpoints that share these, on one of the pollers. Up to 1,024 shared receives are posted. */
     public EndpointGroup endpointGroup(EndpointGroup.Shared... shared) {
-        memories();
-        return new LinkedGroup(stations.next(), Set.copyOf(List.of(shared)));
+        memoryManager();
+        return new DefaultEndpointGroup(pollers.next(), Set.copyOf(List.of(shared)));
     }
 
     /**
@@ -208,7 +209,7 @@ public final class Rdma implements Disposable {
     @CheckReturnValue
     public Mono<DatagramEndpoint> datagramEndpoint(Address address) {
         requireNonNull(address, "address");
-        return Mono.defer(() -> LinkedDatagrams.bind(stations.next(), address));
+        return Mono.defer(() -> DefaultDatagramEndpoint.bind(pollers.next(), pollers.resolver(), address));
     }
 
     /** Like {@link #datagramEndpoint(Address)}; a bad address fails the {@code Mono}. */
@@ -217,11 +218,11 @@ public final class Rdma implements Disposable {
         return Mono.defer(() -> datagramEndpoint(Address.parse(address)));
     }
 
-    private Memories memories() {
+    private MemoryManager memoryManager() {
         if (isDisposed()) {
-            throw Memories.disposed();
+            throw MemoryErrors.disposed();
         }
-        return stations.memories();
+        return pollers.memoryManager();
     }
 
     /**
@@ -231,16 +232,16 @@ public final class Rdma implements Disposable {
      */
     @Override
     public void dispose() {
-        stations.shutdown(instruments::remove);
+        pollers.shutdown(recorder::remove);
         if (!Schedulers.isInNonBlockingThread()) {
             awaitEnd();
         }
     }
 
     private void awaitEnd() {
-        stations.ended().await(DISPOSE_WAIT);
-        if (!stations.ended().isOpen()) {
-            stations.memories().writeBack();
+        pollers.ended().await(DISPOSE_WAIT);
+        if (!pollers.ended().isDone()) {
+            pollers.memoryManager().writeBack();
             LOG.warn(
                     "An Rdma has not ended {} s after dispose(), and goes on ending by itself. If a thread dump shows"
                             + " a poller that is blocked, move that work off it with publishOn.",
@@ -250,13 +251,13 @@ public final class Rdma implements Disposable {
 
     @Override
     public boolean isDisposed() {
-        return stations.isStopping();
+        return pollers.isStopping();
     }
 
     /** Completes when a dispose has finished; fails if that could not write a file back. */
     @CheckReturnValue
     public Mono<Void> onDispose() {
-        return stations.ended().asMono();
+        return MonoPromise.of(pollers.ended());
     }
 
     private record Watching(@Nullable MeterRegistry registry, boolean histograms, ObservationRegistry observations) {}
@@ -272,24 +273,29 @@ public final class Rdma implements Disposable {
                 new Watching(null, false, ObservationRegistry.NOOP),
                 new int[] {UNPINNED},
                 Duration.ofNanos(100_000),
-                0,
+                DeviceCapabilities.ALL,
                 Runtime.getRuntime().maxMemory() / 2);
 
         private final @Nullable String name;
         private final Watching watching;
         private final int[] cpus;
         private final Duration spin;
-        private final int disabled;
+        private final DeviceCapabilities deviceCapabilities;
         private final long budget;
 
         private Builder(
-                @Nullable String name, Watching watching, int[] cpus, Duration spin, int disabled, long budget) {
+                @Nullable String name,
+                Watching watching,
+                int[] cpus,
+                Duration spin,
+                DeviceCapabilities deviceCapabilities,
+                long budget) {
             this.budget = budget;
             this.name = name;
             this.watching = watching;
             this.cpus = cpus;
             this.spin = spin;
-            this.disabled = disabled;
+            this.deviceCapabilities = deviceCapabilities;
         }
 
         /** Sets the name that its threads and the {@code name} tag of its meters carry. The default is numbered. */
@@ -298,7 +304,7 @@ public final class Rdma implements Disposable {
             if (!NAME.matcher(value).matches()) {
                 throw new InvalidArgumentException("A name is 1 to 40 letters, digits, dots, hyphens or underscores.");
             }
-            return new Builder(value, watching, cpus, spin, disabled, budget);
+            return new Builder(value, watching, cpus, spin, deviceCapabilities, budget);
         }
 
         /** Publishes meters there until the {@code Rdma} is disposed. The default is none. */
@@ -326,7 +332,7 @@ public final class Rdma implements Disposable {
         }
 
         private Builder with(Watching changed) {
-            return new Builder(name, changed, cpus, spin, disabled, budget);
+            return new Builder(name, changed, cpus, spin, deviceCapabilities, budget);
         }
 
         /** Sets how many pollers, none of them pinned, connections are spread over. The default is one. */
@@ -334,7 +340,7 @@ public final class Rdma implements Disposable {
         public Builder pollers(int count) {
             int[] unpinned = new int[Settings.within("pollers", count, 1, MAX_POLLERS)];
             Arrays.fill(unpinned, UNPINNED);
-            return new Builder(name, watching, unpinned, spin, disabled, budget);
+            return new Builder(name, watching, unpinned, spin, deviceCapabilities, budget);
         }
 
         /** Starts one poller for each CPU given, pinned to it, in place of {@link #pollers}. */
@@ -342,7 +348,7 @@ public final class Rdma implements Disposable {
         public Builder pinnedPollers(int... cpuNumbers) {
             Settings.within("The number of pollers", cpuNumbers.length, 1, MAX_POLLERS);
             Arrays.stream(cpuNumbers).forEach(cpu -> Settings.within("A CPU number", cpu, 0, Short.MAX_VALUE));
-            return new Builder(name, watching, cpuNumbers.clone(), spin, disabled, budget);
+            return new Builder(name, watching, cpuNumbers.clone(), spin, deviceCapabilities, budget);
         }
 
         /**
@@ -354,7 +360,7 @@ public final class Rdma implements Disposable {
             if (value.isNegative()) {
                 throw new InvalidArgumentException("spinTime cannot be " + value + ". Give zero or more.");
             }
-            return new Builder(name, watching, cpus, value, disabled, budget);
+            return new Builder(name, watching, cpus, value, deviceCapabilities, budget);
         }
 
         /** Never sleeps, which saves waking up and costs a whole CPU for each poller. */
@@ -364,19 +370,16 @@ public final class Rdma implements Disposable {
         }
 
         /**
-         * Does without the native form of these operations, as if the transport lacked it: connections supply them, and
-         * endpoints refuse them. For a device on which one misbehaves.
+         * Does without the native form of these operations, as if the transport lacked it: connections emulate them,
+         * and endpoints refuse them. For a device on which one misbehaves.
          */
         @CheckReturnValue
         public Builder disableNative(Verb... verbs) {
-            int bits = disabled;
+            DeviceCapabilities more = deviceCapabilities;
             for (Verb verb : verbs) {
-                if (Abilities.of(verb) == 0) {
-                    throw new InvalidArgumentException(verb + " cannot be disabled: everything else is built on it.");
-                }
-                bits |= Abilities.of(verb);
+                more = more.without(verb);
             }
-            return new Builder(name, watching, cpus, spin, bits, budget);
+            return new Builder(name, watching, cpus, spin, more, budget);
         }
 
         /**
@@ -390,7 +393,7 @@ public final class Rdma implements Disposable {
                 throw new InvalidArgumentException(
                         "memoryBudget cannot be " + bytes + ". Give " + MIN_BUDGET + " bytes or more.");
             }
-            return new Builder(name, watching, cpus, spin, disabled, bytes);
+            return new Builder(name, watching, cpus, spin, deviceCapabilities, bytes);
         }
 
         /**

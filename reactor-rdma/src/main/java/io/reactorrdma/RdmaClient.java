@@ -7,11 +7,11 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.EndpointGroup;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
-import io.reactorrdma.internal.endpoint.LinkedEndpoint;
-import io.reactorrdma.internal.endpoint.LinkedGroup;
-import io.reactorrdma.internal.link.Settings;
-import io.reactorrdma.internal.protocol.Connections;
-import io.reactorrdma.internal.wire.Metadata;
+import io.reactorrdma.internal.bootstrap.Settings;
+import io.reactorrdma.internal.endpoint.DefaultEndpoint;
+import io.reactorrdma.internal.endpoint.DefaultEndpointGroup;
+import io.reactorrdma.internal.protocol.codec.MetadataCodec;
+import io.reactorrdma.internal.reactive.QueuePairConnections;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -43,7 +43,7 @@ public final class RdmaClient {
     public RdmaClient metadata(String key, String value) {
         Map<String, String> more = new LinkedHashMap<>(metadata);
         more.put(requireNonNull(key, "key"), requireNonNull(value, "value"));
-        Metadata.encode(more);
+        MetadataCodec.encode(more);
         return new RdmaClient(rdma, settings, Collections.unmodifiableMap(more), hook);
     }
 
@@ -165,7 +165,7 @@ public final class RdmaClient {
     /** Has its endpoints, but not its connections, join a group. */
     @CheckReturnValue
     public RdmaClient group(EndpointGroup group) {
-        return with(settings.forEndpoints(settings.kind(), LinkedGroup.of(group, rdma.stations())));
+        return with(settings.forEndpoints(settings.type(), DefaultEndpointGroup.of(group, rdma.pollers())));
     }
 
     /**
@@ -180,10 +180,10 @@ public final class RdmaClient {
     /** Makes a new connection for each subscriber, and emits it on its poller. A cancelled subscription disconnects. */
     @CheckReturnValue
     public Mono<Connection> connect(Address address) {
-        Mono<Connection> connect = Connections.connect(
-                        rdma.stations(), requireNonNull(address, "address"), settings.forConnections(), metadata)
-                .map(connection -> runHook(rdma.instruments().watch(connection)));
-        return rdma.instruments().observeConnect(connect, address);
+        Mono<Connection> connect = new QueuePairConnections(rdma.pollers(), settings.forConnections(), rdma.recorder())
+                .connect(requireNonNull(address, "address"), metadata)
+                .map(this::runHook);
+        return rdma.recorder().observeConnect(connect, address);
     }
 
     private Connection runHook(Connection connection) {
@@ -219,7 +219,7 @@ public final class RdmaClient {
     @CheckReturnValue
     public Mono<Endpoint> endpoint(Address address) {
         settings.checkSuitsEndpoints();
-        return LinkedEndpoint.dial(rdma.stations(), requireNonNull(address, "address"), settings);
+        return DefaultEndpoint.dial(rdma.pollers(), requireNonNull(address, "address"), settings);
     }
 
     /** Like {@link #endpoint(Address)}; a bad address fails the {@code Mono}. */

@@ -9,12 +9,11 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.EndpointGroup;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
-import io.reactorrdma.internal.endpoint.LinkedEndpoint;
-import io.reactorrdma.internal.endpoint.LinkedGroup;
-import io.reactorrdma.internal.link.Acceptor;
-import io.reactorrdma.internal.link.Settings;
-import io.reactorrdma.internal.protocol.Connections;
-import io.reactorrdma.internal.reactive.Call;
+import io.reactorrdma.internal.bootstrap.Acceptor;
+import io.reactorrdma.internal.bootstrap.Settings;
+import io.reactorrdma.internal.endpoint.DefaultEndpoint;
+import io.reactorrdma.internal.endpoint.DefaultEndpointGroup;
+import io.reactorrdma.internal.reactive.QueuePairConnections;
 import java.time.Duration;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -203,7 +202,7 @@ public final class RdmaServer {
     /** See {@link RdmaClient#group}. */
     @CheckReturnValue
     public RdmaServer group(EndpointGroup group) {
-        return with(settings.forEndpoints(settings.kind(), LinkedGroup.of(group, rdma.stations())));
+        return with(settings.forEndpoints(settings.type(), DefaultEndpointGroup.of(group, rdma.pollers())));
     }
 
     /** See {@link RdmaClient#xrc}. */
@@ -223,12 +222,8 @@ public final class RdmaServer {
                         "admit is for connections. An endpoint's handler rejects by itself.");
             }
         }
-        return Call.mono(subscriber -> new BoundListener(
-                subscriber,
-                rdma.stations(),
-                address,
-                endpointHandler == null ? settings.forConnections() : settings,
-                this::accept));
+        return DefaultListener.bind(
+                rdma.pollers(), address, endpointHandler == null ? settings.forConnections() : settings, this::accept);
     }
 
     /** Like {@link #bind(Address)}; a bad address fails the {@code Mono}. */
@@ -247,21 +242,20 @@ public final class RdmaServer {
         return bindNow(Address.parse(address));
     }
 
-    private void accept(Acceptor.Request request, BoundListener listener) {
+    private void accept(Acceptor.Request request, DefaultListener listener) {
         if (endpointHandler != null) {
-            LinkedEndpoint endpoint = LinkedEndpoint.adopt(request, settings, listener.seats());
+            DefaultEndpoint endpoint = DefaultEndpoint.adopt(request, settings, listener.limiter());
             listener.serve(endpoint, () -> endpointHandler.apply(endpoint));
             return;
         }
-        Connections.accept(
-                request,
-                settings.forConnections(),
-                listener.seats(),
-                this::decide,
-                connection -> listener.serve(connection, () -> {
-                    Connection watched = rdma.instruments().watch(connection);
-                    hook.accept(watched);
-                    return handler.apply(watched);
-                }));
+        new QueuePairConnections(rdma.pollers(), settings.forConnections(), rdma.recorder())
+                .accept(
+                        request,
+                        listener.limiter(),
+                        this::decide,
+                        connection -> listener.serve(connection, () -> {
+                            hook.accept(connection);
+                            return handler.apply(connection);
+                        }));
     }
 }

@@ -10,10 +10,16 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.library.dependencies.SliceAssignment;
+import com.tngtech.archunit.library.dependencies.SliceIdentifier;
+import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.internal.jni.Natives;
+import io.reactorrdma.internal.loop.Poller;
+import io.reactorrdma.internal.transport.ChannelContext;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.module.ModuleDescriptor;
@@ -38,14 +44,20 @@ class ArchitectureTest {
                     ".connection",
                     ".info",
                     ".internal.jni",
-                    ".internal.info",
-                    ".internal.poller",
+                    ".internal.loop",
+                    ".internal.memory.durable",
                     ".internal.memory",
-                    ".internal.link",
+                    ".internal.transport",
+                    ".internal.info",
+                    ".internal.transport.queuepair",
+                    ".internal.bootstrap",
+                    ".internal.protocol.codec",
+                    ".internal.protocol.flow",
+                    ".internal.protocol.message",
+                    ".internal.protocol.rma",
+                    ".internal.protocol",
                     ".internal.reactive",
                     ".internal.endpoint",
-                    ".internal.wire",
-                    ".internal.protocol",
                     ".internal.metrics",
                     "",
                     ".rsocket",
@@ -72,24 +84,65 @@ class ArchitectureTest {
     }
 
     @Test
-    void theTwoLevelsAreSiblings() {
+    void theProtocolKnowsNeitherNativeCodeNorReactorNorAnyTransport() {
         noClasses()
                 .that()
-                .resideInAPackage(ROOT + ".internal.protocol")
+                .resideInAPackage(ROOT + ".internal.protocol..")
                 .should()
                 .dependOnClassesThat()
-                .resideInAPackage(ROOT + ".internal.endpoint")
+                .resideInAnyPackage(
+                        ROOT + ".internal.jni", ROOT + ".internal.transport.*", "reactor..", "org.reactivestreams..")
+                .orShould()
+                .dependOnClassesThat()
+                .belongToAnyOf(Poller.class, Transport.class)
                 .check(CLASSES);
     }
 
     @Test
-    void linksAndCodecsKnowNoPublishers() {
+    void theProtocolAndTheSeamsReadOnlyTheClockOfTheirLoop() {
         noClasses()
                 .that()
-                .resideInAnyPackage(ROOT + ".internal.link", ROOT + ".internal.wire")
+                .resideInAnyPackage(ROOT + ".internal.protocol..", ROOT + ".internal.transport")
                 .should()
-                .dependOnClassesThat()
-                .resideInAnyPackage("reactor.core..", "org.reactivestreams..")
+                .callMethod(System.class, "nanoTime")
+                .orShould()
+                .callMethod(System.class, "currentTimeMillis")
+                .check(CLASSES);
+    }
+
+    /** A class counts as one with those that are nested in it. */
+    @Test
+    void noClassOfTheInsideDependsOnItselfThroughOthers() {
+        SliceAssignment topLevelClasses = new SliceAssignment() {
+            @Override
+            public SliceIdentifier getIdentifierOf(JavaClass type) {
+                return type.getPackageName().contains(".internal") && !type.isArray()
+                        ? SliceIdentifier.of(type.getName().split("\\$")[0])
+                        : SliceIdentifier.ignore();
+            }
+
+            @Override
+            public String getDescription() {
+                return "internal classes";
+            }
+        };
+        SlicesRuleDefinition.slices()
+                .assignedFrom(topLevelClasses)
+                .should()
+                .beFreeOfCycles()
+                .check(CLASSES);
+    }
+
+    /** Whatever else changes a part comes in through {@link ChannelContext}, which sees to the progress. */
+    @Test
+    void inTheProtocolOnlyTheControlQueueAsksForProgress() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(ROOT + ".internal.protocol..", ROOT + ".internal.reactive")
+                .and()
+                .doNotHaveSimpleName("ControlQueue")
+                .should()
+                .callMethod(ChannelContext.class, "scheduleProgress")
                 .check(CLASSES);
     }
 

@@ -145,7 +145,7 @@ class FileRegionTest {
         Path file = folder.resolve("file");
         rdma.file(file, 1).putByte(0, (byte) 'a');
         CompletableFuture<Void> resume = new CompletableFuture<>();
-        rdma.stations().next().poller().execute(resume::join);
+        rdma.pollers().next().poller().execute(resume::join);
         try {
             rdma.dispose();
 

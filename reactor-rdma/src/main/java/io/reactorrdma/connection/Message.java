@@ -129,15 +129,6 @@ public final class Message {
         return new String(slice == null ? bytes : asByteArray(), UTF_8);
     }
 
-    /** Copies {@code length} bytes from {@code offset} to {@code index} of a buffer, whose position does not move. */
-    public void copyTo(int offset, ByteBuffer target, int index, int length) {
-        if (slice == null) {
-            target.put(index, bytes, offset, length);
-        } else {
-            slice.get(offset, target.slice(index, length));
-        }
-    }
-
     @Override
     public String toString() {
         return "Message[" + length() + " bytes]";

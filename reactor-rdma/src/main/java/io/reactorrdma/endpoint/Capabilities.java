@@ -1,6 +1,6 @@
 package io.reactorrdma.endpoint;
 
-/** What a transport does by itself. A connection supplies the rest, and an endpoint refuses it. */
+/** What a transport does by itself. A connection emulates the rest, and an endpoint refuses it. */
 public interface Capabilities {
     /**
      * Returns whether the transport performs this operation without the owner's poller. For a connection it is about

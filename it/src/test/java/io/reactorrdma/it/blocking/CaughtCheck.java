@@ -3,8 +3,8 @@ package io.reactorrdma.it.blocking;
 import static io.reactorrdma.it.support.Checks.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.reactorrdma.internal.poller.Latch;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.internal.loop.VoidPromise;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -14,19 +14,19 @@ import org.junit.jupiter.api.io.TempDir;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 
-/** Part of every run under {@link Hound}, and of no other. */
+/** Part of every run under {@link BlockHoundSetup}, and of no other. */
 class CaughtCheck {
     @Test
     void theLibrarysWaitOnAPollerIsCaughtAndATestsIsNot(@TempDir Path folder) {
         Path findings = folder.resolve("findings");
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Scheduler poller = rig.pair().client().scheduler();
-            await(Mono.fromRunnable(() -> Hound.divertTo(findings)).subscribeOn(poller));
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            Scheduler poller = fixture.pair().client().scheduler();
+            await(Mono.fromRunnable(() -> BlockHoundSetup.divertTo(findings)).subscribeOn(poller));
             await(Mono.fromRunnable(() -> LockSupport.parkNanos(1000)).subscribeOn(poller));
             assertThat(findings).doesNotExist();
-            await(Mono.fromRunnable(() -> new Latch().await(Duration.ofMillis(100)))
+            await(Mono.fromRunnable(() -> new VoidPromise().await(Duration.ofMillis(100)))
                     .subscribeOn(poller));
-            assertThat(findings).content().contains("Latch.await");
+            assertThat(findings).content().contains("VoidPromise.await");
         }
     }
 }

@@ -6,12 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.reactorrdma.it.support.Cards;
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Log;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,7 +29,7 @@ class CardsTest {
 
     @BeforeAll
     static void exerciseAll(@TempDir Path folder) throws IOException {
-        Needs.machineWith("Soft-RoCE", Files.exists(Path.of("/sys/class/infiniband/rxe0")));
+        Prerequisites.machineWith("Soft-RoCE", Files.exists(Path.of("/sys/class/infiniband/rxe0")));
         exercised = Exercise.run(folder, Cards.ALL);
     }
 
@@ -55,10 +55,11 @@ class CardsTest {
 
     @Test
     void withoutWindowsAndPastTheMemlockLimitThePollerStandsInAndSaysSo() {
-        List<String> command = new ArrayList<>(Needs.withMemlock(8 << 20));
+        List<String> command = new ArrayList<>(Prerequisites.withMemlock(8 << 20));
         command.add("env");
         command.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), "e810-39"));
-        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress(), ShortOfMemory.class.getName()));
+        command.addAll(Child.java(
+                "-D" + TestTransport.ADDRESS + "=" + TestTransport.freeAddress(), ShortOfMemory.class.getName()));
         Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
         assertThat(outcome.status()).as(outcome.text()).isZero();
         assertThat(outcome.text())
@@ -74,10 +75,10 @@ class CardsTest {
     void unequalMtusAreNamed() {
         List<String> prefix = new ArrayList<>(List.of("env", "CARD_SMALL_MTU=1"));
         prefix.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), "connectx-44"));
-        try (Rig rig = new Rig(Setup.ONE_POLLER);
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER);
                 Log.Copy log = Log.copy();
-                Exchange.Server server = Exchange.serve(prefix, Where.freeAddress())) {
-            rig.keep(await(rig.client().connect(server.address())));
+                Exchange.Server server = Exchange.serve(prefix, TestTransport.freeAddress())) {
+            fixture.keep(await(fixture.client().connect(server.address())));
             assertThat(log.complaints()).contains("The RoCE MTU is 4096 here and 1024 there");
             assertThat(server.process().nextLine()).contains("1024 here and 4096 there");
         }
@@ -85,15 +86,16 @@ class CardsTest {
 
     @Test
     void aClientConnectsFromTheAddressThatItIsGiven() {
-        Needs.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
-        Needs.prepare("a second address", "ip", "address", "replace", "192.0.2.77/24", "dev", "roce0");
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            assertThat(rig.pair(rig.server(), rig.client().sourceAddress(" 192.0.2.77 "))
+        Prerequisites.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
+        Prerequisites.prepare("a second address", "ip", "address", "replace", "192.0.2.77/24", "dev", "roce0");
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            assertThat(fixture.pair(fixture.server(), fixture.client().sourceAddress(" 192.0.2.77 "))
                             .server()
                             .remoteAddress()
                             .host())
                     .isEqualTo("192.0.2.77");
-            assertThatThrownBy(() -> rig.client().sourceAddress("192.0.2.77:1")).hasMessageContaining("no port");
+            assertThatThrownBy(() -> fixture.client().sourceAddress("192.0.2.77:1"))
+                    .hasMessageContaining("no port");
         }
     }
 }

@@ -17,9 +17,9 @@ import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Cards;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import java.io.IOException;
@@ -36,10 +36,10 @@ import reactor.core.publisher.Flux;
 public final class Exercise {
     private static final byte[] NONE = {};
 
-    private final Rig rig;
+    private final ConnectionFixture fixture;
 
-    private Exercise(Rig rig) {
-        this.rig = rig;
+    private Exercise(ConnectionFixture fixture) {
+        this.fixture = fixture;
     }
 
     /** Takes the cards to be, one after the other. */
@@ -49,8 +49,8 @@ public final class Exercise {
             Files.writeString(Path.of(System.getenv("CARD")), card);
             Files.writeString(log, "");
             System.out.println("as " + card + ":");
-            try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-                Exercise exercise = new Exercise(rig);
+            try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+                Exercise exercise = new Exercise(fixture);
                 exercise.connections();
                 exercise.endpoints();
             }
@@ -63,7 +63,8 @@ public final class Exercise {
         List<String> command = new ArrayList<>(List.of("env", "CARD_LOG=" + folder.resolve("log")));
         Path card = Files.writeString(folder.resolve("card"), cards.get(0));
         command.addAll(Cards.environment(Path.of(System.getProperty(Cards.SHIM)), card.toString()));
-        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress(), Exercise.class.getName()));
+        command.addAll(
+                Child.java("-D" + TestTransport.ADDRESS + "=" + TestTransport.freeAddress(), Exercise.class.getName()));
         command.addAll(cards);
         Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
         assertThat(outcome.status()).as(outcome.text()).isZero();
@@ -71,10 +72,10 @@ public final class Exercise {
     }
 
     private void connections() {
-        Rig.Pair pair = rig.pair(
-                rig.server().ackTimeout(Duration.ofSeconds(2)),
-                rig.client().ackTimeout(Duration.ofSeconds(1)).trafficClass(104));
-        Region source = rig.region(rig.clientSide, pattern(1, 100_000));
+        ConnectionFixture.Pair pair = fixture.pair(
+                fixture.server().ackTimeout(Duration.ofSeconds(2)),
+                fixture.client().ackTimeout(Duration.ofSeconds(1)).trafficClass(104));
+        Region source = fixture.region(fixture.clientSide, pattern(1, 100_000));
         List<Integer> lengths = List.of(0, 30, 3000, 100_000, 5);
         pair.client()
                 .send(Flux.fromIterable(lengths).map(length -> Message.of(source.slice(0, length))))
@@ -84,9 +85,9 @@ public final class Exercise {
         }
 
         boolean atomics = pair.client().capabilities().isNative(Verb.FETCH_AND_ADD);
-        Region target =
-                rig.keepRegion(rig.serverSide.allocate(100_008, atomics ? Region.Atomics.DEVICE : Region.Atomics.CPU));
-        Rig.Shared shared = rig.share(pair, target, Access.values());
+        Region target = fixture.keepRegion(
+                fixture.serverSide.allocate(100_008, atomics ? Region.Atomics.DEVICE : Region.Atomics.CPU));
+        ConnectionFixture.Shared shared = fixture.share(pair, target, Access.values());
         RemoteRegion remote = shared.remote();
         assertThat(await(remote.batch()
                         .write(8, source)
@@ -97,20 +98,22 @@ public final class Exercise {
                 .containsExactly(0L, 5L);
         assertThat(await(pair.server().notifications().next())).isEqualTo(7);
         Checks.assertSame(await(remote.read(8, 100_000)).array(), bytesOf(source));
-        assertThat(await(rig.share(rig.pair(), target, Access.ATOMIC).remote().fetchAndAdd(0, 0)))
+        assertThat(await(fixture.share(fixture.pair(), target, Access.ATOMIC)
+                        .remote()
+                        .fetchAndAdd(0, 0)))
                 .isEqualTo(5);
         await(shared.grant().revoke().then(pair.client().close()));
         System.out.println(Stream.of("write", "read", "write_with_immediate", "fetch_and_add")
-                .filter(operation -> rig.meter("rdma.operations", "operation", operation, "method", "native") > 0)
+                .filter(operation -> fixture.meter("rdma.operations", "operation", operation, "method", "native") > 0)
                 .toList());
     }
 
     private List<Endpoint> connect() {
         CompletableFuture<Endpoint> accepted = new CompletableFuture<>();
-        Listener listener = rig.listen(rig.server()
+        Listener listener = fixture.listen(fixture.server()
                 .handleEndpoint(e ->
                         e.accept(NONE).doOnSuccess(done -> accepted.complete(e)).then(e.onDispose())));
-        Endpoint client = rig.keep(await(rig.client().endpoint(listener.address())));
+        Endpoint client = fixture.keep(await(fixture.client().endpoint(listener.address())));
         await(client.connect(NONE));
         return List.of(await(accepted), client);
     }
@@ -118,15 +121,15 @@ public final class Exercise {
     private void endpoints() {
         List<Endpoint> ends = connect();
         Endpoint client = ends.get(1);
-        Region data = rig.region(rig.clientSide, pattern(2, 16));
-        Region inbox = rig.region(rig.serverSide, 16);
+        Region data = fixture.region(fixture.clientSide, pattern(2, 16));
+        Region inbox = fixture.region(fixture.serverSide, 16);
         Window window = await(ends.get(0).expose(inbox, Access.READ, Access.WRITE));
         await(client.batch()
                 .write(window.address(), window.key(), data)
                 .write(window.address(), window.key(), data.slice(0, 0))
                 .read(window.address(), window.key(), data.slice(0, 0))
                 .execute());
-        Region back = rig.region(rig.clientSide, 16);
+        Region back = fixture.region(fixture.clientSide, 16);
         await(client.read(window.address(), window.key(), back));
         Checks.assertSame(bytesOf(back), bytesOf(data));
         if (client.maxInlineBytes() > 0 && client.maxSegments() > 1) {

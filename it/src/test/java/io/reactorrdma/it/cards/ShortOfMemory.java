@@ -7,7 +7,7 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
@@ -20,13 +20,13 @@ final class ShortOfMemory {
     private ShortOfMemory() {}
 
     public static void main(String[] arguments) {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Region target = rig.region(rig.serverSide, LENGTH);
-            Region source = rig.region(rig.clientSide, LENGTH);
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            Region target = fixture.region(fixture.serverSide, LENGTH);
+            Region source = fixture.region(fixture.clientSide, LENGTH);
             for (int i = 0; i < 3; i++) {
                 source.put(0, pattern(i, 100_000));
-                Rig.Pair pair = rig.pair();
-                RemoteRegion remote = rig.share(pair, target, Access.WRITE).remote();
+                ConnectionFixture.Pair pair = fixture.pair();
+                RemoteRegion remote = fixture.share(pair, target, Access.WRITE).remote();
                 await(remote.write(0, source.slice(0, 100_000))
                         .then(pair.client().send(Message.of(source.slice(0, 50_000)))));
                 Checks.assertSame(
@@ -34,7 +34,8 @@ final class ShortOfMemory {
                 Checks.assertSame(bytesOf(target.slice(0, 100_000)), pattern(i, 100_000));
             }
             for (String method : List.of("native", "supplied")) {
-                System.out.println(method + " " + rig.meter("rdma.operations", "operation", "write", "method", method));
+                System.out.println(
+                        method + " " + fixture.meter("rdma.operations", "operation", "write", "method", method));
             }
         }
     }

@@ -18,7 +18,7 @@ import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
@@ -44,8 +44,8 @@ class AccessTest extends Contract {
 
     @Test
     void aMistakeInBoundsOrAlignmentFailsOneMonoAndLeavesTheConnectionUsable() {
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, 100).remote();
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, 100).remote();
         assertRefused(remote.write(93, ByteBuffer.allocate(8)), "93", "100");
         assertRefused(remote.read(-1, 1), "-1");
         assertRefused(remote.read(0, -1), "-1");
@@ -59,10 +59,10 @@ class AccessTest extends Contract {
 
     @Test
     void eachRightAllowsOnlyItsOwnOperations() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         for (Access granted : Access.values()) {
-            RemoteRegion remote =
-                    rig.share(pair, rig.region(rig.serverSide, 8), granted).remote();
+            RemoteRegion remote = fixture.share(pair, fixture.region(fixture.serverSide, 8), granted)
+                    .remote();
             Map<Mono<?>, Access> needs = Map.of(
                     remote.read(0, 8), Access.READ,
                     remote.write(0, ByteBuffer.allocate(8)), Access.WRITE,
@@ -78,14 +78,14 @@ class AccessTest extends Contract {
                 }
             });
         }
-        failure(InvalidArgumentException.class, pair.server().expose(rig.region(rig.serverSide, 8)));
+        failure(InvalidArgumentException.class, pair.server().expose(fixture.region(fixture.serverSide, 8)));
     }
 
     @Test
     void aGrantOfAnUnalignedSliceReachesJustThatSliceAcrossWindows() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         int length = Setup.SHORT_WINDOW + 50;
-        Region region = rig.region(rig.serverSide, length + 20);
+        Region region = fixture.region(fixture.serverSide, length + 20);
         await(pair.server().expose("part", region.slice(3, length), Access.values()));
         RemoteRegion remote = await(pair.client().remoteRegion("part"));
 
@@ -100,20 +100,20 @@ class AccessTest extends Contract {
 
     @Test
     void remoteRegionWaitsUntilTheNameIsExposed() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         CompletableFuture<RemoteRegion> waiting =
                 pair.client().remoteRegion("låte").toFuture();
-        await(pair.server().expose("other", rig.region(rig.serverSide, 1), Access.READ));
-        rig.settle(pair);
+        await(pair.server().expose("other", fixture.region(fixture.serverSide, 1), Access.READ));
+        fixture.settle(pair);
         assertThat(waiting).isNotDone();
-        await(pair.server().expose("låte", rig.region(rig.serverSide, 2), Access.READ));
+        await(pair.server().expose("låte", fixture.region(fixture.serverSide, 2), Access.READ));
         assertThat(await(waiting).length()).isEqualTo(2);
     }
 
     @Test
     void aNameIsTakenUntilRevokedAndExposingItAgainRevivesNoOldHandle() {
-        Rig.Pair pair = rig.pair();
-        Region region = rig.region(rig.serverSide, pattern(1, 8));
+        ConnectionFixture.Pair pair = fixture.pair();
+        Region region = fixture.region(fixture.serverSide, pattern(1, 8));
         Grant first = await(pair.server().expose("name", region, Access.READ));
         RemoteRegion old = await(pair.client().remoteRegion("name"));
         failure(InvalidStateException.class, pair.server().expose("name", region, Access.READ));
@@ -129,10 +129,10 @@ class AccessTest extends Contract {
 
     @Test
     void aDescriptorOpensOnlyOnItsOwnConnection() {
-        Rig.Pair pair = rig.pair();
-        Rig.Pair other = rig.pair();
-        rig.share(other, 8);
-        byte[] descriptor = rig.share(pair, 8).grant().descriptor();
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Pair other = fixture.pair();
+        fixture.share(other, 8);
+        byte[] descriptor = fixture.share(pair, 8).grant().descriptor();
         assertRefused(other.client().remoteRegion(descriptor), "connection");
         assertRefused(pair.server().remoteRegion(descriptor), "connection");
         failure(InvalidArgumentException.class, pair.client().remoteRegion(new byte[3]));
@@ -140,8 +140,8 @@ class AccessTest extends Contract {
 
     @Test
     void shortLivedGrantsOnPooledSlicesTravelInMessages() {
-        Rig.Pair pair = rig.pair();
-        SlicePool pool = rig.pool(rig.serverSide, 1024);
+        ConnectionFixture.Pair pair = fixture.pair();
+        SlicePool pool = fixture.pool(fixture.serverSide, 1024);
         // Past 256 rounds, so that a reused window's key comes round again.
         for (int round = 0; round < 270; round++) {
             byte[] blob = pattern(round, 1000);
@@ -165,12 +165,12 @@ class AccessTest extends Contract {
 
     @Test
     void manyRegionsCanBeGrantedOneAfterAnotherAndAgain() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         List<Region> regions = IntStream.range(0, 12)
-                .mapToObj(i -> rig.region(rig.serverSide, pattern(i, 8)))
+                .mapToObj(i -> fixture.region(fixture.serverSide, pattern(i, 8)))
                 .toList();
         for (int round = 0; round < 24; round++) {
-            Rig.Shared shared = rig.share(pair, regions.get(round % 12), Access.READ);
+            ConnectionFixture.Shared shared = fixture.share(pair, regions.get(round % 12), Access.READ);
             assertThat(await(shared.remote().read(0, 8)).array()).isEqualTo(pattern(round % 12, 8));
             await(shared.grant().revoke());
         }
@@ -178,10 +178,10 @@ class AccessTest extends Contract {
 
     @Test
     void afterARevokeUnderTrafficNoByteIsTouchedAndTheConnectionLives() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         int size = 600_000;
-        Rig.Shared shared = rig.share(pair, size);
-        Region source = rig.region(rig.clientSide, pattern(1, size));
+        ConnectionFixture.Shared shared = fixture.share(pair, size);
+        Region source = fixture.region(fixture.clientSide, pattern(1, size));
         CompletableFuture<Void> writer = Flux.range(0, Integer.MAX_VALUE)
                 .flatMap(i -> shared.remote().write(0, source), 3)
                 .then()
@@ -199,16 +199,16 @@ class AccessTest extends Contract {
 
     @Test
     void closingARegionUnderTrafficRevokesItsGrants() {
-        Rig.Pair pair = rig.pair();
-        Rig.Shared shared = rig.share(pair, 100_000);
-        Region source = rig.region(rig.clientSide, pattern(1, 100_000));
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Shared shared = fixture.share(pair, 100_000);
+        Region source = fixture.region(fixture.clientSide, pattern(1, 100_000));
         CompletableFuture<Void> writer =
                 shared.remote().write(0, source).repeat().then().toFuture();
         eventually("a write lands", () -> shared.region().getLongAcquire(0) != 0);
 
         shared.region().close();
         await(shared.region().idle());
-        assertThat(rig.meter("rdma.memory.allocated")).isEqualTo(100_000);
+        assertThat(fixture.meter("rdma.memory.allocated")).isEqualTo(100_000);
         failure(AccessException.class, writer);
         failure(InvalidStateException.class, pair.server().expose(shared.region(), Access.READ));
         assertStillWorks(pair);
@@ -217,10 +217,11 @@ class AccessTest extends Contract {
     @Test
     void aPeerThatDoesNotAnswerARevokeIsDisconnected() {
         // With a poller of its own, which can be held while the owner's runs.
-        Rdma late = rig.keep(Rdma.builder().build());
-        Rig.Pair pair = rig.pair(rig.server().revokeTimeout(Duration.ofMillis(50)), Unhurried.client(late));
-        Rig.Shared shared = rig.share(pair, 8);
-        Runnable resume = rig.pause(pair.client().scheduler());
+        Rdma late = fixture.keep(Rdma.builder().build());
+        ConnectionFixture.Pair pair =
+                fixture.pair(fixture.server().revokeTimeout(Duration.ofMillis(50)), Unhurried.client(late));
+        ConnectionFixture.Shared shared = fixture.share(pair, 8);
+        Runnable resume = fixture.pause(pair.client().scheduler());
         CompletableFuture<Void> write = shared.remote().atomicWrite(0, 1).toFuture();
 
         await(shared.grant().revoke());
@@ -233,8 +234,8 @@ class AccessTest extends Contract {
 
     @Test
     void aPooledSliceIsLentAgainOnlyWhenItsGrantIsGone() {
-        Rig.Pair pair = rig.pair();
-        SlicePool pool = rig.pool(rig.serverSide, 64);
+        ConnectionFixture.Pair pair = fixture.pair();
+        SlicePool pool = fixture.pool(fixture.serverSide, 64);
         Grant grant = await(pool.withSlice(64, slice -> pair.server().expose(slice, Access.WRITE)));
         CompletableFuture<Long> next =
                 pool.withSlice(8, slice -> Mono.just(slice.getLong(0))).toFuture();
@@ -246,9 +247,9 @@ class AccessTest extends Contract {
 
     @Test
     void aSliceOfAnotherRdmaIsRefused() {
-        Rig.Pair pair = rig.pair();
-        Region foreign = rig.keep(Rdma.builder().build()).allocate(8);
-        failure(InvalidArgumentException.class, rig.share(pair, 8).remote().write(0, foreign));
+        ConnectionFixture.Pair pair = fixture.pair();
+        Region foreign = fixture.keep(Rdma.builder().build()).allocate(8);
+        failure(InvalidArgumentException.class, fixture.share(pair, 8).remote().write(0, foreign));
         failure(InvalidArgumentException.class, pair.client().expose(foreign, Access.READ));
     }
 }

@@ -11,7 +11,7 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
@@ -27,20 +27,20 @@ import reactor.core.publisher.Flux;
 class BackpressureTest extends Contract {
     @Test
     void aReceiverThatStopsRequestingStopsTheSenderAndLosesNothing() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         AtomicInteger produced = new AtomicInteger();
         CompletableFuture<Void> sent = pair.client()
                 .send(Flux.range(0, 2000)
                         .doOnNext(i -> produced.incrementAndGet())
                         .map(Contract::numbered))
                 .toFuture();
-        eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
-        rig.settle(pair);
+        eventually("the sender stalls", () -> fixture.meter("rdma.credit.stalls", "credit", "window") > 0);
+        fixture.settle(pair);
 
         // A message costs 64 bytes and its own, of which ten have one and the rest two. The window has
         // 64 more than was asked for, so that one message can fill it.
         int fit = (SMALL_WINDOW + 64 + 10) / (64 + 2);
-        assertThat(rig.meter("rdma.operations", "operation", "receive")).isEqualTo(fit);
+        assertThat(fixture.meter("rdma.operations", "operation", "receive")).isEqualTo(fit);
         // A stream asks for 256 at a time, and only while at most half as many wait.
         assertThat(produced.get()).isLessThanOrEqualTo(fit + 128 + 256);
         assertThat(pair.client().pendingBytes()).isPositive();
@@ -59,18 +59,18 @@ class BackpressureTest extends Contract {
 
     @Test
     void theWindowIsGrantedWithoutDemand() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         int count = fillWindow(pair);
-        rig.settle(pair);
-        assertThat(rig.meter("rdma.operations", "operation", "receive")).isEqualTo(count);
+        fixture.settle(pair);
+        assertThat(fixture.meter("rdma.operations", "operation", "receive")).isEqualTo(count);
     }
 
     @Test
     void aMessageLongerThanTheWindowWaitsForDemand() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         CompletableFuture<Void> sent =
                 pair.client().send(Message.of(pattern(1, 50_000))).toFuture();
-        rig.settle(pair);
+        fixture.settle(pair);
         assertThat(sent).isNotDone();
         Checks.assertSame(await(pair.server().receive().next()).asByteArray(), pattern(1, 50_000));
         await(sent);
@@ -78,7 +78,7 @@ class BackpressureTest extends Contract {
 
     @Test
     void noMixOfLengthsAroundTheWindowGetsStuck() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         int[] lengths =
                 new SplittableRandom(5).ints(ROUNDS, 0, SMALL_WINDOW + 500).toArray();
         pair.client()
@@ -91,11 +91,11 @@ class BackpressureTest extends Contract {
 
     @Test
     void oneSidedOperationsAndRevokesPassAMessageThatWaits() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         fillWindow(pair);
         CompletableFuture<Void> waiting =
                 pair.client().send(Message.of("waits")).toFuture();
-        Rig.Shared shared = rig.share(pair, 64);
+        ConnectionFixture.Shared shared = fixture.share(pair, 64);
         await(shared.remote().writeWithImmediate(8, ByteBuffer.wrap(new byte[] {7}), 1));
         assertThat(await(shared.remote().fetchAndAdd(8, 1))).isEqualTo(7);
         assertThat(await(pair.server().notifications().next())).isEqualTo(1);
@@ -105,16 +105,16 @@ class BackpressureTest extends Contract {
 
     @Test
     void notificationsWaitForCreditsOfTheirOwnAndNoneIsLost() {
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, 8).remote();
-        Region data = rig.region(rig.clientSide, 8);
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, 8).remote();
+        Region data = fixture.region(fixture.clientSide, 8);
         int count = 1100;
         CompletableFuture<Void> written = Flux.range(0, count)
                 .flatMap(i -> remote.writeWithImmediate(0, data, i), count)
                 .then()
                 .toFuture();
-        eventually("the writer stalls", () -> rig.meter("rdma.credit.stalls", "credit", "notifications") > 0);
-        rig.settle(pair);
+        eventually("the writer stalls", () -> fixture.meter("rdma.credit.stalls", "credit", "notifications") > 0);
+        fixture.settle(pair);
         assertThat(written).isNotDone();
         assertThat(await(pair.server().notifications().take(count).collectList()))
                 .isEqualTo(IntStream.range(0, count).boxed().toList());
@@ -123,7 +123,7 @@ class BackpressureTest extends Contract {
 
     @Test
     void trySendRefusesWhenAWindowsWorthWaitsAndWhatItTookArrives() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         int filled = fillWindow(pair);
         int accepted = 0;
         while (accepted < 1000 && pair.client().trySend(numbered(accepted))) {
@@ -145,8 +145,8 @@ class BackpressureTest extends Contract {
 
     @Test
     void operationsPastThePendingLimitAreRefusedAtOnce() {
-        Rig.Pair pair =
-                rig.pair(rig.server().receiveWindow(SMALL_WINDOW), rig.client().maxPendingOperations(2));
+        ConnectionFixture.Pair pair = fixture.pair(
+                fixture.server().receiveWindow(SMALL_WINDOW), fixture.client().maxPendingOperations(2));
         int filled = fillWindow(pair);
         pair.client().send(numbered(0)).subscribe();
         pair.client().send(numbered(1)).subscribe();
@@ -157,8 +157,9 @@ class BackpressureTest extends Contract {
 
     @Test
     void bothEndsCanFloodEachOtherThroughTheSmallestQueues() {
-        Rig.Pair pair = rig.pair(rig.server().queueDepth(1), rig.client().queueDepth(1));
-        RemoteRegion remote = rig.share(pair, 8).remote();
+        ConnectionFixture.Pair pair =
+                fixture.pair(fixture.server().queueDepth(1), fixture.client().queueDepth(1));
+        RemoteRegion remote = fixture.share(pair, 8).remote();
         List<CompletableFuture<Long>> lengths = new ArrayList<>();
         for (Connection end : List.of(pair.client(), pair.server())) {
             end.send(Flux.range(0, 200).map(i -> Message.of(new byte[3000]))).subscribe();
@@ -174,7 +175,7 @@ class BackpressureTest extends Contract {
 
     @Test
     void aMessageAsLongAsTheWindowNeedsNoDemand() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         await(pair.client()
                 .send(Message.of(new byte[SMALL_WINDOW]))
                 .then(pair.client().close()));
@@ -183,9 +184,9 @@ class BackpressureTest extends Contract {
 
     @Test
     void aShortSliceIsCopiedAsItIsEmittedOrTried() {
-        Rig.Pair pair = pairWithSmallWindow();
-        Region reused = rig.region(rig.clientSide, 1000);
-        Runnable resume = rig.pause(pair.client().scheduler());
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
+        Region reused = fixture.region(fixture.clientSide, 1000);
+        Runnable resume = fixture.pause(pair.client().scheduler());
         reused.put(0, pattern(0, 1000));
         assertThat(pair.client().trySend(Message.of(reused).withImmediate(7))).isTrue();
         CompletableFuture<Void> sent = pair.client()

@@ -16,7 +16,7 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.SlicePool;
@@ -34,14 +34,14 @@ import reactor.core.publisher.Mono;
 class CancelTest extends Contract {
     @Test
     void aSendCancelledWhileItWaitsForCreditNeverArrivesAndFreesItsSlice() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         int filled = fillWindow(pair);
-        Region slice = rig.region(rig.clientSide, 10);
+        Region slice = fixture.region(fixture.clientSide, 10);
         Disposable single = pair.client().send(Message.of(slice)).subscribe();
         Disposable stream =
                 pair.client().send(Flux.range(0, 9).map(Contract::numbered)).subscribe();
         CompletableFuture<Void> idle = slice.idle().toFuture();
-        rig.settle(pair);
+        fixture.settle(pair);
         assertThat(idle).isNotDone();
 
         single.dispose();
@@ -54,10 +54,10 @@ class CancelTest extends Contract {
 
     @Test
     void aLongMessageCancelledHalfWayNeverArrives() {
-        Rig.Pair pair = pairWithSmallWindow();
-        Region slice = rig.region(rig.clientSide, 100_000);
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
+        Region slice = fixture.region(fixture.clientSide, 100_000);
         Disposable sending = pair.client().send(Message.of(slice)).subscribe();
-        eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+        eventually("the sender stalls", () -> fixture.meter("rdma.credit.stalls", "credit", "window") > 0);
         sending.dispose();
         await(slice.idle());
         assertStillWorks(pair);
@@ -65,8 +65,8 @@ class CancelTest extends Contract {
 
     @Test
     void operationsCancelledBeforeTheyArePostedNeverHappen() {
-        Rig.Pair pair = rig.pair();
-        Rig.Shared shared = rig.share(pair, 16);
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Shared shared = fixture.share(pair, 16);
         RemoteRegion remote = shared.remote();
         List<Mono<?>> operations = List.of(
                 remote.fetchAndAdd(0, 1),
@@ -75,10 +75,10 @@ class CancelTest extends Contract {
         Runnable cancelAll =
                 () -> operations.forEach(operation -> operation.subscribe().dispose());
 
-        Runnable resume = rig.pause(pair.client().scheduler());
+        Runnable resume = fixture.pause(pair.client().scheduler());
         cancelAll.run();
         resume.run();
-        rig.settle(pair);
+        fixture.settle(pair);
         await(Mono.fromRunnable(cancelAll).subscribeOn(pair.client().scheduler()));
 
         assertThat(await(remote.read(0, 16)).array()).isEqualTo(new byte[16]);
@@ -87,8 +87,9 @@ class CancelTest extends Contract {
 
     @Test
     void aBatchThatRacesWithItsCancelHappensWholeOrNotAtAll() {
-        Rig.Pair pair = rig.pair(rig.server(), rig.client().queueDepth(1));
-        RemoteRegion remote = rig.share(pair, 16).remote();
+        ConnectionFixture.Pair pair =
+                fixture.pair(fixture.server(), fixture.client().queueDepth(1));
+        RemoteRegion remote = fixture.share(pair, 16).remote();
         Mono<List<Long>> batch =
                 remote.batch().fetchAndAdd(0, 1).fetchAndAdd(8, 1).execute();
         for (int round = 1; round <= ROUNDS; round++) {
@@ -103,10 +104,10 @@ class CancelTest extends Contract {
     @Test
     void aReadCancelledInFlightKeepsItsMemoryUntilItHasRunItsCourse() {
         int size = 3 << 20;
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, rig.region(rig.serverSide, pattern(1, size)), Access.READ)
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, fixture.region(fixture.serverSide, pattern(1, size)), Access.READ)
                 .remote();
-        Region target = rig.region(rig.clientSide, size);
+        Region target = fixture.region(fixture.clientSide, size);
         Disposable reading = remote.read(0, target).subscribe();
         eventually("the read has begun", () -> target.getLongAcquire(0) != 0);
         reading.dispose();
@@ -117,13 +118,13 @@ class CancelTest extends Contract {
     @Test
     void closingTheRegionOfAReadInFlightStraysIntoNoOtherMemory() {
         int size = 1 << 20;
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, rig.region(rig.serverSide, pattern(1, size)), Access.READ)
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, fixture.region(fixture.serverSide, pattern(1, size)), Access.READ)
                 .remote();
-        Region target = rig.region(rig.clientSide, size);
+        Region target = fixture.region(fixture.clientSide, size);
         CompletableFuture<Void> reading = remote.read(0, target).toFuture();
         target.close();
-        Region fresh = rig.region(rig.clientSide, size);
+        Region fresh = fixture.region(fixture.clientSide, size);
         await(reading);
         await(target.idle());
         Checks.assertSame(bytesOf(fresh), new byte[size]);
@@ -131,8 +132,8 @@ class CancelTest extends Contract {
 
     @Test
     void aCancelledExposeRevokesItself() {
-        Rig.Pair pair = rig.pair();
-        SlicePool pool = rig.pool(rig.serverSide, 64);
+        ConnectionFixture.Pair pair = fixture.pair();
+        SlicePool pool = fixture.pool(fixture.serverSide, 64);
         // Never requested, so its grant is bound and announced, and then dropped.
         BaseSubscriber<Grant> subscriber = new BaseSubscriber<>() {
             @Override
@@ -151,8 +152,8 @@ class CancelTest extends Contract {
 
     @Test
     void cancellingABorrowerRevokesTheGrantsOfItsSlice() {
-        Rig.Pair pair = rig.pair();
-        SlicePool pool = rig.pool(rig.serverSide, 64);
+        ConnectionFixture.Pair pair = fixture.pair();
+        SlicePool pool = fixture.pool(fixture.serverSide, 64);
         Disposable borrower = pool.withSlice(
                         64,
                         slice ->
@@ -167,12 +168,12 @@ class CancelTest extends Contract {
     @Test
     void aCancelledConnectLeavesNoConnection() {
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
-        Listener listener = rig.listen(rig.server().doOnConnection(accepted::complete));
+        Listener listener = fixture.listen(fixture.server().doOnConnection(accepted::complete));
         BaseSubscriber<Connection> subscriber = new BaseSubscriber<>() {
             @Override
             protected void hookOnSubscribe(Subscription subscription) {}
         };
-        rig.client().connect(listener.address()).subscribe(subscriber);
+        fixture.client().connect(listener.address()).subscribe(subscriber);
         Connection server = await(accepted);
         subscriber.cancel();
         failure(ConnectionClosedException.class, server.receive().then());
@@ -180,8 +181,8 @@ class CancelTest extends Contract {
 
     @Test
     void theNameOfACancelledExposeIsFreeAtOnce() {
-        Rig.Pair pair = rig.pair();
-        Mono<Grant> expose = pair.server().expose("name", rig.region(rig.serverSide, 8), Access.READ);
+        ConnectionFixture.Pair pair = fixture.pair();
+        Mono<Grant> expose = pair.server().expose("name", fixture.region(fixture.serverSide, 8), Access.READ);
         await(expose.doFirst(() -> expose.subscribe().dispose())
                 .subscribeOn(pair.server().scheduler()));
         assertThat(await(pair.client().remoteRegion("name")).length()).isEqualTo(8);
@@ -189,8 +190,9 @@ class CancelTest extends Contract {
 
     @Test
     void cancellingAnEndpointsConnectDisposesIt() {
-        Endpoint endpoint = await(rig.client().endpoint(rig.listen(rig.server()).address()));
-        Runnable resume = rig.pause(endpoint.scheduler());
+        Endpoint endpoint =
+                await(fixture.client().endpoint(fixture.listen(fixture.server()).address()));
+        Runnable resume = fixture.pause(endpoint.scheduler());
         endpoint.connect(new byte[0]).subscribe().dispose();
         resume.run();
         await(endpoint.onDispose());

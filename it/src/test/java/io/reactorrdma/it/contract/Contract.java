@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -28,7 +28,7 @@ abstract class Contract {
     @Parameter
     Setup setup;
 
-    Rig rig;
+    ConnectionFixture fixture;
 
     static Stream<Setup> setups() {
         String chosen = System.getProperty("it.setups");
@@ -38,21 +38,21 @@ abstract class Contract {
     }
 
     @BeforeEach
-    void buildRig() {
-        rig = new Rig(setup);
+    void buildFixture() {
+        fixture = new ConnectionFixture(setup);
     }
 
     @AfterEach
     void checkForLeaks() {
-        rig.close();
+        fixture.close();
     }
 
-    Rig.Pair pairWithSmallWindow() {
-        return rig.pair(rig.server().receiveWindow(SMALL_WINDOW), rig.client());
+    ConnectionFixture.Pair pairWithSmallWindow() {
+        return fixture.pair(fixture.server().receiveWindow(SMALL_WINDOW), fixture.client());
     }
 
     /** Sends until a message must wait for the server's window, and returns how many went. */
-    int fillWindow(Rig.Pair pair) {
+    int fillWindow(ConnectionFixture.Pair pair) {
         int count = SMALL_WINDOW / (64 + 64);
         await(pair.client().send(Flux.range(0, count).map(i -> Message.of(pattern(i, 64)))));
         return count;
@@ -70,7 +70,7 @@ abstract class Contract {
         return await(connection.receive().take(count).map(Message::asString).collectList());
     }
 
-    static void assertStillWorks(Rig.Pair pair) {
+    static void assertStillWorks(ConnectionFixture.Pair pair) {
         await(pair.client().send(Message.of("alive")));
         assertThat(take(pair.server(), 1)).containsExactly("alive");
     }

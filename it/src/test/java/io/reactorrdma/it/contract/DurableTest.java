@@ -13,8 +13,8 @@ import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.StorageException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Probe;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.RecordingBackend;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
@@ -38,17 +38,17 @@ class DurableTest extends Contract {
     @TempDir
     Path folder;
 
-    private Rig.Pair pair;
+    private ConnectionFixture.Pair pair;
     private Region region;
-    private Probe probe;
+    private RecordingBackend probe;
 
     private RemoteRegion shareFile() {
-        pair = rig.pair();
-        region = rig.serverSide.file(folder.resolve("file"), LENGTH);
-        probe = Probe.on(region);
-        rig.keep(() -> probe.release(0));
-        rig.keepRegion(region);
-        return rig.share(pair, region, Access.values()).remote();
+        pair = fixture.pair();
+        region = fixture.serverSide.file(folder.resolve("file"), LENGTH);
+        probe = RecordingBackend.on(region);
+        fixture.keep(() -> probe.release(0));
+        fixture.keepRegion(region);
+        return fixture.share(pair, region, Access.values()).remote();
     }
 
     private byte[] onDisk() throws IOException {
@@ -66,7 +66,7 @@ class DurableTest extends Contract {
                 remote.flush(1000, 100_000, Flush.DURABLE).toFuture();
         CompletableFuture<Void> announced = remote.atomicWrite(0, 7).toFuture();
         probe.awaitSync();
-        rig.settle(pair);
+        fixture.settle(pair);
 
         assertThat(flushed).isNotDone();
         assertThat(region.getLongAcquire(0)).isZero();
@@ -78,14 +78,14 @@ class DurableTest extends Contract {
         assertThat(onDisk()[0]).isZero();
         await(remote.flush(Flush.DURABLE));
         assertThat(onDisk()[0]).isEqualTo((byte) 7);
-        assertThat(rig.meter("rdma.flushes.durable", "method", "supplied")).isEqualTo(2);
+        assertThat(fixture.meter("rdma.flushes.durable", "method", "supplied")).isEqualTo(2);
     }
 
     @Test
     void flushesThatComeDuringASyncShareTheNextAndHoldUpNoWrite() throws IOException {
         RemoteRegion remote = shareFile();
-        Rig.Pair second = rig.pair();
-        RemoteRegion other = rig.share(second, region, Access.WRITE).remote();
+        ConnectionFixture.Pair second = fixture.pair();
+        RemoteRegion other = fixture.share(second, region, Access.WRITE).remote();
         probe.hold();
         CompletableFuture<Void> first = remote.flush(0, 8, Flush.DURABLE).toFuture();
         probe.awaitSync();
@@ -99,22 +99,22 @@ class DurableTest extends Contract {
                 .then()
                 .toFuture();
         await(Mono.when(remote.write(200, ByteBuffer.allocate(1)), other.write(200, ByteBuffer.allocate(1))));
-        rig.settle(pair);
-        rig.settle(second);
+        fixture.settle(pair);
+        fixture.settle(second);
         probe.release(0);
 
         await(first);
         await(rest);
         assertThat(probe.steps).containsExactly("write 0 8", "sync", "write 100 20", "sync");
         assertThat(Arrays.copyOfRange(onDisk(), 100, 120)).containsOnly(1);
-        assertThat(rig.meter("rdma.memory.syncs")).isEqualTo(2);
+        assertThat(fixture.meter("rdma.memory.syncs")).isEqualTo(2);
     }
 
     @Test
     void aSyncThatFailsFailsItsFlushAndAllWritesAndFlushesAfterIt() {
         RemoteRegion remote = shareFile();
-        Rig.Pair second = rig.pair();
-        RemoteRegion other = rig.share(second, region, Access.values()).remote();
+        ConnectionFixture.Pair second = fixture.pair();
+        RemoteRegion other = fixture.share(second, region, Access.values()).remote();
         probe.hold();
         CompletableFuture<Void> flushed = remote.flush(Flush.DURABLE).toFuture();
         CompletableFuture<Void> announced = remote.atomicWrite(0, 7).toFuture();
@@ -126,7 +126,7 @@ class DurableTest extends Contract {
         assertThat(failure(RdmaException.class, announced).outcome()).isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
         probe.hold();
         probe.release(0); // the disk would work again
-        rig.settle(second);
+        fixture.settle(second);
         for (RemoteRegion through : new RemoteRegion[] {remote, other}) {
             failure(StorageException.class, through.write(0, ByteBuffer.wrap(new byte[] {1})));
             failure(StorageException.class, through.fetchAndAdd(0, 1));
@@ -155,7 +155,7 @@ class DurableTest extends Contract {
                 .filter(failed -> failed)
                 .count()
                 .toFuture();
-        rig.settle(pair);
+        fixture.settle(pair);
 
         second.cancel(true);
 

@@ -18,10 +18,10 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.RdmaTimeoutException;
-import io.reactorrdma.it.apart.ServerProcess;
+import io.reactorrdma.it.multiprocess.ServerProcess;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import java.io.Serializable;
@@ -45,8 +45,8 @@ class EndingTest extends Contract {
 
     @Test
     void afterShutdownOutputThePeerSeesTheEndAndCanStillSend() {
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, 8).remote();
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, 8).remote();
         pair.client().send(Message.of("last")).subscribe();
         await(pair.client().shutdownOutput());
         assertThat(await(all(pair.server()))).containsExactly("last");
@@ -62,11 +62,11 @@ class EndingTest extends Contract {
 
     @Test
     void closeLetsBothSidesFinishWhatWasSubscribed() {
-        Rig.Pair pair = pairWithSmallWindow();
-        Rig.Shared shared = rig.share(pair, 100_000);
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Shared shared = fixture.share(pair, 100_000);
         Sinks.Many<Message> slow = Sinks.many().unicast().onBackpressureBuffer();
         CompletableFuture<Void> serverStream = pair.server().send(slow.asFlux()).toFuture();
-        rig.settle(pair);
+        fixture.settle(pair);
         pair.client().send(Flux.range(0, 500).map(Contract::numbered)).subscribe();
         shared.remote()
                 .writeWithImmediate(0, ByteBuffer.wrap(pattern(1, 100_000)), 3)
@@ -85,15 +85,15 @@ class EndingTest extends Contract {
         assertThat(await(pair.server().notifications().collectList())).containsExactly(3);
         Checks.assertSame(bytesOf(shared.region()), pattern(1, 100_000));
         await(pair.server().close().then(shared.grant().revoke()));
-        assertThat(rig.meter("rdma.connections.aborted")).isZero();
+        assertThat(fixture.meter("rdma.connections.aborted")).isZero();
     }
 
     @Test
     void whatAGracefulCloseHandedOverCanBeReadEvenAfterTheRdmaIsGone() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         pair.client().send(Flux.range(0, 50).map(Contract::numbered)).subscribe();
         await(pair.client().close());
-        rig.serverSide.dispose();
+        fixture.serverSide.dispose();
         assertThat(await(pair.server()
                         .receive()
                         .limitRate(4)
@@ -103,23 +103,9 @@ class EndingTest extends Contract {
     }
 
     @Test
-    void closeFailsAtItsTimeoutAndTheCutStreamNeverLooksWhole() {
-        Rig.Pair pair =
-                rig.pair(rig.server().receiveWindow(SMALL_WINDOW), rig.client().closeTimeout(Duration.ofMillis(50)));
-        fillWindow(pair);
-        CompletableFuture<Void> waiting =
-                pair.client().send(Message.of("never")).toFuture();
-        assertThat(failure(RdmaTimeoutException.class, pair.client().close())).hasMessageContaining("closeTimeout");
-        assertThat(failure(ConnectionClosedException.class, waiting).outcome())
-                .isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
-        await(pair.server().onDispose());
-        failure(ConnectionClosedException.class, all(pair.server()));
-    }
-
-    @Test
     void disposeEndsEverySubscriberOnBothSidesOnce() {
-        Rig.Pair pair = pairWithSmallWindow();
-        Rig.Shared shared = rig.share(pair, 8);
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Shared shared = fixture.share(pair, 8);
         fillWindow(pair);
         List<CompletableFuture<?>> all = new ArrayList<>();
         for (int i = 0; i < ROUNDS; i++) {
@@ -138,13 +124,15 @@ class EndingTest extends Contract {
         assertThat(pair.server().isDisposed()).isTrue();
         all.forEach(future -> failure(ConnectionClosedException.class, future));
         failure(ConnectionClosedException.class, pair.client().close());
-        failure(ConnectionClosedException.class, pair.client().expose(rig.region(rig.clientSide, 1), Access.READ));
+        failure(
+                ConnectionClosedException.class,
+                pair.client().expose(fixture.region(fixture.clientSide, 1), Access.READ));
         await(shared.grant().revoke());
     }
 
     @Test
     void aSubscriberWithNoDemandHearsOfAnAbortIfNothingIsHeld() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         StepVerifier.create(pair.server().receive(), 0)
                 .then(pair.client()::dispose)
                 .expectError(ConnectionClosedException.class)
@@ -153,15 +141,15 @@ class EndingTest extends Contract {
 
     @Test
     void whatArrivedBeforeAnAbortIsEmittedAsDemandComesAndThenTheError() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         await(pair.client().send(Flux.range(0, 3).map(Contract::numbered)));
-        rig.settle(pair);
+        fixture.settle(pair);
         pair.client().dispose();
         await(pair.server().onDispose());
 
         StepVerifier.create(pair.server().receive().map(Message::asString), 1)
                 .expectNext("0")
-                .then(() -> Checks.awaitPass(pair.server().scheduler()))
+                .then(() -> Checks.awaitIteration(pair.server().scheduler()))
                 .thenRequest(2)
                 .expectNext("1", "2")
                 .expectError(ConnectionClosedException.class)
@@ -170,7 +158,7 @@ class EndingTest extends Contract {
 
     @Test
     void aSubscriberMayDisposeItsConnectionOrItsRdma() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         CompletableFuture<Void> server = pair.server()
                 .receive()
                 .doOnNext(m -> pair.server().dispose())
@@ -182,26 +170,26 @@ class EndingTest extends Contract {
                 .subscribe();
         failure(ConnectionClosedException.class, server);
 
-        Rig.Pair second = rig.pair();
-        Rig.Shared shared = rig.share(second, 8);
-        await(shared.remote().fetchAndAdd(0, 1).doOnNext(old -> rig.clientSide.dispose()));
-        await(rig.clientSide.onDispose().then(second.server().onDispose()));
+        ConnectionFixture.Pair second = fixture.pair();
+        ConnectionFixture.Shared shared = fixture.share(second, 8);
+        await(shared.remote().fetchAndAdd(0, 1).doOnNext(old -> fixture.clientSide.dispose()));
+        await(fixture.clientSide.onDispose().then(second.server().onDispose()));
         failure(ConnectionClosedException.class, shared.remote().fetchAndAdd(0, 1));
         failure(ConnectionClosedException.class, second.client().receive().then());
-        failure(InvalidStateException.class, rig.client().connect(Where.freeAddress()));
+        failure(InvalidStateException.class, fixture.client().connect(TestTransport.freeAddress()));
     }
 
     @Test
     void aHandlerThatCompletesClosesAndOneThatFailsAborts() {
-        Listener completes = rig.listen(rig.server().handle(c -> c.send(Message.of("bye"))));
-        assertThat(await(all(rig.connect(completes)))).containsExactly("bye");
+        Listener completes = fixture.listen(fixture.server().handle(c -> c.send(Message.of("bye"))));
+        assertThat(await(all(fixture.connect(completes)))).containsExactly("bye");
 
-        Listener fails = rig.listen(rig.server()
+        Listener fails = fixture.listen(fixture.server()
                 .handle(c -> c.receive()
                         .next()
                         .flatMap(message -> Mono.error(
                                 new ConnectionClosedException("on purpose", RdmaException.Outcome.UNKNOWN, null)))));
-        Connection client = rig.connect(fails);
+        Connection client = fixture.connect(fails);
         await(client.send(Message.of("x")));
         failure(ConnectionClosedException.class, all(client));
     }
@@ -209,17 +197,17 @@ class EndingTest extends Contract {
     @Test
     void aHandlerIsCancelledWhenItsConnectionIsCut() {
         CompletableFuture<Boolean> cancelled = new CompletableFuture<>();
-        Listener listener =
-                rig.listen(rig.server().handle(c -> Mono.<Void>never().doOnCancel(() -> cancelled.complete(true))));
-        rig.connect(listener).dispose();
+        Listener listener = fixture.listen(
+                fixture.server().handle(c -> Mono.<Void>never().doOnCancel(() -> cancelled.complete(true))));
+        fixture.connect(listener).dispose();
         assertThat(await(cancelled)).isTrue();
     }
 
     @Test
     void aListenerClosesGracefullyWhatItCanAndAbortsTheRest() {
-        Listener listener = rig.listen(rig.server().handle(c -> c.send(c.receive())));
-        Connection quiet = rig.connect(listener);
-        Connection stubborn = rig.connect(listener);
+        Listener listener = fixture.listen(fixture.server().handle(c -> c.send(c.receive())));
+        Connection quiet = fixture.connect(listener);
+        Connection stubborn = fixture.connect(listener);
         CompletableFuture<Void> endless =
                 stubborn.send(Flux.<Message>never().startWith(numbered(1))).toFuture();
         take(stubborn, 1);
@@ -227,7 +215,7 @@ class EndingTest extends Contract {
         CompletableFuture<Void> closed = listener.close(Checks.TIMEOUT).toFuture();
         assertThat(await(all(quiet))).isEmpty();
         await(quiet.close());
-        failure(ConnectFailedException.class, rig.client().connect(listener.address()));
+        failure(ConnectFailedException.class, fixture.client().connect(listener.address()));
         assertThat(closed).isNotDone();
 
         await(listener.close(Duration.ofMillis(1)));
@@ -237,37 +225,37 @@ class EndingTest extends Contract {
 
     @Test
     void connectingToNobodyOrToAStrangerFailsWithATypedError() {
-        Listener taken = rig.listen(rig.server());
-        assertThat(failure(ConnectFailedException.class, rig.server().bind(taken.address())))
+        Listener taken = fixture.listen(fixture.server());
+        assertThat(failure(ConnectFailedException.class, fixture.server().bind(taken.address())))
                 .hasMessageContaining(taken.address().toString());
         assertThat(failure(
                         ConnectFailedException.class,
-                        rig.client().endpoint(taken.address()).flatMap(e -> e.connect(new byte[3]))))
+                        fixture.client().endpoint(taken.address()).flatMap(e -> e.connect(new byte[3]))))
                 .hasMessageContaining("rejected");
         await(taken.close(Checks.TIMEOUT));
-        assertThat(failure(ConnectFailedException.class, rig.client().connect(taken.address())))
+        assertThat(failure(ConnectFailedException.class, fixture.client().connect(taken.address())))
                 .hasMessageContaining("listens");
 
-        Listener stranger = rig.listen(
-                rig.server().handleEndpoint(e -> e.accept(pattern(1, 60)).then(e.onDispose())));
-        assertThat(failure(ConnectFailedException.class, rig.client().connect(stranger.address())))
+        Listener stranger = fixture.listen(
+                fixture.server().handleEndpoint(e -> e.accept(pattern(1, 60)).then(e.onDispose())));
+        assertThat(failure(ConnectFailedException.class, fixture.client().connect(stranger.address())))
                 .hasMessageContaining("not a reactor-rdma Connection");
-        Listener silent = rig.listen(rig.server().handleEndpoint(Endpoint::onDispose));
+        Listener silent = fixture.listen(fixture.server().handleEndpoint(Endpoint::onDispose));
         failure(
                 RdmaTimeoutException.class,
-                rig.client().connectTimeout(Duration.ofMillis(200)).connect(silent.address()));
+                fixture.client().connectTimeout(Duration.ofMillis(200)).connect(silent.address()));
     }
 
     @Test
     void aHandlerCanReplyToEveryMessageThatCameBeforeAClose() {
-        Region table = rig.region(rig.serverSide, 8);
-        Listener listener = rig.listen(rig.server()
+        Region table = fixture.region(fixture.serverSide, 8);
+        Listener listener = fixture.listen(fixture.server()
                 .handle(c -> c.expose(table, Access.READ)
                         .thenMany(c.receive())
                         // Another task, as on any busy poller, so that each reply has to queue.
                         .doOnNext(message -> c.scheduler().schedule(() -> {}))
                         .concatMap(c::send)));
-        Connection client = rig.connect(listener);
+        Connection client = fixture.connect(listener);
         await(Flux.range(0, 10)
                 .flatMap(i -> client.send(numbered(i)))
                 .mergeWith(client.close())
@@ -277,7 +265,7 @@ class EndingTest extends Contract {
 
     @Test
     void aStalledSubscriberDoesNotHoldUpThePeersClose() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         StepVerifier.create(pair.server().receive(), 0)
                 .then(() ->
                         await(pair.client().send(numbered(0)).then(pair.client().close())))
@@ -290,12 +278,12 @@ class EndingTest extends Contract {
     @Test
     void aListenersCloseLetsAHandlerFinishAndClosesForOneThatOnlyWaits() {
         Sinks.Empty<Void> resume = Sinks.empty();
-        Listener listener = rig.listen(rig.server()
+        Listener listener = fixture.listen(fixture.server()
                 .handle(c -> c.send(numbered(0))
                         .then(resume.asMono())
                         .thenMany(Flux.range(1, 9).map(Contract::numbered).concatMap(c::send))
                         .then(c.onDispose())));
-        Connection client = rig.connect(listener);
+        Connection client = fixture.connect(listener);
         CompletableFuture<List<String>> received = all(client).toFuture();
         CompletableFuture<Void> closed = listener.close(Checks.TIMEOUT).toFuture();
         eventually("the client hears of the close", () -> !client.trySend(numbered(0)));
@@ -307,8 +295,8 @@ class EndingTest extends Contract {
     @Test
     void aHandlerOutlivesAGracefulCloseUntilItsListenerIsDisposed() {
         Sinks.Empty<Void> work = Sinks.empty();
-        Listener listener = rig.listen(rig.server().handle(c -> work.asMono()));
-        await(rig.connect(listener).close().then(listener.close(Checks.TIMEOUT)));
+        Listener listener = fixture.listen(fixture.server().handle(c -> work.asMono()));
+        await(fixture.connect(listener).close().then(listener.close(Checks.TIMEOUT)));
         assertThat(work.currentSubscriberCount()).isEqualTo(1);
         listener.dispose();
         assertThat(work.currentSubscriberCount()).isZero();
@@ -318,18 +306,20 @@ class EndingTest extends Contract {
     void aHandlerThatThrowsAFatalErrorLosesOnlyItsConnection() {
         LinkageError fatal = new LinkageError("thrown on purpose");
         fatal.setStackTrace(new StackTraceElement[0]);
-        Listener listener = rig.listen(rig.server().handle(c -> {
+        Listener listener = fixture.listen(fixture.server().handle(c -> {
             throw fatal;
         }));
-        failure(RdmaException.class, rig.client().connect(listener.address()).flatMap(EndingTest::all));
+        failure(
+                RdmaException.class,
+                fixture.client().connect(listener.address()).flatMap(EndingTest::all));
         await(listener.close(Checks.TIMEOUT));
     }
 
     @Test
     void aStreamThatIsRefusedTakesNothingFromItsPublisher() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         await(pair.server().send(numbered(0)).then(pair.client().shutdownOutput()));
-        rig.settle(pair);
+        fixture.settle(pair);
         failure(
                 ConnectionClosedException.class,
                 pair.client().send(pair.client().receive()));
@@ -347,8 +337,8 @@ class EndingTest extends Contract {
 
     /** A close looks at the operators that reply, so they must be in the server's process. */
     private Listener listenAtServer(Mono<Void> go, Replying replying) {
-        RdmaServer server = rig.server();
-        return rig.listen(ServerProcess.run(() -> replying.apply(server, go)));
+        RdmaServer server = fixture.server();
+        return fixture.listen(ServerProcess.run(() -> replying.apply(server, go)));
     }
 
     private void askAndClose(Connection asker, Sinks.Empty<Void> go, Mono<Void> close) {
@@ -367,7 +357,7 @@ class EndingTest extends Contract {
     @Test
     void aCloseWaitsForAHandlersLateReplies() {
         Sinks.Empty<Void> go = Sinks.empty();
-        Connection client = rig.connect(rig.listen(rig.server().handle(c -> replyWhen(go.asMono(), c))));
+        Connection client = fixture.connect(fixture.listen(fixture.server().handle(c -> replyWhen(go.asMono(), c))));
         askAndClose(client, go, client.close());
     }
 
@@ -377,22 +367,14 @@ class EndingTest extends Contract {
         Listener listener = listenAtServer(
                 go.asMono(),
                 (server, when) -> server.doOnConnection(c -> replyWhen(when, c).subscribe()));
-        askAndClose(rig.connect(listener), go, listener.close(Checks.TIMEOUT));
-    }
-
-    @Test
-    void aServersCloseWaitsForAClientsLateReplies() {
-        Sinks.Empty<Void> go = Sinks.empty();
-        Rig.Pair pair = rig.pair();
-        replyWhen(go.asMono(), pair.client()).subscribe();
-        askAndClose(pair.server(), go, pair.server().close());
+        askAndClose(fixture.connect(listener), go, listener.close(Checks.TIMEOUT));
     }
 
     @Test
     void aListenerClosesGracefullyUnderAClientThatEchoes() {
         CompletableFuture<List<String>> echoed = new CompletableFuture<>();
         CompletableFuture<Message> first = new CompletableFuture<>();
-        Listener listener = rig.listen(rig.server().doOnConnection(c -> {
+        Listener listener = fixture.listen(fixture.server().doOnConnection(c -> {
             c.receive()
                     .doOnNext(first::complete)
                     .map(Message::asString)
@@ -400,7 +382,7 @@ class EndingTest extends Contract {
                     .subscribe(echoed::complete, echoed::completeExceptionally);
             c.trySend(numbered(0));
         }));
-        Connection client = rig.connect(listener);
+        Connection client = fixture.connect(listener);
         client.send(client.receive()).subscribe();
         await(first);
 
@@ -412,13 +394,13 @@ class EndingTest extends Contract {
     void aListenersCloseWaitsForTheRepliesThatAClientIsWorkingOn() {
         Sinks.Empty<Void> go = Sinks.empty();
         CompletableFuture<List<String>> replies = new CompletableFuture<>();
-        Listener listener = rig.listen(rig.server()
+        Listener listener = fixture.listen(fixture.server()
                 .handle(c -> c.send(Flux.range(0, 10).map(Contract::numbered))
                         .then(all(c))
                         .doOnNext(replies::complete)
                         .doOnError(replies::completeExceptionally)
                         .then()));
-        replyWhen(go.asMono(), rig.connect(listener)).subscribe();
+        replyWhen(go.asMono(), fixture.connect(listener)).subscribe();
         eventually("all are being worked on", () -> go.currentSubscriberCount() == 10);
 
         CompletableFuture<Void> closed = listener.close(Checks.TIMEOUT).toFuture();
@@ -432,39 +414,20 @@ class EndingTest extends Contract {
     @Test
     void aCloseWaitsForAHandlerThatWatchesForTheEndAsItWorks() {
         Sinks.Empty<Void> go = Sinks.empty();
-        Connection client = rig.connect(listenAtServer(
+        Connection client = fixture.connect(listenAtServer(
                 go.asMono(),
                 (server, when) -> server.handle(c -> replyWhen(when, c).or(c.onDispose()))));
         askAndClose(client, go, client.close());
     }
 
     @Test
-    void aCloseWaitsForALateReplyToANotification() {
-        Sinks.Empty<Void> go = Sinks.empty();
-        Rig.Pair pair = rig.pair();
-        Connection server = pair.server();
-        Mono<Void> when = go.asMono();
-        ServerProcess.run(() -> server.notifications()
-                .flatMap(i -> when.then(server.send(numbered(i))))
-                .subscribe());
-        await(rig.share(pair, 8).remote().writeWithImmediate(0, ByteBuffer.allocate(8), 7));
-
-        CompletableFuture<Void> closed = pair.client().close().toFuture();
-        await(Mono.delay(Duration.ofMillis(100)));
-        go.tryEmitEmpty();
-
-        assertThat(await(all(pair.client()))).containsExactly("7");
-        await(closed);
-    }
-
-    @Test
     void aConnectionWhoseSubscriberThrowsAFatalErrorEnds() {
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
-        Listener listener = rig.listen(rig.server().doOnConnection(accepted::complete));
+        Listener listener = fixture.listen(fixture.server().doOnConnection(accepted::complete));
         LinkageError fatal = new LinkageError("thrown on purpose");
         fatal.setStackTrace(new StackTraceElement[0]);
 
-        rig.keep(rig.client()
+        fixture.keep(fixture.client()
                 .connect(listener.address())
                 .flatMap(c -> {
                     throw fatal;

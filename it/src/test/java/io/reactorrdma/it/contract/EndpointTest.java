@@ -24,7 +24,7 @@ import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
@@ -51,18 +51,18 @@ class EndpointTest extends Contract {
     /** Returns endpoints that are not connected yet; the server's has its request. */
     private Ends requested(RdmaServer server, byte[] privateData) {
         CompletableFuture<Endpoint> accepted = new CompletableFuture<>();
-        Listener listener = rig.listen(server.handleEndpoint(endpoint -> {
+        Listener listener = fixture.listen(server.handleEndpoint(endpoint -> {
             accepted.complete(endpoint);
             return endpoint.onDispose();
         }));
-        Endpoint client = rig.keep(await(rig.client().endpoint(listener.address())));
-        failure(InvalidStateException.class, client.send(rig.region(rig.clientSide, 1)));
+        Endpoint client = fixture.keep(await(fixture.client().endpoint(listener.address())));
+        failure(InvalidStateException.class, client.send(fixture.region(fixture.clientSide, 1)));
         connecting = client.connect(privateData).toFuture();
         return new Ends(await(accepted), client);
     }
 
     private Ends connected() {
-        Ends ends = requested(rig.server(), NONE);
+        Ends ends = requested(fixture.server(), NONE);
         await(ends.server.accept(NONE));
         await(connecting);
         return ends;
@@ -89,16 +89,16 @@ class EndpointTest extends Contract {
 
     @Test
     void privateDataTravelsBothWaysAndReceivesMayPrecedeTheAccept() {
-        Ends ends = requested(rig.server(), pattern(1, 56));
+        Ends ends = requested(fixture.server(), pattern(1, 56));
         assertThat(ends.server.privateData()).startsWith(pattern(1, 56));
-        Region inbox = rig.region(rig.serverSide, 10);
+        Region inbox = fixture.region(fixture.serverSide, 10);
         CompletableFuture<Completion> received = ends.server.receive(inbox).toFuture();
         failure(LimitException.class, ends.server.accept(new byte[197]));
         await(ends.server.accept(pattern(2, 196)));
         await(connecting);
         assertThat(ends.client.privateData()).startsWith(pattern(2, 196));
 
-        await(ends.client.send(rig.region(rig.clientSide, pattern(3, 7))));
+        await(ends.client.send(fixture.region(fixture.clientSide, pattern(3, 7))));
         assertThat(await(received).length()).isEqualTo(7);
         assertThat(await(received).immediate()).isEmpty();
         assertThat(bytesOf(inbox)).startsWith(pattern(3, 7));
@@ -107,7 +107,7 @@ class EndpointTest extends Contract {
 
     @Test
     void aRejectCarriesItsPrivateData() {
-        Ends ends = requested(rig.server(), NONE);
+        Ends ends = requested(fixture.server(), NONE);
         await(ends.server.reject(pattern(4, 148)));
         assertThat(failure(ConnectFailedException.class, connecting).privateData())
                 .startsWith(pattern(4, 148));
@@ -116,14 +116,14 @@ class EndpointTest extends Contract {
 
     @Test
     void sendsOfAnyLengthWaitForReceivesThatComeLate() {
-        assumeFalse(Where.isIwarp(), "a send that finds no receive ends the endpoint, as the next test shows");
+        assumeFalse(TestTransport.isIwarp(), "a send that finds no receive ends the endpoint, as the next test shows");
         Ends ends = connected();
         int[] lengths = {0, 1, 112, 113, 220, 221, 5000, 700_000};
         Mono<Void> sends = Flux.range(0, lengths.length)
-                .flatMap(i -> ends.client.send(rig.region(rig.clientSide, pattern(i, lengths[i]))))
+                .flatMap(i -> ends.client.send(fixture.region(fixture.clientSide, pattern(i, lengths[i]))))
                 .then();
         CompletableFuture<Void> sent = sends.toFuture();
-        Region inbox = rig.region(rig.serverSide, 700_000);
+        Region inbox = fixture.region(fixture.serverSide, 700_000);
         for (int i = 0; i < lengths.length; i++) {
             Completion completion = await(ends.server.receive(inbox));
             Checks.assertSame(bytesOf(inbox.slice(0, completion.length())), pattern(i, lengths[i]));
@@ -133,20 +133,20 @@ class EndpointTest extends Contract {
 
     @Test
     void onIwarpASendThatFindsNoReceiveEndsBothEndpoints() {
-        assumeTrue(Where.isIwarp(), "elsewhere it waits");
+        assumeTrue(TestTransport.isIwarp(), "elsewhere it waits");
         Ends ends = connected();
-        await(ends.client.send(rig.region(rig.clientSide, 8)).onErrorComplete());
+        await(ends.client.send(fixture.region(fixture.clientSide, 8)).onErrorComplete());
         await(Mono.when(ends.client.onDispose(), ends.server.onDispose()));
-        failure(InvalidStateException.class, ends.server.receive(rig.region(rig.serverSide, 8)));
+        failure(InvalidStateException.class, ends.server.receive(fixture.region(fixture.serverSide, 8)));
     }
 
     @Test
     void moreSendsThanTheQueueHoldsAllArriveOnce() {
-        assumeFalse(Where.isIwarp(), "its sends run ahead of its receives");
+        assumeFalse(TestTransport.isIwarp(), "its sends run ahead of its receives");
         Ends ends = connected();
         int count = 400;
-        Region source = rig.region(rig.clientSide, pattern(1, 8 * count));
-        Region target = rig.region(rig.serverSide, 8 * count);
+        Region source = fixture.region(fixture.clientSide, pattern(1, 8 * count));
+        Region target = fixture.region(fixture.serverSide, 8 * count);
         Mono<Long> receives = Flux.range(0, count)
                 .flatMap(i -> ends.server.receive(target.slice(8L * i, 8)), 64)
                 .count()
@@ -158,8 +158,8 @@ class EndpointTest extends Contract {
 
     @Test
     void aFullReceiveQueueRefusesAndThosePostedStillWork() {
-        Ends ends = requested(rig.server().queueDepth(2), NONE);
-        Region inbox = rig.region(rig.serverSide, 8);
+        Ends ends = requested(fixture.server().queueDepth(2), NONE);
+        Region inbox = fixture.region(fixture.serverSide, 8);
         CompletableFuture<Long> posted = ends.server
                 .receive(inbox)
                 .mergeWith(ends.server.receive(inbox))
@@ -168,20 +168,20 @@ class EndpointTest extends Contract {
         assertThat(failure(LimitException.class, ends.server.receive(inbox))).hasMessageContaining("full");
         await(ends.server.accept(NONE));
         await(connecting);
-        await(ends.client.send(rig.region(rig.clientSide, 8)).repeat(1).then());
+        await(ends.client.send(fixture.region(fixture.clientSide, 8)).repeat(1).then());
         assertThat(await(posted)).isEqualTo(2);
     }
 
     @Test
     void oneSidedOperationsWorkOnAnAddressAndAKeyOrAreRefused() {
         Ends ends = connected();
-        Region memory = rig.region(rig.serverSide, 64);
+        Region memory = fixture.region(fixture.serverSide, 64);
         Window window = expose(ends, memory, Access.READ, Access.WRITE);
         if (window == null) {
             return;
         }
         long at = window.address();
-        Region local = rig.region(rig.clientSide, pattern(1, 64));
+        Region local = fixture.region(fixture.clientSide, pattern(1, 64));
         await(ends.client.write(at + 16, window.key(), local.slice(0, 48)));
         await(ends.client.read(at + 16, window.key(), local.slice(16, 48)));
         assertThat(bytesOf(local.slice(16, 48))).isEqualTo(pattern(1, 48));
@@ -209,8 +209,8 @@ class EndpointTest extends Contract {
             failure(UnsupportedException.class, ends.client.fetchAndAdd(0, 0, 1));
             return;
         }
-        Region.Atomics kind = Where.transport() == Transport.VERBS ? Region.Atomics.DEVICE : Region.Atomics.CPU;
-        Window window = expose(ends, rig.keepRegion(rig.serverSide.allocate(8, kind)), Access.ATOMIC);
+        Region.Atomics kind = TestTransport.transport() == Transport.VERBS ? Region.Atomics.DEVICE : Region.Atomics.CPU;
+        Window window = expose(ends, fixture.keepRegion(fixture.serverSide.allocate(8, kind)), Access.ATOMIC);
         if (window != null) {
             failure(AccessException.class, ends.client.fetchAndAdd(window.address() + 1, window.key(), 1));
             assertThat(await(ends.client.fetchAndAdd(window.address(), window.key(), 0x0102)))
@@ -234,10 +234,10 @@ class EndpointTest extends Contract {
     @EnumSource(Trespass.class)
     void theTransportItselfRefusesAWrite(Trespass how) {
         assumeFalse(
-                how == Trespass.FROM_ANOTHER_ENDPOINT && Where.sharesKeys(),
+                how == Trespass.FROM_ANOTHER_ENDPOINT && TestTransport.sharesKeys(),
                 "a key works from any endpoint, as EndpointsTest shows");
         Ends ends = connected();
-        Region memory = rig.region(rig.serverSide, 64);
+        Region memory = fixture.region(fixture.serverSide, 64);
         Window window =
                 expose(ends, memory.slice(0, 32), how == Trespass.WITHOUT_THE_RIGHT ? Access.READ : Access.WRITE);
         if (window == null) {
@@ -247,17 +247,17 @@ class EndpointTest extends Contract {
             await(window.revoke());
         }
         Endpoint writer = how == Trespass.FROM_ANOTHER_ENDPOINT ? connected().client : ends.client;
-        Region data = rig.region(rig.clientSide, pattern(1, 8));
+        Region data = fixture.region(fixture.clientSide, pattern(1, 8));
         long address = window.address() + (how == Trespass.PAST_THE_END ? 25 : 0);
 
         long key = window.key() + (how == Trespass.WITH_A_KEY_NEVER_GIVEN ? 1 : 0);
 
-        if (Where.isIwarp()) {
+        if (TestTransport.isIwarp()) {
             // The write completes when it has been sent, and the refusal is the end of the endpoint.
             await(writer.write(address, key, data).onErrorComplete().then(writer.onDispose()));
         } else {
             // On libfabric a refusal may come as a disconnect.
-            boolean fabric = Where.transport() == Transport.FABRIC;
+            boolean fabric = TestTransport.transport() == Transport.FABRIC;
             assertThat(failure(RdmaException.class, writer.write(address, key, data)))
                     .isInstanceOfAny(
                             AccessException.class, fabric ? ConnectionClosedException.class : AccessException.class);
@@ -270,11 +270,11 @@ class EndpointTest extends Contract {
     @Test
     void aReceiveThatIsTooShortFailsAndEndsTheEndpoint() {
         Ends ends = connected();
-        Region memory = rig.region(rig.serverSide, 64);
+        Region memory = fixture.region(fixture.serverSide, 64);
         CompletableFuture<Completion> received =
                 ends.server.receive(memory.slice(0, 8)).toFuture();
         ends.client
-                .send(rig.region(rig.clientSide, pattern(1, 64)))
+                .send(fixture.region(fixture.clientSide, pattern(1, 64)))
                 .onErrorComplete()
                 .subscribe();
         assertThat(failure(RdmaException.class, received).outcome()).isEqualTo(RdmaException.Outcome.UNKNOWN);
@@ -285,8 +285,8 @@ class EndpointTest extends Contract {
     @Test
     void completionsEmitsEveryEntryAndPostingWaitsForItsDemand() {
         Ends ends = connected();
-        Region inbox = rig.region(rig.serverSide, 8);
-        Region data = rig.region(rig.clientSide, 5);
+        Region inbox = fixture.region(fixture.serverSide, 8);
+        Region data = fixture.region(fixture.clientSide, 5);
         CompletableFuture<List<Completion>> atServer = ends.server
                 .completions()
                 .takeUntil(entry -> entry.error().isPresent())
@@ -308,9 +308,10 @@ class EndpointTest extends Contract {
                 .then(() -> {
                     // Had the others been posted, they would have arrived and completed by now.
                     await(receives.get(0));
-                    Stream.of(ends.client, ends.server, ends.client).forEach(end -> Checks.awaitPass(end.scheduler()));
+                    Stream.of(ends.client, ends.server, ends.client)
+                            .forEach(end -> Checks.awaitIteration(end.scheduler()));
                     assertThat(receives.get(1)).isNotDone();
-                    assertThat(rig.meter("rdma.operations", "operation", "send"))
+                    assertThat(fixture.meter("rdma.operations", "operation", "send"))
                             .isEqualTo(1);
                 })
                 .thenRequest(2)

@@ -7,9 +7,9 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.connection.Message;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import java.nio.ByteOrder;
@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Long messages from slices, which go through the peer's landing where the transport allows. */
+/** Long messages from slices, which go through the peer's write ring where the transport allows. */
 class LongMessagesTest extends Contract {
     private static final int[] LENGTHS = {
         65_471, 65_472, 1 << 20, 300_000, 7, 900_000, (1 << 20) + 1, 700_000, 2_500_000
@@ -30,26 +30,26 @@ class LongMessagesTest extends Contract {
         return Message.of(source.slice(number, LENGTHS[number % LENGTHS.length]));
     }
 
-    private boolean hasLanding(long allocatedBefore) {
-        return rig.meter("rdma.memory.allocated") == allocatedBefore + (2 << 20);
+    private boolean hasWriteRing(long allocatedBefore) {
+        return fixture.meter("rdma.memory.allocated") == allocatedBefore + (2 << 20);
     }
 
-    /** Makes the server offer its landing, and returns whether it has. */
-    private boolean warmUp(Rig.Pair pair, Region source) {
-        long before = rig.meter("rdma.memory.allocated");
+    /** Makes the server offer its write ring, and returns whether it has. */
+    private boolean warmUp(ConnectionFixture.Pair pair, Region source) {
+        long before = fixture.meter("rdma.memory.allocated");
         await(pair.client().send(message(source, 1)).and(pair.server().receive().next()));
         boolean expected = (setup == Setup.ONE_POLLER || setup == Setup.TWO_POLLERS)
-                && Set.of("", "tcp").contains(Where.provider());
+                && Set.of("", "tcp").contains(TestTransport.provider());
         if (expected) {
-            eventually("there is a landing", () -> hasLanding(before));
+            eventually("there is a write ring", () -> hasWriteRing(before));
         }
         return expected;
     }
 
     @Test
     void everyLengthArrivesWholeAndInOrderWhetherItIsWantedAtOnceOrWaits() {
-        Rig.Pair pair = rig.pair();
-        Region source = rig.region(rig.clientSide, pattern(1, 2_600_000));
+        ConnectionFixture.Pair pair = fixture.pair();
+        Region source = fixture.region(fixture.clientSide, pattern(1, 2_600_000));
         warmUp(pair, source);
         int count = 2 * LENGTHS.length;
         CompletableFuture<Void> sent = pair.client()
@@ -64,7 +64,7 @@ class LongMessagesTest extends Contract {
                         .collectList()))
                 .containsOnly(true);
         for (int i = LENGTHS.length; i < count; i++) {
-            rig.settle(pair);
+            fixture.settle(pair);
             assertSame(
                     await(pair.server().receive().take(1).single()).asByteArray(),
                     message(source, i).asByteArray());
@@ -73,11 +73,11 @@ class LongMessagesTest extends Contract {
     }
 
     @Test
-    void aLandingLendsWithNoCopyTakesNoGrantOfTheUsersAndGoesWhenTheConnectionIsQuiet() {
-        Rig.Pair pair = rig.pair(rig.server().maxGrants(1), rig.client());
-        Region source = rig.region(rig.clientSide, pattern(2, 1_100_000));
-        await(pair.server().expose(rig.region(rig.serverSide, 0), Access.READ));
-        long before = rig.meter("rdma.memory.allocated");
+    void aWriteRingLendsWithNoCopyTakesNoGrantOfTheUsersAndGoesWhenTheConnectionIsQuiet() {
+        ConnectionFixture.Pair pair = fixture.pair(fixture.server().maxGrants(1), fixture.client());
+        Region source = fixture.region(fixture.clientSide, pattern(2, 1_100_000));
+        await(pair.server().expose(fixture.region(fixture.serverSide, 0), Access.READ));
+        long before = fixture.meter("rdma.memory.allocated");
         if (!warmUp(pair, source)) {
             await(pair.client().close());
             return;
@@ -89,7 +89,7 @@ class LongMessagesTest extends Contract {
                 .zipWith(pair.client().send(message(source, 3)).thenReturn(true), (direct, sent) -> direct);
         eventually("a message is lent where it landed", () -> await(lentInPlace));
 
-        eventually("the landing has gone", () -> rig.meter("rdma.memory.allocated") == before);
+        eventually("the write ring has gone", () -> fixture.meter("rdma.memory.allocated") == before);
         eventually("the next one is used", () -> await(lentInPlace));
     }
 }

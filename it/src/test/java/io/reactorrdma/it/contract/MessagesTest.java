@@ -15,7 +15,7 @@ import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
@@ -53,7 +53,7 @@ class MessagesTest extends Contract {
     };
 
     private Connection echoClient() {
-        return rig.connect(rig.listen(rig.server().handle(c -> c.send(c.receive()))));
+        return fixture.connect(fixture.listen(fixture.server().handle(c -> c.send(c.receive()))));
     }
 
     @Test
@@ -63,7 +63,7 @@ class MessagesTest extends Contract {
                 client.receive().take(2L * SIZES.length).collectList().toFuture();
         for (int size : SIZES) {
             client.send(Message.of(pattern(size, size))).subscribe();
-            client.send(Message.of(rig.region(rig.clientSide, pattern(-size, size))))
+            client.send(Message.of(fixture.region(fixture.clientSide, pattern(-size, size))))
                     .subscribe();
         }
         Iterator<Message> received = await(echoes).iterator();
@@ -82,7 +82,7 @@ class MessagesTest extends Contract {
 
     @Test
     void aPublisherOnAnotherThreadKeepsItsOrder() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         CompletableFuture<Void> sent = pair.client()
                 .send(Flux.range(0, 1000).map(Contract::numbered).publishOn(Schedulers.parallel(), 7))
                 .toFuture();
@@ -92,8 +92,8 @@ class MessagesTest extends Contract {
 
     @Test
     void aShortStreamAndTheSendAfterItArriveInThatOrder() {
-        Rig.Pair pair = rig.pair();
-        Runnable resume = rig.pause(pair.client().scheduler());
+        ConnectionFixture.Pair pair = fixture.pair();
+        Runnable resume = fixture.pause(pair.client().scheduler());
         pair.client().send(Flux.range(0, 5).map(Contract::numbered)).subscribe();
         pair.client().send(numbered(5)).subscribe();
         resume.run();
@@ -102,18 +102,18 @@ class MessagesTest extends Contract {
 
     @Test
     void smallMessagesShareTransfers() {
-        Rig.Pair pair = rig.pair();
-        long before = rig.meter("rdma.poller.completions");
+        ConnectionFixture.Pair pair = fixture.pair();
+        long before = fixture.meter("rdma.poller.completions");
         await(pair.client()
                 .send(Flux.range(0, 5000).map(Contract::numbered))
                 .subscribeOn(pair.client().scheduler()));
         assertThat(take(pair.server(), 5000)).hasSize(5000);
-        assertThat(rig.meter("rdma.poller.completions") - before).isLessThan(500);
+        assertThat(fixture.meter("rdma.poller.completions") - before).isLessThan(500);
     }
 
     @Test
     void immediatesArriveUnchangedAndTheirAbsenceShows() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         await(pair.client()
                 .send(Flux.just(
                         Message.of("a").withImmediate(0x80000001),
@@ -127,7 +127,7 @@ class MessagesTest extends Contract {
 
     @Test
     void theLowerLimitHoldsAndALongerMessageFailsAloneAtTheSender() {
-        Rig.Pair pair = rig.pair(rig.server().maxMessageSize(10_000), rig.client());
+        ConnectionFixture.Pair pair = fixture.pair(fixture.server().maxMessageSize(10_000), fixture.client());
         assertThat(pair.client().maxMessageSize()).isEqualTo(10_000);
         Message tooLong = Message.of(new byte[10_001]);
 
@@ -145,7 +145,7 @@ class MessagesTest extends Contract {
 
     @Test
     void aPublisherThatFailsFailsItsSendAfterWhatItEmitted() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         failure(
                 IllegalStateException.class,
                 pair.client().send(Flux.just(numbered(0)).concatWith(Mono.error(new IllegalStateException()))));
@@ -158,7 +158,7 @@ class MessagesTest extends Contract {
         byte[] bytes = pattern(1, 3000);
         Message message = Message.of(bytes);
         Arrays.fill(bytes, (byte) 0);
-        for (Rig.Pair pair : List.of(rig.pair(), rig.pair())) {
+        for (ConnectionFixture.Pair pair : List.of(fixture.pair(), fixture.pair())) {
             await(pair.client().send(message));
             Checks.assertSame(await(pair.server().receive().next()).asByteArray(), pattern(1, 3000));
         }
@@ -166,8 +166,8 @@ class MessagesTest extends Contract {
 
     @Test
     void aSliceIsFreeAgainWhenItsSendCompletes() {
-        Rig.Pair pair = rig.pair();
-        Region buffer = rig.region(rig.clientSide, 70_000);
+        ConnectionFixture.Pair pair = fixture.pair();
+        Region buffer = fixture.region(fixture.clientSide, 70_000);
         for (int round = 0; round < 10; round++) {
             buffer.put(0, pattern(round, 70_000));
             await(pair.client().send(Message.of(buffer)));
@@ -180,9 +180,9 @@ class MessagesTest extends Contract {
 
     @Test
     void aDecoderIsLentEveryByteWhetherTheMessageWaitedOrSpannedBuffers() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         await(pair.client().send(Message.of(pattern(7, 7))));
-        rig.settle(pair);
+        fixture.settle(pair);
         CompletableFuture<List<byte[]>> decoded = pair.server()
                 .receive(Checks::bytesOf)
                 .take(SIZES.length + 1L)
@@ -201,7 +201,7 @@ class MessagesTest extends Contract {
 
     @Test
     void aLentSliceIsReadOnlyAndInvalidAfterTheCall() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         await(pair.client().send(Flux.just(Message.of("first"), Message.of("second"), Message.of("third"))));
         List<Slice> kept = await(pair.server()
                 .receive(slice -> List.of(slice, slice.slice(1, 2)))
@@ -227,15 +227,15 @@ class MessagesTest extends Contract {
 
     @Test
     void aStreamThatFailsAfterItsFirstMessageIsNotSafeToRepeat() {
-        Region closed = rig.region(rig.clientSide, 8);
+        Region closed = fixture.region(fixture.clientSide, 8);
         closed.close();
-        Mono<Void> stream = rig.pair().client().send(Flux.just(numbered(0), Message.of(closed)));
+        Mono<Void> stream = fixture.pair().client().send(Flux.just(numbered(0), Message.of(closed)));
         assertThat(failure(InvalidStateException.class, stream).outcome()).isEqualTo(RdmaException.Outcome.UNKNOWN);
     }
 
     @Test
     void aDecoderHasNoBufferWhoseOrderOrLifeIsASurprise() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         await(pair.server()
                 .send(Flux.just(Message.of(ByteBuffer.allocate(4).putInt(0, 1))).repeat(3)));
         Connection client = pair.client();

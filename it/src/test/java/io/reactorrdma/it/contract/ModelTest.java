@@ -17,6 +17,6 @@ class ModelTest extends Contract {
     @ParameterizedTest(name = "seed {0}")
     @MethodSource("seeds")
     void whatHappensIsWhatThePromisesAllow(long seed) {
-        new Trial(rig, seed).run();
+        new Trial(fixture, seed).run();
     }
 }

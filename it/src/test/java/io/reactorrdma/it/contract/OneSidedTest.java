@@ -18,11 +18,11 @@ import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
-import io.reactorrdma.it.apart.ServerProcess;
+import io.reactorrdma.it.multiprocess.ServerProcess;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
@@ -45,8 +45,8 @@ class OneSidedTest extends Contract {
     @Test
     void writesAndReadsMoveEveryByteAndNoOther() {
         int size = 3 * Setup.SHORT_WINDOW;
-        Rig.Shared shared = rig.share(rig.pair(), size);
-        Region local = rig.region(rig.clientSide, size);
+        ConnectionFixture.Shared shared = fixture.share(fixture.pair(), size);
+        Region local = fixture.region(fixture.clientSide, size);
         byte[] expected = new byte[size];
         SplittableRandom random = new SplittableRandom(1);
         for (int round = 0; round < ROUNDS; round++) {
@@ -72,8 +72,8 @@ class OneSidedTest extends Contract {
     @Test
     void aLongWriteAndReadAreCutUpAndArriveWhole() {
         int size = (5 << 19) + 3;
-        Rig.Shared shared = rig.share(rig.pair(), size);
-        Region local = rig.region(rig.clientSide, pattern(1, size));
+        ConnectionFixture.Shared shared = fixture.share(fixture.pair(), size);
+        Region local = fixture.region(fixture.clientSide, pattern(1, size));
         await(shared.remote().write(0, local).then(shared.remote().flush(Flush.VISIBLE)));
         Checks.assertSame(bytesOf(shared.region()), pattern(1, size));
         shared.region().put(0, pattern(2, size));
@@ -83,11 +83,12 @@ class OneSidedTest extends Contract {
 
     @Test
     void emptyOperationsSucceedAndChangeNothing() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         for (int length : new int[] {0, 16}) {
-            Rig.Shared shared = rig.share(pair, rig.region(rig.serverSide, pattern(3, length)), Access.values());
+            ConnectionFixture.Shared shared =
+                    fixture.share(pair, fixture.region(fixture.serverSide, pattern(3, length)), Access.values());
             RemoteRegion remote = shared.remote();
-            Region empty = rig.region(rig.clientSide, 0);
+            Region empty = fixture.region(fixture.clientSide, 0);
             await(remote.write(length, empty).then(remote.read(0, empty)).then(remote.flush(Flush.VISIBLE)));
             await(remote.writeWithImmediate(0, empty, length));
             assertThat(await(remote.read(length, 0)).remaining()).isZero();
@@ -98,8 +99,8 @@ class OneSidedTest extends Contract {
 
     @Test
     void immediatesArriveUnchanged() {
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, 8).remote();
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, 8).remote();
         List<Integer> values = List.of(0x80000000, 0x01020304, -1, 0);
         await(Flux.fromIterable(values)
                 .concatMap(value -> remote.writeWithImmediate(0, ByteBuffer.allocate(8), value))
@@ -109,7 +110,7 @@ class OneSidedTest extends Contract {
 
     @Test
     void atomicsReturnTheOldValueWithNoBytesSwapped() {
-        Rig.Shared shared = rig.share(rig.pair(), 16);
+        ConnectionFixture.Shared shared = fixture.share(fixture.pair(), 16);
         RemoteRegion remote = shared.remote();
         await(remote.atomicWrite(8, DISTINCT_BYTES));
         assertThat(await(remote.fetchAndAdd(8, 0xff))).isEqualTo(DISTINCT_BYTES);
@@ -123,9 +124,9 @@ class OneSidedTest extends Contract {
 
     @Test
     void atomicsOfSeveralPeersAndTheOwnerLoseNoUpdate() {
-        Region counter = rig.region(rig.serverSide, 8);
-        List<RemoteRegion> remotes = Stream.generate(
-                        () -> rig.share(rig.pair(), counter, Access.ATOMIC).remote())
+        Region counter = fixture.region(fixture.serverSide, 8);
+        List<RemoteRegion> remotes = Stream.generate(() ->
+                        fixture.share(fixture.pair(), counter, Access.ATOMIC).remote())
                 .limit(2)
                 .toList();
         CompletableFuture<Long> distinct = Flux.fromIterable(remotes)
@@ -148,29 +149,31 @@ class OneSidedTest extends Contract {
 
     @Test
     void aRegionForDeviceAtomicsUsesTheDevicesOrRefusesTheGrant() {
-        Rig.Pair pair = rig.pair();
-        Region region = rig.keepRegion(rig.serverSide.allocate(8, Region.Atomics.DEVICE));
+        ConnectionFixture.Pair pair = fixture.pair();
+        Region region = fixture.keepRegion(fixture.serverSide.allocate(8, Region.Atomics.DEVICE));
         assertThatThrownBy(() -> region.fetchAndAdd(0, 1)).isInstanceOf(UnsupportedException.class);
         Capabilities can = pair.server().capabilities();
-        if (Where.transport() != Transport.VERBS || !can.isNative(Verb.FETCH_AND_ADD) || !can.isNative(Verb.EXPOSE)) {
+        if (TestTransport.transport() != Transport.VERBS
+                || !can.isNative(Verb.FETCH_AND_ADD)
+                || !can.isNative(Verb.EXPOSE)) {
             failure(UnsupportedException.class, pair.server().expose(region, Access.ATOMIC));
-            assertThat(await(rig.share(pair, region, Access.READ).remote().read(0, 8))
+            assertThat(await(fixture.share(pair, region, Access.READ).remote().read(0, 8))
                             .getLong())
                     .isZero();
             return;
         }
-        RemoteRegion remote = rig.share(pair, region, Access.ATOMIC).remote();
+        RemoteRegion remote = fixture.share(pair, region, Access.ATOMIC).remote();
         assertThat(await(remote.fetchAndAdd(0, DISTINCT_BYTES))).isZero();
         assertThat(await(remote.compareAndSwap(0, 1, 2))).isEqualTo(DISTINCT_BYTES);
         assertThat(await(remote.compareAndSwap(0, DISTINCT_BYTES, 9))).isEqualTo(DISTINCT_BYTES);
         assertThat(region.getLongAcquire(0)).isEqualTo(9);
-        assertThat(rig.meter("rdma.operations", "operation", "compare_and_swap", "method", "native"))
+        assertThat(fixture.meter("rdma.operations", "operation", "compare_and_swap", "method", "native"))
                 .isEqualTo(2);
     }
 
     @Test
     void aReaderSeesOnlyWholeAtomicWrites() {
-        Rig.Shared shared = rig.share(rig.pair(), 8);
+        ConnectionFixture.Shared shared = fixture.share(fixture.pair(), 8);
         CompletableFuture<Void> writes = Flux.range(0, 3 * ROUNDS)
                 .flatMap(i -> shared.remote().atomicWrite(0, i % 2 == 0 ? 0 : -1))
                 .then()
@@ -189,16 +192,16 @@ class OneSidedTest extends Contract {
 
     @Test
     void aVisibleFlushTakesTheBestMethodThatTheEndsAndTheGrantAllow() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         Capabilities can = pair.client().capabilities();
         boolean windows = can.isNative(Verb.EXPOSE);
         for (Access[] rights : new Access[][] {{Access.READ, Access.WRITE}, {Access.WRITE}}) {
             String method = windows && can.isNative(Verb.FLUSH)
                     ? "native"
                     : windows && rights.length == 2 ? "read" : "supplied";
-            long before = rig.meter("rdma.operations", "operation", "flush", "method", method);
+            long before = fixture.meter("rdma.operations", "operation", "flush", "method", method);
             int size = Setup.SHORT_WINDOW + 100;
-            Rig.Shared shared = rig.share(pair, rig.region(rig.serverSide, size), rights);
+            ConnectionFixture.Shared shared = fixture.share(pair, fixture.region(fixture.serverSide, size), rights);
 
             shared.remote().write(50, ByteBuffer.wrap(pattern(1, size - 50))).subscribe();
             await(shared.remote().flush(50, size - 50, Flush.VISIBLE));
@@ -207,17 +210,17 @@ class OneSidedTest extends Contract {
             await(shared.remote().flush(Flush.VISIBLE));
             Checks.assertSame(bytesOf(shared.region()), pattern(2, size));
 
-            assertThat(rig.meter("rdma.operations", "operation", "flush", "method", method) - before)
+            assertThat(fixture.meter("rdma.operations", "operation", "flush", "method", method) - before)
                     .isEqualTo(2);
         }
     }
 
     @Test
     void aDurableFlushOfPlainMemoryIsRefused() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         assertThat(failure(
                                 UnsupportedException.class,
-                                rig.share(pair, 8).remote().flush(Flush.DURABLE))
+                                fixture.share(pair, 8).remote().flush(Flush.DURABLE))
                         .outcome())
                 .isEqualTo(RdmaException.Outcome.NOT_PERFORMED);
         assertStillWorks(pair);
@@ -225,12 +228,12 @@ class OneSidedTest extends Contract {
 
     @Test
     void wrappedBuffersWorkOnBothEndsAndAReadOnlyOneCanOnlyBeRead() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         ByteBuffer owned = ByteBuffer.allocateDirect(40_008).position(8);
-        await(pair.client().expose("owned", rig.keepRegion(rig.clientSide.wrap(owned)), Access.values()));
+        await(pair.client().expose("owned", fixture.keepRegion(fixture.clientSide.wrap(owned)), Access.values()));
         RemoteRegion remote = await(pair.server().remoteRegion("owned"));
         ByteBuffer source = ByteBuffer.allocateDirect(40_000).put(0, pattern(4, 40_000));
-        Region readOnly = rig.keepRegion(rig.serverSide.wrap(source.asReadOnlyBuffer()));
+        Region readOnly = fixture.keepRegion(fixture.serverSide.wrap(source.asReadOnlyBuffer()));
         await(remote.write(0, readOnly).then(remote.flush(Flush.VISIBLE)));
         assertThat(owned).isEqualTo(source);
         assertThat(await(remote.fetchAndAdd(0, 1)))
@@ -245,9 +248,9 @@ class OneSidedTest extends Contract {
 
     @Test
     void aBatchRunsInOrderAndEmitsTheOldValuesOfItsAtomics() {
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, 64).remote();
-        Region seen = rig.region(rig.clientSide, 8);
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, 64).remote();
+        Region seen = fixture.region(fixture.clientSide, 8);
         Mono<List<Long>> batch = remote.batch()
                 .write(0, ByteBuffer.allocate(8).order(LITTLE_ENDIAN).putLong(0, 40))
                 .fetchAndAdd(0, 2)
@@ -267,11 +270,11 @@ class OneSidedTest extends Contract {
 
     @Test
     void aBatchWithOneMistakeIsNotPostedAtAll() {
-        Rig.Pair pair = rig.pair();
-        Rig.Shared shared = rig.share(pair, 64);
-        Region closed = rig.region(rig.clientSide, 8);
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Shared shared = fixture.share(pair, 64);
+        Region closed = fixture.region(fixture.clientSide, 8);
         closed.close();
-        RemoteRegion.Batch start = shared.remote().batch().write(0, rig.region(rig.clientSide, pattern(1, 8)));
+        RemoteRegion.Batch start = shared.remote().batch().write(0, fixture.region(fixture.clientSide, pattern(1, 8)));
         failure(AccessException.class, start.fetchAndAdd(4, 1).execute());
         failure(InvalidStateException.class, start.write(8, closed).execute());
         assertThat(await(shared.remote().read(0, 8)).getLong()).isZero();

@@ -12,7 +12,7 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
@@ -57,11 +57,11 @@ class OrderTest extends Contract {
 
     @Test
     void everyPairOfOperationsTakesEffectInOrderThoughTheOwnerIsLate() {
-        Rig.Pair pair = rig.pair();
-        Rig.Shared shared = rig.share(pair, 8L * OnWord.values().length * OnWord.values().length);
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Shared shared = fixture.share(pair, 8L * OnWord.values().length * OnWord.values().length);
         // Requests then wait for the owner, while native operations could go on.
         Scheduler owner = pair.server().scheduler();
-        rig.keep(owner.schedulePeriodically(() -> LockSupport.parkNanos(1_000_000), 0, 2, TimeUnit.MILLISECONDS));
+        fixture.keep(owner.schedulePeriodically(() -> LockSupport.parkNanos(1_000_000), 0, 2, TimeUnit.MILLISECONDS));
 
         long offset = 0;
         for (OnWord first : OnWord.values()) {
@@ -83,10 +83,11 @@ class OrderTest extends Contract {
 
     @Test
     void aWriteDoesNotPassALongReadBeforeIt() {
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, rig.region(rig.serverSide, pattern(1, LONG_WRITE)), Access.values())
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(
+                        pair, fixture.region(fixture.serverSide, pattern(1, LONG_WRITE)), Access.values())
                 .remote();
-        Region target = rig.region(rig.clientSide, LONG_WRITE);
+        Region target = fixture.region(fixture.clientSide, LONG_WRITE);
         await(remote.batch()
                 .read(0, target)
                 .write(LONG_WRITE - 8, ByteBuffer.allocate(8))
@@ -96,8 +97,9 @@ class OrderTest extends Contract {
 
     @Test
     void neitherAMessageNorANotificationArrivesBeforeAnEarlierWritesBytes() {
-        Rig.Pair pair = rig.pair(rig.server(), rig.client().queueDepth(1));
-        Rig.Shared shared = rig.share(pair, LONG_WRITE);
+        ConnectionFixture.Pair pair =
+                fixture.pair(fixture.server(), fixture.client().queueDepth(1));
+        ConnectionFixture.Shared shared = fixture.share(pair, LONG_WRITE);
         for (int round = 0; round < 6; round++) {
             Mono<?> signal = round % 2 == 0
                     ? pair.server().receive().next()
@@ -116,8 +118,8 @@ class OrderTest extends Contract {
 
     @Test
     void anOperationOnThePollerDoesNotPassOneThatWasQueuedBeforeIt() {
-        Rig.Pair pair = rig.pair();
-        Runnable resume = rig.pause(pair.client().scheduler());
+        ConnectionFixture.Pair pair = fixture.pair();
+        Runnable resume = fixture.pause(pair.client().scheduler());
         pair.client().scheduler().schedule(() -> pair.client().send(numbered(1)).subscribe());
         pair.client().send(numbered(0)).subscribe();
         resume.run();
@@ -126,9 +128,9 @@ class OrderTest extends Contract {
 
     @Test
     void anAtomicWriteQueuedBehindAFailedFlushFails() {
-        Rig.Pair pair = rig.pair();
-        Rig.Shared data = rig.share(pair, 8);
-        Rig.Shared tail = rig.share(pair, 8);
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Shared data = fixture.share(pair, 8);
+        ConnectionFixture.Shared tail = fixture.share(pair, 8);
         // Out of notification credits, so that what follows stays queued.
         Flux.range(0, 1025)
                 .flatMap(
@@ -148,8 +150,8 @@ class OrderTest extends Contract {
 
     @Test
     void anAtomicWriteRightBehindARefusedFlushFails() {
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, 8).remote();
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, 8).remote();
         Mono<Void> both = Mono.when(remote.flush(Flush.DURABLE).onErrorComplete(), remote.atomicWrite(0, 42));
         failure(AccessException.class, both.subscribeOn(pair.client().scheduler()));
         assertThat(await(remote.read(0, 8)).getLong()).isZero();
@@ -160,9 +162,9 @@ class OrderTest extends Contract {
 
     @Test
     void atomicWritesFailUntilTheRangeOfAFailedFlushHasBeenFlushed() {
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, 64).remote();
-        RemoteRegion other = rig.share(pair, 8).remote();
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, 64).remote();
+        RemoteRegion other = fixture.share(pair, 8).remote();
         failure(AccessException.class, remote.flush(32, 100, Flush.VISIBLE));
 
         assertThat(failure(AccessException.class, remote.atomicWrite(0, 1)).outcome())
@@ -178,8 +180,8 @@ class OrderTest extends Contract {
 
     @Test
     void aNotificationDoesNotPassAMessageThatHasCredit() {
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, 8).remote();
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, 8).remote();
         CompletableFuture<List<String>> arrivals = Flux.merge(
                         pair.server().receive().map(Message::asString),
                         pair.server().notifications().map(String::valueOf))

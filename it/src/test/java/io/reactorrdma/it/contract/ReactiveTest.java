@@ -13,10 +13,10 @@ import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.it.apart.ServerProcess;
+import io.reactorrdma.it.multiprocess.ServerProcess;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import java.nio.ByteBuffer;
@@ -43,11 +43,11 @@ import reactor.test.StepVerifier;
 class ReactiveTest extends Contract {
     @Test
     void nothingHappensBeforeSubscriptionAndEachSubscriptionIsOneOperation() {
-        Rig.Pair pair = rig.pair();
-        Rig.Shared shared = rig.share(pair, 8);
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Shared shared = fixture.share(pair, 8);
         Mono<Long> add = shared.remote().fetchAndAdd(0, 5);
         Mono<Void> send = pair.client().send(Message.of("twice"));
-        rig.settle(pair);
+        fixture.settle(pair);
         assertThat(shared.region().getLongAcquire(0)).isZero();
 
         assertThat(await(add.repeat(2).collectList())).containsExactly(0L, 5L, 10L);
@@ -57,8 +57,8 @@ class ReactiveTest extends Contract {
 
     @Test
     void aValueWaitsForItsRequest() {
-        Rig.Pair pair = rig.pair();
-        Rig.Shared shared = rig.share(pair, 8);
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Shared shared = fixture.share(pair, 8);
         StepVerifier.create(shared.remote().fetchAndAdd(0, 1), 0)
                 .then(() -> assertThat(await(shared.remote().fetchAndAdd(0, 1))).isEqualTo(1))
                 .thenRequest(1)
@@ -69,8 +69,8 @@ class ReactiveTest extends Contract {
 
     @Test
     void receiveHasOneSubscriberAtATimeAndCancelFreesThePlaceAtOnce() {
-        Rig.Pair pair = rig.pair();
-        Runnable resume = rig.pause(pair.server().scheduler());
+        ConnectionFixture.Pair pair = fixture.pair();
+        Runnable resume = fixture.pause(pair.server().scheduler());
         Disposable first = pair.server().receive().subscribe();
         failure(InvalidStateException.class, pair.server().receive().next());
         first.dispose();
@@ -82,7 +82,7 @@ class ReactiveTest extends Contract {
 
     @Test
     void whatWasNotEmittedWaitsForTheNextSubscriber() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         pair.client().send(Flux.range(0, ROUNDS).map(Contract::numbered)).subscribe();
         assertThat(await(pair.server()
                         .receive()
@@ -95,7 +95,7 @@ class ReactiveTest extends Contract {
 
     @Test
     void aDecoderThatThrowsConsumesItsMessageAndFailsOnlyItsSubscriber() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         await(pair.client().send(Flux.range(0, 3).map(Contract::numbered)));
         failure(
                 InvalidArgumentException.class,
@@ -106,9 +106,9 @@ class ReactiveTest extends Contract {
 
     @Test
     void subscribersRunOnThePollerWhereBlockingFailsAtOnce() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         assertSubscribersRunOnThePoller(pair.client(), pair.server());
-        if (!ServerProcess.isApart()) {
+        if (!ServerProcess.isMultiprocess()) {
             assertSubscribersRunOnThePoller(pair.server(), pair.client());
         }
     }
@@ -129,7 +129,7 @@ class ReactiveTest extends Contract {
 
     @Test
     void aSubscriberThatThrowsHurtsOnlyItself() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         CompletableFuture<Throwable> told = new CompletableFuture<>();
         pair.server().receive().subscribe(new CoreSubscriber<Message>() {
             @Override
@@ -157,15 +157,15 @@ class ReactiveTest extends Contract {
 
     @Test
     void retryingARefusalForEverDoesNotTrapThePoller() {
-        Rig.Pair pair = rig.pair();
-        Rig.Shared shared = rig.share(pair, 8);
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Shared shared = fixture.share(pair, 8);
         await(shared.grant().revoke());
-        rig.keep(shared.remote()
+        fixture.keep(shared.remote()
                 .read(100, 1)
                 .retry()
                 .subscribeOn(pair.client().scheduler())
                 .subscribe());
-        rig.keep(shared.remote()
+        fixture.keep(shared.remote()
                 .read(0, 1)
                 .retry()
                 .subscribeOn(pair.client().scheduler())
@@ -175,11 +175,11 @@ class ReactiveTest extends Contract {
 
     @Test
     void theSchedulerRunsTimersInOrder() {
-        Scheduler scheduler = rig.pair().client().scheduler();
+        Scheduler scheduler = fixture.pair().client().scheduler();
         assertThat(await(Flux.interval(Duration.ofMillis(1), scheduler).take(5).collectList()))
                 .containsExactly(0L, 1L, 2L, 3L, 4L);
         AtomicBoolean ran = new AtomicBoolean();
-        Runnable resume = rig.pause(scheduler);
+        Runnable resume = fixture.pause(scheduler);
         scheduler.schedule(() -> ran.set(true), 1, TimeUnit.MILLISECONDS).dispose();
         resume.run();
         await(Mono.delay(Duration.ofMillis(5), scheduler));
@@ -189,10 +189,10 @@ class ReactiveTest extends Contract {
     @Test
     void eachSubscriptionToConnectMakesANewConnectionWithItsMetadata() {
         String value = "ü".repeat(2000);
-        Listener listener = rig.listen(
-                rig.server().handle(c -> c.send(Message.of(c.metadata().get("key")))));
+        Listener listener = fixture.listen(
+                fixture.server().handle(c -> c.send(Message.of(c.metadata().get("key")))));
         AtomicInteger hooked = new AtomicInteger();
-        Mono<Connection> connect = rig.client()
+        Mono<Connection> connect = fixture.client()
                 .metadata("key", value)
                 .doOnConnection(c -> hooked.incrementAndGet())
                 .connect(listener.address());
@@ -202,44 +202,46 @@ class ReactiveTest extends Contract {
         assertThat(hooked).hasValue(2);
         for (Connection connection : both) {
             assertThat(await(connection.receive().single()).asString()).isEqualTo(value);
-            assertThat(connection.transport()).isEqualTo(Where.transport());
+            assertThat(connection.transport()).isEqualTo(TestTransport.transport());
             assertThat(connection.remoteAddress()).isEqualTo(listener.address());
         }
     }
 
     @Test
     void metersCountOperationsBytesErrorsAndConnections() {
-        Rig.Pair pair = rig.pair();
-        RemoteRegion remote = rig.share(pair, 4096).remote();
+        ConnectionFixture.Pair pair = fixture.pair();
+        RemoteRegion remote = fixture.share(pair, 4096).remote();
         await(remote.write(0, ByteBuffer.allocate(1000)).then(pair.client().send(Message.of("12345"))));
         failure(AccessException.class, remote.read(4096, 1));
         take(pair.server(), 1);
-        rig.settle(pair);
+        fixture.settle(pair);
 
-        String transport = Where.transport().toString();
-        assertThat(rig.meter("rdma.operations", "transport", transport, "operation", "write"))
+        String transport = TestTransport.transport().toString();
+        assertThat(fixture.meter("rdma.operations", "transport", transport, "operation", "write"))
                 .isEqualTo(1);
-        assertThat(rig.meter("rdma.bytes", "transport", transport, "operation", "write"))
+        assertThat(fixture.meter("rdma.bytes", "transport", transport, "operation", "write"))
                 .isEqualTo(1000);
-        assertThat(rig.meter("rdma.bytes", "operation", "send")).isEqualTo(5);
-        assertThat(rig.meter("rdma.bytes", "operation", "receive")).isEqualTo(5);
-        assertThat(rig.meter("rdma.errors", "operation", "read")).isEqualTo(1);
-        assertThat(rig.meter("rdma.connections.active", "transport", transport)).isEqualTo(2);
-        assertThat(rig.meter("rdma.memory.allocated")).isEqualTo(4096);
-        assertThat(rig.meter("rdma.memory.registered", "transport", transport)).isGreaterThan(4096);
-        assertThat(rig.meter("rdma.poller.tasks")).isPositive();
+        assertThat(fixture.meter("rdma.bytes", "operation", "send")).isEqualTo(5);
+        assertThat(fixture.meter("rdma.bytes", "operation", "receive")).isEqualTo(5);
+        assertThat(fixture.meter("rdma.errors", "operation", "read")).isEqualTo(1);
+        assertThat(fixture.meter("rdma.connections.active", "transport", transport))
+                .isEqualTo(2);
+        assertThat(fixture.meter("rdma.memory.allocated")).isEqualTo(4096);
+        assertThat(fixture.meter("rdma.memory.registered", "transport", transport))
+                .isGreaterThan(4096);
+        assertThat(fixture.meter("rdma.poller.tasks")).isPositive();
         pair.client().dispose();
         await(pair.server().onDispose().then(pair.client().onDispose()));
-        assertThat(rig.meter("rdma.connections.aborted")).isEqualTo(2);
-        assertThat(rig.meter("rdma.connections.opened")).isEqualTo(2);
+        assertThat(fixture.meter("rdma.connections.aborted")).isEqualTo(2);
+        assertThat(fixture.meter("rdma.connections.opened")).isEqualTo(2);
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"expose", "next", "send"})
     void anErrorThatReactorThrowsAtThePollerEndsThatConnectionAlone(String after) {
-        Rig.Pair other = rig.pair();
-        Region table = rig.region(rig.serverSide, 8);
-        Listener listener = rig.listen(rig.server().handle(c -> {
+        ConnectionFixture.Pair other = fixture.pair();
+        Region table = fixture.region(fixture.serverSide, 8);
+        Listener listener = fixture.listen(fixture.server().handle(c -> {
             Mono<?> first =
                     switch (after) {
                         case "expose" -> c.expose(table, Access.READ);
@@ -251,10 +253,12 @@ class ReactiveTest extends Contract {
             });
         }));
 
-        Mono<Void> talk = rig.client()
+        Mono<Void> talk = fixture.client()
                 .connect(listener.address())
-                .flatMap(c ->
-                        rig.keep(c).send(Message.of("x")).thenMany(c.receive()).then());
+                .flatMap(c -> fixture.keep(c)
+                        .send(Message.of("x"))
+                        .thenMany(c.receive())
+                        .then());
 
         failure(RdmaException.class, talk);
         assertStillWorks(other);
@@ -262,14 +266,14 @@ class ReactiveTest extends Contract {
 
     @Test
     void aCancelledStreamDiscardsExactlyWhatItTookAndNeverSent() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         AtomicInteger produced = new AtomicInteger();
         Queue<String> discarded = new ConcurrentLinkedQueue<>();
         Disposable sending = pair.client()
                 .send(Flux.range(0, 1000).map(Contract::numbered).doOnNext(message -> produced.incrementAndGet()))
                 .doOnDiscard(Message.class, message -> discarded.add(message.asString()))
                 .subscribe();
-        eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+        eventually("the sender stalls", () -> fixture.meter("rdma.credit.stalls", "credit", "window") > 0);
 
         sending.dispose();
         await(pair.client().shutdownOutput());
@@ -279,5 +283,30 @@ class ReactiveTest extends Contract {
         assertThat(discarded).isNotEmpty();
         all.addAll(discarded);
         assertThat(all).isEqualTo(strings(0, produced.get()));
+    }
+
+    @Test
+    void aPublisherThatThrowsFailsItsStreamAndHoldsUpNoClose() {
+        ConnectionFixture.Pair pair = fixture.pair();
+        Flux<Message> broken = new Flux<>() {
+            @Override
+            public void subscribe(CoreSubscriber<? super Message> subscriber) {
+                throw new IllegalStateException("thrown on purpose");
+            }
+        };
+
+        failure(IllegalStateException.class, pair.client().send(broken));
+        await(pair.client().close());
+    }
+
+    @Test
+    void twoLookUpsOfOneGrantAreEqual() {
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Shared shared = fixture.share(pair, 8);
+
+        assertThat(await(pair.client().remoteRegion(shared.grant().descriptor())))
+                .isEqualTo(shared.remote())
+                .hasSameHashCodeAs(shared.remote())
+                .isNotEqualTo(fixture.share(pair, 8).remote());
     }
 }

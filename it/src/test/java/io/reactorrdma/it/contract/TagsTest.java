@@ -12,7 +12,7 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -33,7 +33,7 @@ class TagsTest extends Contract {
 
     @Test
     void theOldestMatchingReceiveGetsTheOldestMatchingMessage() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         Connection server = pair.server();
         long high = 0x8102030405060700L;
         CompletableFuture<Message> cancelled = server.receive(high | 1, 0).toFuture();
@@ -62,7 +62,7 @@ class TagsTest extends Contract {
 
     @Test
     void aSenderOverrunsAReceiverWithMessagesTaggedOrNotAndWithAnImmediateOrNot() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         await(pair.client().send(Flux.range(0, ROUNDS).map(i -> {
             Message message = i % 2 == 0
                     ? Message.of(pattern(i, 30 * i))
@@ -80,12 +80,12 @@ class TagsTest extends Contract {
 
     @Test
     void peekFindsOnlyWhatWasSentAndConsumesNothing() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         await(pair.client()
                 .send(Flux.just(
                         Message.of("abc").withTag(7).withImmediate(9),
                         numbered(1).withTag(8))));
-        rig.settle(pair);
+        fixture.settle(pair);
 
         assertThat(await(pair.server().peek(6, 0))).isNull();
         assertThat(await(pair.server().peek(6, 1))).returns(7L, Envelope::tag).returns(3, Envelope::length);
@@ -97,7 +97,7 @@ class TagsTest extends Contract {
 
     @Test
     void unmatchedMessagesStopTheSenderAndFailAReceiveThatIsStuckBehindThem() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         CompletableFuture<Void> sent = pair.client()
                 .send(Flux.range(0, 101).map(i -> Message.of(pattern(i, 500)).withTag(i / 100)))
                 .toFuture();
@@ -105,7 +105,7 @@ class TagsTest extends Contract {
         assertThat(failure(LimitException.class, pair.server().receive(1, 0))).hasMessageContaining("receiveWindow");
 
         assertThat(sent).isNotDone();
-        assertThat(rig.meter("rdma.bytes", "operation", "receive")).isLessThanOrEqualTo(SMALL_WINDOW);
+        assertThat(fixture.meter("rdma.bytes", "operation", "receive")).isLessThanOrEqualTo(SMALL_WINDOW);
         for (int i = 0; i < 100; i++) {
             assertThat(await(pair.server().receive(0, 0)).asByteArray()).isEqualTo(pattern(i, 500));
         }
@@ -114,7 +114,7 @@ class TagsTest extends Contract {
 
     @Test
     void whatUnmatchedMessagesLeaveOfTheWindowKeepsFlowing() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         await(pair.client()
                 .send(Flux.range(0, 6).map(i -> Message.of(new byte[500]).withTag(0))));
 
@@ -129,7 +129,7 @@ class TagsTest extends Contract {
 
     @Test
     void aMessageLongerThanTheWindowCanBePeekedAndThenDiscardedOrReceived() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         pair.client()
                 .send(Flux.range(1, 2).map(i -> Message.of(pattern(i, 50_000)).withTag(i)))
                 .subscribe();
@@ -143,14 +143,14 @@ class TagsTest extends Contract {
 
     @Test
     void aCancelThatCrossesItsMessageLosesNothing() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         List<String> got = new ArrayList<>();
         for (int i = 0; i < 10; i++) {
             await(pair.client().send(numbered(i).withTag(5)));
-            rig.settle(pair);
+            fixture.settle(pair);
             // It never requests, so the message that it matches is not emitted.
             StepVerifier.create(pair.server().receive(5, 0), 0)
-                    .then(() -> rig.settle(pair))
+                    .then(() -> fixture.settle(pair))
                     .thenCancel()
                     .verify(Checks.TIMEOUT);
             got.add(await(pair.server().receive(5, 0)).asString());
@@ -160,16 +160,16 @@ class TagsTest extends Contract {
 
     @Test
     void receivesEndWithTheStreamAndWhatIsUnmatchedOutlivesTheRdma() {
-        Rig.Pair cut = rig.pair();
+        ConnectionFixture.Pair cut = fixture.pair();
         CompletableFuture<Message> failing = cut.server().receive(1, 0).toFuture();
         cut.client().dispose();
         failure(ConnectionClosedException.class, failing);
 
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         CompletableFuture<Message> empty = pair.server().receive(1, 0).toFuture();
         await(pair.client().send(numbered(2).withTag(2)).then(pair.client().close()));
         assertThat(await(empty)).isNull();
-        rig.serverSide.dispose();
+        fixture.serverSide.dispose();
 
         assertThat(await(pair.server().receive(2, 0)).asString()).isEqualTo("2");
         assertThat(await(pair.server().receive(2, 0))).isNull();
@@ -185,20 +185,20 @@ class TagsTest extends Contract {
 
     @Test
     void cancelledReceivesGiveTheirMessagesBackInOrderEvenAfterTheEnd() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         await(pair.client().send(Flux.range(0, 4).map(i -> numbered(i).withTag(5))));
-        rig.settle(pair);
+        fixture.settle(pair);
         List<Disposable> held = Stream.generate(
                         () -> withoutDemand(pair.server().receive(5, 0)))
                 .limit(3)
                 .toList();
-        rig.settle(pair);
+        fixture.settle(pair);
 
         held.get(0).dispose();
         held.get(1).dispose();
         assertThat(await(pair.server().receive(5, 0)).asString()).isEqualTo("0");
         await(pair.client().close());
-        rig.serverSide.dispose();
+        fixture.serverSide.dispose();
         held.get(2).dispose();
 
         assertThat(await(pair.server()
@@ -211,11 +211,11 @@ class TagsTest extends Contract {
 
     @Test
     void aMessageThatIsGivenBackGoesToAReceiveThatWaits() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         Disposable first = withoutDemand(pair.server().receive(5, 0));
         CompletableFuture<Message> second = pair.server().receive(5, 0).toFuture();
         await(pair.client().send(numbered(0).withTag(5)));
-        rig.settle(pair);
+        fixture.settle(pair);
 
         first.dispose();
 
@@ -224,10 +224,10 @@ class TagsTest extends Contract {
 
     @Test
     void aLongMessageThatIsGivenBackCountsAgainstTheWindowAgain() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         Disposable held = withoutDemand(pair.server().receive(0, 0));
         await(pair.client().send(Message.of(new byte[50_000]).withTag(0)));
-        rig.settle(pair);
+        fixture.settle(pair);
         held.dispose();
 
         pair.client().send(Message.of(new byte[20_000]).withTag(1)).subscribe();
@@ -239,7 +239,7 @@ class TagsTest extends Contract {
 
     @Test
     void aReceiveThatIsStuckBehindUntaggedMessagesFails() {
-        Rig.Pair pair = pairWithSmallWindow();
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
         int count = fillWindow(pair);
         pair.client().send(numbered(1).withTag(1)).subscribe();
 
@@ -252,7 +252,7 @@ class TagsTest extends Contract {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void repliesToTaggedMessagesOutliveThePeersClose(boolean receivesAhead) {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         Connection server = pair.server();
         Function<Message, Mono<Void>> reply = got -> server.send(Message.of(got.asString()));
         CompletableFuture<Void> served = (receivesAhead

@@ -8,8 +8,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.StorageException;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
@@ -24,9 +24,10 @@ import org.junit.jupiter.api.io.TempDir;
 /** A file system of 64 KiB, which only a child process sees. */
 public class FullDiskTest {
     public static void main(String[] arguments) {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Region region = rig.keepRegion(rig.serverSide.file(Path.of(arguments[0], "file"), 1 << 20));
-            RemoteRegion remote = rig.share(rig.pair(), region, Access.WRITE).remote();
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            Region region = fixture.keepRegion(fixture.serverSide.file(Path.of(arguments[0], "file"), 1 << 20));
+            RemoteRegion remote =
+                    fixture.share(fixture.pair(), region, Access.WRITE).remote();
             await(remote.write(0, ByteBuffer.wrap(pattern(1, 1000))).then(remote.flush(Flush.DURABLE)));
             await(remote.write(0, ByteBuffer.wrap(pattern(2, 100_000))));
             System.out.println("flush: " + failure(StorageException.class, remote.flush(Flush.DURABLE)));
@@ -36,7 +37,7 @@ public class FullDiskTest {
 
     @Test
     void aFullDiskFailsTheFlushAndTheWritesAfterIt(@TempDir Path folder) {
-        List<String> command = new ArrayList<>(Needs.withMount("size=64k", folder));
+        List<String> command = new ArrayList<>(Prerequisites.withMount("size=64k", folder));
         command.addAll(Child.java(FullDiskTest.class.getName(), folder.toString()));
 
         Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.samples.Main;
 import io.reactorrdma.samples.log.Leader;
 import java.io.ByteArrayOutputStream;
@@ -68,7 +68,7 @@ class KillTest {
 
     private Leader lead() throws IOException {
         for (int i = addresses.size(); i < followers.length; i++) {
-            addresses.add(start(i, Where.addressToReuse()));
+            addresses.add(start(i, TestTransport.addressToReuse()));
         }
         return new Leader(rdma, folder.resolve("leader"), SIZE, addresses, 2);
     }

@@ -14,11 +14,11 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.AccessException;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Probe;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.RecordingBackend;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
@@ -43,12 +43,12 @@ class PmemTest {
     private static final Path TRACING = Path.of("/sys/kernel/tracing");
     private static long seed;
 
-    private final Rig rig = new Rig(Setup.ONE_POLLER);
+    private final ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER);
 
     /** Counts, in the kernel, the write-backs that only Soft-RoCE's persistent flush does. */
     @BeforeAll
     static void watchTheKernel() throws IOException {
-        Needs.machineWith("the guest, and it overwrites the device", Boolean.getBoolean("it.guest"));
+        Prerequisites.machineWith("the guest, and it overwrites the device", Boolean.getBoolean("it.guest"));
         Files.writeString(TRACING.resolve("kprobe_events"), "p:persist rxe_flush_pmem_iova\n");
         Files.writeString(TRACING.resolve("events/kprobes/persist/enable"), "1");
     }
@@ -60,7 +60,7 @@ class PmemTest {
 
     @AfterEach
     void checkForLeaks() {
-        rig.close();
+        fixture.close();
     }
 
     private RemoteRegion share(String transport, Rdma server, Rdma client, Region region, Access... rights) {
@@ -68,12 +68,12 @@ class PmemTest {
                 switch (transport) {
                     case "shm" -> "shm://pmem";
                     case "fabric" -> "fabric://127.0.0.1:0";
-                    default -> Where.freeAddress();
+                    default -> TestTransport.freeAddress();
                 };
-        Listener listener = rig.keep(await(Unhurried.server(server)
+        Listener listener = fixture.keep(await(Unhurried.server(server)
                 .handle(c -> c.expose("pmem", region, rights).then(c.onDispose()))
                 .bind(address)));
-        return await(rig.keep(await(Unhurried.client(client).connect(listener.address())))
+        return await(fixture.keep(await(Unhurried.client(client).connect(listener.address())))
                 .remoteRegion("pmem"));
     }
 
@@ -99,11 +99,11 @@ class PmemTest {
             boolean readable,
             FlushMethod method)
             throws IOException {
-        Rdma server = rig.another(nativeAtServer);
+        Rdma server = fixture.another(nativeAtServer);
         Region region = server.pmem(DEVICE, writes);
-        Probe probe = Probe.on(region);
+        RecordingBackend probe = RecordingBackend.on(region);
         Access[] rights = readable ? new Access[] {Access.READ, Access.WRITE} : new Access[] {Access.WRITE};
-        RemoteRegion remote = share(transport, server, rig.another(nativeAtClient), region, rights);
+        RemoteRegion remote = share(transport, server, fixture.another(nativeAtClient), region, rights);
         byte[] data = pattern(++seed, 20_000);
         long before = persistentFlushes();
         probe.hold();
@@ -123,16 +123,17 @@ class PmemTest {
         assertThat(remote.flushMethod(Flush.DURABLE)).hasValue(method);
         assertThat(probe.steps.isEmpty()).isEqualTo(method != FlushMethod.SUPPLIED);
         assertThat(persistentFlushes() - before).isEqualTo(method == FlushMethod.NATIVE ? 1 : 0);
-        assertThat(rig.meter("rdma.flushes.durable", "method", method.name().toLowerCase(Locale.ROOT)))
+        assertThat(fixture.meter("rdma.flushes.durable", "method", method.name().toLowerCase(Locale.ROOT)))
                 .isEqualTo(1);
     }
 
     @Test
     void whatTheOwnersCpuWritesForAPeerIsWrittenBackBeforeANativeFlush() {
-        Rdma client = rig.keep(Rdma.builder().disableNative(Verb.ATOMIC_WRITE).build());
-        Region region = rig.keepRegion(rig.serverSide.pmem(DEVICE, Region.DirectWrites.PERSIST));
-        Probe probe = Probe.on(region);
-        RemoteRegion remote = share("verbs", rig.serverSide, client, region, Access.values());
+        Rdma client =
+                fixture.keep(Rdma.builder().disableNative(Verb.ATOMIC_WRITE).build());
+        Region region = fixture.keepRegion(fixture.serverSide.pmem(DEVICE, Region.DirectWrites.PERSIST));
+        RecordingBackend probe = RecordingBackend.on(region);
+        RemoteRegion remote = share("verbs", fixture.serverSide, client, region, Access.values());
 
         await(remote.batch()
                 .atomicWrite(64, 1)
@@ -147,14 +148,14 @@ class PmemTest {
     @ParameterizedTest
     @EnumSource(Region.DirectWrites.class)
     void anEndpointsPersistentFlushNeedsAWindowThatAllowsIt(Region.DirectWrites writes) {
-        Region region = rig.keepRegion(rig.serverSide.pmem(DEVICE, writes));
+        Region region = fixture.keepRegion(fixture.serverSide.pmem(DEVICE, writes));
         CompletableFuture<Window> exposed = new CompletableFuture<>();
-        Listener listener = rig.listen(rig.server()
+        Listener listener = fixture.listen(fixture.server()
                 .handleEndpoint(endpoint -> endpoint.accept(new byte[0])
                         .then(endpoint.expose(region, Access.WRITE))
                         .doOnNext(exposed::complete)
                         .then(endpoint.onDispose())));
-        Endpoint client = rig.keep(await(rig.client().endpoint(listener.address())));
+        Endpoint client = fixture.keep(await(fixture.client().endpoint(listener.address())));
         await(client.connect(new byte[0]));
         Window window = await(exposed);
 
@@ -168,7 +169,7 @@ class PmemTest {
 
     @Test
     void theDeviceOpensWithItsContentsAndAKeptBufferNoLongerReachesIt() {
-        Region first = rig.serverSide.pmem(DEVICE);
+        Region first = fixture.serverSide.pmem(DEVICE);
         long last = first.length() - Long.BYTES;
         first.putLong(last, 42);
         await(first.persist(last, Long.BYTES));
@@ -177,6 +178,7 @@ class PmemTest {
 
         kept.putLong(0, 43);
 
-        assertThat(rig.keepRegion(rig.serverSide.pmem(DEVICE)).getLong(last)).isEqualTo(42);
+        assertThat(fixture.keepRegion(fixture.serverSide.pmem(DEVICE)).getLong(last))
+                .isEqualTo(42);
     }
 }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.samples.support.Shell;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -27,7 +27,7 @@ class PowerCutTest {
     void nothingThatWasAcknowledgedIsLost(@TempDir Path folder) {
         int cuts = Integer.getInteger("it.powerCuts", 2);
         disk = folder.resolve("disk.img");
-        Needs.prepare("a disk", "/sbin/mkfs.ext4", "-q", disk.toString(), "128M");
+        Prerequisites.prepare("a disk", "/sbin/mkfs.ext4", "-q", disk.toString(), "128M");
         SplittableRandom random = new SplittableRandom(Checks.SEED);
         for (int cut = 1; cut <= cuts; cut++) {
             liveAndDie(random);
@@ -40,8 +40,8 @@ class PowerCutTest {
     }
 
     private Child boot(String... program) {
-        ProcessBuilder builder =
-                new ProcessBuilder(Needs.ROOT.resolve("it/guest/boot").toString(), Shell.quote(Child.java(program)));
+        ProcessBuilder builder = new ProcessBuilder(
+                Prerequisites.ROOT.resolve("it/guest/boot").toString(), Shell.quote(Child.java(program)));
         builder.environment().put("GUEST_DISK", disk.toString());
         return new Child(builder.directory(disk.getParent().toFile()));
     }

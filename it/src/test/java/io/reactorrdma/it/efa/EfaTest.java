@@ -11,12 +11,12 @@ import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Hosts;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.samples.Main;
 import java.io.IOException;
@@ -35,7 +35,7 @@ class EfaTest {
 
     private static Child start(Class<?> main, List<String> prefix, String... arguments) {
         List<String> command = new ArrayList<>(prefix);
-        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress(), main.getName()));
+        command.addAll(Child.java("-D" + TestTransport.ADDRESS + "=" + TestTransport.freeAddress(), main.getName()));
         command.addAll(List.of(arguments));
         return new Child(new ProcessBuilder(command));
     }
@@ -67,7 +67,7 @@ class EfaTest {
     @Test
     void aLibfabricThatCanHangIsRefused() {
         String info = info("env", "-u", "LD_LIBRARY_PATH");
-        Needs.machineWith(
+        Prerequisites.machineWith(
                 "a libfabric before 2.5", info.matches("(?s).*fabric: [a-z ]+, library (1\\.|2\\.[0-4]\\b).*"));
 
         assertThat(info).contains("fabric: not usable", "Install libfabric 2.5 or later");
@@ -75,7 +75,7 @@ class EfaTest {
 
     @Test
     void checkPassesAndReportsTheDevice() {
-        Child.Outcome check = start(Main.class, List.of(), "check", "--address", Where.freeAddress())
+        Child.Outcome check = start(Main.class, List.of(), "check", "--address", TestTransport.freeAddress())
                 .outcome();
         assertThat(check.status()).as(check.text()).isZero();
         assertThat(check.text()).contains("provider efa on", "writes of 1 MiB");
@@ -83,19 +83,22 @@ class EfaTest {
 
     @Test
     void aDomainChoosesTheDevice() {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Listener listener = rig.keep(await(rig.server().bind(Where.freeAddress() + "&domain=efa_0")));
-            assertThat(rig.connect(listener).remoteAddress().domain()).isEqualTo("efa_0");
-            assertThat(failure(UnsupportedException.class, rig.server().bind(Where.freeAddress() + "&domain=efa")))
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            Listener listener =
+                    fixture.keep(await(fixture.server().bind(TestTransport.freeAddress() + "&domain=efa_0")));
+            assertThat(fixture.connect(listener).remoteAddress().domain()).isEqualTo("efa_0");
+            assertThat(failure(
+                            UnsupportedException.class,
+                            fixture.server().bind(TestTransport.freeAddress() + "&domain=efa")))
                     .hasMessageContaining("with a domain \"efa\"");
         }
     }
 
     @Test
     void writesToDifferentBytesAreInFlightTogetherAndThoseToTheSameKeepTheirOrder() throws IOException {
-        try (Rig rig = new Rig(Setup.TWO_POLLERS)) {
-            Rig.Shared shared = rig.share(rig.pair(), 16 * 100);
-            Region source = rig.region(rig.clientSide, pattern(1, 200 * 16 * 100));
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.TWO_POLLERS)) {
+            ConnectionFixture.Shared shared = fixture.share(fixture.pair(), 16 * 100);
+            Region source = fixture.region(fixture.clientSide, pattern(1, 200 * 16 * 100));
             // Each round starts half a write into the one before.
             byte[] expected = new byte[16 * 100];
             List<Mono<Void>> writes = new ArrayList<>();
@@ -128,13 +131,13 @@ class EfaTest {
 
     /** Connects until that fails, and then waits for a line. */
     public static void main(String[] arguments) throws IOException {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Listener listener = rig.listen(rig.server());
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            Listener listener = fixture.listen(fixture.server());
             System.out.println(failure(
                             RdmaException.class,
                             Flux.range(0, 100)
-                                    .concatMap(i -> rig.client().connect(listener.address()))
-                                    .doOnNext(rig::keep)
+                                    .concatMap(i -> fixture.client().connect(listener.address()))
+                                    .doOnNext(fixture::keep)
                                     .then())
                     .getMessage());
             System.in.read();

@@ -11,12 +11,12 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.it.scenarios.Crowd;
+import io.reactorrdma.it.scenarios.ManyConnectionsServer;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Region;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -28,14 +28,14 @@ import reactor.core.publisher.Flux;
 /** A poller's connections share one of EFA's 256 queue pairs, and none may suffer for another. */
 class SharingTest {
     private static Child echoServer() {
-        List<String> command = Child.java(Crowd.OPTIONS);
-        command.addAll(List.of(Crowd.class.getName(), Where.freeAddress()));
+        List<String> command = Child.java(ManyConnectionsServer.OPTIONS);
+        command.addAll(List.of(ManyConnectionsServer.class.getName(), TestTransport.freeAddress()));
         return new Child(new ProcessBuilder(command));
     }
 
-    private static List<Connection> connect(Rig rig, String address, int count) {
+    private static List<Connection> connect(ConnectionFixture fixture, String address, int count) {
         return await(Flux.range(0, count)
-                .flatMap(i -> rig.client().connect(address).map(rig::keep), 16)
+                .flatMap(i -> fixture.client().connect(address).map(fixture::keep), 16)
                 .collectList());
     }
 
@@ -68,11 +68,11 @@ class SharingTest {
 
     @Test
     void aThousandConnectionsTakeLessThan256KibibytesEach() {
-        try (Rig rig = new Rig(Setup.ONE_POLLER);
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER);
                 Child server = echoServer()) {
             String address = server.nextLine();
             long before = memoryOf(server);
-            echo(connect(rig, address, 1000), 200);
+            echo(connect(fixture, address, 1000), 200);
             long each = (memoryOf(server) - before) / 1000;
             System.out.println("A connection takes " + each + " bytes on EFA, with its share of the endpoints");
             assertThat(each).isLessThan(256 << 10);
@@ -81,14 +81,14 @@ class SharingTest {
 
     @Test
     void connectionsThatAreAbortedInFullFlowHarmNoOtherAndLeaveNothing() {
-        try (Rig rig = new Rig(Setup.ONE_POLLER);
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER);
                 Child server = echoServer()) {
             String address = server.nextLine();
-            List<Connection> others = connect(rig, address, 2);
+            List<Connection> others = connect(fixture, address, 2);
             long before = 0;
             for (int round = 0; round < 150; round++) {
                 before = round == 50 ? memoryOf(server) : before;
-                Connection aborted = connect(rig, address, 1).get(0);
+                Connection aborted = connect(fixture, address, 1).get(0);
                 CompletableFuture<Void> sending = aborted.send(
                                 Flux.just(Message.of(new byte[60_000])).repeat())
                         .toFuture();
@@ -103,15 +103,15 @@ class SharingTest {
 
     @Test
     void aBusyConnectionLeavesTheOthersToThatPeerTheirTurn() {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            RemoteRegion remote = rig.share(rig.pair(), 1 << 20).remote();
-            Region source = rig.region(rig.clientSide, 1024);
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            RemoteRegion remote = fixture.share(fixture.pair(), 1 << 20).remote();
+            Region source = fixture.region(fixture.clientSide, 1024);
             Disposable writing = Flux.range(0, Integer.MAX_VALUE)
                     .flatMap(i -> remote.write(i % 1024 * 1024L, source))
                     .subscribe();
             try {
-                Listener listener = rig.listen(rig.server().handle(c -> c.send(c.receive())));
-                echo(connect(rig, listener.address().toString(), 3), 100_000);
+                Listener listener = fixture.listen(fixture.server().handle(c -> c.send(c.receive())));
+                echo(connect(fixture, listener.address().toString(), 3), 100_000);
             } finally {
                 writing.dispose();
             }
@@ -120,23 +120,23 @@ class SharingTest {
 
     @Test
     void aPausedPeerHoldsUpNoOtherAndServesAgainWhenItResumes() {
-        try (Rig rig = new Rig(Setup.ONE_POLLER);
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER);
                 Child paused = echoServer();
                 Child healthy = echoServer()) {
             String address = paused.nextLine();
-            List<Connection> others = connect(rig, healthy.nextLine(), 2);
-            List<Connection> stuck = connect(rig, address, 150);
+            List<Connection> others = connect(fixture, healthy.nextLine(), 2);
+            List<Connection> stuck = connect(fixture, address, 150);
             echo(stuck, 100_000);
             paused.signal("STOP");
             List<CompletableFuture<Void>> floods =
                     stuck.stream().map(SharingTest::flood).toList();
-            eventually("the floods have stalled", () -> rig.meter("rdma.credit.stalls") >= stuck.size());
+            eventually("the floods have stalled", () -> fixture.meter("rdma.credit.stalls") >= stuck.size());
             echo(others, 1_000_000);
             stuck.forEach(Connection::dispose);
             floods.forEach(flood -> failure(RdmaException.class, flood));
             echo(others, 1_000_000);
             paused.signal("CONT");
-            echo(connect(rig, address, 2), 1_000_000);
+            echo(connect(fixture, address, 2), 1_000_000);
             echo(others, 1_000_000);
         }
     }

@@ -5,7 +5,7 @@ import static io.reactorrdma.it.support.Checks.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
@@ -19,14 +19,14 @@ final class Churn {
 
     public static void main(String[] arguments) {
         int count = Integer.parseInt(arguments[0]);
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Region memory = rig.region(rig.serverSide, 4096);
-            Listener listener = rig.listen(rig.server()
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            Region memory = fixture.region(fixture.serverSide, 4096);
+            Listener listener = fixture.listen(fixture.server()
                     .handle(c -> c.expose("memory", memory, Access.READ).then(c.send(c.receive()))));
-            churn(rig, listener, count / 10);
+            churn(fixture, listener, count / 10);
             Footprint.take();
             Footprint before = Footprint.take();
-            churn(rig, listener, count);
+            churn(fixture, listener, count);
             Footprint after = Footprint.take();
 
             System.out.println("Before: " + before + "\nAfter " + count + ": " + after);
@@ -34,11 +34,11 @@ final class Churn {
         }
     }
 
-    private static void churn(Rig rig, Listener listener, int count) {
+    private static void churn(ConnectionFixture fixture, Listener listener, int count) {
         for (int done = 0; done < count; done += 50) {
             await(Flux.range(0, 50)
                     .flatMap(
-                            i -> rig.client()
+                            i -> fixture.client()
                                     .connect(listener.address())
                                     .flatMap(c -> c.remoteRegion("memory")
                                             .flatMap(remote -> remote.read(0, 8))
@@ -47,6 +47,6 @@ final class Churn {
                             4)
                     .then());
         }
-        eventually("the server has closed them all", () -> rig.meter("rdma.connections.active") == 0);
+        eventually("the server has closed them all", () -> fixture.meter("rdma.connections.active") == 0);
     }
 }

@@ -12,8 +12,8 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
-import io.reactorrdma.it.support.Watched;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.RecordingSubscriber;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.testing.Unhurried;
 import java.util.ArrayList;
@@ -35,26 +35,26 @@ class ClosingTest extends Fault {
     @Test
     void anEndpointThatIsNewConnectingOrFailedCanBeDisposedTwice() {
         CompletableFuture<Endpoint> asked = new CompletableFuture<>();
-        Listener silent = rig.listen(rig.server().handleEndpoint(endpoint -> {
+        Listener silent = fixture.listen(fixture.server().handleEndpoint(endpoint -> {
             asked.complete(endpoint);
             return endpoint.onDispose();
         }));
-        Region inbox = rig.region(rig.clientSide, 64);
+        Region inbox = fixture.region(fixture.clientSide, 64);
 
-        Endpoint fresh = await(rig.client().endpoint(silent.address()));
-        Watched<?> posted = Watched.of(fresh.receive(inbox));
+        Endpoint fresh = await(fixture.client().endpoint(silent.address()));
+        RecordingSubscriber<?> posted = RecordingSubscriber.of(fresh.receive(inbox));
         disposeTwice(fresh);
         assertThat(posted.await().error()).isInstanceOf(RdmaException.class);
 
-        Endpoint connecting = await(rig.client().endpoint(silent.address()));
-        Watched<?> handshake = Watched.of(connecting.connect(NONE));
+        Endpoint connecting = await(fixture.client().endpoint(silent.address()));
+        RecordingSubscriber<?> handshake = RecordingSubscriber.of(connecting.connect(NONE));
         await(asked);
         disposeTwice(connecting);
         disposeTwice(await(asked));
         assertThat(handshake.await().error()).isInstanceOf(RdmaException.class);
 
-        Listener rejecting = rig.listen(rig.server().handleEndpoint(endpoint -> endpoint.reject(NONE)));
-        Endpoint failed = await(rig.client().endpoint(rejecting.address()));
+        Listener rejecting = fixture.listen(fixture.server().handleEndpoint(endpoint -> endpoint.reject(NONE)));
+        Endpoint failed = await(fixture.client().endpoint(rejecting.address()));
         failure(ConnectFailedException.class, failed.connect(NONE));
         disposeTwice(failed);
     }
@@ -64,7 +64,8 @@ class ClosingTest extends Fault {
         Listener listener = echoServer();
         for (int round = 0; round < 20; round++) {
             Rdma rdma = Rdma.builder().build();
-            Watched<Connection> connect = Watched.of(Unhurried.client(rdma).connect(listener.address()));
+            RecordingSubscriber<Connection> connect =
+                    RecordingSubscriber.of(Unhurried.client(rdma).connect(listener.address()));
             LockSupport.parkNanos(50_000L * round * round);
             rdma.dispose();
             rdma.dispose();
@@ -76,18 +77,18 @@ class ClosingTest extends Fault {
                 assertThat(connect.error()).isInstanceOf(RdmaException.class);
             }
         }
-        assertEchoes(rig.connect(listener));
+        assertEchoes(fixture.connect(listener));
     }
 
     @Test
     void twoThreadsCloseAndDisposeWhileAThirdPosts() {
         for (int round = 0; round < 24; round++) {
-            Rig.Pair pair = rig.pair();
-            Rig.Shared shared = rig.share(pair, 100_000);
-            Region local = rig.region(rig.clientSide, 100_000);
-            List<Watched<?>> all = new ArrayList<>(List.of(
-                    Watched.of(pair.server().receive()),
-                    Watched.of(pair.client().receive())));
+            ConnectionFixture.Pair pair = fixture.pair();
+            ConnectionFixture.Shared shared = fixture.share(pair, 100_000);
+            Region local = fixture.region(fixture.clientSide, 100_000);
+            List<RecordingSubscriber<?>> all = new ArrayList<>(List.of(
+                    RecordingSubscriber.of(pair.server().receive()),
+                    RecordingSubscriber.of(pair.client().receive())));
             List<Runnable> endings = List.of(
                     pair.client()::dispose,
                     pair.server()::dispose,
@@ -101,9 +102,9 @@ class ClosingTest extends Fault {
                     closers.add(CompletableFuture.runAsync(endings.get(round % 4), task -> new Thread(task).start()));
                     closers.add(CompletableFuture.runAsync(endings.get(round / 4), task -> new Thread(task).start()));
                 }
-                all.add(Watched.of(shared.remote().write(0, local)));
-                all.add(Watched.of(pair.client().send(Message.of(local))));
-                all.add(Watched.of(shared.remote().fetchAndAdd(0, 1)));
+                all.add(RecordingSubscriber.of(shared.remote().write(0, local)));
+                all.add(RecordingSubscriber.of(pair.client().send(Message.of(local))));
+                all.add(RecordingSubscriber.of(shared.remote().fetchAndAdd(0, 1)));
             }
             closers.forEach(Checks::await);
 
@@ -113,7 +114,7 @@ class ClosingTest extends Fault {
         }
     }
 
-    private static void assertEndedCleanly(Watched<?> watched) {
+    private static void assertEndedCleanly(RecordingSubscriber<?> watched) {
         if (watched.error() != null) {
             assertThat(watched.error()).isInstanceOf(RdmaException.class);
         }
@@ -121,23 +122,23 @@ class ClosingTest extends Fault {
 
     @Test
     void aSubscriberClosesEverythingThatItIsCalledFrom() {
-        Rig.Pair pair = rig.pair();
-        Rig.Shared shared = rig.share(pair, 64);
-        Region local = rig.region(rig.clientSide, 64);
-        Runnable resume = rig.pause(pair.client().scheduler());
-        List<Watched<?>> all = new ArrayList<>();
-        all.add(Watched.of(pair.client().receive()));
+        ConnectionFixture.Pair pair = fixture.pair();
+        ConnectionFixture.Shared shared = fixture.share(pair, 64);
+        Region local = fixture.region(fixture.clientSide, 64);
+        Runnable resume = fixture.pause(pair.client().scheduler());
+        List<RecordingSubscriber<?>> all = new ArrayList<>();
+        all.add(RecordingSubscriber.of(pair.client().receive()));
         for (int i = 0; i < 300; i++) {
-            all.add(Watched.of(shared.remote().read(0, local).doFinally(signal -> {
+            all.add(RecordingSubscriber.of(shared.remote().read(0, local).doFinally(signal -> {
                 local.close();
                 pair.client().close().onErrorComplete().subscribe();
                 pair.client().dispose();
-                rig.clientSide.dispose();
+                fixture.clientSide.dispose();
             })));
         }
         resume.run();
 
-        await(rig.clientSide.onDispose().and(pair.server().onDispose()));
+        await(fixture.clientSide.onDispose().and(pair.server().onDispose()));
         assertThat(all).allSatisfy(watched -> assertEndedCleanly(watched.await()));
     }
 }

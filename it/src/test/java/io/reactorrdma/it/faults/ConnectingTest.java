@@ -13,8 +13,8 @@ import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Exchange;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.samples.soak.Footprint;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -32,22 +32,22 @@ class ConnectingTest extends Fault {
     void aClosedPortARejectingListenerAndAStrangerEachFailTheConnect() {
         Listener closed = echoServer();
         await(closed.close(Checks.TIMEOUT));
-        Listener rejecting = rig.listen(rig.server().handleEndpoint(endpoint -> endpoint.reject(NONE)));
-        Listener stranger = rig.listen(rig.server()
+        Listener rejecting = fixture.listen(fixture.server().handleEndpoint(endpoint -> endpoint.reject(NONE)));
+        Listener stranger = fixture.listen(fixture.server()
                 .handleEndpoint(endpoint -> endpoint.accept("HTTP/1.1 400 Bad Request".getBytes(UTF_8))
                         .then(endpoint.onDispose())));
 
         for (Listener listener : List.of(closed, rejecting, stranger)) {
-            assertThat(failure(ConnectFailedException.class, rig.client().connect(listener.address())))
+            assertThat(failure(ConnectFailedException.class, fixture.client().connect(listener.address())))
                     .hasMessageContaining(listener.address().toString());
         }
     }
 
     @Test
     void aListenerThatNeverAnswersOrStopsAfterItsHelloCostsTheTimeout() {
-        Listener silent = rig.listen(rig.server().handleEndpoint(Endpoint::onDispose));
-        Listener undecided = rig.listen(rig.server().admit(request -> Mono.never()));
-        RdmaClient client = rig.client().connectTimeout(Duration.ofMillis(500));
+        Listener silent = fixture.listen(fixture.server().handleEndpoint(Endpoint::onDispose));
+        Listener undecided = fixture.listen(fixture.server().admit(request -> Mono.never()));
+        RdmaClient client = fixture.client().connectTimeout(Duration.ofMillis(500));
 
         for (Listener listener : List.of(silent, undecided)) {
             assertThat(failure(RdmaTimeoutException.class, client.connect(listener.address())))
@@ -58,7 +58,7 @@ class ConnectingTest extends Fault {
     @Test
     @Tag("heavy")
     void whicheverAllocationOfAnAcceptFailsOnlyThatConnectionDoes(@TempDir Path folder) {
-        Path library = Needs.compiled(folder, "failing_allocator", "-shared", "-fPIC");
+        Path library = Prerequisites.compiled(folder, "failing_allocator", "-shared", "-fPIC");
         List<String> prefix = List.of("env", "LD_PRELOAD=" + library, "COUNTDOWN=" + folder.resolve("countdown"));
 
         assertThat(succeed(prefix, List.of(), FailingAccepts.class)).containsPattern("(?s)(Failed \\d+ calls.*){2}");
@@ -76,16 +76,16 @@ class ConnectingTest extends Fault {
     @Test
     @Tag("heavy")
     void aMemlockLimitOf64KibibytesIsNamedWithTheBytesAndTheFixOrDoesNotMatter() {
-        List<String> limited = Needs.withMemlock(64 << 10);
-        Listener listener = rig.keep(Exchange.listen(rig.serverSide, Where.freeAddress()));
+        List<String> limited = Prerequisites.withMemlock(64 << 10);
+        Listener listener = fixture.keep(Exchange.listen(fixture.serverSide, TestTransport.freeAddress()));
 
-        if (Where.transport() == Transport.VERBS) {
+        if (TestTransport.transport() == Transport.VERBS) {
             assertThat(Exchange.call(limited, listener.address().toString()))
                     .contains("LimitException", "memlock limit is 65536", "ulimit -l")
                     .containsPattern("Cannot register \\d+ bytes");
             return;
         }
-        try (Exchange.Server server = Exchange.serve(limited, Where.freeAddress())) {
+        try (Exchange.Server server = Exchange.serve(limited, TestTransport.freeAddress())) {
             assertThat(Exchange.call(limited, server.address())).contains("verified over");
         }
     }

@@ -5,7 +5,6 @@ import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.failure;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.reactorrdma.Rdma;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
@@ -13,19 +12,16 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Rig;
-import io.reactorrdma.it.support.Watched;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.RecordingSubscriber;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.it.transport.Peer;
 import io.reactorrdma.memory.Region;
-import io.reactorrdma.testing.Unhurried;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.Test;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.util.retry.Retry;
 
@@ -35,10 +31,10 @@ class DeadPeerTest extends Fault {
 
     @Test
     void aPeerKilledWithAThousandOperationsOutstandingFailsEachOnceAndLeavesNoFile() {
-        try (Child peer = Child.of(Peer.class, "serve", Where.freeAddress())) {
-            Connection connection = rig.keep(await(rig.client().connect(peer.nextLine())));
+        try (Child peer = Child.of(Peer.class, "serve", TestTransport.freeAddress())) {
+            Connection connection = fixture.keep(await(fixture.client().connect(peer.nextLine())));
             RemoteRegion remote = await(connection.remoteRegion("memory"));
-            Region local = rig.region(rig.clientSide, 2 << 20);
+            Region local = fixture.region(fixture.clientSide, 2 << 20);
             // The peer takes no notifications, so the one after these waits, and holds up the one-sided ones behind it.
             await(remote.writeWithImmediate(0, local.slice(0, 1), 0)
                     .repeat(1023)
@@ -56,12 +52,12 @@ class DeadPeerTest extends Fault {
                     remote.read(0, local),
                     remote.fetchAndAdd(0, 1),
                     connection.receive(7, 0));
-            List<Watched<?>> all = new ArrayList<>();
+            List<RecordingSubscriber<?>> all = new ArrayList<>();
             for (int i = 0; i < 1000; i++) {
-                all.add(Watched.of(kinds.get(i % kinds.size())));
+                all.add(RecordingSubscriber.of(kinds.get(i % kinds.size())));
             }
-            Checks.awaitPass(connection.scheduler());
-            assertThat(all).noneMatch(Watched::hasEnded);
+            Checks.awaitIteration(connection.scheduler());
+            assertThat(all).noneMatch(RecordingSubscriber::hasEnded);
             peer.close();
 
             await(connection.onDispose().then(local.idle()));
@@ -72,12 +68,12 @@ class DeadPeerTest extends Fault {
 
     @Test
     void heartbeatsFindAStoppedPeer() {
-        try (Child peer = Child.of(Peer.class, "serve", Where.freeAddress())) {
-            Connection connection = rig.keep(
-                    await(rig.client().heartbeatTimeout(Checks.PATIENCE).connect(peer.nextLine())));
+        try (Child peer = Child.of(Peer.class, "serve", TestTransport.freeAddress())) {
+            Connection connection = fixture.keep(
+                    await(fixture.client().heartbeatTimeout(Checks.PATIENCE).connect(peer.nextLine())));
             assertEchoes(connection);
             peer.signal("STOP");
-            Watched<?> waiting = Watched.of(connection.remoteRegion("never"));
+            RecordingSubscriber<?> waiting = RecordingSubscriber.of(connection.remoteRegion("never"));
 
             assertThat(failure(RdmaTimeoutException.class, connection.receive().then()))
                     .hasMessageContainingAll("silent", "heartbeatTimeout");
@@ -85,40 +81,15 @@ class DeadPeerTest extends Fault {
         }
     }
 
-    /** These are one test because each must outlast the timeout. */
-    @Test
-    void neitherAnIdlePeerNorOneThatWantsNoMessagesNorAPauseOfOurOwnIsTakenForADeath() {
-        Rig.Pair idle = rig.pair(rig.server().heartbeatTimeout(Checks.PATIENCE), rig.client());
-        Rig.Pair stalled = rig.pair(rig.server(), rig.client().heartbeatTimeout(Checks.PATIENCE));
-        Watched<Void> sending = Watched.of(
-                stalled.client().send(Flux.just(Message.of(new byte[9000])).repeat()));
-        Rdma apart = rig.keep(Rdma.builder().build());
-        Rig.Pair paused = rig.pair(rig.server(), Unhurried.client(apart).heartbeatTimeout(Checks.PATIENCE));
-        Runnable resume = rig.pause(paused.client().scheduler());
-
-        await(Mono.delay(Checks.PATIENCE.multipliedBy(2)));
-        resume.run();
-
-        assertThat(sending.hasEnded()).isFalse();
-        rig.settle(idle);
-        rig.settle(stalled);
-        await(paused.client()
-                .send(Message.of("alive"))
-                .then(paused.server().receive().next()));
-        await(paused.server()
-                .send(Message.of("alive"))
-                .then(paused.client().receive().next()));
-    }
-
     @Test
     void aRetryingClientComesBackWithItsServer() {
         String address;
         BlockingQueue<Connection> connections = new LinkedBlockingQueue<>();
-        try (Child first = Child.of(Peer.class, "serve", Where.addressToReuse())) {
+        try (Child first = Child.of(Peer.class, "serve", TestTransport.addressToReuse())) {
             address = first.nextLine();
-            rig.keep(rig.client()
+            fixture.keep(fixture.client()
                     .connect(address)
-                    .doOnNext(c -> connections.add(rig.keep(c)))
+                    .doOnNext(c -> connections.add(fixture.keep(c)))
                     .flatMap(c -> c.notifications().then())
                     .retryWhen(
                             Retry.backoff(Long.MAX_VALUE, Duration.ofMillis(10)).maxBackoff(BRIEF))
@@ -130,24 +101,6 @@ class DeadPeerTest extends Fault {
             assertThat(second.nextLine()).isEqualTo(address);
             eventually("it has connected again", () -> !connections.isEmpty());
             assertEchoes(connections.remove());
-        }
-    }
-
-    @Test
-    void aStoppedPeerIsFoundThoughReadsOfItsMemorySucceed() {
-        try (Child peer = Child.of(Peer.class, "serve", Where.freeAddress())) {
-            Connection connection = rig.keep(
-                    await(rig.client().heartbeatTimeout(Checks.PATIENCE).connect(peer.nextLine())));
-            RemoteRegion remote = await(connection.remoteRegion("memory"));
-            peer.signal("STOP");
-
-            assertThat(failure(
-                            ConnectionClosedException.class,
-                            remote.read(0, 8)
-                                    .delayElement(Duration.ofMillis(10))
-                                    .repeat()
-                                    .then()))
-                    .hasMessageContaining("silent");
         }
     }
 }

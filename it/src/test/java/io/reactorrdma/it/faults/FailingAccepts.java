@@ -7,9 +7,9 @@ import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.testing.NoLeaks;
 import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
@@ -46,19 +46,22 @@ final class FailingAccepts {
 
     /** Returns whether an accept makes that many calls. */
     private static boolean failOne(ByteBuffer countdown, int call, boolean withBystander) {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Rdma victim = rig.keep(
-                    Rdma.builder().name("victim").meterRegistry(rig.meters).build());
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            Rdma victim = fixture.keep(
+                    Rdma.builder().name("victim").meterRegistry(fixture.meters).build());
             Listener listener = await(
-                    Unhurried.server(victim).handle(c -> c.send(c.receive())).bind(Where.freeAddress()));
-            Connection bystander = withBystander ? rig.connect(listener) : null;
+                    Unhurried.server(victim).handle(c -> c.send(c.receive())).bind(TestTransport.freeAddress()));
+            Connection bystander = withBystander ? fixture.connect(listener) : null;
 
             countdown.putInt(0, call);
-            await(rig.client().connect(listener.address()).map(rig::keep).onErrorComplete(RdmaException.class));
+            await(fixture.client()
+                    .connect(listener.address())
+                    .map(fixture::keep)
+                    .onErrorComplete(RdmaException.class));
             boolean failed = countdown.getInt(0) == 0;
             countdown.putInt(0, 0);
 
-            Fault.assertEchoes(rig.connect(listener));
+            Fault.assertEchoes(fixture.connect(listener));
             if (bystander != null) {
                 Fault.assertEchoes(bystander);
             }

@@ -8,24 +8,24 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 
 /** What has broken other libraries. These run once on each transport. */
 abstract class Fault {
-    final Rig rig = new Rig(Setup.ONE_POLLER, true);
+    final ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER, true);
 
     @AfterEach
     void checkForLeaks() {
-        rig.close();
+        fixture.close();
     }
 
     Listener echoServer() {
-        return rig.listen(rig.server().handle(c -> c.send(c.receive())));
+        return fixture.listen(fixture.server().handle(c -> c.send(c.receive())));
     }
 
     static void assertEchoes(Connection connection) {
@@ -36,7 +36,7 @@ abstract class Fault {
     /** Runs a program on the address under test, with these words before {@code java} and these options after it. */
     static Child.Outcome run(List<String> prefix, List<String> options, Class<?> main, String... arguments) {
         List<String> command = new ArrayList<>(prefix);
-        command.addAll(Child.java("-D" + Where.ADDRESS + "=" + Where.freeAddress()));
+        command.addAll(Child.java("-D" + TestTransport.ADDRESS + "=" + TestTransport.freeAddress()));
         command.addAll(options);
         command.add(main.getName());
         command.addAll(List.of(arguments));

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.RecordingSubscriber;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Watched;
 import io.reactorrdma.samples.soak.Footprint;
 import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -19,12 +19,12 @@ final class Flood {
 
     public static void main(String[] arguments) {
         int count = Integer.parseInt(arguments[1]);
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Rig.Pair pair = rig.pair();
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            ConnectionFixture.Pair pair = fixture.pair();
             switch (arguments[0]) {
                 case "sends" -> sendOneByOne(pair, count);
-                case "stall" -> stall(rig, pair, count, false);
-                default -> stall(rig, pair, count, true);
+                case "stall" -> stall(fixture, pair, count, false);
+                default -> stall(fixture, pair, count, true);
             }
         }
         System.out.println("All " + count + " arrived");
@@ -37,11 +37,12 @@ final class Flood {
     /** Waits for as long as messages keep coming. */
     private static void expect(Flux<Message> messages, int count) {
         AtomicInteger next = new AtomicInteger();
-        Watched<Message> all = Watched.of(messages.take(count).doOnNext(message -> {
-            if (message.asByteBuffer().getInt() != next.getAndIncrement()) {
-                throw new AssertionError("Message " + next + " is missing");
-            }
-        }));
+        RecordingSubscriber<Message> all =
+                RecordingSubscriber.of(messages.take(count).doOnNext(message -> {
+                    if (message.asByteBuffer().getInt() != next.getAndIncrement()) {
+                        throw new AssertionError("Message " + next + " is missing");
+                    }
+                }));
         while (!all.hasEnded()) {
             int seen = next.get();
             eventually("more arrive", () -> all.hasEnded() || next.get() > seen + 10_000);
@@ -50,12 +51,12 @@ final class Flood {
         assertThat(next).hasValue(count);
     }
 
-    private static void sendOneByOne(Rig.Pair pair, int count) {
+    private static void sendOneByOne(ConnectionFixture.Pair pair, int count) {
         Footprint before = null;
         for (int part : new int[] {count / 100, count / 100, count}) {
             before = Footprint.take();
-            Watched<Void> sent =
-                    Watched.of(Flux.range(0, part).concatMap(i -> pair.client().send(numbered(i)), 0));
+            RecordingSubscriber<Void> sent = RecordingSubscriber.of(
+                    Flux.range(0, part).concatMap(i -> pair.client().send(numbered(i)), 0));
             expect(pair.server().receive(), part);
             assertThat(sent.await().error()).isNull();
         }
@@ -64,16 +65,16 @@ final class Flood {
         assertThat(after.growthSince(before)).isEmpty();
     }
 
-    private static void stall(Rig rig, Rig.Pair pair, int count, boolean tagged) {
+    private static void stall(ConnectionFixture fixture, ConnectionFixture.Pair pair, int count, boolean tagged) {
         AtomicInteger offered = new AtomicInteger();
-        Watched<Void> sent = Watched.of(pair.client()
+        RecordingSubscriber<Void> sent = RecordingSubscriber.of(pair.client()
                 .send(Flux.range(0, count)
                         .doOnNext(offered::set)
                         .map(i -> tagged ? numbered(i).withTag(i) : numbered(i))));
         eventually("the sender has stopped", () -> {
             int before = offered.get();
-            rig.settle(pair);
-            return rig.meter("rdma.credit.stalls", "credit", "window") > 0 && offered.get() == before;
+            fixture.settle(pair);
+            return fixture.meter("rdma.credit.stalls", "credit", "window") > 0 && offered.get() == before;
         });
         assertThat(offered.get()).as("messages taken for a window of 1 MiB").isLessThan(12_000);
 

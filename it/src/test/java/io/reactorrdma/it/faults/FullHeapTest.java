@@ -9,8 +9,8 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Rig;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.TestTransport;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.stream.Stream;
@@ -60,13 +60,13 @@ class FullHeapTest extends Fault {
     void eachStreamGoesOnWholeOrFailsAndTheServerRecovers(String millis) {
         List<String> command = Child.java(
                 "-Xmx48m",
-                "-D" + Where.ADDRESS + "=" + Where.freeAddress(),
+                "-D" + TestTransport.ADDRESS + "=" + TestTransport.freeAddress(),
                 Starving.class.getName(),
                 Integer.toString(WINDOW));
         try (Child server = new Child(new ProcessBuilder(command))) {
             String address = server.nextLine();
-            List<Echoes> all = Stream.generate(() -> new Echoes(
-                            rig.keep(await(rig.client().receiveWindow(WINDOW).connect(address)))))
+            List<Echoes> all = Stream.generate(() -> new Echoes(fixture.keep(
+                            await(fixture.client().receiveWindow(WINDOW).connect(address)))))
                     .limit(8)
                     .toList();
             all.forEach(Echoes::awaitMoreOrAFailure);
@@ -76,7 +76,7 @@ class FullHeapTest extends Fault {
             skipTo(server, "RECOVERED");
 
             all.forEach(Echoes::awaitMoreOrAFailure);
-            Connection fresh = rig.keep(await(rig.client().connect(address)));
+            Connection fresh = fixture.keep(await(fixture.client().connect(address)));
             assertEchoes(fresh);
             fresh.dispose();
             all.forEach(echoes -> echoes.connection.dispose());
@@ -96,23 +96,23 @@ class FullHeapTest extends Fault {
     @Tag("heavy")
     void aHeapOf256MebibytesHoldsTenThousandClientsOfAStalledHandlerAndThenServesThem() {
         // The other transports cannot have so many connections on this machine, and the budget is above them all.
-        int count = Where.transport() == Transport.SHM ? 10_000 : Checks.endurance(1000);
+        int count = TestTransport.transport() == Transport.SHM ? 10_000 : Checks.endurance(1000);
         List<String> command = Child.java(
                 "-Xmx256m",
                 "-XX:+ExitOnOutOfMemoryError",
-                "-D" + Where.ADDRESS + "=" + Where.freeAddress(),
+                "-D" + TestTransport.ADDRESS + "=" + TestTransport.freeAddress(),
                 StalledServer.class.getName());
         try (Child server = new Child(new ProcessBuilder(command))) {
             String address = server.nextLine();
             Message message = Message.of(new byte[1000]);
             List<Connection> all = await(Flux.range(0, count)
-                    .flatMap(i -> rig.client().connect(address), 16)
+                    .flatMap(i -> fixture.client().connect(address), 16)
                     .doOnNext(c -> c.send(Flux.just(message).repeat(49))
                             .then(c.shutdownOutput())
                             .subscribe())
                     .collectList());
-            rig.keep(Disposables.composite(all));
-            rig.settle(new Rig.Pair(null, all.get(count - 1)));
+            fixture.keep(Disposables.composite(all));
+            fixture.settle(new ConnectionFixture.Pair(null, all.get(count - 1)));
 
             server.type("");
 

@@ -7,11 +7,11 @@ import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Exchange;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import java.io.File;
 import java.io.IOException;
 import java.net.URL;
@@ -34,15 +34,18 @@ class LibrariesTest extends Fault {
     @Tag("heavy")
     void aNativeLibraryFromAnotherVersionIsNamed(int methods, @TempDir Path folder) throws IOException {
         String headers = "-I" + System.getProperty("java.home") + "/include";
-        Path other = Needs.compiled(
+        Path other = Prerequisites.compiled(
                 folder, "other_version", "-shared", "-fPIC", headers, headers + "/linux", "-DMETHODS=" + methods);
         Path platform = Files.createDirectories(folder.resolve(
                 "META-INF/native/linux-" + System.getProperty("os.arch").replace("amd64", "x86_64")));
-        boolean ownLibrary = methods == 1 && Where.transport() != Transport.SHM;
-        Files.copy(other, platform.resolve("libreactor_rdma" + (ownLibrary ? "_" + Where.transport() : "") + ".so"));
+        boolean ownLibrary = methods == 1 && TestTransport.transport() != Transport.SHM;
+        Files.copy(
+                other,
+                platform.resolve("libreactor_rdma" + (ownLibrary ? "_" + TestTransport.transport() : "") + ".so"));
         String classPath = folder + File.pathSeparator + System.getProperty("java.class.path");
 
-        Child.Outcome outcome = run(List.of(), List.of("-cp", classPath), Exchange.class, "serve", Where.freeAddress());
+        Child.Outcome outcome =
+                run(List.of(), List.of("-cp", classPath), Exchange.class, "serve", TestTransport.freeAddress());
 
         assertThat(outcome.status()).isEqualTo(1);
         assertThat(outcome.text()).contains("UnsupportedException", "from another version of reactor-rdma");
@@ -50,7 +53,7 @@ class LibrariesTest extends Fault {
 
     @Test
     void twoClassLoadersEachLoadTheirOwnAndTalkToEachOther() throws Exception {
-        Listener ours = rig.keep(Exchange.listen(rig.serverSide, Where.freeAddress()));
+        Listener ours = fixture.keep(Exchange.listen(fixture.serverSide, TestTransport.freeAddress()));
         List<URL> path = new ArrayList<>();
         for (String entry : System.getProperty("java.class.path").split(File.pathSeparator)) {
             path.add(new File(entry).toURI().toURL());
@@ -65,7 +68,7 @@ class LibrariesTest extends Fault {
             }
             System.gc();
         }
-        Exchange.verify(rig.clientSide, rig.connect(ours));
+        Exchange.verify(fixture.clientSide, fixture.connect(ours));
     }
 
     /** What the other class loader runs. */
@@ -73,8 +76,8 @@ class LibrariesTest extends Fault {
         private Visitor() {}
 
         public static void visit(String address) {
-            try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-                Exchange.verify(rig.clientSide, await(rig.client().connect(address)));
+            try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+                Exchange.verify(fixture.clientSide, await(fixture.client().connect(address)));
             } finally {
                 Schedulers.shutdownNow();
             }

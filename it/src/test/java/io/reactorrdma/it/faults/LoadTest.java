@@ -14,9 +14,9 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Rig;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.samples.soak.Footprint;
@@ -53,9 +53,9 @@ class LoadTest extends Fault {
 
     @Test
     void aDeepBurstStraightAfterConnectingNeverFindsTheReceiverNotReady() throws IOException {
-        assumeTrue(Where.transport() == Transport.VERBS, "only a device tells a sender to wait");
+        assumeTrue(TestTransport.transport() == Transport.VERBS, "only a device tells a sender to wait");
         Path refusals = Path.of("/sys/class/infiniband/rxe0/ports/1/hw_counters/send_rnr_err");
-        Needs.machineWith("Soft-RoCE, which counts that", Files.exists(refusals));
+        Prerequisites.machineWith("Soft-RoCE, which counts that", Files.exists(refusals));
         String before = Files.readString(refusals);
 
         aDeepBurstStraightAfterConnectingArrivesWhole();
@@ -66,9 +66,9 @@ class LoadTest extends Fault {
     @Test
     void aDeepBurstStraightAfterConnectingArrivesWhole() {
         Listener listener = echoServer();
-        List<Message> echoes = await(rig.client()
+        List<Message> echoes = await(fixture.client()
                 .connect(listener.address())
-                .map(rig::keep)
+                .map(fixture::keep)
                 .flatMapMany(c -> Flux.range(0, 2000)
                         .flatMap(i -> c.send(Message.of(pattern(i, 400))), 2000)
                         .cast(Message.class)
@@ -80,19 +80,19 @@ class LoadTest extends Fault {
         }
     }
 
-    private Rig.Pair withNoHeartbeats(int queueDepth) {
-        return rig.pair(
-                rig.server()
+    private ConnectionFixture.Pair withNoHeartbeats(int queueDepth) {
+        return fixture.pair(
+                fixture.server()
                         .heartbeatTimeout(Duration.ZERO)
                         .queueDepth(queueDepth)
                         .receiveWindow(4096),
-                rig.client().heartbeatTimeout(Duration.ZERO).queueDepth(queueDepth));
+                fixture.client().heartbeatTimeout(Duration.ZERO).queueDepth(queueDepth));
     }
 
     @Test
     void tenThousandOperationsAtOnceGetThroughTheSmallestQueues() {
-        Rig.Pair pair = withNoHeartbeats(1);
-        Rig.Shared shared = rig.share(pair, 16);
+        ConnectionFixture.Pair pair = withNoHeartbeats(1);
+        ConnectionFixture.Shared shared = fixture.share(pair, 16);
         CompletableFuture<Long> received =
                 pair.server().receive().take(2500).count().toFuture();
         List<Mono<?>> kinds = List.of(
@@ -110,9 +110,9 @@ class LoadTest extends Fault {
     @ParameterizedTest
     @ValueSource(ints = {17, 65, 257})
     void aBurstOneLongerThanAPollEndsWithNoFurtherTraffic(int count) {
-        Rig.Pair pair = withNoHeartbeats(512);
-        Rig.Shared shared = rig.share(pair, count);
-        Runnable resume = rig.pause(pair.client().scheduler());
+        ConnectionFixture.Pair pair = withNoHeartbeats(512);
+        ConnectionFixture.Shared shared = fixture.share(pair, count);
+        Runnable resume = fixture.pause(pair.client().scheduler());
         CompletableFuture<Void> writes = Flux.range(0, count)
                 .flatMap(i -> shared.remote().writeWithImmediate(i, ByteBuffer.wrap(new byte[] {1}), i), count)
                 .then()
@@ -127,16 +127,17 @@ class LoadTest extends Fault {
     @Test
     void atomicsOfClientsOnDifferentTransportsAddUpExactly() {
         long delta = 0x0102030405060708L;
-        Region counter = rig.region(rig.serverSide, 8);
-        RdmaServer server = rig.server()
+        Region counter = fixture.region(fixture.serverSide, 8);
+        RdmaServer server = fixture.server()
                 .handle(c -> c.expose("counter", counter, Access.ATOMIC).then(c.onDispose()));
 
         List<Long> olds = await(Flux.just(
-                        Where.freeAddress(),
+                        TestTransport.freeAddress(),
                         "shm://atomics-" + ProcessHandle.current().pid(),
                         "fabric://127.0.0.1:0")
-                .flatMap(address -> server.bind(address).map(rig::keep))
-                .flatMap(listener -> rig.client().connect(listener.address()).map(rig::keep))
+                .flatMap(address -> server.bind(address).map(fixture::keep))
+                .flatMap(
+                        listener -> fixture.client().connect(listener.address()).map(fixture::keep))
                 .flatMap(c -> c.remoteRegion("counter"))
                 .collectList()
                 .flatMapMany(Flux::fromIterable)
@@ -152,13 +153,13 @@ class LoadTest extends Fault {
     void aPollerSleepsBeforeAndAfterAPeerDisconnectsAndTheNextMessageWakesIt() {
         BlockingQueue<Connection> accepted = new LinkedBlockingQueue<>();
         Listener listener =
-                rig.listen(rig.server().doOnConnection(accepted::add).handle(c -> c.send(c.receive())));
-        Connection stays = rig.connect(listener);
-        Connection goes = rig.connect(listener);
+                fixture.listen(fixture.server().doOnConnection(accepted::add).handle(c -> c.send(c.receive())));
+        Connection stays = fixture.connect(listener);
+        Connection goes = fixture.connect(listener);
         assertEchoes(goes);
         Checks.awaitSleep(accepted.element().scheduler());
         goes.dispose();
-        eventually("it is gone", () -> rig.meter("rdma.connections.active") == 2);
+        eventually("it is gone", () -> fixture.meter("rdma.connections.active") == 2);
 
         Checks.awaitSleep(accepted.element().scheduler());
         Checks.awaitSleep(stays.scheduler());

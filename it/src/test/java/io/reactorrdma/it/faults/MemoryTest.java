@@ -16,12 +16,12 @@ import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Log;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.RecordingSubscriber;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Watched;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
@@ -53,8 +53,9 @@ class MemoryTest extends Fault {
 
     @Test
     void aLargeRegionAsksForHugePages() throws IOException {
-        Needs.machineWith("transparent huge pages", Files.exists(Path.of("/sys/kernel/mm/transparent_hugepage")));
-        rig.region(rig.serverSide, 6 << 20);
+        Prerequisites.machineWith(
+                "transparent huge pages", Files.exists(Path.of("/sys/kernel/mm/transparent_hugepage")));
+        fixture.region(fixture.serverSide, 6 << 20);
 
         assertThat(Files.readString(Path.of("/proc/self/smaps")).split("(?<=VmFlags:.{0,99}\n)"))
                 .filteredOn(mapping -> mapping.matches("(?s).*reactor-rdma-region.*Size: +6144 kB.*"))
@@ -67,15 +68,15 @@ class MemoryTest extends Fault {
     void aRegionOfFiveGibibytesIsReachedAcrossEveryBoundaryAndNoFurther() throws IOException {
         long available = Long.parseLong(
                 Files.readString(Path.of("/proc/meminfo")).replaceAll("(?s).*MemAvailable: *(\\d+).*", "$1"));
-        Needs.require("a region of 5 GiB", available > 5_600_000, "only " + available + " KiB are available");
+        Prerequisites.require("a region of 5 GiB", available > 5_600_000, "only " + available + " KiB are available");
         // Soft-RoCE registers no more than 1 GiB, so there the owner's poller must do it all.
-        boolean soft = Where.transport() == Transport.VERBS && Boolean.getBoolean("it.guest");
-        try (Rig ends = new Rig(soft ? Setup.NO_WINDOWS : Setup.TWO_POLLERS)) {
+        boolean soft = TestTransport.transport() == Transport.VERBS && Boolean.getBoolean("it.guest");
+        try (ConnectionFixture ends = new ConnectionFixture(soft ? Setup.NO_WINDOWS : Setup.TWO_POLLERS)) {
             reachAcross(ends.share(ends.pair(), 5L << 30));
         }
     }
 
-    private static void reachAcross(Rig.Shared shared) {
+    private static void reachAcross(ConnectionFixture.Shared shared) {
         long length = shared.region().length();
         RemoteRegion remote = shared.remote();
         for (long boundary : new long[] {1L << 30, 1L << 31, 1L << 32, length - 5000}) {
@@ -104,14 +105,15 @@ class MemoryTest extends Fault {
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void noByteLandsAfterARevokeOrACloseUnderWritesOf64Mebibytes(boolean revokes) {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         ByteBuffer kept = ByteBuffer.allocateDirect(LONG);
         // Closing frees memory of the library's own, so only a wrapped buffer can be looked at afterwards.
-        Region target = revokes ? rig.region(rig.serverSide, LONG) : rig.keepRegion(rig.serverSide.wrap(kept));
+        Region target =
+                revokes ? fixture.region(fixture.serverSide, LONG) : fixture.keepRegion(fixture.serverSide.wrap(kept));
         ByteBuffer view = revokes ? target.asByteBuffer() : kept;
-        Rig.Shared shared = rig.share(pair, target, Access.WRITE);
-        Region source = rig.region(rig.clientSide, pattern(1, LONG));
-        Watched<Void> writes = Watched.of(
+        ConnectionFixture.Shared shared = fixture.share(pair, target, Access.WRITE);
+        Region source = fixture.region(fixture.clientSide, pattern(1, LONG));
+        RecordingSubscriber<Void> writes = RecordingSubscriber.of(
                 Flux.range(0, 2).flatMap(i -> shared.remote().write(0, source).repeat()));
         eventually("bytes land", () -> target.getLongAcquire(1 << 20) != 0);
 
@@ -125,28 +127,30 @@ class MemoryTest extends Fault {
         // Closing a wrapped buffer does not wait long for a device.
         assertThat(writes.await().error())
                 .isInstanceOf(
-                        revokes || Where.transport() == Transport.SHM ? AccessException.class : RdmaException.class);
+                        revokes || TestTransport.transport() == Transport.SHM
+                                ? AccessException.class
+                                : RdmaException.class);
         await(source.idle());
-        Checks.awaitPass(pair.server().scheduler());
+        Checks.awaitIteration(pair.server().scheduler());
         assertThat(view.mismatch(zeros)).as("a byte that landed").isEqualTo(-1);
     }
 
     @Test
     void aReadCancelledInFlightAndForgottenStraysIntoNoNewMemory() {
         int length = 4 << 20;
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
         // Wrapped, so that on shm too the bytes come from the owner's poller.
-        Region source = rig.keepRegion(
-                rig.serverSide.wrap(ByteBuffer.allocateDirect(length).put(0, pattern(1, length))));
-        RemoteRegion remote = rig.share(pair, source, Access.READ).remote();
-        Runnable resumeOwner = rig.pause(pair.server().scheduler());
+        Region source = fixture.keepRegion(
+                fixture.serverSide.wrap(ByteBuffer.allocateDirect(length).put(0, pattern(1, length))));
+        RemoteRegion remote = fixture.share(pair, source, Access.READ).remote();
+        Runnable resumeOwner = fixture.pause(pair.server().scheduler());
         WeakReference<ByteBuffer> forgotten = startAndForget(pair.client(), remote, length);
 
         List<ByteBuffer> fresh = new ArrayList<>();
         for (int i = 0; i < 4; i++) {
             System.gc();
             fresh.add(ByteBuffer.allocateDirect(length));
-            fresh.add(rig.region(rig.clientSide, length).asByteBuffer());
+            fresh.add(fixture.region(fixture.clientSide, length).asByteBuffer());
         }
         resumeOwner.run();
         await(remote.read(0, 1).onErrorComplete(ConnectionClosedException.class));
@@ -161,12 +165,13 @@ class MemoryTest extends Fault {
 
     private WeakReference<ByteBuffer> startAndForget(Connection connection, RemoteRegion remote, int length) {
         ByteBuffer buffer = ByteBuffer.allocateDirect(length);
-        try (Region target = rig.clientSide.wrap(buffer)) {
+        try (Region target = fixture.clientSide.wrap(buffer)) {
             Disposable read = remote.read(0, target).subscribe();
             eventually(
                     "it is registered",
-                    () -> Where.transport() != Transport.VERBS || rig.meter("rdma.memory.registered") > 2L * length);
-            Checks.awaitPass(connection.scheduler());
+                    () -> TestTransport.transport() != Transport.VERBS
+                            || fixture.meter("rdma.memory.registered") > 2L * length);
+            Checks.awaitIteration(connection.scheduler());
             read.dispose();
         }
         return new WeakReference<>(buffer);
@@ -174,13 +179,13 @@ class MemoryTest extends Fault {
 
     @Test
     void timeoutTakePublishOnAndDisposeRaceWithDeliveryAndChangeNoByte() {
-        Rig.Pair pair = rig.pair(rig.server().receiveWindow(64 << 10), rig.client());
-        Watched<Void> sent = Watched.of(pair.client()
+        ConnectionFixture.Pair pair = fixture.pair(fixture.server().receiveWindow(64 << 10), fixture.client());
+        RecordingSubscriber<Void> sent = RecordingSubscriber.of(pair.client()
                 .send(Flux.range(0, Integer.MAX_VALUE)
                         .map(i -> Message.of(pattern(i, i % 9 * 700)).withImmediate(i))));
         Queue<Message> kept = new ConcurrentLinkedQueue<>();
         SplittableRandom random = new SplittableRandom(6);
-        Scheduler other = rig.keep(Schedulers.newSingle("other"));
+        Scheduler other = fixture.keep(Schedulers.newSingle("other"));
         for (int round = 0; round < 400; round++) {
             Flux<Message> messages = pair.server().receive().doOnNext(kept::add).take(40);
             Flux<Message> raced =
@@ -218,12 +223,14 @@ class MemoryTest extends Fault {
     @Test
     void aForgottenRegionIsLoggedAndFreedOnceNoViewOrGrantIsLeft() {
         try (Log.Copy log = Log.copy()) {
-            Rig.Pair pair = rig.pair();
-            ByteBuffer[] view = {rig.serverSide.allocate(12_345).asByteBuffer().putLong(0, 7)};
+            ConnectionFixture.Pair pair = fixture.pair();
+            ByteBuffer[] view = {
+                fixture.serverSide.allocate(12_345).asByteBuffer().putLong(0, 7)
+            };
             pair.server()
-                    .expose("kept", rig.serverSide.allocate(4321), Access.READ)
+                    .expose("kept", fixture.serverSide.allocate(4321), Access.READ)
                     .subscribe();
-            rig.serverSide.pool(6400);
+            fixture.serverSide.pool(6400);
 
             collectUntil(() -> log.complaints().contains("6400 bytes was never closed"));
             assertThat(view[0].getLong(0)).isEqualTo(7);
@@ -231,9 +238,9 @@ class MemoryTest extends Fault {
             assertThat(log.complaints()).doesNotContain("12345 bytes", "4321 bytes");
 
             view[0] = null;
-            collectUntil(() -> rig.meter("rdma.memory.allocated") == 4321);
+            collectUntil(() -> fixture.meter("rdma.memory.allocated") == 4321);
             pair.server().dispose();
-            collectUntil(() -> rig.meter("rdma.memory.allocated") == 0);
+            collectUntil(() -> fixture.meter("rdma.memory.allocated") == 0);
         }
     }
 

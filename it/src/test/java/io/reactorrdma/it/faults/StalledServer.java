@@ -2,7 +2,7 @@ package io.reactorrdma.it.faults;
 
 import io.reactorrdma.Rdma;
 import io.reactorrdma.connection.Message;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import reactor.core.publisher.Mono;
@@ -17,7 +17,7 @@ final class StalledServer {
         Mono<Void> resumed = resume.asMono();
         System.out.println(Unhurried.server(Rdma.builder().build())
                 .handle(c -> resumed.then(c.receive().count()).flatMap(count -> c.send(Message.of(count.toString()))))
-                .bindNow(Where.freeAddress())
+                .bindNow(TestTransport.freeAddress())
                 .address());
         System.in.read();
         resume.tryEmitEmpty();

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.reactorrdma.Rdma;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.testing.Unhurried;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -25,7 +25,7 @@ final class Starving {
         System.out.println(Checks.await(Unhurried.server(rdma)
                         .receiveWindow(Integer.parseInt(arguments[0]))
                         .handle(c -> c.send(c.receive()))
-                        .bind(Where.freeAddress()))
+                        .bind(TestTransport.freeAddress()))
                 .address());
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String millis = input.readLine(); !millis.isEmpty(); millis = input.readLine()) {

@@ -14,9 +14,9 @@ import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
-import io.reactorrdma.it.support.Watched;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.RecordingSubscriber;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import java.io.IOException;
@@ -39,7 +39,7 @@ class WrappedTest extends Fault {
     private final ByteBuffer mine = ByteBuffer.allocateDirect(LENGTH);
 
     private Region wrap(Rdma side, ByteBuffer buffer) {
-        return rig.keepRegion(side.wrap(buffer));
+        return fixture.keepRegion(side.wrap(buffer));
     }
 
     private void assertUntouched() {
@@ -50,13 +50,14 @@ class WrappedTest extends Fault {
 
     @Test
     void aReadThatIsAnsweredAfterTheCloseLandsNowhere() {
-        Rig.Pair pair = rig.pair();
-        Region source = wrap(rig.serverSide, ByteBuffer.allocateDirect(LENGTH).put(0, pattern(1, LENGTH)));
-        RemoteRegion remote = rig.share(pair, source, Access.READ).remote();
-        Region target = wrap(rig.clientSide, mine);
-        Runnable resumeOwner = rig.pause(pair.server().scheduler());
-        Watched<Void> read = Watched.of(remote.read(0, target));
-        Checks.awaitPass(pair.client().scheduler());
+        ConnectionFixture.Pair pair = fixture.pair();
+        Region source =
+                wrap(fixture.serverSide, ByteBuffer.allocateDirect(LENGTH).put(0, pattern(1, LENGTH)));
+        RemoteRegion remote = fixture.share(pair, source, Access.READ).remote();
+        Region target = wrap(fixture.clientSide, mine);
+        Runnable resumeOwner = fixture.pause(pair.server().scheduler());
+        RecordingSubscriber<Void> read = RecordingSubscriber.of(remote.read(0, target));
+        Checks.awaitIteration(pair.client().scheduler());
 
         target.close();
         mine.put(0, new byte[LENGTH]);
@@ -65,16 +66,16 @@ class WrappedTest extends Fault {
         await(target.idle());
         assertUntouched();
         // A device answers without the owner's poller, and may have been in time.
-        assertThat(read.await().error() instanceof RdmaException || Where.transport() == Transport.VERBS)
+        assertThat(read.await().error() instanceof RdmaException || TestTransport.transport() == Transport.VERBS)
                 .isTrue();
     }
 
     @Test
     void aMessageThatWaitsIsNotSentWithTheBuffersNextContents() {
-        Rig.Pair pair = rig.pair(rig.server().receiveWindow(4096), rig.client());
-        Region source = wrap(rig.clientSide, mine);
-        Watched<Void> sent = Watched.of(pair.client().send(Message.of(source)));
-        rig.settle(pair);
+        ConnectionFixture.Pair pair = fixture.pair(fixture.server().receiveWindow(4096), fixture.client());
+        Region source = wrap(fixture.clientSide, mine);
+        RecordingSubscriber<Void> sent = RecordingSubscriber.of(pair.client().send(Message.of(source)));
+        fixture.settle(pair);
 
         source.close();
 
@@ -88,18 +89,18 @@ class WrappedTest extends Fault {
 
     @Test
     void closingExposedMemoryWaitsForNoPeer() {
-        Rig.Pair pair = rig.pair();
-        Region exposed = wrap(rig.serverSide, mine);
-        RemoteRegion remote = rig.share(pair, exposed, Access.WRITE).remote();
-        CompletableFuture<Watched<Void>> subscribed = new CompletableFuture<>();
+        ConnectionFixture.Pair pair = fixture.pair();
+        Region exposed = wrap(fixture.serverSide, mine);
+        RemoteRegion remote = fixture.share(pair, exposed, Access.WRITE).remote();
+        CompletableFuture<RecordingSubscriber<Void>> subscribed = new CompletableFuture<>();
         CompletableFuture<Void> resumePeer =
                 new CompletableFuture<Void>().orTimeout(Checks.TIMEOUT.toSeconds(), TimeUnit.SECONDS);
         // In one task, so that the peer posts the write before it hears of the close.
         pair.client().scheduler().schedule(() -> {
-            subscribed.complete(Watched.of(remote.write(0, ByteBuffer.wrap(pattern(1, LENGTH)))));
+            subscribed.complete(RecordingSubscriber.of(remote.write(0, ByteBuffer.wrap(pattern(1, LENGTH)))));
             resumePeer.join();
         });
-        Watched<Void> write = await(subscribed);
+        RecordingSubscriber<Void> write = await(subscribed);
 
         exposed.close();
         resumePeer.complete(null);
@@ -110,14 +111,14 @@ class WrappedTest extends Fault {
 
     @Test
     void aPollerThatCannotWaitForADeviceIsToldOfIdle() {
-        Listener listener = rig.listen(
-                rig.server().handleEndpoint(e -> e.accept(new byte[0]).then(e.onDispose())));
-        Endpoint endpoint = rig.keep(await(rig.client().endpoint(listener.address())));
+        Listener listener = fixture.listen(
+                fixture.server().handleEndpoint(e -> e.accept(new byte[0]).then(e.onDispose())));
+        Endpoint endpoint = fixture.keep(await(fixture.client().endpoint(listener.address())));
         await(endpoint.connect(new byte[0]));
-        Region target = wrap(rig.clientSide, mine);
-        Watched<?> receive = Watched.of(endpoint.receive(target));
-        Scheduler poller = rig.pair().client().scheduler();
-        rig.settle(rig.pair());
+        Region target = wrap(fixture.clientSide, mine);
+        RecordingSubscriber<?> receive = RecordingSubscriber.of(endpoint.receive(target));
+        Scheduler poller = fixture.pair().client().scheduler();
+        fixture.settle(fixture.pair());
 
         Mono<Void> close = Mono.<Void>fromRunnable(target::close).subscribeOn(poller);
         assertThat(failure(InvalidStateException.class, close)).hasMessageContaining("idle()");
@@ -131,13 +132,13 @@ class WrappedTest extends Fault {
         Path path = Files.createTempFile(Path.of("/dev/shm"), "mapped", "");
         try (FileChannel file = FileChannel.open(
                 path, StandardOpenOption.READ, StandardOpenOption.WRITE, StandardOpenOption.DELETE_ON_CLOSE)) {
-            Region mapped = wrap(rig.serverSide, file.map(FileChannel.MapMode.READ_WRITE, 0, LENGTH));
-            Rig.Pair pair = rig.pair();
+            Region mapped = wrap(fixture.serverSide, file.map(FileChannel.MapMode.READ_WRITE, 0, LENGTH));
+            ConnectionFixture.Pair pair = fixture.pair();
             RemoteRegion theirs =
-                    rig.share(pair, mapped, Access.READ, Access.WRITE).remote();
-            RemoteRegion plain = rig.share(
-                            new Rig.Pair(pair.client(), pair.server()),
-                            rig.region(rig.clientSide, pattern(1, LENGTH)),
+                    fixture.share(pair, mapped, Access.READ, Access.WRITE).remote();
+            RemoteRegion plain = fixture.share(
+                            new ConnectionFixture.Pair(pair.client(), pair.server()),
+                            fixture.region(fixture.clientSide, pattern(1, LENGTH)),
                             Access.values())
                     .remote();
             await(Mono.when(plain.read(0, mapped), plain.write(0, mapped)));
@@ -157,7 +158,7 @@ class WrappedTest extends Fault {
                             Mono.fromSupplier(() -> mapped.fetchAndAdd(0, 1)))
                     .forEach(operation ->
                             assertThat(failure(RdmaException.class, operation)).hasMessageContaining("truncated"));
-            rig.settle(pair);
+            fixture.settle(pair);
         }
     }
 }

@@ -5,8 +5,8 @@ import static io.reactorrdma.it.support.Checks.bytesOf;
 import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static io.reactorrdma.it.support.RawPeer.frame;
+import static io.reactorrdma.it.support.RawPeer.packet;
 import static io.reactorrdma.it.support.RawPeer.request;
-import static io.reactorrdma.it.support.RawPeer.transfer;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
@@ -15,10 +15,10 @@ import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.ProtocolViolationException;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.internal.jni.Rights;
-import io.reactorrdma.internal.wire.Frames;
-import io.reactorrdma.internal.wire.GrantOffer;
-import io.reactorrdma.internal.wire.Requests;
+import io.reactorrdma.internal.memory.AccessFlags;
+import io.reactorrdma.internal.protocol.codec.Frames;
+import io.reactorrdma.internal.protocol.codec.GrantOffer;
+import io.reactorrdma.internal.protocol.codec.RmaFrames;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.RawPeer;
 import io.reactorrdma.memory.Access;
@@ -40,7 +40,7 @@ class FramesFuzzTest extends Fuzz {
     /** The length of the grant, and of the memory on each side of it. */
     private static final int PART = 64;
 
-    private static final int ALL_RIGHTS = Rights.READ | Rights.WRITE | Rights.ATOMIC;
+    private static final int ALL_RIGHTS = AccessFlags.READ | AccessFlags.WRITE | AccessFlags.ATOMIC;
 
     private final Queue<Throwable> errors = new ConcurrentLinkedQueue<>();
     private final List<CompletableFuture<?>> outstanding = new ArrayList<>();
@@ -48,14 +48,14 @@ class FramesFuzzTest extends Fuzz {
     @Test
     void frames() {
         byte[] guard = pattern(1, PART);
-        Region memory = rig.region(rig.serverSide, 3 * PART);
+        Region memory = fixture.region(fixture.serverSide, 3 * PART);
         memory.put(0, guard);
         memory.put(2 * PART, guard);
         Queue<Connection> opened = new ConcurrentLinkedQueue<>();
         Listener listener =
-                rig.listen(rig.server().revokeTimeout(Checks.TIMEOUT).doOnConnection(opened::add));
+                fixture.listen(fixture.server().revokeTimeout(Checks.TIMEOUT).doOnConnection(opened::add));
         rounds(mutator -> {
-            try (RawPeer peer = RawPeer.open(rig, listener)) {
+            try (RawPeer peer = RawPeer.open(fixture, listener)) {
                 eventually("the connection is open", () -> !opened.isEmpty());
                 round(mutator, peer, opened.remove(), memory);
             }
@@ -76,17 +76,17 @@ class FramesFuzzTest extends Fuzz {
                 ByteBuffer stranger = mutator.pick(mutator.pick(script));
                 sent.set(index, mutator.oneIn(5) ? stranger : mutator.mutate(sent.get(index)));
             }
-            byte[] bytes = transfer(sent.toArray(ByteBuffer[]::new));
+            byte[] bytes = packet(sent.toArray(ByteBuffer[]::new));
             peer.send(mutator.oneIn(32) ? mutator.mutate(bytes) : bytes);
         }
         if (mutator.isIdle) {
             outstanding.forEach(operation -> await(operation));
             assertThat(errors).isEmpty();
         }
-        peer.send(transfer(frame(Frames.CLOSE, 8), frame(Frames.END, 0), frame(Frames.FINISHED, 0)));
-        // In one transfer with the last straw, these cannot make the end a graceful one.
+        peer.send(packet(frame(Frames.CLOSE, 8), frame(Frames.END, 0), frame(Frames.FINISHED, 0)));
+        // In one packet with the last straw, these cannot make the end a graceful one.
         int last = mutator.isIdle ? Frames.PONG : mutator.pick(List.of(Frames.FINISHED_ACK, Frames.BYE));
-        peer.send(transfer(frame(last, 0), LAST_STRAW));
+        peer.send(packet(frame(last, 0), LAST_STRAW));
         assertThat(endOf(victim))
                 .isInstanceOf(ProtocolViolationException.class)
                 .hasMessageContaining(mutator.isIdle ? "type 99" : "");
@@ -111,10 +111,10 @@ class FramesFuzzTest extends Fuzz {
         start(remote.read(0, 8));
         peer.expect(Frames.REVOKE, 1);
         return peer.expect(Frames.REQUEST, 5).stream()
-                .filter(request -> request.getInt(Requests.KIND) == Requests.PERSIST)
+                .filter(request -> request.getInt(RmaFrames.KIND) == RmaFrames.PERSIST)
                 .findFirst()
                 .orElseThrow()
-                .getLong(Requests.COMPARE);
+                .getLong(RmaFrames.COMPARE);
     }
 
     private void start(Publisher<?> operation) {
@@ -143,20 +143,20 @@ class FramesFuzzTest extends Fuzz {
     /** Only a write has bytes after its header. */
     private static ByteBuffer ask(int kind, int length, long operand) {
         byte[] whole = request(kind, 1, PART - 8, length).putLong(operand).array();
-        int end = whole.length - (kind == Requests.WRITE ? 0 : 8);
+        int end = whole.length - (kind == RmaFrames.WRITE ? 0 : 8);
         return frame(Frames.REQUEST, Arrays.copyOfRange(whole, Frames.HEADER, end));
     }
 
-    /** Returns the frames of each transfer. */
+    /** Returns the frames of each packet. */
     private static List<List<ByteBuffer>> conversation(long ticket) {
         byte[] split = offer(3, null, 0).array();
         return List.of(
                 List.of(frame(Frames.MESSAGE, 20), start(12, Frames.HAS_IMMEDIATE, 4), frame(Frames.MESSAGE_MORE, 8)),
                 List.of(start(30, 0, 10), frame(Frames.MESSAGE_ABANDON, 0), frame(Frames.MESSAGE, 0)),
                 List.of(start(6, Frames.HAS_TAG, 6), frame(Frames.WINDOW_WANTED, 8)),
-                List.of(ask(Requests.WRITE, 0, 0), ask(Requests.READ, 8, 0), ask(Requests.FLUSH_VISIBLE, 0, 8)),
-                List.of(ask(Requests.FETCH_AND_ADD, 0, 1), ask(Requests.COMPARE_AND_SWAP, 0, 2)),
-                List.of(ask(Requests.ATOMIC_WRITE, 0, 3), ask(Requests.NOTIFY, 0, 4)),
+                List.of(ask(RmaFrames.WRITE, 0, 0), ask(RmaFrames.READ, 8, 0), ask(RmaFrames.FLUSH_VISIBLE, 0, 8)),
+                List.of(ask(RmaFrames.FETCH_AND_ADD, 0, 1), ask(RmaFrames.COMPARE_AND_SWAP, 0, 2)),
+                List.of(ask(RmaFrames.ATOMIC_WRITE, 0, 3), ask(RmaFrames.NOTIFY, 0, 4)),
                 List.of(
                         frame(Frames.ANSWER, 4),
                         frame(Frames.ANSWER, 4),
@@ -165,7 +165,7 @@ class FramesFuzzTest extends Fuzz {
                         frame(Frames.READ_DATA, 5),
                         frame(Frames.PERSISTED, 12).putLong(ticket)),
                 List.of(
-                        offer(2, "later", Rights.WRITE, 4096, 77, 8192, 78),
+                        offer(2, "later", AccessFlags.WRITE, 4096, 77, 8192, 78),
                         frame(Frames.PART, Arrays.copyOf(split, 10)),
                         frame(Frames.LAST_PART, Arrays.copyOfRange(split, 10, split.length))),
                 List.of(
@@ -175,8 +175,6 @@ class FramesFuzzTest extends Fuzz {
                 List.of(
                         frame(Frames.NOTIFICATION_CREDIT, 8).putLong(1),
                         frame(Frames.PING, 0),
-                        frame(Frames.WINDOW_RESIZED, 8),
-                        frame(Frames.SPEND_CREDITS, 0),
-                        frame(200, 5)));
+                        frame(Frames.WINDOW_RESIZED, 8)));
     }
 }

@@ -8,12 +8,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.error.ConnectionClosedException;
-import io.reactorrdma.internal.poller.Guard;
+import io.reactorrdma.internal.loop.SafeRunner;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.RawPeer;
-import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import java.nio.ByteBuffer;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.AfterEach;
@@ -27,7 +27,7 @@ abstract class Fuzz {
 
     private static final int ROUNDS = Integer.getInteger("it.fuzzRounds", defaultRounds());
 
-    final Rig rig = new Rig(Setup.ONE_POLLER);
+    final ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER);
     private Log.Copy log;
 
     /** A connection costs most in the guest, and then on ofi_rxm. */
@@ -35,13 +35,14 @@ abstract class Fuzz {
         if (Boolean.getBoolean("it.guest")) {
             return 8;
         }
-        return Where.provider().contains("rxm") ? 20 : 100;
+        return TestTransport.provider().contains("rxm") ? 20 : 100;
     }
 
     @BeforeEach
     void watchTheLog() {
         try (Log.Copy first = Log.copy()) {
-            Guard.report(new Throwable("Not a failure: this shows that the log is watched", null, false, false) {});
+            SafeRunner.report(
+                    new Throwable("Not a failure: this shows that the log is watched", null, false, false) {});
             assertThat(first.complaints()).contains("the log is watched");
         }
         log = Log.copy();
@@ -50,7 +51,7 @@ abstract class Fuzz {
     @AfterEach
     void checkForLeaks() {
         try {
-            rig.close();
+            fixture.close();
             assertQuiet();
         } finally {
             log.close();
@@ -68,7 +69,7 @@ abstract class Fuzz {
     }
 
     void rounds(ThrowingConsumer<Mutator> round) {
-        Rig.Pair bystander = rig.pair();
+        ConnectionFixture.Pair bystander = fixture.pair();
         SplittableRandom random = new SplittableRandom(SEED);
         for (int i = 0; i < ROUNDS; i++) {
             try {

@@ -4,7 +4,7 @@ import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static io.reactorrdma.it.support.RawPeer.frame;
-import static io.reactorrdma.it.support.RawPeer.transfer;
+import static io.reactorrdma.it.support.RawPeer.packet;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,10 +16,10 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.ProtocolViolationException;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.internal.link.Secret;
-import io.reactorrdma.internal.wire.Frames;
-import io.reactorrdma.internal.wire.Hello;
-import io.reactorrdma.internal.wire.Metadata;
+import io.reactorrdma.internal.bootstrap.Secret;
+import io.reactorrdma.internal.protocol.codec.Frames;
+import io.reactorrdma.internal.protocol.codec.Hello;
+import io.reactorrdma.internal.protocol.codec.MetadataCodec;
 import io.reactorrdma.it.support.RawPeer;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -41,17 +41,17 @@ class HandshakeFuzzTest extends Fuzz {
     @ValueSource(booleans = {false, true})
     void server(boolean secret) {
         Queue<Connection> opened = new ConcurrentLinkedQueue<>();
-        RdmaServer server = rig.server().doOnConnection(opened::add);
-        Listener listener = rig.listen(secret ? server.secret(KEY) : server);
+        RdmaServer server = fixture.server().doOnConnection(opened::add);
+        Listener listener = fixture.listen(secret ? server.secret(KEY) : server);
         rounds(mutator -> {
-            try (RawPeer peer = RawPeer.dial(rig, listener)) {
+            try (RawPeer peer = RawPeer.dial(fixture, listener)) {
                 boolean connected = await(peer.endpoint
                         .connect(hello(mutator, secret))
                         .thenReturn(true)
                         .onErrorReturn(ConnectFailedException.class, false));
                 boolean proved = !secret || (connected && prove(peer, mutator, true));
                 if (connected) {
-                    say(peer, mutator, frame(Frames.OPEN, Metadata.encode(METADATA)));
+                    say(peer, mutator, frame(Frames.OPEN, MetadataCodec.encode(METADATA)));
                     eventually("a valid handshake opens", () -> !mutator.isIdle || !opened.isEmpty());
                     peer.send(LAST_STRAW);
                     await(peer.endpoint.onDispose());
@@ -69,18 +69,18 @@ class HandshakeFuzzTest extends Fuzz {
     @ValueSource(booleans = {false, true})
     void client(boolean secret) {
         Queue<Endpoint> requests = new ConcurrentLinkedQueue<>();
-        Listener listener = rig.listen(rig.server().handleEndpoint(endpoint -> {
+        Listener listener = fixture.listen(fixture.server().handleEndpoint(endpoint -> {
             requests.add(endpoint);
             return endpoint.onDispose();
         }));
-        RdmaClient client = secret ? rig.client().secret(KEY) : rig.client();
+        RdmaClient client = secret ? fixture.client().secret(KEY) : fixture.client();
         rounds(mutator -> {
             CompletableFuture<Object> outcome = client.connect(listener.address())
                     .cast(Object.class)
                     .onErrorResume(Mono::just)
                     .toFuture();
             eventually("the client has come", () -> !requests.isEmpty());
-            try (RawPeer peer = new RawPeer(rig, rig.serverSide, requests.remove())) {
+            try (RawPeer peer = new RawPeer(fixture, fixture.serverSide, requests.remove())) {
                 boolean proved = answer(peer, mutator, secret);
                 if (await(outcome) instanceof Connection connection) {
                     assertThat(proved).as("the secret was proved").isTrue();
@@ -119,7 +119,7 @@ class HandshakeFuzzTest extends Fuzz {
         if (!asClient) {
             peer.expect(Frames.CHALLENGE, 1);
         }
-        if (!contains(say(peer, mutator, challenge()), transfer(challenge()))) {
+        if (!contains(say(peer, mutator, challenge()), packet(challenge()))) {
             // The answer may never come. So this proof is a guess.
             say(peer, mutator, frame(Frames.PROOF, pattern(4, Secret.LENGTH)));
             return false;
@@ -146,9 +146,9 @@ class HandshakeFuzzTest extends Fuzz {
         return new String(whole, ISO_8859_1).contains(new String(part, ISO_8859_1));
     }
 
-    /** Sends a frame, perhaps with a flaw in it or in its transfer, and returns what was sent. */
+    /** Sends a frame, perhaps with a flaw in it or in its packet, and returns what was sent. */
     private static byte[] say(RawPeer peer, Mutator mutator, ByteBuffer frame) {
-        byte[] bytes = transfer(mutator.oneIn(4) ? mutator.mutate(frame) : frame);
+        byte[] bytes = packet(mutator.oneIn(4) ? mutator.mutate(frame) : frame);
         bytes = mutator.oneIn(6) ? mutator.mutate(bytes) : bytes;
         peer.send(bytes);
         return bytes;

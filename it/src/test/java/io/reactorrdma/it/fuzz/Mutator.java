@@ -2,7 +2,7 @@ package io.reactorrdma.it.fuzz;
 
 import static io.reactorrdma.it.support.RawPeer.frame;
 
-import io.reactorrdma.internal.wire.Frames;
+import io.reactorrdma.internal.protocol.codec.Frames;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;

@@ -11,8 +11,8 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.internal.wire.Descriptor;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.internal.protocol.codec.Descriptor;
+import io.reactorrdma.it.support.ConnectionFixture;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -33,8 +33,8 @@ class NamesFuzzTest extends Fuzz {
 
     @Test
     void descriptors() {
-        Rig.Pair pair = rig.pair();
-        byte[] valid = rig.share(pair, 24).grant().descriptor();
+        ConnectionFixture.Pair pair = fixture.pair();
+        byte[] valid = fixture.share(pair, 24).grant().descriptor();
         rounds(mutator -> {
             for (int i = 0; i < PER_ROUND; i++) {
                 byte[] bytes = mutator.mutate(valid);

@@ -8,9 +8,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ProtocolViolationException;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
@@ -27,15 +27,15 @@ class RingSlotTest {
 
     @Test
     void aCorruptSlotIsAProtocolViolation() throws IOException {
-        assumeTrue(Where.transport() == Transport.SHM, "it takes shm");
-        try (Rig rig = new Rig(Setup.NO_WINDOWS);
+        assumeTrue(TestTransport.transport() == Transport.SHM, "it takes shm");
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.NO_WINDOWS);
                 RandomAccessFile memory = new RandomAccessFile("/proc/self/mem", "rw")) {
             List<String> before = rings();
-            Rig.Pair pair = rig.pair();
+            ConnectionFixture.Pair pair = fixture.pair();
             List<String> added = rings();
             added.removeAll(before);
             assertThat(added).as("one mapping for each end").hasSize(2);
-            Runnable resume = rig.pause(pair.client().scheduler());
+            Runnable resume = fixture.pause(pair.client().scheduler());
 
             long slot = Long.parseLong(added.get(0).split("-")[0], 16) + CLIENT_SLOTS;
             int sequence = 1;

@@ -11,11 +11,11 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Exchange;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import java.lang.reflect.Method;
 import java.time.Duration;
 import java.util.List;
@@ -38,12 +38,12 @@ class DeviceResetTest {
 
     @Test
     void theSameRdmaAndListenerGoOnWhenTheDeviceIsBack() throws ReflectiveOperationException {
-        Needs.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
-        try (Rig rig = new Rig(Setup.TWO_POLLERS, true)) {
-            Listener listener = rig.keep(Exchange.listen(rig.serverSide, Where.freeAddress()));
+        Prerequisites.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.TWO_POLLERS, true)) {
+            Listener listener = fixture.keep(Exchange.listen(fixture.serverSide, TestTransport.freeAddress()));
             for (int round = 0; round < 2; round++) {
-                Exchange.verify(rig.clientSide, rig.connect(listener));
-                Connection cut = rig.connect(listener);
+                Exchange.verify(fixture.clientSide, fixture.connect(listener));
+                Connection cut = fixture.connect(listener);
                 await(cut.remoteRegion("memory"));
                 CompletableFuture<Void> receiving = cut.receive().then().toFuture();
                 rdma("delete rxe0");
@@ -51,18 +51,18 @@ class DeviceResetTest {
                 List<String> lost = List.of("The device rxe0", "The listener on " + listener.address());
                 eventually(
                         "the server knows",
-                        () -> rig.serverSide.status().outages().equals(lost));
+                        () -> fixture.serverSide.status().outages().equals(lost));
                 eventually(
                         "the client knows",
-                        () -> rig.clientSide.status().outages().equals(lost.subList(0, 1)));
-                assertThat(healthOf(rig.serverSide)).contains("status=DOWN", "rxe0");
+                        () -> fixture.clientSide.status().outages().equals(lost.subList(0, 1)));
+                assertThat(healthOf(fixture.serverSide)).contains("status=DOWN", "rxe0");
                 rdma("add rxe0 type rxe netdev roce0");
-                for (Rdma side : List.of(rig.serverSide, rig.clientSide)) {
+                for (Rdma side : List.of(fixture.serverSide, fixture.clientSide)) {
                     eventually("all is back", () -> side.status().outages().isEmpty());
                     assertThat(healthOf(side)).contains("status=UP");
                 }
             }
-            Exchange.verify(rig.clientSide, rig.connect(listener));
+            Exchange.verify(fixture.clientSide, fixture.connect(listener));
         }
     }
 }

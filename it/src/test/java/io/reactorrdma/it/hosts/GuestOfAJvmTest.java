@@ -13,8 +13,8 @@ import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Exchange;
-import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.testing.Unhurried;
@@ -102,10 +102,11 @@ class GuestOfAJvmTest {
     static final class Hounded {
         public static void main(String[] arguments) {
             BlockHound.install();
-            try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-                Rig.Pair pair = rig.pair();
+            try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+                ConnectionFixture.Pair pair = fixture.pair();
                 Exchange.verify(
-                        rig.clientSide, rig.connect(rig.keep(Exchange.listen(rig.serverSide, "rdma://127.0.0.1:0"))));
+                        fixture.clientSide,
+                        fixture.connect(fixture.keep(Exchange.listen(fixture.serverSide, "rdma://127.0.0.1:0"))));
                 System.out.println(failure(
                                 Error.class,
                                 Mono.fromRunnable(() -> LockSupport.parkNanos(1))

@@ -7,8 +7,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.samples.Main;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -23,12 +23,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 class InteropTest {
     private static int lastPort = 7500;
 
-    private final String host = Address.parse(Where.freeAddress()).host();
+    private final String host = Address.parse(TestTransport.freeAddress()).host();
     private String port = Integer.toString(++lastPort);
 
     @BeforeAll
     static void needsADevice() {
-        assumeTrue(Where.transport() == Transport.VERBS, "they talk verbs");
+        assumeTrue(TestTransport.transport() == Transport.VERBS, "they talk verbs");
     }
 
     private Child sample(String name, String... rest) {
@@ -111,7 +111,7 @@ class InteropTest {
 
     @Test
     void aProgramOnLibrpmaReadsWritesAndFlushesOurMemory(@TempDir Path folder) {
-        String client = Needs.compiled(folder, "rpma_client", "-lrpma").toString();
+        String client = Prerequisites.compiled(folder, "rpma_client", "-lrpma").toString();
         try (Child server = serving("rpma server")) {
             assertThat(succeeded(new Child(new ProcessBuilder(client, host, port, "Hello from C"))))
                     .contains("read: Hello from Java", "read back: Hello from C");

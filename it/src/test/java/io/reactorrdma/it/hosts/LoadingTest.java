@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Exchange;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.TestTransport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,7 +28,7 @@ public class LoadingTest {
     @ValueSource(booleans = {false, true})
     void aJvmThatIsThrowingSurvivesTheLoadWithItsSignalHandlers(boolean newer, @TempDir Path folder) {
         List<String> command = new ArrayList<>(List.of("env", "-u", "IPATH_NO_BACKTRACE", "-u", "HFI_NO_BACKTRACE"));
-        command.addAll(newer ? List.of(Needs.newer("libfabric")) : List.of());
+        command.addAll(newer ? List.of(Prerequisites.newer("libfabric")) : List.of());
         command.addAll(Child.java(Thrower.class.getName()));
 
         Child.Outcome outcome = new Child(new ProcessBuilder(command).directory(folder.toFile())).outcome();
@@ -40,8 +40,8 @@ public class LoadingTest {
     @Test
     void withoutLibfabricTheOtherTransportsWorkAndFabricNamesThePackage(@TempDir Path folder) throws IOException {
         List<String> without = withoutLibfabric(folder);
-        try (Exchange.Server server = Exchange.serve(without, Where.freeAddress())) {
-            assertThat(Exchange.call(without, server.address())).contains("verified over " + Where.transport());
+        try (Exchange.Server server = Exchange.serve(without, TestTransport.freeAddress())) {
+            assertThat(Exchange.call(without, server.address())).contains("verified over " + TestTransport.transport());
         }
         assertThat(Exchange.call(without, "fabric://127.0.0.1:1"))
                 .contains("UnsupportedException", "libfabric.so.1", "Install libfabric1");

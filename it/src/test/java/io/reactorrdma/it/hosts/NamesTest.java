@@ -10,8 +10,8 @@ import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Watched;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.RecordingSubscriber;
 import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -56,8 +56,8 @@ class NamesTest {
     static final class Unanswered {
         public static void main(String[] arguments) {
             RdmaClient client = Unhurried.client(Rdma.shared());
-            List<Watched<Connection>> waiting = IntStream.range(0, 40)
-                    .mapToObj(i -> Watched.of(client.connect("rdma://name" + i + ".test:1")))
+            List<RecordingSubscriber<Connection>> waiting = IntStream.range(0, 40)
+                    .mapToObj(i -> RecordingSubscriber.of(client.connect("rdma://name" + i + ".test:1")))
                     .toList();
             Listener listener = await(Unhurried.server(Rdma.shared()).bind("rdma://127.0.0.1:0"));
             await(client.connect(listener.address()));
@@ -68,7 +68,7 @@ class NamesTest {
     @Test
     void aLookUpThatHangsHoldsUpNothingElse(@TempDir Path folder) {
         Path pipe = folder.resolve("hosts");
-        Needs.prepare("a pipe", "mkfifo", pipe.toString());
+        Prerequisites.prepare("a pipe", "mkfifo", pipe.toString());
         assertThat(run(Unanswered.class, pipe)).isEqualTo("40");
     }
 
@@ -88,7 +88,7 @@ class NamesTest {
     @Test
     void aClientThatWouldConnectToItselfIsRefusedAndLeavesThePortFree() {
         String narrow = "ip link set lo up && echo 40000 40001 >/proc/sys/net/ipv4/ip_local_port_range";
-        Needs.prepare("a network namespace", "unshare", "--map-root-user", "--net", "sh", "-c", narrow);
+        Prerequisites.prepare("a network namespace", "unshare", "--map-root-user", "--net", "sh", "-c", narrow);
         List<String> command = new ArrayList<>(
                 List.of("unshare", "--map-root-user", "--net", "sh", "-c", narrow + " && exec \"$@\"", "sh"));
         command.addAll(Child.java(OnePort.class.getName()));

@@ -14,10 +14,10 @@ import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Exchange;
-import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -33,7 +33,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What {@code rdma://} and {@code fabric://} addresses do on loopback. */
 class OneAddressTest {
-    private final Rig rig = new Rig(Setup.TWO_POLLERS);
+    private final ConnectionFixture fixture = new ConnectionFixture(Setup.TWO_POLLERS);
 
     /** Before the count of descriptors, as librdmacm keeps a device open for life. */
     @BeforeAll
@@ -43,16 +43,16 @@ class OneAddressTest {
 
     @AfterEach
     void checkForLeaks() {
-        rig.close();
+        fixture.close();
     }
 
     private Listener listen(String address) {
-        return rig.keep(Exchange.listen(rig.serverSide, address));
+        return fixture.keep(Exchange.listen(fixture.serverSide, address));
     }
 
     private Transport verify(String address) {
-        Connection connection = await(rig.client().connect(address));
-        Exchange.verify(rig.clientSide, connection);
+        Connection connection = await(fixture.client().connect(address));
+        Exchange.verify(fixture.clientSide, connection);
         return connection.transport();
     }
 
@@ -65,8 +65,8 @@ class OneAddressTest {
         assertThat(listener.address().toString()).isEqualToIgnoringCase("rdma://" + authority);
         assertThat(verify(authority)).isEqualTo(Transport.SHM);
         assertThat(verify("fabric://" + authority)).isEqualTo(Transport.FABRIC);
-        assertThat(rig.connect(listener).remoteAddress()).isEqualTo(listener.address());
-        assertThat(rig.meter("rdma.connections.fallbacks")).isZero();
+        assertThat(fixture.connect(listener).remoteAddress()).isEqualTo(listener.address());
+        assertThat(fixture.meter("rdma.connections.fallbacks")).isZero();
     }
 
     @Test
@@ -75,21 +75,21 @@ class OneAddressTest {
                 "127.0.0.1:" + listen("fabric://127.0.0.1:0").address().port();
 
         assertThat(verify(authority)).isEqualTo(Transport.FABRIC);
-        Endpoint endpoint = rig.keep(await(rig.client().endpoint(authority)));
+        Endpoint endpoint = fixture.keep(await(fixture.client().endpoint(authority)));
 
         assertThat(endpoint.transport()).isEqualTo(Transport.FABRIC);
-        assertThat(rig.meter("rdma.connections.fallbacks", "transport", "fabric"))
+        assertThat(fixture.meter("rdma.connections.fallbacks", "transport", "fabric"))
                 .isEqualTo(2);
     }
 
     @Test
     void aRejectionIsAnAnswerAndEndsTheSearch() {
         AtomicInteger requests = new AtomicInteger();
-        Listener listener = rig.keep(await(rig.server()
+        Listener listener = fixture.keep(await(fixture.server()
                 .handleEndpoint(endpoint -> endpoint.reject(new byte[requests.incrementAndGet()]))
                 .bind("127.0.0.1:0")));
 
-        assertThat(failure(ConnectFailedException.class, rig.client().connect(listener.address())))
+        assertThat(failure(ConnectFailedException.class, fixture.client().connect(listener.address())))
                 .hasMessageContaining("refused the connection");
         assertThat(requests).hasValue(1);
     }
@@ -98,13 +98,13 @@ class OneAddressTest {
     void aPortThatIsTakenOnOneTransportFailsTheBindAndIsLeftFreeOnTheOthers() {
         Listener first = listen("127.0.0.1:0");
         String authority = "127.0.0.1:" + first.address().port();
-        failure(ConnectFailedException.class, rig.server().bind(authority));
+        failure(ConnectFailedException.class, fixture.server().bind(authority));
         await(first.close(Checks.TIMEOUT));
-        assertThat(failure(ConnectFailedException.class, rig.client().connect(authority)))
+        assertThat(failure(ConnectFailedException.class, fixture.client().connect(authority)))
                 .hasMessageContainingAll("rdma://" + authority, "shm://", "fabric://", "refused");
         listen("shm://" + authority);
 
-        assertThat(failure(ConnectFailedException.class, rig.server().bind(authority)))
+        assertThat(failure(ConnectFailedException.class, fixture.server().bind(authority)))
                 .hasMessageContaining("in use");
 
         assertThat(verify(listen("fabric://" + authority).address().toString())).isEqualTo(Transport.FABRIC);
@@ -112,9 +112,9 @@ class OneAddressTest {
 
     @Test
     void aProviderThatIsAbsentIsNamedOrDoneWithout() {
-        assertThat(failure(UnsupportedException.class, rig.server().bind("fabric://127.0.0.1:0?provider=nope")))
+        assertThat(failure(UnsupportedException.class, fixture.server().bind("fabric://127.0.0.1:0?provider=nope")))
                 .hasMessageContaining("no provider \"nope\"");
-        failure(UnsupportedException.class, rig.client().connect("fabric://127.0.0.1:1?provider=shm"));
+        failure(UnsupportedException.class, fixture.client().connect("fabric://127.0.0.1:1?provider=shm"));
 
         assertThat(verify(listen("127.0.0.1:0?provider=nope").address().toString()))
                 .isEqualTo(Transport.SHM);
@@ -126,10 +126,10 @@ class OneAddressTest {
         Listener connected = listen("fabric://127.0.0.1:0");
         Listener connectionless = listen("fabric://127.0.0.1:0" + rdm);
 
-        failure(ConnectFailedException.class, rig.client().connect(connected.address() + rdm));
+        failure(ConnectFailedException.class, fixture.client().connect(connected.address() + rdm));
         failure(
                 ConnectFailedException.class,
-                rig.client()
+                fixture.client()
                         .connect(
                                 "fabric://127.0.0.1:" + connectionless.address().port()));
 
@@ -141,7 +141,7 @@ class OneAddressTest {
     @ValueSource(strings = {"tcp", "tcp;ofi_rxm"})
     void aClientThatStopsHalfWayThroughItsRequestHoldsUpNobody(String provider) throws IOException {
         String address = "fabric://127.0.0.1:0?provider=" + provider;
-        if (provider.equals("tcp") && !Where.hasOldLibfabric()) {
+        if (provider.equals("tcp") && !TestTransport.hasOldLibfabric()) {
             // The provider forgets that client's socket, so this listener gets a process of its own.
             try (Exchange.Server server = Exchange.serve(List.of(), address)) {
                 verifyBesideHalfARequest(Address.parse(server.address()));
@@ -172,7 +172,7 @@ class OneAddressTest {
         try (ServerSocket mute = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             assertThat(failure(
                             RdmaTimeoutException.class,
-                            rig.client()
+                            fixture.client()
                                     .connectTimeout(Duration.ofMillis(300))
                                     .connect("127.0.0.1:" + mute.getLocalPort())))
                     .hasMessageContaining("rdma://127.0.0.1:");

@@ -9,8 +9,8 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.info.RdmaInfo;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Hosts;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.TestTransport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -25,11 +25,11 @@ class OneCardTest {
     private static final String HIDE_CARD = "mount -t tmpfs none /dev/infiniband && ";
 
     private final String address =
-            "rdma://" + Address.parse(Where.freeAddress()).host() + ":0";
+            "rdma://" + Address.parse(TestTransport.freeAddress()).host() + ":0";
 
     @BeforeEach
     void needsTheGuest() {
-        Needs.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
+        Prerequisites.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
     }
 
     private static List<String> under(String script) {
@@ -61,7 +61,7 @@ class OneCardTest {
         try (Hosts hosts = new Hosts()) {
             // A software device works only in the first namespace, so that is where the client's end of the wire goes.
             hosts.second.ip("link set wire netns " + ProcessHandle.current().pid());
-            Needs.prepare(
+            Prerequisites.prepare(
                     "a device on the wire",
                     "sh",
                     "-ec",
@@ -71,7 +71,7 @@ class OneCardTest {
                 assertThat(Exchange.call(List.of(), server.address()))
                         .contains("did not answer within", "verified over fabric");
             } finally {
-                Needs.prepare("the device go", "rdma", "link", "delete", "rxe1");
+                Prerequisites.prepare("the device go", "rdma", "link", "delete", "rxe1");
             }
         }
     }

@@ -7,9 +7,9 @@ import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.DeviceEvent;
 import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Log;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.Setup;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -21,8 +21,8 @@ class PortTest {
     /** Before the count of descriptors, as librdmacm keeps a device open for life. */
     @BeforeAll
     static void addADevice() {
-        Needs.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
-        Needs.prepare(
+        Prerequisites.machineWith("the guest, and it changes the network", Boolean.getBoolean("it.guest"));
+        Prerequisites.prepare(
                 "a second device",
                 "sh",
                 "-ec",
@@ -33,16 +33,16 @@ class PortTest {
 
     @Test
     void aPortThatGoesDownAndUpIsADeviceEvent() {
-        try (Rig rig = new Rig(Setup.ONE_POLLER);
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER);
                 Log.Copy log = Log.copy()) {
-            Listener listener = rig.keep(await(rig.server().bind("verbs://203.0.113.1:0")));
-            Endpoint endpoint = rig.keep(await(rig.client().endpoint(listener.address())));
+            Listener listener = fixture.keep(await(fixture.server().bind("verbs://203.0.113.1:0")));
+            Endpoint endpoint = fixture.keep(await(fixture.client().endpoint(listener.address())));
             CompletableFuture<List<DeviceEvent>> events = endpoint.deviceEvents()
                     .filter(event -> event.kind().startsWith("PORT"))
                     .take(2)
                     .collectList()
                     .toFuture();
-            Needs.prepare("a port go down", "sh", "-c", "ip link set flap down; ip link set flap up");
+            Prerequisites.prepare("a port go down", "sh", "-c", "ip link set flap down; ip link set flap up");
 
             assertThat(await(events)).extracting(DeviceEvent::kind).containsExactly("PORT_ERR", "PORT_ACTIVE");
             assertThat(await(events).get(0).port()).hasValue(1);

@@ -13,8 +13,8 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
@@ -43,11 +43,12 @@ class SharedMemoryLimitsTest {
 
     @Test
     void aRegionIsMappedOnceHoweverManyConnectionsItIsGrantedTo() throws IOException {
-        try (Rig rig = new Rig(Setup.ONE_POLLER, true)) {
-            Region region = rig.region(rig.serverSide, pattern(1, 4096));
-            List<Rig.Pair> pairs = Stream.generate(rig::pair).limit(5).toList();
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER, true)) {
+            Region region = fixture.region(fixture.serverSide, pattern(1, 4096));
+            List<ConnectionFixture.Pair> pairs =
+                    Stream.generate(fixture::pair).limit(5).toList();
             List<RemoteRegion> remotes = pairs.stream()
-                    .map(pair -> rig.share(pair, region, Access.READ).remote())
+                    .map(pair -> fixture.share(pair, region, Access.READ).remote())
                     .toList();
             remotes.forEach(remote -> await(remote.read(0, 8)));
 
@@ -59,7 +60,7 @@ class SharedMemoryLimitsTest {
         }
     }
 
-    /** Uses up its descriptors, and then reads a region and sends what asks for a landing. */
+    /** Uses up its descriptors, and then reads a region and sends what asks for a write ring. */
     static final class OutOfDescriptors {
         public static void main(String[] arguments) {
             Rdma rdma = Rdma.builder().build();
@@ -83,9 +84,9 @@ class SharedMemoryLimitsTest {
 
     @Test
     void aProcessAtItsDescriptorLimitDoesWithoutMappings() {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Region late = rig.region(rig.serverSide, new byte[] {42, 0, 0, 0, 0, 0, 0, 0});
-            Listener listener = rig.listen(rig.server()
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            Region late = fixture.region(fixture.serverSide, new byte[] {42, 0, 0, 0, 0, 0, 0, 0});
+            Listener listener = fixture.listen(fixture.server()
                     .handle(c -> c.send(c.receive().take(20))
                             .then(c.expose("late", late, Access.ATOMIC))
                             .then(c.onDispose())));
@@ -96,7 +97,7 @@ class SharedMemoryLimitsTest {
                                     listener.address().toString())
                             .text())
                     .endsWith("42 true");
-            assertThat(rig.meter("rdma.memory.allocated")).isPositive();
+            assertThat(fixture.meter("rdma.memory.allocated")).isPositive();
         }
     }
 
@@ -110,7 +111,7 @@ class SharedMemoryLimitsTest {
 
     @Test
     void theMemoryLimitIsThatOfOurOwnCgroupOfEitherVersion() throws IOException {
-        Needs.machineWith(
+        Prerequisites.machineWith(
                 "a mounted cgroup hierarchy",
                 Files.readString(Path.of("/proc/self/mountinfo")).contains("/sys/fs/cgroup"));
         String limit = "while IFS=: read -r _ kind path; do case $kind in memory) d=memory"
@@ -118,7 +119,7 @@ class SharedMemoryLimitsTest {
                 + " for p in $path /; do mkdir -p /sys/fs/cgroup/$d/$p; echo 500000000"
                 + " >/sys/fs/cgroup/$d/$p/$f; done; done </proc/self/cgroup;"
                 + " echo cpuset cpu io memory pids >/sys/fs/cgroup/cgroup.controllers; exec \"$@\"";
-        List<String> prefix = new ArrayList<>(Needs.withMount("size=1m", Path.of("/sys/fs/cgroup")));
+        List<String> prefix = new ArrayList<>(Prerequisites.withMount("size=1m", Path.of("/sys/fs/cgroup")));
         prefix.addAll(List.of("sh", "-c", limit, "sh"));
 
         assertThat(run(prefix, Greedy.class).text()).containsPattern("only [1-4]\\d{8} are available");
@@ -149,17 +150,17 @@ class SharedMemoryLimitsTest {
                 "unshare",
                 "--user",
                 "--map-user=65534");
-        Needs.prepare("a user namespace of another user", "sh", "-c", String.join(" ", prefix) + " true");
+        Prerequisites.prepare("a user namespace of another user", "sh", "-c", String.join(" ", prefix) + " true");
         return prefix;
     }
 
     @Test
     void twoUsersThatAreEachNobodyInsideTheirContainersStayApart(@TempDir Path folder) throws IOException {
-        Needs.machineWith("the right to become other users", Needs.IS_SUPERUSER);
+        Prerequisites.machineWith("the right to become other users", Prerequisites.IS_SUPERUSER);
         // They cannot read the build's folders.
         String copy = "chmod 755 \"$0\" && for f in $(echo \"$1\" | tr : ' '); do if [ -d $f ]; then cp -r $f/. \"$0\";"
                 + " else cp $f \"$0\"; fi; done; chmod -R a+rX \"$0\"";
-        Needs.prepare(
+        Prerequisites.prepare(
                 "a class path for all", "sh", "-c", copy, folder.toString(), System.getProperty("java.class.path"));
         List<String> java = Child.javaOn(folder + ":" + folder + "/*", "-Dit.root=/", Nobody.class.getName(), NAME);
         BiFunction<Integer, List<String>, Child> start =

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Hosts;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -58,7 +58,7 @@ class TwoHostsTest {
 
     @Test
     void anotherUsersServerIsReachedOverFabric() {
-        try (Exchange.Server server = Exchange.serve(Needs.anotherUser(), "127.0.0.1:0")) {
+        try (Exchange.Server server = Exchange.serve(Prerequisites.anotherUser(), "127.0.0.1:0")) {
             assertThat(Exchange.call(List.of(), server.address()))
                     .contains("fell back to fabric. No process of this user listens on shm://127.0.0.1:")
                     .endsWith("verified over fabric, fallbacks 1");
@@ -68,7 +68,7 @@ class TwoHostsTest {
     @ParameterizedTest
     @CsvSource({"tcp, true", "tcp, false", "tcp;ofi_rxm, true", "tcp;ofi_rxm, false"})
     void theTwoVersionsOfLibfabricTalkToEachOther(String provider, boolean serverIsNewer) {
-        List<String> newer = List.of("env", Needs.newer("libfabric"));
+        List<String> newer = List.of("env", Prerequisites.newer("libfabric"));
         try (Exchange.Server server =
                 Exchange.serve(serverIsNewer ? newer : List.of(), "fabric://127.0.0.1:0?provider=" + provider)) {
             assertThat(Exchange.call(serverIsNewer ? List.of() : newer, server.address()))

@@ -9,8 +9,8 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.it.cards.Exercise;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Exchange;
-import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -39,13 +39,13 @@ class IwarpTest {
     @ParameterizedTest
     @ValueSource(strings = {"192.0.2.1", "0.0.0.0"})
     void anRdmaServerBindsThoughTheDeviceTakesTheTcpPort(String host) {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            Listener listener = rig.keep(Exchange.listen(rig.serverSide, "rdma://" + host + ":0"));
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            Listener listener = fixture.keep(Exchange.listen(fixture.serverSide, "rdma://" + host + ":0"));
             Exchange.verify(
-                    rig.clientSide,
-                    await(rig.client()
+                    fixture.clientSide,
+                    await(fixture.client()
                             .connect("verbs://192.0.2.1:" + listener.address().port())));
-            assertThat(rig.meter("rdma.operations", "operation", "read", "method", "native"))
+            assertThat(fixture.meter("rdma.operations", "operation", "read", "method", "native"))
                     .isPositive();
         }
     }
@@ -53,10 +53,10 @@ class IwarpTest {
     /** Soft-iWARP now and then overlooks what a client sends first. */
     @Test
     void everyOneOfManyClientsGetsThrough() {
-        try (Rig rig = new Rig(Setup.TWO_POLLERS)) {
-            Listener listener = rig.listen(rig.server());
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.TWO_POLLERS)) {
+            Listener listener = fixture.listen(fixture.server());
             assertThat(await(Flux.range(0, 150)
-                            .concatMap(i -> rig.client().connect(listener.address()))
+                            .concatMap(i -> fixture.client().connect(listener.address()))
                             .doOnNext(Connection::dispose)
                             .count()))
                     .isEqualTo(150);

@@ -3,7 +3,7 @@ package io.reactorrdma.it.lint;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Timeout;
@@ -19,7 +19,7 @@ class LintTest {
     @Timeout(value = MINUTES, unit = TimeUnit.MINUTES)
     void findsNothing(String language) {
         ProcessBuilder lint =
-                new ProcessBuilder(Needs.ROOT.resolve("scripts/lint").toString(), language);
+                new ProcessBuilder(Prerequisites.ROOT.resolve("scripts/lint").toString(), language);
         Child.Outcome outcome = new Child(lint).outcome(Duration.ofMinutes(MINUTES));
         assertThat(outcome.status()).as(outcome.text()).isZero();
     }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Build;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 /** What the library's three jars hold. */
 class ArtifactsTest {
     static Path jar(String suffix) {
-        return Needs.ROOT.resolve("reactor-rdma/target/reactor-rdma-" + Build.VERSION + suffix + ".jar");
+        return Prerequisites.ROOT.resolve("reactor-rdma/target/reactor-rdma-" + Build.VERSION + suffix + ".jar");
     }
 
     private static List<String> namesIn(String suffix) throws IOException {
@@ -43,7 +43,7 @@ class ArtifactsTest {
 
     @Test
     void theDocsStateTheOldestGlibcThatItRunsOn() throws IOException {
-        Needs.machineWith(
+        Prerequisites.machineWith(
                 "Debian 12, for which it is stated",
                 Files.readString(Path.of("/etc/os-release")).contains("bookworm"));
         List<Integer> wanted = new ArrayList<>();
@@ -59,7 +59,9 @@ class ArtifactsTest {
         }
 
         for (String page : List.of("README.md", "docs/deployment.md")) {
-            assertThat(Needs.ROOT.resolve(page)).content().contains("glibc 2." + Collections.max(wanted) + " or later");
+            assertThat(Prerequisites.ROOT.resolve(page))
+                    .content()
+                    .contains("glibc 2." + Collections.max(wanted) + " or later");
         }
     }
 }

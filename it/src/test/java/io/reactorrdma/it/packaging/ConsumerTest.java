@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Build;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -37,10 +37,10 @@ class ConsumerTest {
                 sources.resolve("Example.java"),
                 "package example;\n" + Snippet.ofReadme().code());
         for (String file : List.of("pom.xml", "src/main/java/module-info.java")) {
-            Files.copy(Needs.ROOT.resolve("it/consumer").resolve(file), project.resolve(file));
+            Files.copy(Prerequisites.ROOT.resolve("it/consumer").resolve(file), project.resolve(file));
         }
-        install(Needs.ROOT.resolve("pom.xml"), Needs.ROOT.resolve("pom.xml"));
-        install(ArtifactsTest.jar(""), Needs.ROOT.resolve("reactor-rdma/pom.xml"));
+        install(Prerequisites.ROOT.resolve("pom.xml"), Prerequisites.ROOT.resolve("pom.xml"));
+        install(ArtifactsTest.jar(""), Prerequisites.ROOT.resolve("reactor-rdma/pom.xml"));
         maven("package");
     }
 
@@ -54,7 +54,7 @@ class ConsumerTest {
                 "mvn",
                 "--batch-mode",
                 "--no-transfer-progress",
-                "-Dmaven.repo.local=" + Needs.ROOT.resolve("it/target/consumer-repository"),
+                "-Dmaven.repo.local=" + Prerequisites.ROOT.resolve("it/target/consumer-repository"),
                 "-Drdma.version=" + VERSION,
                 "-Dboot.version=" + Build.BOOT));
         command.addAll(List.of(arguments));
@@ -104,7 +104,7 @@ class ConsumerTest {
     @ValueSource(ints = {17, 25})
     @Timeout(600)
     void runsOnTheClassPathOnTheModulePathAndInABootJar(int version) throws IOException {
-        Path jdk = Needs.jdk(version);
+        Path jdk = Prerequisites.jdk(version);
 
         assertWorked(run(List.of(), jdk, "--enable-native-access=ALL-UNNAMED " + ON_CLASS_PATH));
         assertWorked(run(
@@ -133,7 +133,7 @@ class ConsumerTest {
     @CsvSource({"ro, Read-only file system", "noexec, is mounted noexec"})
     void aTemporaryFolderThatWillNotDoIsNamedWithARemedyThatWorks(String option, String cause, @TempDir Path folder)
             throws IOException {
-        List<String> mounted = Needs.withMount(option, Files.createDirectory(folder.resolve("tmp")));
+        List<String> mounted = Prerequisites.withMount(option, Files.createDirectory(folder.resolve("tmp")));
         String there = "--enable-native-access=ALL-UNNAMED -Djava.io.tmpdir=" + folder.resolve("tmp") + " ";
 
         assertRefused(run(mounted, JAVA, there + ON_CLASS_PATH), folder.toString(), cause, "-Dreactorrdma.tmpdir");

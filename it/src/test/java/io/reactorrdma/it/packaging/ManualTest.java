@@ -3,7 +3,7 @@ package io.reactorrdma.it.packaging;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -89,10 +89,10 @@ class ManualTest {
         boolean isSpring = code.startsWith("@");
         String source = code.startsWith("import") ? code : (isSpring ? APPLICATION : PROGRAM).formatted(code);
         String classPath = isSpring
-                ? Files.readString(Needs.ROOT.resolve("samples/gateway/target/classpath"))
+                ? Files.readString(Prerequisites.ROOT.resolve("samples/gateway/target/classpath"))
                 : System.getProperty("java.class.path")
                         + File.pathSeparator
-                        + Needs.ROOT.resolve("it/target/rsocket/*");
+                        + Prerequisites.ROOT.resolve("it/target/rsocket/*");
         if (isSpring) {
             Files.writeString(folder.resolve("application.properties"), propertiesOf(snippet.page()));
         }
@@ -108,7 +108,7 @@ class ManualTest {
     }
 
     private static String propertiesOf(String page) throws IOException {
-        return Files.readString(Needs.ROOT.resolve("docs").resolve(page))
+        return Files.readString(Prerequisites.ROOT.resolve("docs").resolve(page))
                 .replaceFirst("(?s).*?```properties\n(.*?)```.*", "$1");
     }
 
@@ -120,7 +120,7 @@ class ManualTest {
 
     @Test
     void everyLinkLeadsSomewhereAndTheReadmeHasOneToEveryPage() throws IOException {
-        String readme = Files.readString(Needs.ROOT.resolve("README.md"));
+        String readme = Files.readString(Prerequisites.ROOT.resolve("README.md"));
         for (Path page : Snippet.pages()) {
             if (!page.endsWith("README.md")) {
                 assertThat(readme).contains("(docs/" + page.getFileName() + ")");

@@ -1,6 +1,6 @@
 package io.reactorrdma.it.packaging;
 
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,8 +16,8 @@ record Snippet(String page, int line, String code) {
 
     /** Returns the README and the pages under docs. */
     static List<Path> pages() throws IOException {
-        try (Stream<Path> docs = Files.list(Needs.ROOT.resolve("docs"))) {
-            return Stream.concat(Stream.of(Needs.ROOT.resolve("README.md")), docs.sorted())
+        try (Stream<Path> docs = Files.list(Prerequisites.ROOT.resolve("docs"))) {
+            return Stream.concat(Stream.of(Prerequisites.ROOT.resolve("README.md")), docs.sorted())
                     .filter(page -> page.toString().endsWith(".md"))
                     .toList();
         }
@@ -34,7 +34,7 @@ record Snippet(String page, int line, String code) {
     }
 
     static Snippet ofReadme() throws IOException {
-        return of(Needs.ROOT.resolve("README.md")).get(0);
+        return of(Prerequisites.ROOT.resolve("README.md")).get(0);
     }
 
     /** Returns what it says that it prints: the comment on each line with a {@code println}. */

@@ -14,9 +14,9 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.rsocket.RdmaClientTransport;
 import io.reactorrdma.rsocket.RdmaCloseable;
 import io.reactorrdma.rsocket.RdmaServerTransport;
@@ -55,24 +55,24 @@ import reactor.util.retry.Retry;
 
 /** What RSocket's own tests leave out: limits, endings and resumption. */
 class FramesTest {
-    private final Rig rig = new Rig(Setup.ONE_POLLER, true);
+    private final ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER, true);
     private final LeaksTrackingByteBufAllocator allocator =
             LeaksTrackingByteBufAllocator.instrument(ByteBufAllocator.DEFAULT, Checks.TIMEOUT, "frames");
 
     @AfterEach
     void close() {
-        rig.close();
+        fixture.close();
         allocator.assertHasNoLeaks();
     }
 
     private RdmaCloseable serve(RSocketServer server) {
-        return rig.keep(await(server.bind(
-                RdmaServerTransport.create(rig.server(), Where.freeAddress()).allocator(allocator))));
+        return fixture.keep(await(server.bind(RdmaServerTransport.create(fixture.server(), TestTransport.freeAddress())
+                .allocator(allocator))));
     }
 
     private RSocket connect(RdmaCloseable server) {
-        return rig.keep(await(RSocketConnector.connectWith(
-                RdmaClientTransport.create(rig.client(), server.address()).allocator(allocator))));
+        return fixture.keep(await(RSocketConnector.connectWith(
+                RdmaClientTransport.create(fixture.client(), server.address()).allocator(allocator))));
     }
 
     private DuplexConnection frames(Connection connection, long limit) {
@@ -82,14 +82,14 @@ class FramesTest {
                 .connect());
     }
 
-    private Rig.Pair narrowPair() {
-        return rig.pair(rig.server().receiveWindow(4096), rig.client());
+    private ConnectionFixture.Pair narrowPair() {
+        return fixture.pair(fixture.server().receiveWindow(4096), fixture.client());
     }
 
     @Test
     void framesOfSeveralThreadsOutrunTheWindowAndArriveInOrderBeforeTheError() {
         int each = Checks.endurance(40_000);
-        Rig.Pair pair = narrowPair();
+        ConnectionFixture.Pair pair = narrowPair();
         DuplexConnection sender = frames(pair.client(), 1 << 30);
         CompletableFuture<List<Message>> received =
                 pair.server().receive().collectList().toFuture();
@@ -146,10 +146,11 @@ class FramesTest {
     @Test
     void closingTheServerSendsTheFramesThatWaitWithinItsOwnTimeout() {
         CompletableFuture<DuplexConnection> accepted = new CompletableFuture<>();
-        RdmaCloseable server = rig.keep(
-                await(RdmaServerTransport.create(rig.server().closeTimeout(Duration.ofMillis(1)), Where.freeAddress())
-                        .start(frames -> Mono.fromRunnable(() -> accepted.complete(frames)))));
-        Connection client = rig.keep(await(rig.client().receiveWindow(4096).connect(server.address())));
+        RdmaCloseable server = fixture.keep(await(RdmaServerTransport.create(
+                        fixture.server().closeTimeout(Duration.ofMillis(1)), TestTransport.freeAddress())
+                .start(frames -> Mono.fromRunnable(() -> accepted.complete(frames)))));
+        Connection client =
+                fixture.keep(await(fixture.client().receiveWindow(4096).connect(server.address())));
         DuplexConnection sender = await(accepted);
         Scheduler poller = client.scheduler();
 
@@ -172,12 +173,12 @@ class FramesTest {
                 .map(name -> LoadbalanceTarget.from(
                         name,
                         RdmaClientTransport.create(
-                                rig.client(),
+                                fixture.client(),
                                 serve(RSocketServer.create(SocketAcceptor.forRequestResponse(
                                                 request -> Mono.just(DefaultPayload.create(name)))))
                                         .address())))
                 .toList();
-        RSocketClient client = rig.keep(LoadbalanceRSocketClient.builder(Mono.just(targets))
+        RSocketClient client = fixture.keep(LoadbalanceRSocketClient.builder(Mono.just(targets))
                 .roundRobinLoadbalanceStrategy()
                 .build());
 
@@ -190,12 +191,13 @@ class FramesTest {
 
     @Test
     void aFrameOverEitherEndsLimitFailsOnlyItsOwnRequest() {
-        RdmaServerTransport narrow = RdmaServerTransport.create(rig.server().maxMessageSize(8192), Where.freeAddress());
+        RdmaServerTransport narrow =
+                RdmaServerTransport.create(fixture.server().maxMessageSize(8192), TestTransport.freeAddress());
         RSocketServer sized = RSocketServer.create(SocketAcceptor.forRequestResponse(
                 request -> Mono.just(DefaultPayload.create(new byte[Integer.parseInt(request.getDataUtf8())]))));
-        RSocket toNarrow = connect(rig.keep(await(sized.bind(narrow))));
-        RSocket fromNarrow = rig.keep(await(RSocketConnector.connectWith(RdmaClientTransport.create(
-                rig.client().maxMessageSize(8192), serve(sized).address()))));
+        RSocket toNarrow = connect(fixture.keep(await(sized.bind(narrow))));
+        RSocket fromNarrow = fixture.keep(await(RSocketConnector.connectWith(RdmaClientTransport.create(
+                fixture.client().maxMessageSize(8192), serve(sized).address()))));
 
         assertThat(narrow.maxFrameLength()).isEqualTo(8192);
         assertThat(failure(LimitException.class, toNarrow.fireAndForget(DefaultPayload.create(new byte[9000])))
@@ -218,7 +220,7 @@ class FramesTest {
 
     @Test
     void aCancelledReceiverLetsThePeerFinish() {
-        Rig.Pair pair = narrowPair();
+        ConnectionFixture.Pair pair = narrowPair();
         DuplexConnection receiver = frames(pair.server(), 1 << 20);
         DuplexConnection sender = frames(pair.client(), 1 << 20);
         for (int i = 0; i < 200; i++) {
@@ -226,7 +228,7 @@ class FramesTest {
         }
         assertThat(await(receiver.receive().map(ByteBuf::readableBytes).next())).isEqualTo(1000);
         await(receiver.onClose().and(sender.onClose()));
-        assertThat(rig.meter("rdma.connections.aborted")).isZero();
+        assertThat(fixture.meter("rdma.connections.aborted")).isZero();
     }
 
     @Test
@@ -253,9 +255,9 @@ class FramesTest {
                         request -> Flux.range(0, 300).map(i -> DefaultPayload.create(i.toString()))))
                 .resume(new Resume()));
         List<Connection> made = new CopyOnWriteArrayList<>();
-        RSocket client = rig.keep(await(RSocketConnector.create()
+        RSocket client = fixture.keep(await(RSocketConnector.create()
                 .resume(new Resume().retry(Retry.fixedDelay(100, Duration.ofMillis(20))))
-                .connect(RdmaClientTransport.create(rig.client().doOnConnection(made::add), server.address()))));
+                .connect(RdmaClientTransport.create(fixture.client().doOnConnection(made::add), server.address()))));
 
         List<Integer> numbers = await(client.requestStream(DefaultPayload.create(""))
                 .limitRate(16)
@@ -274,9 +276,9 @@ class FramesTest {
     @Test
     void aBurstOfRepliesPastTheLimitIsAllDelivered() {
         byte[] value = new byte[Checks.endurance(2_000_000)];
-        RdmaCloseable server = rig.keep(await(RSocketServer.create(
+        RdmaCloseable server = fixture.keep(await(RSocketServer.create(
                         SocketAcceptor.forRequestResponse(request -> Mono.just(DefaultPayload.create(value))))
-                .bind(RdmaServerTransport.create(rig.server(), Where.freeAddress())
+                .bind(RdmaServerTransport.create(fixture.server(), TestTransport.freeAddress())
                         .maxQueuedBytes(100_000))));
         RSocket client = connect(server);
 
@@ -312,7 +314,7 @@ class FramesTest {
         CompletableFuture<Void> closed =
                 server.close(Checks.TIMEOUT.multipliedBy(2)).toFuture();
         failure(RejectedException.class, client.requestResponse(DefaultPayload.create("late")));
-        failure(ConnectFailedException.class, rig.client().connect(server.address()));
+        failure(ConnectFailedException.class, fixture.client().connect(server.address()));
         go.tryEmitEmpty();
 
         assertThat(await(answers)).isEqualTo(16);
@@ -321,14 +323,14 @@ class FramesTest {
 
     @Test
     void aCutTellsEachCallerWhyAndWhetherItsRequestMayHaveArrived() {
-        Rig.Pair pair = narrowPair();
+        ConnectionFixture.Pair pair = narrowPair();
         RSocket client =
-                rig.keep(await(RSocketConnector.connectWith(RdmaClientTransport.create(Mono.just(pair.client())))));
+                fixture.keep(await(RSocketConnector.connectWith(RdmaClientTransport.create(Mono.just(pair.client())))));
         CompletableFuture<Payload> first =
                 client.requestResponse(DefaultPayload.create(new byte[2 << 20])).toFuture();
         CompletableFuture<Payload> queued =
                 client.requestResponse(DefaultPayload.create("?")).toFuture();
-        rig.settle(pair);
+        fixture.settle(pair);
 
         pair.server().dispose();
 
@@ -341,7 +343,7 @@ class FramesTest {
 
     @Test
     void aKeepaliveGoesAheadOfFramesThatWait() {
-        Rig.Pair pair = narrowPair();
+        ConnectionFixture.Pair pair = narrowPair();
         DuplexConnection sender = frames(pair.client(), 1 << 30);
         for (int i = 0; i < 10; i++) {
             sender.sendFrame(1, allocator.buffer().writeZero(600_000));
@@ -355,7 +357,7 @@ class FramesTest {
 
     @Test
     void aGracefulCloseOfTheConnectionItselfSendsTheFramesThatWait() {
-        Rig.Pair pair = narrowPair();
+        ConnectionFixture.Pair pair = narrowPair();
         DuplexConnection sender = frames(pair.client(), 1 << 30);
         for (int i = 0; i < 3000; i++) {
             sender.sendFrame(1, allocator.buffer().writeZero(1000));

@@ -7,9 +7,9 @@ import io.netty.util.ResourceLeakDetector;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.RdmaServer;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.rsocket.RdmaClientTransport;
 import io.reactorrdma.rsocket.RdmaCloseable;
 import io.reactorrdma.rsocket.RdmaServerTransport;
@@ -41,20 +41,20 @@ class RSocketsOwnTest implements TransportTest {
         ResourceLeakDetector.setLevel(ResourceLeakDetector.Level.ADVANCED);
     }
 
-    private Rig rig;
+    private ConnectionFixture fixture;
     private TransportPair<String, RdmaCloseable> pair;
 
     /** As an extension, to run after their own ending. */
     @RegisterExtension
-    final AfterEachCallback closeRig = context -> rig.close();
+    final AfterEachCallback closeRig = context -> fixture.close();
 
     @BeforeEach
     void connect() {
-        rig = new Rig(Setup.ONE_POLLER, true);
-        RdmaClient client = rig.client();
-        RdmaServer listening = rig.server();
+        fixture = new ConnectionFixture(Setup.ONE_POLLER, true);
+        RdmaClient client = fixture.client();
+        RdmaServer listening = fixture.server();
         pair = new TransportPair<>(
-                Where::freeAddress,
+                TestTransport::freeAddress,
                 (address, server, allocator) ->
                         RdmaClientTransport.create(client, server.address()).allocator(tracking(allocator)),
                 (address, allocator) ->

@@ -16,7 +16,7 @@ import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Region;
 import java.io.File;
 import java.io.IOException;
@@ -40,9 +40,9 @@ class DatagramTest extends Scenario {
     @BeforeEach
     void bindOrSeeItRefused() {
         Mono<DatagramEndpoint> bind =
-                rig.serverSide.datagramEndpoint(Where.freeAddress()).map(rig::keep);
-        boolean present =
-                Where.transport() != Transport.SHM && !Where.provider().contains("rxm");
+                fixture.serverSide.datagramEndpoint(TestTransport.freeAddress()).map(fixture::keep);
+        boolean present = TestTransport.transport() != Transport.SHM
+                && !TestTransport.provider().contains("rxm");
         if (!present) {
             failure(UnsupportedException.class, bind);
         }
@@ -58,7 +58,7 @@ class DatagramTest extends Scenario {
     /** Returns once the receive is on the device. */
     private CompletableFuture<Completion> posted(DatagramEndpoint endpoint) {
         CompletableFuture<Completion> received = endpoint.receive(incoming).toFuture();
-        Checks.awaitPass(endpoint.scheduler());
+        Checks.awaitIteration(endpoint.scheduler());
         return received;
     }
 
@@ -80,7 +80,7 @@ class DatagramTest extends Scenario {
 
     @Test
     void aSendWithImmediateArrivesOrIsRefused() {
-        if (Where.transport() == Transport.FABRIC) {
+        if (TestTransport.transport() == Transport.FABRIC) {
             failure(UnsupportedException.class, left.sendWithImmediate(toRight, outgoing, 1));
             return;
         }
@@ -109,7 +109,7 @@ class DatagramTest extends Scenario {
         failure(LimitException.class, left.receive(region(left.maxMessageSize() - 1)));
         failure(InvalidArgumentException.class, right.send(toRight, outgoing));
         failure(InvalidArgumentException.class, left.peer("shm://other"));
-        failure(ConnectFailedException.class, rig.serverSide.datagramEndpoint(left.address()));
+        failure(ConnectFailedException.class, fixture.serverSide.datagramEndpoint(left.address()));
         Flux.range(0, 128)
                 .flatMap(i -> left.receive(incoming).onErrorComplete())
                 .subscribe();
@@ -124,7 +124,7 @@ class DatagramTest extends Scenario {
 
     @Test
     void aStrangersDatagramThatIsTooLongFailsOneReceiveAndAnUnwantedOneCostsNoCpu() throws IOException {
-        assumeTrue(Where.provider().equals("tcp"), "it takes a plain UDP socket");
+        assumeTrue(TestTransport.provider().equals("tcp"), "it takes a plain UDP socket");
         try (DatagramSocket stranger = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
             stranger.connect(InetAddress.getLoopbackAddress(), right.address().port());
             stranger.send(new DatagramPacket(new byte[3000], 3000));
@@ -153,7 +153,9 @@ class DatagramTest extends Scenario {
 
     @Test
     void aDatagramThatTheKernelRefusesIsLostAndTheEndpointLivesOn() {
-        assumeTrue(Where.provider().equals("tcp") && left.address().host().startsWith("127."), "it is on loopback");
+        assumeTrue(
+                TestTransport.provider().equals("tcp") && left.address().host().startsWith("127."),
+                "it is on loopback");
         // The socket may not broadcast, so nothing is sent.
         await(left.send(
                 await(left.peer("fabric://127.255.255.255:" + right.address().port())), outgoing));
@@ -167,7 +169,7 @@ class DatagramTest extends Scenario {
     void failedBindsLeakNoDescriptors() {
         int before = new File("/proc/self/fd").list().length;
         for (int i = 0; i < 50; i++) {
-            failure(ConnectFailedException.class, rig.serverSide.datagramEndpoint(left.address()));
+            failure(ConnectFailedException.class, fixture.serverSide.datagramEndpoint(left.address()));
         }
         assertThat(new File("/proc/self/fd").list()).hasSizeLessThan(before + 25);
     }

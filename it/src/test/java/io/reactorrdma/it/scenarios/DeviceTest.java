@@ -11,10 +11,11 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Completion;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.UnsupportedException;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Gpu;
 import io.reactorrdma.memory.Region;
+import java.lang.annotation.Target;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -26,25 +27,27 @@ import reactor.core.publisher.Mono;
 /** What only some devices have. Where one does not, the test is of its refusal. */
 class DeviceTest extends Scenario {
     private static final boolean ON_A_CARD =
-            Where.transport() == Transport.VERBS && !Files.exists(Path.of("/sys/class/infiniband/rxe0"));
+            TestTransport.transport() == Transport.VERBS && !Files.exists(Path.of("/sys/class/infiniband/rxe0"));
 
     @Test
     void xrcSendAndSendWithImmediateArriveOrXrcIsRefused() {
-        Throwable refusal = await(rig.server()
+        Throwable refusal = await(fixture.server()
                 .xrc()
                 .handleEndpoint(endpoint -> Mono.empty())
-                .bind(Where.freeAddress())
-                .map(rig::keep)
+                .bind(TestTransport.freeAddress())
+                .map(fixture::keep)
                 .then(Mono.<Throwable>empty())
                 .onErrorResume(Mono::just));
         if (!ON_A_CARD || refusal != null) {
             assertThat(refusal).isInstanceOf(UnsupportedException.class).hasMessageContaining("XRC");
             failure(
                     UnsupportedException.class,
-                    rig.client().xrc().endpoint(rig.listen(rig.server()).address()));
+                    fixture.client()
+                            .xrc()
+                            .endpoint(fixture.listen(fixture.server()).address()));
             return;
         }
-        Ends ends = connected(rig.server().xrc(), rig.client().xrc());
+        Ends ends = connected(fixture.server().xrc(), fixture.client().xrc());
         Region data = region(100);
         Region inbox = region(100);
         for (int round = 0; round < ROUNDS; round++) {
@@ -63,7 +66,7 @@ class DeviceTest extends Scenario {
     void aGpusMemoryIsReadIntoAndWrittenFromOrIsRefused() {
         String given = System.getProperty("it.gpu");
         String[] words = (given == null ? "CUDA,0,4096,-1" : given).split(",");
-        Region gpu = rig.keepRegion(rig.serverSide.gpu(
+        Region gpu = fixture.keepRegion(fixture.serverSide.gpu(
                 Gpu.valueOf(words[0]),
                 Integer.parseInt(words[1]),
                 Long.decode(words[2]),
@@ -85,7 +88,7 @@ class DeviceTest extends Scenario {
             await(there);
             assertThat(bytesOf(target.memory().slice(4096, 4096))).isEqualTo(pattern(1, 4096));
         }
-        if (Where.transport() == Transport.VERBS && !"0".equals(System.getenv("MLX5_SCATTER_TO_CQE"))) {
+        if (TestTransport.transport() == Transport.VERBS && !"0".equals(System.getenv("MLX5_SCATTER_TO_CQE"))) {
             assertThat(failure(UnsupportedException.class, ends.client().receive(gpu)))
                     .hasMessageContaining("MLX5_SCATTER_TO_CQE=0");
         }
@@ -96,14 +99,14 @@ class DeviceTest extends Scenario {
         failure(
                 UnsupportedException.class,
                 ends.client().batch().send(gpu.slice(0, 8)).inline().execute());
-        failure(UnsupportedException.class, rig.pair().client().send(Message.of(gpu)));
+        failure(UnsupportedException.class, fixture.pair().client().send(Message.of(gpu)));
     }
 
     @Test
     void onlyADeviceHasEvents() {
         Mono<Void> events =
                 connected().client().deviceEvents().take(Duration.ofMillis(100)).then();
-        if (Where.transport() == Transport.VERBS) {
+        if (TestTransport.transport() == Transport.VERBS) {
             await(events);
         } else {
             failure(UnsupportedException.class, events);

@@ -20,10 +20,11 @@ import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.testing.Unhurried;
+import java.lang.annotation.Target;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -39,16 +40,16 @@ import reactor.core.publisher.Mono;
 class EndpointsTest extends Scenario {
     @Test
     void severalEndpointsShareOneReceiveQueueAndEachMessageNamesItsEndpoint() {
-        EndpointGroup group = rig.keep(rig.serverSide.endpointGroup(EndpointGroup.Shared.RECEIVES));
-        if (Where.transport() == Transport.FABRIC) {
-            var address = rig.listen(rig.server()).address();
-            failure(UnsupportedException.class, rig.client().group(group).endpoint(address));
+        EndpointGroup group = fixture.keep(fixture.serverSide.endpointGroup(EndpointGroup.Shared.RECEIVES));
+        if (TestTransport.transport() == Transport.FABRIC) {
+            var address = fixture.listen(fixture.server()).address();
+            failure(UnsupportedException.class, fixture.client().group(group).endpoint(address));
             return;
         }
         Region inbox = region(300);
         Region data = region(301);
         CompletableFuture<Completion> received = group.receive(inbox).toFuture();
-        List<Ends> all = Stream.generate(() -> connected(rig.server().group(group), rig.client()))
+        List<Ends> all = Stream.generate(() -> connected(fixture.server().group(group), fixture.client()))
                 .limit(5)
                 .toList();
         for (int round = 0; round < ROUNDS; round++) {
@@ -79,9 +80,9 @@ class EndpointsTest extends Scenario {
 
     @Test
     void postingPastAFullSendQueueLosesAndRepeatsNothing() {
-        Ends ends = connected(rig.server(), rig.client().queueDepth(4));
+        Ends ends = connected(fixture.server(), fixture.client().queueDepth(4));
         int count = 120;
-        Region source = rig.region(rig.serverSide, pattern(1, 8 * count));
+        Region source = fixture.region(fixture.serverSide, pattern(1, 8 * count));
         Region target = region(8 * count);
         Flux<Completion> receives =
                 Flux.range(0, count).flatMap(i -> ends.server().receive(target.slice(8L * i, 8)));
@@ -90,7 +91,7 @@ class EndpointsTest extends Scenario {
                 receives, Flux.range(0, count).flatMap(i -> ends.client().send(source.slice(8L * i, 8)))));
 
         assertThat(bytesOf(target)).isEqualTo(pattern(1, 8 * count));
-        assertThat(rig.meter("rdma.operations", "operation", "send")).isEqualTo(count);
+        assertThat(fixture.meter("rdma.operations", "operation", "send")).isEqualTo(count);
         failure(
                 LimitException.class,
                 ends.client().batch().send().send().send().send().send().execute());
@@ -99,7 +100,7 @@ class EndpointsTest extends Scenario {
     @Test
     void aSenderOverrunsAReceiverThatHasPostedNothingYet() {
         Ends ends = connected();
-        Region source = rig.region(rig.serverSide, pattern(1, ROUNDS));
+        Region source = fixture.region(fixture.serverSide, pattern(1, ROUNDS));
         CompletableFuture<Void> sent = Flux.range(0, ROUNDS)
                 .flatMap(i -> i % 2 == 0
                         ? ends.client().send(source.slice(0, i))
@@ -155,7 +156,7 @@ class EndpointsTest extends Scenario {
         Ends ends = connected();
         Target target = exchangeKey(ends.server(), ends.client(), region(50), region(32));
 
-        greet(ends, target, rig.region(rig.serverSide, pattern(1, 50)));
+        greet(ends, target, fixture.region(fixture.serverSide, pattern(1, 50)));
 
         assertThat(bytesOf(target.memory())).isEqualTo(pattern(1, 50));
     }
@@ -181,7 +182,7 @@ class EndpointsTest extends Scenario {
             assertThat(bytesOf(inbox.slice(0, 8L * size))).isEqualTo(pattern(round, 8 * size));
         }
         assertThat(size).isPositive();
-        assertThat(rig.meter("rdma.memory.registered")).isLessThan(source.length());
+        assertThat(fixture.meter("rdma.memory.registered")).isLessThan(source.length());
         failure(
                 LimitException.class,
                 ends.client().batch().send(source.slice(0, 1000)).inline().execute());
@@ -190,7 +191,7 @@ class EndpointsTest extends Scenario {
     @ParameterizedTest
     @CsvSource({"true, 1", "false, 1", "true, 3", "false, 3"})
     void manyEndpointsRenewTheirRegionsAndOldKeysFail(boolean sharedCompletions, int pollers) {
-        Rdma rdma = rig.keep(Rdma.builder().pollers(pollers).build());
+        Rdma rdma = fixture.keep(Rdma.builder().pollers(pollers).build());
         EndpointGroup group = rdma.endpointGroup(EndpointGroup.Shared.COMPLETIONS);
         List<Completion> entries = new CopyOnWriteArrayList<>();
         group.completions().subscribe(entries::add);
@@ -231,11 +232,11 @@ class EndpointsTest extends Scenario {
 
     @Test
     void oneEndpointsKeyIsNoGoodOnAnother() {
-        assumeTrue(Where.transport() != Transport.FABRIC, "any peer that learns a key can use it");
+        assumeTrue(TestTransport.transport() != Transport.FABRIC, "any peer that learns a key can use it");
         Ends first = connected();
         Ends second = connected();
         Target target = target(first, 100);
-        Region greeting = rig.region(rig.serverSide, pattern(1, 100));
+        Region greeting = fixture.region(fixture.serverSide, pattern(1, 100));
 
         failure(RdmaException.class, second.client().write(target.address(), target.key(), greeting));
 
@@ -247,19 +248,19 @@ class EndpointsTest extends Scenario {
     /** This is the limit that docs/security.md states. */
     @Test
     void onLibfabricsTcpAKeyWorksFromAnyEndpointThatLearnsIt() {
-        assumeTrue(Where.provider().equals("tcp"), "it takes that provider");
+        assumeTrue(TestTransport.provider().equals("tcp"), "it takes that provider");
         Ends first = connected();
         Ends second = connected();
         Target target = target(first, 100);
 
-        greet(second, target, rig.region(rig.serverSide, pattern(1, 100)));
+        greet(second, target, fixture.region(fixture.serverSide, pattern(1, 100)));
 
         assertThat(bytesOf(target.memory())).isEqualTo(pattern(1, 100));
     }
 
     @Test
     void aFullReceiveQueueIsRefilledFromItsCompletions() {
-        Ends ends = connected(rig.server().queueDepth(1), rig.client());
+        Ends ends = connected(fixture.server().queueDepth(1), fixture.client());
         Region inbox = region(8);
         CompletableFuture<Long> refilled = ends.server()
                 .completions()
@@ -276,10 +277,10 @@ class EndpointsTest extends Scenario {
 
     @Test
     void aGroupsCompletionsEndBehindTheFailuresThatDisposingItCauses() {
-        EndpointGroup group = rig.keep(rig.serverSide.endpointGroup(EndpointGroup.Shared.COMPLETIONS));
+        EndpointGroup group = fixture.keep(fixture.serverSide.endpointGroup(EndpointGroup.Shared.COMPLETIONS));
         CompletableFuture<List<Completion>> entries =
                 group.completions().collectList().toFuture();
-        Ends ends = connected(rig.server().group(group), rig.client());
+        Ends ends = connected(fixture.server().group(group), fixture.client());
         ends.server().receive(region(8)).onErrorComplete().subscribe();
         await(Mono.when(
                 ends.client().receive(List.of()), ends.server().batch().send().execute()));
@@ -290,23 +291,23 @@ class EndpointsTest extends Scenario {
     }
 
     private EndpointGroup sharingReceives() {
-        assumeTrue(Where.transport() != Transport.FABRIC, "it has no shared receive queues");
-        return rig.keep(rig.serverSide.endpointGroup(EndpointGroup.Shared.RECEIVES));
+        assumeTrue(TestTransport.transport() != Transport.FABRIC, "it has no shared receive queues");
+        return fixture.keep(fixture.serverSide.endpointGroup(EndpointGroup.Shared.RECEIVES));
     }
 
     @Test
     void theFirstMessageThroughASharedQueueCanBeAnsweredAtOnce() {
         EndpointGroup group = sharingReceives();
         Region data = region(8);
-        var listener = rig.listen(rig.server()
+        var listener = fixture.listen(fixture.server()
                 .group(group)
                 .handleEndpoint(member -> member.accept(NONE).then(member.onDispose())));
         for (int round = 0; round < 20; round++) {
             CompletableFuture<Void> answered = group.receive(data)
                     .flatMap(got -> got.endpoint().orElseThrow().send(data))
                     .toFuture();
-            Endpoint client = rig.keep(await(rig.client().endpoint(listener.address())));
-            Region own = rig.region(rig.clientSide, pattern(round, 8));
+            Endpoint client = fixture.keep(await(fixture.client().endpoint(listener.address())));
+            Region own = fixture.region(fixture.clientSide, pattern(round, 8));
             CompletableFuture<Completion> answer = client.receive(own).toFuture();
 
             await(client.connect(NONE).then(client.send(own)));
@@ -318,9 +319,9 @@ class EndpointsTest extends Scenario {
 
     @Test
     void aBusyMemberLeavesSomeOfTheSharedReceivesToTheOthers() {
-        assumeTrue(Where.transport() == Transport.SHM, "on a device, it is the senders' retries that decide");
+        assumeTrue(TestTransport.transport() == Transport.SHM, "on a device, it is the senders' retries that decide");
         EndpointGroup group = sharingReceives();
-        List<Ends> all = Stream.generate(() -> connected(rig.server().group(group), rig.client()))
+        List<Ends> all = Stream.generate(() -> connected(fixture.server().group(group), fixture.client()))
                 .limit(3)
                 .toList();
         Region data = region(8);
@@ -329,7 +330,7 @@ class EndpointsTest extends Scenario {
                     .flatMap(i -> ends.client().send(data))
                     .onErrorComplete()
                     .subscribe();
-            Checks.awaitPass(ends.client().scheduler());
+            Checks.awaitIteration(ends.client().scheduler());
         }
 
         assertThat(await(group.receive(region(8)).repeat(5).collectList()))

@@ -11,9 +11,9 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Exchange;
-import io.reactorrdma.it.support.Rig;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.util.List;
@@ -45,9 +45,9 @@ public class ProcessTest extends Scenario {
         assumeFalse(
                 mechanism.equals("FORK") && System.getenv("ASAN_OPTIONS") != null,
                 "a forked child can inherit a lock of AddressSanitizer's allocator, and wait for it for ever");
-        var exchange = rig.keep(Exchange.listen(rig.serverSide, Where.freeAddress()));
+        var exchange = fixture.keep(Exchange.listen(fixture.serverSide, TestTransport.freeAddress()));
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
-        var idle = rig.listen(rig.server().doOnConnection(accepted::complete));
+        var idle = fixture.listen(fixture.server().doOnConnection(accepted::complete));
         List<String> command = Child.java(
                 "-Djdk.lang.Process.launchMechanism=" + mechanism,
                 ProcessTest.class.getName(),
@@ -71,7 +71,7 @@ public class ProcessTest extends Scenario {
 
     @Test
     void bothEndsSendALastMessageShutTheirOutputReadToTheEndAndClose() {
-        Rig.Pair pair = rig.pair();
+        ConnectionFixture.Pair pair = fixture.pair();
 
         var both = await(Mono.zip(finish(pair.client(), "from the client"), finish(pair.server(), "from the server")));
 

@@ -16,11 +16,12 @@ import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
+import java.lang.annotation.Target;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -87,7 +88,7 @@ class QueuePairTest extends Scenario {
 
     @Test
     void zeroLengthWriteReadAndSendSucceedAndChangeNothing() {
-        Target target = target(ends, rig.region(rig.serverSide, pattern(1, 8)), Access.READ, Access.WRITE);
+        Target target = target(ends, fixture.region(fixture.serverSide, pattern(1, 8)), Access.READ, Access.WRITE);
         CompletableFuture<Completion> received = ends.server().receive(local).toFuture();
 
         await(client.batch()
@@ -107,8 +108,8 @@ class QueuePairTest extends Scenario {
         if (!has(ends, Verb.FETCH_AND_ADD, client.fetchAndAdd(0, 0, 1))) {
             return;
         }
-        Region.Atomics kind = Where.transport() == Transport.VERBS ? Region.Atomics.DEVICE : Region.Atomics.CPU;
-        Target word = target(ends, rig.keepRegion(rig.serverSide.allocate(8, kind)), Access.ATOMIC);
+        Region.Atomics kind = TestTransport.transport() == Transport.VERBS ? Region.Atomics.DEVICE : Region.Atomics.CPU;
+        Target word = target(ends, fixture.keepRegion(fixture.serverSide.allocate(8, kind)), Access.ATOMIC);
         for (long round = 0, value = 0; round < ROUNDS; round++) {
             long next = 0x0102030405060708L * (round + 1);
             assertThat(await(client.batch()
@@ -173,7 +174,7 @@ class QueuePairTest extends Scenario {
         assertThat(failure(RdmaException.class, client.write(target.address(), target.key(), local)))
                 .isInstanceOfAny(
                         AccessException.class,
-                        Where.transport() == Transport.FABRIC
+                        TestTransport.transport() == Transport.FABRIC
                                 ? ConnectionClosedException.class
                                 : AccessException.class);
 
@@ -182,7 +183,7 @@ class QueuePairTest extends Scenario {
 
     @Test
     void postingBeforeConnectingOrAfterTheEndIsAnInvalidState() {
-        Endpoint fresh = rig.keep(await(rig.client().endpoint(client.remoteAddress())));
+        Endpoint fresh = fixture.keep(await(fixture.client().endpoint(client.remoteAddress())));
         CompletableFuture<Completion> early = fresh.receive(local).toFuture();
         failure(InvalidStateException.class, fresh.send(local));
         assertThat(early).isNotDone();
@@ -198,7 +199,7 @@ class QueuePairTest extends Scenario {
 
     @Test
     void moreReceivesThanTheQueueHoldsAreRefusedAndThosePostedStillWork() {
-        Ends small = connected(rig.server().queueDepth(4), rig.client());
+        Ends small = connected(fixture.server().queueDepth(4), fixture.client());
         CompletableFuture<Long> posted = Flux.range(0, 4)
                 .flatMap(i -> small.server().receive(local))
                 .count()
@@ -219,7 +220,7 @@ class QueuePairTest extends Scenario {
                 InvalidArgumentException.class,
                 client.batch().send(local).send(tooMany.toArray(Slice[]::new)).execute());
 
-        assertThat(rig.meter("rdma.operations", "operation", "send")).isZero();
+        assertThat(fixture.meter("rdma.operations", "operation", "send")).isZero();
     }
 
     /** Returns slices that cover a region back to front, in parts of different lengths. */

@@ -12,8 +12,8 @@ import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Exchange;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.TestTransport;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -24,19 +24,21 @@ import reactor.core.publisher.Mono;
 
 /** Many connections, and little memory. */
 class ScaleTest extends Scenario {
-    private static final int COUNT = Where.transport() == Transport.VERBS ? 200 : 1000;
+    private static final int COUNT = TestTransport.transport() == Transport.VERBS ? 200 : 1000;
     private static final int WINDOW = 1 << 20;
     private static final int LENGTH = 50_000;
 
     @BeforeEach
     void leaveOutConnectionlessProviders() {
         assumeFalse(
-                Where.transport() == Transport.FABRIC && !Where.provider().equals("tcp"), "it has buffers of its own");
+                TestTransport.transport() == Transport.FABRIC
+                        && !TestTransport.provider().equals("tcp"),
+                "it has buffers of its own");
     }
 
     private List<Connection> connect(String address, int count) {
         return await(Flux.range(0, count)
-                .flatMap(i -> rig.client().connect(address).map(rig::keep), 16)
+                .flatMap(i -> fixture.client().connect(address).map(fixture::keep), 16)
                 .collectList());
     }
 
@@ -70,12 +72,12 @@ class ScaleTest extends Scenario {
                 .subscribe();
         eventually("this end's window is full", () -> received() - before >= WINDOW / LENGTH - 1);
         eventually("the server holds messages that it cannot echo", () -> sent.get() * LENGTH > 3 * WINDOW / 2);
-        eventually("this end stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+        eventually("this end stalls", () -> fixture.meter("rdma.credit.stalls", "credit", "window") > 0);
         return sent;
     }
 
     private long received() {
-        return rig.meter("rdma.operations", "operation", "receive");
+        return fixture.meter("rdma.operations", "operation", "receive");
     }
 
     private static long memoryOf(Child server) {
@@ -85,8 +87,8 @@ class ScaleTest extends Scenario {
 
     @Test
     void oneServerHoldsManyConnectionsOfWhichTheIdleAreSmallAndAStalledOneStallsNoOther() {
-        List<String> command = Child.java(Crowd.OPTIONS);
-        command.addAll(List.of(Crowd.class.getName(), Where.freeAddress()));
+        List<String> command = Child.java(ManyConnectionsServer.OPTIONS);
+        command.addAll(List.of(ManyConnectionsServer.class.getName(), TestTransport.freeAddress()));
         try (Child server = new Child(new ProcessBuilder(command))) {
             String address = server.nextLine();
             List<Connection> first = connect(address, 10);
@@ -101,7 +103,7 @@ class ScaleTest extends Scenario {
             }
 
             long each = (memoryOf(server) - before) / COUNT;
-            System.out.println("An idle connection takes " + each + " bytes on " + Where.transport());
+            System.out.println("An idle connection takes " + each + " bytes on " + TestTransport.transport());
             assertThat(each).isLessThan(64 << 10);
             AtomicLong sent = stall(all.remove(0));
             exchange(all, 6, 200);
@@ -114,26 +116,26 @@ class ScaleTest extends Scenario {
     @Test
     void aConnectionThatWasBusyGivesItsLargeBuffersBack() {
         List<Connection> all = connect(
-                rig.listen(rig.server().handle(c -> c.send(c.receive())))
+                fixture.listen(fixture.server().handle(c -> c.send(c.receive())))
                         .address()
                         .toString(),
                 12);
         eventually("they are seen with large buffers", () -> {
             exchange(all, 0, 300_000);
-            return rig.meter("rdma.memory.registered") > 16 << 20;
+            return fixture.meter("rdma.memory.registered") > 16 << 20;
         });
 
         // Each poller keeps 4 MiB in reserve.
-        eventually("they have shrunk", () -> rig.meter("rdma.memory.registered") < 9 << 20);
+        eventually("they have shrunk", () -> fixture.meter("rdma.memory.registered") < 9 << 20);
 
         exchange(all, 1, 100_000);
     }
 
     @Test
     void defaultSettingsWorkForAnOrdinaryUserWithEightMebibytesOfLockedMemory() {
-        List<String> limited = Needs.withMemlock(8 << 20);
-        try (Exchange.Server server = Exchange.serve(limited, Where.freeAddress())) {
-            assertThat(Exchange.call(limited, server.address())).contains("verified over " + Where.transport());
+        List<String> limited = Prerequisites.withMemlock(8 << 20);
+        try (Exchange.Server server = Exchange.serve(limited, TestTransport.freeAddress())) {
+            assertThat(Exchange.call(limited, server.address())).contains("verified over " + TestTransport.transport());
         }
     }
 }

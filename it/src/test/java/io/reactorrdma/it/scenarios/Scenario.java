@@ -9,7 +9,7 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.UnsupportedException;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
@@ -22,7 +22,7 @@ abstract class Scenario {
     static final int ROUNDS = 100;
     static final byte[] NONE = {};
 
-    final Rig rig = new Rig(Setup.TWO_POLLERS);
+    final ConnectionFixture fixture = new ConnectionFixture(Setup.TWO_POLLERS);
 
     record Ends(Endpoint server, Endpoint client) {}
 
@@ -31,25 +31,25 @@ abstract class Scenario {
 
     @AfterEach
     void checkForLeaks() {
-        rig.close();
+        fixture.close();
     }
 
     Ends connected() {
-        return connected(rig.server(), rig.client());
+        return connected(fixture.server(), fixture.client());
     }
 
     Ends connected(RdmaServer server, RdmaClient client) {
         CompletableFuture<Endpoint> accepted = new CompletableFuture<>();
-        var listener = rig.listen(server.handleEndpoint(endpoint -> endpoint.accept(NONE)
+        var listener = fixture.listen(server.handleEndpoint(endpoint -> endpoint.accept(NONE)
                 .doOnSuccess(nothing -> accepted.complete(endpoint))
                 .then(endpoint.onDispose())));
-        Endpoint dialled = rig.keep(await(client.endpoint(listener.address())));
+        Endpoint dialled = fixture.keep(await(client.endpoint(listener.address())));
         await(dialled.connect(NONE));
         return new Ends(await(accepted), dialled);
     }
 
     Region region(long length) {
-        return rig.region(rig.serverSide, length);
+        return fixture.region(fixture.serverSide, length);
     }
 
     Target target(Ends ends, Region memory, Access... rights) {

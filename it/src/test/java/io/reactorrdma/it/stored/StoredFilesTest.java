@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Rdma;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.samples.log.Follower;
 import io.reactorrdma.samples.log.Leader;
@@ -48,7 +48,7 @@ class StoredFilesTest {
     }
 
     private Path original(String name) {
-        return Needs.ROOT.resolve("it/stored").resolve(release).resolve(name);
+        return Prerequisites.ROOT.resolve("it/stored").resolve(release).resolve(name);
     }
 
     private Path copyOf(String name) throws IOException {
@@ -91,7 +91,7 @@ class StoredFilesTest {
     void theLeaderAndItsFollowerGoOnFromWhereTheyWere() throws IOException {
         Path leaders = copyOf("leader.log");
         Path followers = copyOf("follower.log");
-        String address = Follower.start(rdma, followers, LOG_SIZE, Where.freeAddress())
+        String address = Follower.start(rdma, followers, LOG_SIZE, TestTransport.freeAddress())
                 .address()
                 .toString();
 

@@ -1,6 +1,6 @@
 package io.reactorrdma.it.suites;
 
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.samples.support.Failure;
 import java.io.IOException;
 import java.io.Reader;
@@ -22,7 +22,7 @@ final class Counts {
 
     Counts() throws IOException {
         Properties stored = new Properties();
-        try (Reader reader = Files.newBufferedReader(Needs.ROOT.resolve(FILE))) {
+        try (Reader reader = Files.newBufferedReader(Prerequisites.ROOT.resolve(FILE))) {
             stored.load(reader);
         }
         for (String suite : stored.stringPropertyNames()) {
@@ -53,7 +53,7 @@ final class Counts {
         if (!least.equals(before)) {
             List<String> lines = new ArrayList<>(List.of(HEADER));
             least.forEach((suite, count) -> lines.add(suite + " = " + count));
-            Files.write(Needs.ROOT.resolve(FILE), lines);
+            Files.write(Prerequisites.ROOT.resolve(FILE), lines);
             System.out.println("There are new tests: commit " + FILE + " with them.");
         }
     }

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.reactorrdma.it.suites.Verdict.Status;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +34,7 @@ class ExecutionTest {
 
         @Test
         void isForAnotherMachine() {
-            Needs.machineWith("a teapot", false);
+            Prerequisites.machineWith("a teapot", false);
         }
 
         @Test
@@ -113,7 +113,7 @@ class ExecutionTest {
 
     @Test
     void aSuiteThatCannotBePrepared() throws Exception {
-        suite.with(launch -> Needs.prepare("a library", "sh", "-c", "echo install it; false"));
+        suite.with(launch -> Prerequisites.prepare("a library", "sh", "-c", "echo install it; false"));
 
         assertThat(failures(run("passes", 1))).singleElement().asString().contains("a library", "install it");
     }

@@ -1,6 +1,6 @@
 package io.reactorrdma.it.suites;
 
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -15,7 +15,7 @@ import java.util.function.ToLongFunction;
 
 /** Runs jobs two at a time, the longest first. A guest takes one thread of the host, so that suits two CPUs. */
 final class Lanes {
-    static final Path FOLDER = Needs.ROOT.resolve("target/tests");
+    static final Path FOLDER = Prerequisites.ROOT.resolve("target/tests");
 
     private static final int COUNT = 2;
 

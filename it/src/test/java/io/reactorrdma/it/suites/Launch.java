@@ -1,7 +1,7 @@
 package io.reactorrdma.it.suites;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.samples.support.Shell;
 import java.io.File;
 import java.io.IOException;
@@ -38,7 +38,7 @@ final class Launch {
         Path target = job.suite().target();
         classPath.addAll(List.of(target + "/test-classes", target + "/classes"));
         classPath.add(Files.readString(target.resolve("test-classpath")));
-        options.addAll(List.of("-ea", "-Dit.root=" + Needs.ROOT, "-XX:ErrorFile=" + finding() + ".crash"));
+        options.addAll(List.of("-ea", "-Dit.root=" + Prerequisites.ROOT, "-XX:ErrorFile=" + finding() + ".crash"));
         junit.addAll(List.of("--disable-banner", "--disable-ansi-colors", "--details=testfeed"));
         junit.addAll(List.of("--reports-dir=" + folder, "--include-classname=.*"));
         junit.add("--include-methodname=" + String.join("|", job.methods()));
@@ -81,7 +81,7 @@ final class Launch {
         Optional<String> card = Card.address();
         inGuest = card.isEmpty();
         if (inGuest) {
-            Needs.guest("rxe");
+            Prerequisites.guest("rxe");
         }
         return card.orElse(GUEST_HOST);
     }
@@ -89,7 +89,7 @@ final class Launch {
     /** Moves the tests into the guest with Soft-iWARP, and returns the address of that. */
     String softIwarp() {
         inGuest = true;
-        Needs.guest("siw");
+        Prerequisites.guest("siw");
         machine("GUEST_DEVICE", "siw");
         return GUEST_HOST;
     }
@@ -102,7 +102,7 @@ final class Launch {
                 .flatMap(List::stream)
                 .toList();
         ProcessBuilder command = inGuest
-                ? new ProcessBuilder(Needs.ROOT.resolve("it/guest/boot").toString(), Shell.quote(words))
+                ? new ProcessBuilder(Prerequisites.ROOT.resolve("it/guest/boot").toString(), Shell.quote(words))
                 : new ProcessBuilder(words);
         command.environment().putAll(machine);
         return command.directory(workingFolder.toFile());

@@ -2,7 +2,7 @@ package io.reactorrdma.it.suites;
 
 import static java.util.stream.Collectors.joining;
 
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.Launcher;
 import java.io.IOException;
@@ -55,7 +55,7 @@ public final class Runner extends Launcher implements Callable<Integer> {
             jobs.forEach(Runner::describe);
             return 0;
         }
-        if (parts == null && patterns == null && !Needs.canHaveNewer("libfabric")) {
+        if (parts == null && patterns == null && !Prerequisites.canHaveNewer("libfabric")) {
             System.out.println("Leaving out " + Suites.EFA_SLICE + ", which needs micromamba or NEWER_LIBFABRIC.");
             jobs = jobs.stream()
                     .filter(job -> !job.suite().name.equals(Suites.EFA_SLICE))

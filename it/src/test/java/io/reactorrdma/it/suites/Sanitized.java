@@ -1,11 +1,11 @@
 package io.reactorrdma.it.suites;
 
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.nio.file.Path;
 
 /** Runs on a second build of the native code, with AddressSanitizer and UndefinedBehaviorSanitizer. */
 final class Sanitized {
-    private static final Path BUILD = Needs.ROOT.resolve("it/target/sanitized");
+    private static final Path BUILD = Prerequisites.ROOT.resolve("it/target/sanitized");
     private static final Path CLASSES = BUILD.resolve("classes");
 
     /** The JVM handles its own faults, and frees little before it exits. */
@@ -29,16 +29,16 @@ final class Sanitized {
     private static synchronized String build() {
         if (runtime == null) {
             String what = "a build with the sanitizers";
-            Needs.prepare(
+            Prerequisites.prepare(
                     what,
                     "cmake",
-                    "-S" + Needs.ROOT.resolve("native"),
+                    "-S" + Prerequisites.ROOT.resolve("native"),
                     "-B" + BUILD,
                     "-DSANITIZE=ON",
                     "-DJAVA_HOME=" + System.getProperty("java.home"),
                     "-DOUTPUT_ROOT=" + CLASSES.resolve("META-INF/native"));
-            Needs.prepare(what, "cmake", "--build", BUILD.toString(), "--parallel", "2");
-            runtime = Needs.prepare(what, "cc", "-print-file-name=libasan.so");
+            Prerequisites.prepare(what, "cmake", "--build", BUILD.toString(), "--parallel", "2");
+            runtime = Prerequisites.prepare(what, "cc", "-print-file-name=libasan.so");
         }
         return runtime;
     }

@@ -2,9 +2,9 @@ package io.reactorrdma.it.suites;
 
 import static java.util.stream.Collectors.joining;
 
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -43,7 +43,7 @@ final class Suite {
     Suite module(String folder) {
         module = folder;
         included.add("");
-        return with(launch -> launch.runIn(Needs.ROOT.resolve(folder)));
+        return with(launch -> launch.runIn(Prerequisites.ROOT.resolve(folder)));
     }
 
     /** Takes packages and classes under {@code io.reactorrdma.it}. */
@@ -67,18 +67,18 @@ final class Suite {
     }
 
     Suite onProvider(String provider) {
-        return options("-D" + Where.ADDRESS + "=fabric://127.0.0.1:0?provider=" + provider);
+        return options("-D" + TestTransport.ADDRESS + "=fabric://127.0.0.1:0?provider=" + provider);
     }
 
     /** Takes an address with {@code %s} for the host: this machine's own card, or else the guest's. */
     Suite onDevice(String address) {
         return needingDevice()
-                .with(launch -> launch.option("-D" + Where.ADDRESS + "=" + address.formatted(launch.device())));
+                .with(launch -> launch.option("-D" + TestTransport.ADDRESS + "=" + address.formatted(launch.device())));
     }
 
     Suite onSoftIwarp() {
         return needingDevice()
-                .with(launch -> launch.option("-D" + Where.ADDRESS + "=verbs://" + launch.softIwarp() + ":0"));
+                .with(launch -> launch.option("-D" + TestTransport.ADDRESS + "=verbs://" + launch.softIwarp() + ":0"));
     }
 
     Suite needingDevice() {
@@ -100,7 +100,7 @@ final class Suite {
     }
 
     Path target() {
-        return Needs.ROOT.resolve(module).resolve("target");
+        return Prerequisites.ROOT.resolve(module).resolve("target");
     }
 
     void prepare(Launch launch) throws IOException {

@@ -9,12 +9,12 @@ import static io.reactorrdma.it.support.Setup.NO_WINDOWS;
 import static io.reactorrdma.it.support.Setup.ONE_POLLER;
 import static io.reactorrdma.it.support.Setup.TWO_POLLERS;
 
-import io.reactorrdma.it.apart.ServerProcess;
-import io.reactorrdma.it.blocking.Hound;
+import io.reactorrdma.it.blocking.BlockHoundSetup;
+import io.reactorrdma.it.multiprocess.ServerProcess;
 import io.reactorrdma.it.support.Build;
 import io.reactorrdma.it.support.Cards;
 import io.reactorrdma.it.support.Efa;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Path;
@@ -77,12 +77,12 @@ final class Suites {
                         .setups(MASKED)
                         .options("-Xcheck:jni"),
                 strict("strict", GATE, 20)
-                        .tests("contract", "fuzz.NotesFuzzTest")
+                        .tests("contract", "fuzz.ControlMessageFuzzTest")
                         .setups(TWO_POLLERS),
                 efa(EFA_SLICE, GATE, 10)
                         .tests("contract.MessagesTest", "contract.ModelTest", "contract.OneSidedTest")
                         .setups(TWO_POLLERS),
-                hounded("blockhound-shm", GATE, 10).tests("contract").setups(ONE_POLLER),
+                underBlockHound("blockhound-shm", GATE, 10).tests("contract").setups(ONE_POLLER),
                 rsocket("rsocket-shm", GATE, 5).except("rsocket.RSocketsOwnTest"),
                 boot("boot3", GATE, "it/spring", Build.BOOT),
                 new Suite("manual", GATE, 60).tests("packaging.ManualTest", "packaging.ArtifactsTest"),
@@ -124,16 +124,19 @@ final class Suites {
                         .setups(TWO_POLLERS, MASKED)
                         .options("-Xcheck:jni")
                         .with(launch -> launch.firstOnClassPath(jarsIn("newest"))),
-                apart("apart-shm", 40).setups(ONE_POLLER),
-                apart("apart-tcp", 80).onProvider(TCP).setups(ONE_POLLER, MASKED, NO_WINDOWS),
-                apart("apart-tcp-rxm", 60).onProvider(RXM).setups(ONE_POLLER),
+                multiprocess("multiprocess-shm", 40).setups(ONE_POLLER),
+                multiprocess("multiprocess-tcp", 80).onProvider(TCP).setups(ONE_POLLER, MASKED, NO_WINDOWS),
+                multiprocess("multiprocess-tcp-rxm", 60).onProvider(RXM).setups(ONE_POLLER),
                 Sanitized.of(new Suite("sanitized-shm-pollers", HOST, 10)
                         .tests("contract")
                         .setups(TWO_POLLERS)),
                 sanitized("sanitized-tcp", HOST, 40).onProvider(TCP).setups(TWO_POLLERS, MASKED),
                 sanitized("sanitized-tcp-rxm", HOST, 30).onProvider(RXM).setups(ONE_POLLER),
-                hounded("blockhound-shm-masked", HOST, 40).tests(CORE).setups(MASKED),
-                hounded("blockhound-tcp", HOST, 40).onProvider(TCP).tests(CORE).setups(ONE_POLLER, MASKED),
+                underBlockHound("blockhound-shm-masked", HOST, 40).tests(CORE).setups(MASKED),
+                underBlockHound("blockhound-tcp", HOST, 40)
+                        .onProvider(TCP)
+                        .tests(CORE)
+                        .setups(ONE_POLLER, MASKED),
                 rsocket("rsocket-shm-own", HOST, 90).except("rsocket.FramesTest"),
                 rsocket("rsocket-tcp", HOST, 120).onProvider(TCP));
     }
@@ -161,7 +164,7 @@ final class Suites {
                         .tests("fuzz", "durable.PmemTest")
                         .setups(ONE_POLLER)
                         .options("-Dit.rdmaCore=45")
-                        .with(launch -> launch.environment(Needs.newer("rdma-core")))
+                        .with(launch -> launch.environment(Prerequisites.newer("rdma-core")))
                         .with(Suites::attachNvdimm),
                 new Suite("verbs-rxm", DEVICE, 260)
                         .onDevice(FABRIC_ON_VERBS + ";ofi_rxm")
@@ -173,7 +176,7 @@ final class Suites {
                 rsocket("rsocket-verbs", DEVICE, 50).onDevice(VERBS),
                 new Suite("power-cuts", DEVICE, 60)
                         .needingDevice()
-                        .with(launch -> Needs.guest("rxe"))
+                        .with(launch -> Prerequisites.guest("rxe"))
                         .tests("durable.PowerCutTest"));
     }
 
@@ -211,21 +214,21 @@ final class Suites {
         return new Suite(name, part, seconds)
                 .onProvider("strict")
                 .with(launch -> launch.environment(
-                        "LD_PRELOAD=" + Needs.compiled(launch.folder, "strict_provider", "-shared", "-fPIC")));
+                        "LD_PRELOAD=" + Prerequisites.compiled(launch.folder, "strict_provider", "-shared", "-fPIC")));
     }
 
     private static Suite efa(String name, Part part, int seconds) {
         return new Suite(name, part, seconds)
                 .onProvider("efa")
-                .with(launch -> launch.environment(Needs.newer("libfabric")))
+                .with(launch -> launch.environment(Prerequisites.newer("libfabric")))
                 .with(launch -> Efa.environment(launch.folder).forEach(launch::environment));
     }
 
-    private static Suite hounded(String name, Part part, int seconds) {
+    private static Suite underBlockHound(String name, Part part, int seconds) {
         return new Suite(name, part, seconds)
                 .tests("blocking")
                 .options("-XX:+AllowRedefinitionToAddDeleteMethods", SELF_ATTACH)
-                .with(launch -> launch.option("-D" + Hound.FINDINGS + "=" + launch.finding()));
+                .with(launch -> launch.option("-D" + BlockHoundSetup.FINDINGS + "=" + launch.finding()));
     }
 
     private static Suite rsocket(String name, Part part, int seconds) {
@@ -234,17 +237,17 @@ final class Suites {
                 .with(launch -> launch.firstOnClassPath(jarsIn("rsocket")));
     }
 
-    private static Suite apart(String name, int seconds) {
+    private static Suite multiprocess(String name, int seconds) {
         return new Suite(name, HOST, seconds)
-                .tests("contract", "apart")
-                .options(SELF_ATTACH, "-D" + ServerProcess.APART + "=true");
+                .tests("contract", "multiprocess")
+                .options(SELF_ATTACH, "-D" + ServerProcess.MULTIPROCESS + "=true");
     }
 
     private static Suite newerLibfabric(String name, int seconds) {
         return new Suite(name, HOST, seconds)
                 .tests(CORE)
                 .options("-Dit.libfabric=2.")
-                .with(launch -> launch.environment(Needs.newer("libfabric")));
+                .with(launch -> launch.environment(Prerequisites.newer("libfabric")));
     }
 
     private static Suite boot(String name, Part part, String module, String version) {
@@ -260,7 +263,7 @@ final class Suites {
     }
 
     private static String jarsIn(String folder) {
-        return Needs.ROOT.resolve("it/target").resolve(folder) + "/*";
+        return Prerequisites.ROOT.resolve("it/target").resolve(folder) + "/*";
     }
 
     private static void attachNvdimm(Launch launch) throws IOException {

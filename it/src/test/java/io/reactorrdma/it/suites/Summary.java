@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.summingDouble;
 
 import io.reactorrdma.it.suites.Verdict.Status;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -57,7 +57,7 @@ final class Summary {
         }
         System.out.printf(
                 "It took %s: %s to install and build, %s to test. Logs and JUnit XML are in %s.%n",
-                clock(build.plus(tests)), clock(build), clock(tests), Needs.ROOT.relativize(Lanes.FOLDER));
+                clock(build.plus(tests)), clock(build), clock(tests), Prerequisites.ROOT.relativize(Lanes.FOLDER));
         System.out.printf(
                 "%d passed, %d failed, %d skipped%n",
                 total(results, Status.PASSED), total(results, Status.FAILED), total(results, Status.SKIPPED));
@@ -68,7 +68,9 @@ final class Summary {
     }
 
     private static String reasonOf(Verdict skip) {
-        return skip.details().substring(skip.details().indexOf(Needs.LACKING)).split("\n")[0];
+        return skip.details()
+                .substring(skip.details().indexOf(Prerequisites.LACKING))
+                .split("\n")[0];
     }
 
     private static int total(List<Result> results, Status status) {

@@ -1,6 +1,6 @@
 package io.reactorrdma.it.suites;
 
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 
 /**
  * How one test ended.
@@ -34,6 +34,6 @@ record Verdict(String className, String name, double seconds, Status status, Str
 
     /** Returns whether another machine would have run it. */
     boolean isSkippedForThisMachine() {
-        return status == Status.SKIPPED && details.contains(Needs.LACKING);
+        return status == Status.SKIPPED && details.contains(Prerequisites.LACKING);
     }
 }

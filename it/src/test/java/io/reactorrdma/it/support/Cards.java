@@ -14,7 +14,7 @@ public final class Cards {
     private Cards() {}
 
     public static Path compile(Path folder) {
-        return Needs.compiled(folder, "card", "-shared", "-fPIC", "-libverbs");
+        return Prerequisites.compiled(folder, "card", "-shared", "-fPIC", "-libverbs");
     }
 
     /** Returns the variables with which a process sees Soft-RoCE as that card. */

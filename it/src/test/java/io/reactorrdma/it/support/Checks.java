@@ -59,9 +59,9 @@ public final class Checks {
 
     /**
      * Returns once a poller has run all that it was given before, and has posted the work. A timer never fires in the
-     * pass that set it, and every pass ends by posting; so the length of the delay plays no part.
+     * iteration that set it, and every iteration ends by posting; so the length of the delay plays no part.
      */
-    public static void awaitPass(Scheduler poller) {
+    public static void awaitIteration(Scheduler poller) {
         await(Mono.delay(Duration.ofNanos(1), poller).repeat(1).then());
     }
 

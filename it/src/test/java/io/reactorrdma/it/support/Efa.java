@@ -19,7 +19,7 @@ public final class Efa {
         Files.writeString(
                 Files.createDirectories(sysfs.resolve("class/infiniband_verbs")).resolve("abi_version"), "6");
         return List.of(
-                "LD_PRELOAD=" + Needs.compiled(folder, "efa_device", "-shared", "-fPIC"),
+                "LD_PRELOAD=" + Prerequisites.compiled(folder, "efa_device", "-shared", "-fPIC"),
                 "SYSFS_PATH=" + sysfs,
                 "EFA_DEVICE=" + folder.resolve("device"),
                 "EFA_WRITES=" + folder.resolve("writes"),

@@ -28,9 +28,11 @@ public final class Hosts implements AutoCloseable {
     }
 
     public Hosts() {
-        List<String> unshare =
-                Needs.IS_SUPERUSER ? List.of("unshare", "--net") : List.of("unshare", "--net", "--map-root-user");
-        Needs.prepare("network namespaces", join(unshare, List.of("true")).toArray(String[]::new));
+        List<String> unshare = Prerequisites.IS_SUPERUSER
+                ? List.of("unshare", "--net")
+                : List.of("unshare", "--net", "--map-root-user");
+        Prerequisites.prepare(
+                "network namespaces", join(unshare, List.of("true")).toArray(String[]::new));
         first = new Host(hold(unshare), "198.51.100.1", "2001:db8::1");
         second = new Host(hold(join(enter(first.holder), List.of("unshare", "--net"))), "198.51.100.2", "2001:db8::2");
         first.ip("link add wire type veth peer name wire netns " + second.holder.pid());
@@ -44,7 +46,7 @@ public final class Hosts implements AutoCloseable {
 
     private static List<String> enter(Child holder) {
         List<String> command = List.of("nsenter", "--target", Long.toString(holder.pid()));
-        return Needs.IS_SUPERUSER ? command : join(command, List.of("--user", "--preserve-credentials"));
+        return Prerequisites.IS_SUPERUSER ? command : join(command, List.of("--user", "--preserve-credentials"));
     }
 
     private static Child hold(List<String> prefix) {

@@ -1,6 +1,6 @@
 package io.reactorrdma.it.support;
 
-import io.reactorrdma.it.apart.ServerProcess;
+import io.reactorrdma.it.multiprocess.ServerProcess;
 import io.reactorrdma.testing.NoLeaks;
 import java.io.IOException;
 import java.util.Map;
@@ -16,8 +16,8 @@ public final class NoLeaksOnTransport extends NoLeaks {
     @Override
     protected void warmUp() throws IOException {
         super.warmUp();
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
-            rig.pair();
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            fixture.pair();
         }
     }
 
@@ -25,7 +25,7 @@ public final class NoLeaksOnTransport extends NoLeaks {
     public void preConstructTestInstance(TestInstanceFactoryContext factory, ExtensionContext context)
             throws IOException {
         super.preConstructTestInstance(factory, context);
-        if (ServerProcess.isApart()) {
+        if (ServerProcess.isMultiprocess()) {
             ServerProcess.forget();
             beforeInServerProcess = ServerProcess.run(NoLeaks::census);
         }
@@ -34,7 +34,7 @@ public final class NoLeaksOnTransport extends NoLeaks {
     @Override
     public void afterEach(ExtensionContext context) throws InterruptedException {
         super.afterEach(context);
-        if (ServerProcess.isApart()) {
+        if (ServerProcess.isMultiprocess()) {
             Map<String, Integer> before = beforeInServerProcess;
             ServerProcess.run(() -> {
                 new NoLeaksOnTransport().awaitNoLeakSince(before);
@@ -51,7 +51,7 @@ public final class NoLeaksOnTransport extends NoLeaks {
     protected boolean isAKnownLoss(Map<String, Integer> leaked) {
         int domains = leaked.getOrDefault(EPOLL, 0);
         return leaked.equals(Map.of(EPOLL, domains, "socket", 2 * domains))
-                && Where.provider().equals("tcp;ofi_rxm")
-                && !Where.hasOldLibfabric();
+                && TestTransport.provider().equals("tcp;ofi_rxm")
+                && !TestTransport.hasOldLibfabric();
     }
 }

@@ -8,16 +8,19 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.internal.jni.Abilities;
-import io.reactorrdma.internal.wire.Frames;
-import io.reactorrdma.internal.wire.Hello;
-import io.reactorrdma.internal.wire.Requests;
+import io.reactorrdma.internal.protocol.codec.Frames;
+import io.reactorrdma.internal.protocol.codec.Hello;
+import io.reactorrdma.internal.protocol.codec.RmaFrames;
+import io.reactorrdma.internal.transport.VerbSet;
+import io.reactorrdma.internal.transport.queuepair.PacketHeader;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 
@@ -33,9 +36,9 @@ public final class RawPeer implements AutoCloseable {
     private final List<ByteBuffer> heard = new CopyOnWriteArrayList<>();
 
     /** Takes an endpoint that is yet to connect or accept. */
-    public RawPeer(Rig rig, Rdma side, Endpoint endpoint) {
-        this.endpoint = rig.keep(endpoint);
-        memory = rig.region(side, (RECEIVES + 1) * SIZE);
+    public RawPeer(ConnectionFixture fixture, Rdma side, Endpoint endpoint) {
+        this.endpoint = fixture.keep(endpoint);
+        memory = fixture.region(side, (RECEIVES + 1) * SIZE);
         for (int i = 1; i <= RECEIVES; i++) {
             Slice buffer = memory.slice(i * SIZE, SIZE);
             endpoint.receive(buffer)
@@ -46,21 +49,21 @@ public final class RawPeer implements AutoCloseable {
         }
     }
 
-    public static RawPeer dial(Rig rig, Listener listener) {
-        return new RawPeer(rig, rig.clientSide, await(rig.client().endpoint(listener.address())));
+    public static RawPeer dial(ConnectionFixture fixture, Listener listener) {
+        return new RawPeer(fixture, fixture.clientSide, await(fixture.client().endpoint(listener.address())));
     }
 
     /** Returns a client that has said hello and asked to open. */
-    public static RawPeer open(Rig rig, Listener listener) {
-        RawPeer peer = dial(rig, listener);
+    public static RawPeer open(ConnectionFixture fixture, Listener listener) {
+        RawPeer peer = dial(fixture, listener);
         await(peer.endpoint.connect(hello(false)));
         peer.send(frame(Frames.OPEN, 0));
         return peer;
     }
 
     public static byte[] hello(boolean secret) {
-        int abilities = Abilities.WRITE | Abilities.WINDOW;
-        return new Hello(abilities, RECEIVES, SHIFT, 4160, 1000, 4, 0, 7, secret).encode();
+        VerbSet verbs = VerbSet.of(Set.of(Verb.WRITE, Verb.EXPOSE, Verb.REVOKE)::contains);
+        return new Hello(verbs, PacketHeader.parameters(RECEIVES, SHIFT, 0), 4160, 1000, 4, 7, secret).encode();
     }
 
     /** Returns a frame with a body of zeros, positioned at that body. */
@@ -73,33 +76,33 @@ public final class RawPeer implements AutoCloseable {
     }
 
     public static ByteBuffer request(int kind, long grant, long offset, int length) {
-        return frame(Frames.REQUEST, Requests.HEADER + 8)
+        return frame(Frames.REQUEST, RmaFrames.HEADER + 8)
                 .putInt(kind)
                 .putInt(length)
                 .putLong(grant)
                 .putLong(offset);
     }
 
-    public static byte[] transfer(ByteBuffer... frames) {
-        ByteBuffer transfer = ByteBuffer.allocate(SIZE).put(Frames.CREDIT_SHIFT, (byte) SHIFT);
-        transfer.position(Frames.TRANSFER_HEADER);
-        Stream.of(frames).forEach(frame -> transfer.put(frame.array()));
-        return Arrays.copyOf(transfer.array(), transfer.position());
+    public static byte[] packet(ByteBuffer... frames) {
+        ByteBuffer packet = ByteBuffer.allocate(SIZE).put(PacketHeader.CREDIT_SHIFT, (byte) SHIFT);
+        packet.position(PacketHeader.SIZE);
+        Stream.of(frames).forEach(frame -> packet.put(frame.array()));
+        return Arrays.copyOf(packet.array(), packet.position());
     }
 
     public void send(ByteBuffer frame) {
-        send(transfer(frame));
+        send(packet(frame));
     }
 
     /** The other end may have closed, which is no failure here. */
-    public void send(byte[] transfer) {
-        memory.put(0, transfer);
-        await(endpoint.send(memory.slice(0, transfer.length)).onErrorComplete(RdmaException.class));
+    public void send(byte[] packet) {
+        memory.put(0, packet);
+        await(endpoint.send(memory.slice(0, packet.length)).onErrorComplete(RdmaException.class));
     }
 
-    private void hear(byte[] transfer) {
-        ByteBuffer bytes = ByteBuffer.wrap(transfer).order(LITTLE_ENDIAN);
-        for (int index = Frames.TRANSFER_HEADER; index < transfer.length; ) {
+    private void hear(byte[] packet) {
+        ByteBuffer bytes = ByteBuffer.wrap(packet).order(LITTLE_ENDIAN);
+        for (int index = PacketHeader.SIZE; index < packet.length; ) {
             int length = Frames.HEADER + Frames.length(bytes.getInt(index));
             heard.add(bytes.slice(index, length).order(LITTLE_ENDIAN));
             index += length;

@@ -2,9 +2,10 @@ package io.reactorrdma.it.support;
 
 import io.micrometer.core.instrument.MeterRegistry;
 import io.reactorrdma.Rdma;
-import io.reactorrdma.internal.jni.Abilities;
-import io.reactorrdma.internal.link.Mask;
-import java.util.function.Supplier;
+import io.reactorrdma.internal.jni.CapabilityFlags;
+import io.reactorrdma.internal.jni.EndpointLimits;
+import io.reactorrdma.internal.transport.TransportCapabilities;
+import io.reactorrdma.internal.transport.queuepair.DeviceCapabilities;
 
 /** The ways in which the contract suite runs on each transport. */
 public enum Setup {
@@ -15,14 +16,14 @@ public enum Setup {
     /** An Rdma for each end, on a device that has only send, write and read, orders nothing and has short windows. */
     MASKED(
             1,
-            Abilities.ATOMIC
-                    | Abilities.ATOMIC_WRITE
-                    | Abilities.FLUSH
-                    | Abilities.WRITE_IMMEDIATE
-                    | Abilities.ORDERS
-                    | Abilities.BATCH_API),
+            CapabilityFlags.ATOMIC
+                    | CapabilityFlags.ATOMIC_WRITE
+                    | CapabilityFlags.FLUSH
+                    | CapabilityFlags.WRITE_IMMEDIATE
+                    | CapabilityFlags.ORDERS
+                    | CapabilityFlags.BATCH_API),
     /** An Rdma for each end, on a device that has no windows, so that the owner's poller does everything. */
-    NO_WINDOWS(1, Abilities.WINDOW);
+    NO_WINDOWS(1, CapabilityFlags.WINDOW);
 
     public static final int SHORT_WINDOW = 64 << 10;
 
@@ -39,20 +40,23 @@ public enum Setup {
     }
 
     Rdma build(MeterRegistry registry) {
-        return masking(
-                masked,
-                this == MASKED ? SHORT_WINDOW : Long.MAX_VALUE,
-                () -> Rdma.builder().pollers(pollers).meterRegistry(registry).build());
+        return masking(masked, this == MASKED ? SHORT_WINDOW : Long.MAX_VALUE)
+                .pollers(pollers)
+                .meterRegistry(registry)
+                .build();
     }
 
-    public static Rdma masking(int abilities, long maxWindowBytes, Supplier<Rdma> build) {
-        System.setProperty(Mask.ABILITIES_PROPERTY, Integer.toString(abilities));
-        System.setProperty(Mask.WINDOW_PROPERTY, Long.toString(maxWindowBytes));
-        try {
-            return build.get();
-        } finally {
-            System.clearProperty(Mask.ABILITIES_PROPERTY);
-            System.clearProperty(Mask.WINDOW_PROPERTY);
-        }
+    /** Returns a builder of an {@code Rdma} that takes the paths of a lesser device. */
+    public static Rdma.Builder masking(int flags, long maxWindowBytes) {
+        Rdma.Builder copy = Rdma.builder().disableNative();
+        Internals.replace(copy, "deviceCapabilities", all -> new DeviceCapabilities(flags) {
+            @Override
+            protected TransportCapabilities capabilitiesOf(EndpointLimits limits) {
+                TransportCapabilities real = super.capabilitiesOf(limits);
+                return new TransportCapabilities(
+                        real.verbs(), real.features(), real.maxTransfer(), Math.min(real.maxWindow(), maxWindowBytes));
+            }
+        });
+        return copy;
     }
 }

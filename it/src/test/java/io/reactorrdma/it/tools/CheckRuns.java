@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.samples.check.cases.Case;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,7 +17,7 @@ import javax.xml.xpath.XPathFactory;
 
 /** What the tests of {@code check} share. */
 final class CheckRuns {
-    static final Path JAR = Needs.ROOT.resolve("samples/target/reactor-rdma-tools.jar");
+    static final Path JAR = Prerequisites.ROOT.resolve("samples/target/reactor-rdma-tools.jar");
     static final List<String> CASES = Case.all().stream().map(Case::name).toList();
 
     private CheckRuns() {}

@@ -8,8 +8,8 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.samples.Main;
 import java.io.IOException;
 import java.nio.charset.Charset;
@@ -49,7 +49,8 @@ class CheckTest {
     @CsvSource({"true, It did not end in 30 s. server: It does not answer.", "false, server: It exited with status 137."
     })
     void anEndThatHangsOrDiesFailsOneCaseAlone(boolean hangs, String reason) {
-        try (Child check = new Child(check("--address", Where.freeAddress(), "--timeout=" + (hangs ? 30 : 60)))) {
+        try (Child check =
+                new Child(check("--address", TestTransport.freeAddress(), "--timeout=" + (hangs ? 30 : 60)))) {
             ProcessHandle server = CheckRuns.end(check, "server");
             CheckRuns.skipTo(check, "pass  connect");
             if (hangs) {
@@ -67,7 +68,7 @@ class CheckTest {
 
     @Test
     void theXmlIsWellFormedWhateverTheEndsPrint() throws Exception {
-        try (Child squatter = Child.of(Main.class, "perf", "serve", Where.freeAddress())) {
+        try (Child squatter = Child.of(Main.class, "perf", "serve", TestTransport.freeAddress())) {
             ProcessBuilder builder = check("--address", squatter.nextLine(), "--junit=result.xml");
             // Each JVM prints this as it starts.
             builder.environment().put("JAVA_TOOL_OPTIONS", "-Dnoise=<a>&]]>\u0001\u001b");
@@ -126,7 +127,7 @@ class CheckTest {
 
     @Test
     void theManualNamesEveryCase() throws IOException {
-        assertThat(Files.readString(Needs.ROOT.resolve("docs/check.md")))
+        assertThat(Files.readString(Prerequisites.ROOT.resolve("docs/check.md")))
                 .contains(CASES.stream().map(name -> "`" + name + "`").toList());
     }
 

@@ -4,8 +4,8 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.samples.Main;
 import java.io.IOException;
@@ -63,7 +63,7 @@ class CommandLineTest {
                 "demo",
                 "--address",
                 "rdma://127.0.0.1:0",
-                Needs.ROOT.resolve("pom.xml").toString());
+                Prerequisites.ROOT.resolve("pom.xml").toString());
 
         assertThat(demo.text()).contains("identical").containsPattern("transport +shm, .* at rdma://127.0.0.1:");
     }
@@ -85,9 +85,11 @@ class CommandLineTest {
 
     @Test
     void aFailureOfTheSecondProcessGetsOneClearLine() {
-        try (Rig rig = new Rig(Setup.ONE_POLLER)) {
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
             Child.Outcome outcome = ToolsTest.run(
-                    "demo", "--address", rig.listen(rig.server()).address().toString());
+                    "demo",
+                    "--address",
+                    fixture.listen(fixture.server()).address().toString());
             assertThat(outcome.status()).isNotZero();
             assertThat(outcome.lines()).singleElement().asString().startsWith("error: Cannot listen on shm://");
         }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +25,9 @@ final class Dashboard {
 
     static void assertIsServedBy(String scrape) throws IOException {
         JsonNode dashboard = new ObjectMapper()
-                .readTree(Needs.ROOT.resolve("docs/grafana-dashboard.json").toFile());
+                .readTree(Prerequisites.ROOT
+                        .resolve("docs/grafana-dashboard.json")
+                        .toFile());
         List<String> queries = new ArrayList<>(dashboard.findValuesAsText("expr"));
         assertThat(queries).isNotEmpty();
         dashboard.findValuesAsText("query").stream()

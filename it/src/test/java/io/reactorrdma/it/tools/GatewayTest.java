@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -57,7 +57,7 @@ class GatewayTest {
     private record Answer(int status, String body) {}
 
     private static Child start(String... arguments) throws IOException {
-        Path target = Needs.ROOT.resolve("samples/gateway/target");
+        Path target = Prerequisites.ROOT.resolve("samples/gateway/target");
         String classPath = target.resolve("classes") + ":" + Files.readString(target.resolve("classpath"));
         List<String> command = Child.javaOn(
                 classPath,

@@ -25,7 +25,7 @@ class InfoTest {
     }
 
     @Test
-    void jsonHasTheProvidersTheirAbilitiesAndTheLimit() throws IOException {
+    void jsonHasTheProvidersTheirCapabilitiesAndTheLimit() throws IOException {
         JsonNode info = new ObjectMapper().readTree(info(List.of("prlimit", "--memlock=65536"), "--json"));
 
         assertThat(info.get("memlock_bytes").asLong()).isEqualTo(65_536);

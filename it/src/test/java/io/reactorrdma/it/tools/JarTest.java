@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.jar.JarFile;
@@ -25,12 +25,12 @@ class JarTest {
 
     @Test
     void itRunsPerfInfoAndCheck(@TempDir Path folder) throws IOException {
-        try (Child server = start("perf", "serve", Where.freeAddress())) {
+        try (Child server = start("perf", "serve", TestTransport.freeAddress())) {
             assertThat(run("perf", "write", server.nextLine(), "--seconds=0.1", "--warmup=0", "--json"))
                     .startsWith("{\"transport\":\"shm\",\"op\":\"write\"");
         }
         assertThat(run("info", "--json")).contains("\"shm\"");
-        assertThat(run("check", "--address", Where.freeAddress(), "--exclude", CheckRuns.only(folder, "batch")))
+        assertThat(run("check", "--address", TestTransport.freeAddress(), "--exclude", CheckRuns.only(folder, "batch")))
                 .contains("1 passed, 0 failed");
     }
 

@@ -3,7 +3,7 @@ package io.reactorrdma.it.tools;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.samples.Main;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -58,7 +58,7 @@ class LogSampleTest {
 
     @Test
     void aFollowerWhoseDiskHasDamagedARecordGetsItAgain() throws IOException {
-        String address = Where.freeAddress();
+        String address = TestTransport.freeAddress();
         Child first = follower(address);
         try (first) {
             assertThat(lead(address, "one\n\nthree\n"))

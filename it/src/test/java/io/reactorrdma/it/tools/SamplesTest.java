@@ -4,8 +4,8 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Needs;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.samples.Main;
 import io.reactorrdma.samples.support.Shell;
 import java.io.IOException;
@@ -33,7 +33,7 @@ class SamplesTest {
     Path folder;
 
     private static String sample(String name, String... rest) {
-        List<String> arguments = new ArrayList<>(List.of("sample", name, "--address", Where.freeAddress()));
+        List<String> arguments = new ArrayList<>(List.of("sample", name, "--address", TestTransport.freeAddress()));
         arguments.addAll(List.of(rest));
         Child.Outcome outcome = ToolsTest.run(arguments.toArray(String[]::new));
         assertThat(outcome.status()).as(outcome.text()).isZero();
@@ -57,7 +57,7 @@ class SamplesTest {
 
     @Test
     void echoGetsItsMessagesBack() {
-        assertThat(sample("echo")).contains("over " + Where.transport(), "received [one, two, three]");
+        assertThat(sample("echo")).contains("over " + TestTransport.transport(), "received [one, two, three]");
     }
 
     @Test
@@ -102,11 +102,11 @@ class SamplesTest {
 
     @Test
     void onATerminalTheProgressBarRedrawsOneLine() throws IOException {
-        Needs.prepare("a terminal", "script", "-qec", "true", "/dev/null");
+        Prerequisites.prepare("a terminal", "script", "-qec", "true", "/dev/null");
         Path screen = folder.resolve("screen");
         Path file = Files.write(folder.resolve("blob"), pattern(1, 8 << 20));
-        String blob = Shell.quote(
-                Child.java(Main.class.getName(), "sample", "blob", "--address", Where.freeAddress(), file.toString()));
+        String blob = Shell.quote(Child.java(
+                Main.class.getName(), "sample", "blob", "--address", TestTransport.freeAddress(), file.toString()));
 
         Child.Outcome outcome = new Child(new ProcessBuilder("script", "-qec", blob, screen.toString())).outcome();
 
@@ -130,20 +130,21 @@ class SamplesTest {
 
     @Test
     void theListAndTheManualNameTheSameSamples() throws IOException {
-        String page = Files.readString(Needs.ROOT.resolve("docs/samples.md"));
+        String page = Files.readString(Prerequisites.ROOT.resolve("docs/samples.md"));
 
         assertThat(listed).startsWith("echo").isEqualTo(found("^\\| `(\\S+)` \\|", page));
         assertThat(found("]\\((\\.\\./[^)]+)\\)", page))
                 .isNotEmpty()
-                .allSatisfy(link ->
-                        assertThat(Needs.ROOT.resolve("docs").resolve(link)).exists());
+                .allSatisfy(
+                        link -> assertThat(Prerequisites.ROOT.resolve("docs").resolve(link))
+                                .exists());
     }
 
     /** By the tests' sources, since some samples need a device and run only in the guest. */
     @Test
     void someTestRunsEachListedSample() throws IOException {
         List<String> run = new ArrayList<>();
-        try (Stream<Path> files = Files.walk(Needs.ROOT.resolve("it/src/test/java"))) {
+        try (Stream<Path> files = Files.walk(Prerequisites.ROOT.resolve("it/src/test/java"))) {
             for (Path file :
                     files.filter(path -> path.toString().endsWith("Test.java")).toList()) {
                 String source = Files.readString(file);

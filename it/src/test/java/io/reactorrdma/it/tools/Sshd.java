@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Hosts;
-import io.reactorrdma.it.support.Needs;
+import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -42,8 +42,8 @@ final class Sshd implements AutoCloseable {
                 """.formatted(
                         host.ipv4(), folder, temporary, System.getProperty("java.home")));
         List<String> command = new ArrayList<>(host.prefix());
-        if (Needs.IS_SUPERUSER) {
-            Needs.prepare("a mount namespace", "unshare", "--mount", "true");
+        if (Prerequisites.IS_SUPERUSER) {
+            Prerequisites.prepare("a mount namespace", "unshare", "--mount", "true");
 
             command.addAll(List.of("unshare", "--mount", "sh", "-c", AS_ROOT, "sh"));
         } else {
@@ -53,8 +53,8 @@ final class Sshd implements AutoCloseable {
                     "--map-user=" + Files.getAttribute(config, "unix:uid"),
                     "--map-group=" + Files.getAttribute(config, "unix:gid")));
         }
-        String program =
-                Needs.prepare("an ssh server", Needs.ROOT.resolve("it/sshd").toString());
+        String program = Prerequisites.prepare(
+                "an ssh server", Prerequisites.ROOT.resolve("it/sshd").toString());
         command.addAll(List.of(program, "-D", "-e", "-f", config.toString()));
         process = new Child(new ProcessBuilder(command));
         assertThat(process.nextLine()).startsWith("Server listening on " + host.ipv4());
@@ -65,7 +65,7 @@ final class Sshd implements AutoCloseable {
 
         for (String key : List.of("host", "user")) {
             String file = folder.resolve(key).toString();
-            Needs.prepare("a key for ssh", "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", file);
+            Prerequisites.prepare("a key for ssh", "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", file);
         }
         Files.writeString(folder.resolve("known"), "ours " + Files.readString(folder.resolve("host.pub")));
         return Files.writeString(folder.resolve("ssh config"), """

@@ -4,7 +4,7 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.samples.Main;
 import io.reactorrdma.samples.perf.Perf;
 import java.io.IOException;
@@ -34,11 +34,11 @@ class ToolsTest {
         try (FileChannel channel = FileChannel.open(file)) {
             digest.update(channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size()));
         }
-        Child.Outcome demo = run("demo", "--address", Where.freeAddress(), file.toString());
+        Child.Outcome demo = run("demo", "--address", TestTransport.freeAddress(), file.toString());
         assertThat(demo.status()).as(demo.text()).isZero();
         assertThat(demo.text())
                 .contains(HexFormat.of().formatHex(digest.digest()), "identical", "round trip", "bandwidth")
-                .containsPattern("transport +" + Where.transport());
+                .containsPattern("transport +" + TestTransport.transport());
     }
 
     @Test
@@ -48,7 +48,7 @@ class ToolsTest {
 
     @Test
     void perfMeasuresEveryOperationInBothModes() {
-        try (Child server = Child.of(Main.class, "perf", "serve", Where.freeAddress())) {
+        try (Child server = Child.of(Main.class, "perf", "serve", TestTransport.freeAddress())) {
             String address = server.nextLine();
             for (String op : List.of("send", "write", "write-imm", "read", "fetch-add", "compare-swap", "flush")) {
                 for (String mode : List.of("latency", "throughput")) {
@@ -56,7 +56,7 @@ class ToolsTest {
                     String json =
                             perf(op, address, "--mode", mode, "--size", size, "--seconds=0.2", "--warmup=0", "--json");
                     assertThat(json.strip())
-                            .matches("\\{\"transport\":\"" + Where.transport() + "\",\"op\":\"" + op
+                            .matches("\\{\"transport\":\"" + TestTransport.transport() + "\",\"op\":\"" + op
                                     + "\",\"size\":(8|64|5120)"
                                     + "(,\"(p50_us|p99_us|ops_per_s|gb_per_s)\":\\d+\\.\\d+){4}}")
                             .doesNotContain("\"p50_us\":0.000", "\"ops_per_s\":0.0,");
@@ -68,7 +68,7 @@ class ToolsTest {
     @Test
     @Timeout(900)
     void checkPassesBetweenTwoLocalProcesses() {
-        Child.Outcome check = Child.of(Main.class, "check", "--address", Where.freeAddress(), "--timeout=300")
+        Child.Outcome check = Child.of(Main.class, "check", "--address", TestTransport.freeAddress(), "--timeout=300")
                 .outcome(Duration.ofMinutes(6));
 
         assertThat(check.status()).as(check.text()).isZero();
@@ -78,7 +78,7 @@ class ToolsTest {
         assertThat(check.text())
                 .containsPattern("pass +endpoint-write ")
                 .contains("server  Java ", "client  native on this connection: [", "client  round trip of 64 bytes: ")
-                .containsPattern("passed, 0 failed, \\d+ skipped, over " + Where.transport() + "$");
+                .containsPattern("passed, 0 failed, \\d+ skipped, over " + TestTransport.transport() + "$");
     }
 
     /** In this JVM, because starting one for each takes long in the guest. */

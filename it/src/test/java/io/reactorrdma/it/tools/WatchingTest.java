@@ -18,9 +18,9 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
@@ -38,13 +38,13 @@ import reactor.util.context.ContextView;
 
 /** Histograms, observations, and the meters that explain a stall. */
 class WatchingTest {
-    private final Rig rig = new Rig(Setup.ONE_POLLER, true);
+    private final ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER, true);
     private final List<Observation.Context> stopped = new CopyOnWriteArrayList<>();
     private final ObservationRegistry observations = ObservationRegistry.create();
 
     @AfterEach
     void close() {
-        rig.close();
+        fixture.close();
     }
 
     private RdmaClient observedClient() {
@@ -60,7 +60,7 @@ class WatchingTest {
             }
         });
         return Unhurried.client(
-                rig.keep(Rdma.builder().observationRegistry(observations).build()));
+                fixture.keep(Rdma.builder().observationRegistry(observations).build()));
     }
 
     private static String tag(Observation.Context context, String key) {
@@ -70,9 +70,9 @@ class WatchingTest {
     @Test
     void connectsAndFlushesAreObservedInTheSubscribersContext() {
         RdmaClient client = observedClient();
-        Region region = rig.region(rig.serverSide, 64);
-        Listener listener = rig.listen(
-                rig.server().handle(c -> c.expose("r", region, Access.values()).then(c.onDispose())));
+        Region region = fixture.region(fixture.serverSide, 64);
+        Listener listener = fixture.listen(fixture.server()
+                .handle(c -> c.expose("r", region, Access.values()).then(c.onDispose())));
         Observation parent = Observation.start("request", observations);
 
         await(client.connect(listener.address())
@@ -94,7 +94,8 @@ class WatchingTest {
             assertThat(context.getParentObservation()).isSameAs(parent);
             assertThat(context.<ContextView>getRequired(ContextView.class).<String>get("tenant"))
                     .isEqualTo("a");
-            assertThat(tag(context, "transport")).isEqualTo(Where.transport().toString());
+            assertThat(tag(context, "transport"))
+                    .isEqualTo(TestTransport.transport().toString());
         });
     }
 
@@ -110,10 +111,10 @@ class WatchingTest {
     @Test
     void latenciesAreTimedOnlyWhereAskedForAndLeaveWithTheRdma() {
         MeterRegistry registry = new SimpleMeterRegistry();
-        Rdma rdma = rig.keep(
+        Rdma rdma = fixture.keep(
                 Rdma.builder().meterRegistry(registry).latencyHistograms(true).build());
-        Rig.Pair pair = rig.pair(rig.server(), Unhurried.client(rdma));
-        await(rig.share(pair, 64)
+        ConnectionFixture.Pair pair = fixture.pair(fixture.server(), Unhurried.client(rdma));
+        await(fixture.share(pair, 64)
                 .remote()
                 .fetchAndAdd(0, 1)
                 .repeat(2)
@@ -123,7 +124,7 @@ class WatchingTest {
                 registry.get("rdma.latency").tag("operation", "fetch_and_add").timer();
         assertThat(timer.count()).isEqualTo(3);
         assertThat(timer.totalTime(TimeUnit.NANOSECONDS)).isPositive();
-        assertThat(rig.meters.find("rdma.latency").meters()).isEmpty();
+        assertThat(fixture.meters.find("rdma.latency").meters()).isEmpty();
         rdma.dispose();
         await(rdma.onDispose());
         assertThat(registry.getMeters()).isEmpty();
@@ -131,32 +132,32 @@ class WatchingTest {
 
     @Test
     void aBlockedPollerShowsAndASleepingOneDoesNot() {
-        Scheduler poller = rig.pair().client().scheduler();
+        Scheduler poller = fixture.pair().client().scheduler();
         Checks.awaitSleep(poller);
-        assertThat(rig.clientSide.status().connections()).containsEntry(Where.transport(), 1L);
+        assertThat(fixture.clientSide.status().connections()).containsEntry(TestTransport.transport(), 1L);
         eventually(
                 "a sleeper has no lag",
-                () -> rig.clientSide.status().pollerLag().isZero());
-        long before = rig.meter("rdma.poller.blocked");
+                () -> fixture.clientSide.status().pollerLag().isZero());
+        long before = fixture.meter("rdma.poller.blocked");
 
-        Runnable resume = rig.pause(poller);
-        eventually("the lag grows", () -> rig.meter("rdma.poller.lag") >= 1);
+        Runnable resume = fixture.pause(poller);
+        eventually("the lag grows", () -> fixture.meter("rdma.poller.lag") >= 1);
         resume.run();
 
-        eventually("the time is counted", () -> rig.meter("rdma.poller.blocked") > before);
-        eventually("the lag is gone", () -> rig.meter("rdma.poller.lag") == 0);
+        eventually("the time is counted", () -> fixture.meter("rdma.poller.blocked") > before);
+        eventually("the lag is gone", () -> fixture.meter("rdma.poller.lag") == 0);
     }
 
     @Test
     void whatAStalledSenderHoldsShows() {
-        Rig.Pair pair = rig.pair(rig.server().receiveWindow(4096), rig.client());
+        ConnectionFixture.Pair pair = fixture.pair(fixture.server().receiveWindow(4096), fixture.client());
         CompletableFuture<Void> sent =
                 pair.client().send(Message.wrap(new byte[50_000])).toFuture();
-        eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
-        assertThat(rig.meter("rdma.connections.pending")).isEqualTo(50_000);
+        eventually("the sender stalls", () -> fixture.meter("rdma.credit.stalls", "credit", "window") > 0);
+        assertThat(fixture.meter("rdma.connections.pending")).isEqualTo(50_000);
 
         await(pair.server().receive().next());
         await(sent);
-        eventually("nothing waits", () -> rig.meter("rdma.connections.pending") == 0);
+        eventually("nothing waits", () -> fixture.meter("rdma.connections.pending") == 0);
     }
 }

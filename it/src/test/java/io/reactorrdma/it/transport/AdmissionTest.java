@@ -16,10 +16,10 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.LimitException;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.RecordingSubscriber;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Watched;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import java.time.Duration;
 import java.util.List;
@@ -39,11 +39,11 @@ class AdmissionTest {
     private static final byte[] SECRET = "0123456789abcdef".getBytes(UTF_8);
     private static final byte[] OTHER_SECRET = "0123456789abcdeF".getBytes(UTF_8);
 
-    private final Rig rig = new Rig(Setup.TWO_POLLERS);
+    private final ConnectionFixture fixture = new ConnectionFixture(Setup.TWO_POLLERS);
 
     @AfterEach
     void checkForLeaks() {
-        rig.close();
+        fixture.close();
     }
 
     private String refusal(RdmaClient client, Listener listener) {
@@ -53,13 +53,13 @@ class AdmissionTest {
     }
 
     private void assertRefused(String reason, long count) {
-        assertThat(rig.meter("rdma.connections.refused", "reason", reason)).isEqualTo(count);
+        assertThat(fixture.meter("rdma.connections.refused", "reason", reason)).isEqualTo(count);
     }
 
     @Test
     void hooksDecideInTurnAndInTheirOwnTimeAndOnlyTheirReasonsAreShown() {
         List<String> served = new CopyOnWriteArrayList<>();
-        Listener listener = rig.listen(rig.server()
+        Listener listener = fixture.listen(fixture.server()
                 .admit(request -> Mono.delay(Duration.ofMillis(5))
                         .then(
                                 request.metadata().containsKey("user")
@@ -72,10 +72,13 @@ class AdmissionTest {
                 })
                 .doOnConnection(c -> served.add(c.metadata().get("user"))));
 
-        assertThat(refusal(rig.client(), listener)).isEqualTo("Who?are you? é");
-        assertThat(refusal(rig.client().metadata("user", "long"), listener)).hasSize(500);
-        assertThat(refusal(rig.client().metadata("user", "bob"), listener)).doesNotContain("password");
-        await(rig.client().metadata("user", "ann").connect(listener.address()).flatMap(Connection::close));
+        assertThat(refusal(fixture.client(), listener)).isEqualTo("Who?are you? é");
+        assertThat(refusal(fixture.client().metadata("user", "long"), listener)).hasSize(500);
+        assertThat(refusal(fixture.client().metadata("user", "bob"), listener)).doesNotContain("password");
+        await(fixture.client()
+                .metadata("user", "ann")
+                .connect(listener.address())
+                .flatMap(Connection::close));
 
         assertThat(served).containsExactly("ann");
         assertRefused("hook", 3);
@@ -84,12 +87,14 @@ class AdmissionTest {
     @Test
     void aHookIsCancelledWhenItsClientLeavesOrItsListenerEnds() {
         AtomicInteger deciding = new AtomicInteger();
-        Listener listener = rig.listen(rig.server()
+        Listener listener = fixture.listen(fixture.server()
                 .admit(request -> Mono.<Void>never()
                         .doOnSubscribe(subscription -> deciding.incrementAndGet())
                         .doOnCancel(deciding::decrementAndGet)));
-        Watched<Connection> leaves = Watched.of(rig.client().connect(listener.address()));
-        Watched<Connection> waits = Watched.of(rig.client().connect(listener.address()));
+        RecordingSubscriber<Connection> leaves =
+                RecordingSubscriber.of(fixture.client().connect(listener.address()));
+        RecordingSubscriber<Connection> waits =
+                RecordingSubscriber.of(fixture.client().connect(listener.address()));
         eventually("both wait", () -> deciding.get() == 2);
 
         leaves.cancel();
@@ -102,75 +107,75 @@ class AdmissionTest {
     @Test
     void onlyEndsWithTheSameSecretConnectAndNoHookSeesTheOthers() {
         AtomicInteger asked = new AtomicInteger();
-        Listener guarded =
-                rig.listen(rig.server().secret(SECRET).admit(request -> Mono.fromRunnable(asked::incrementAndGet)));
+        Listener guarded = fixture.listen(
+                fixture.server().secret(SECRET).admit(request -> Mono.fromRunnable(asked::incrementAndGet)));
 
-        assertThat(refusal(rig.client(), guarded)).startsWith("Only the server has a secret");
-        assertThat(refusal(rig.client().secret(OTHER_SECRET), guarded)).startsWith("The secrets differ");
-        assertThat(refusal(rig.client().secret(SECRET), rig.listen(rig.server())))
+        assertThat(refusal(fixture.client(), guarded)).startsWith("Only the server has a secret");
+        assertThat(refusal(fixture.client().secret(OTHER_SECRET), guarded)).startsWith("The secrets differ");
+        assertThat(refusal(fixture.client().secret(SECRET), fixture.listen(fixture.server())))
                 .startsWith("Only the client has");
         assertThat(asked).hasValue(0);
         assertRefused("secret", 3);
 
-        await(rig.client().secret(SECRET).connect(guarded.address()).flatMap(Connection::close));
+        await(fixture.client().secret(SECRET).connect(guarded.address()).flatMap(Connection::close));
         assertThat(asked).hasValue(1);
     }
 
     @Test
     void whatCannotBeCheckedIsRefusedAndNotLeftOpen() {
-        RdmaServer endpoints = rig.server().handleEndpoint(Endpoint::onDispose);
+        RdmaServer endpoints = fixture.server().handleEndpoint(Endpoint::onDispose);
 
-        assertThatThrownBy(() -> rig.server().secret(new byte[15])).hasMessageContaining("16 or more");
-        failure(InvalidArgumentException.class, endpoints.secret(SECRET).bind(Where.freeAddress()));
+        assertThatThrownBy(() -> fixture.server().secret(new byte[15])).hasMessageContaining("16 or more");
+        failure(InvalidArgumentException.class, endpoints.secret(SECRET).bind(TestTransport.freeAddress()));
         failure(
                 InvalidArgumentException.class,
-                endpoints.admit(request -> Mono.empty()).bind(Where.freeAddress()));
-        failure(InvalidArgumentException.class, rig.client().secret(SECRET).endpoint(Where.freeAddress()));
+                endpoints.admit(request -> Mono.empty()).bind(TestTransport.freeAddress()));
+        failure(InvalidArgumentException.class, fixture.client().secret(SECRET).endpoint(TestTransport.freeAddress()));
     }
 
     @Test
     void aClientPastTheLimitOnConnectionsIsRefusedUntilOneHasEnded() {
         BlockingQueue<Connection> accepted = new LinkedBlockingQueue<>();
-        Listener listener = rig.listen(rig.server().maxConnections(2).doOnConnection(accepted::add));
-        rig.connect(listener);
-        rig.connect(listener);
+        Listener listener = fixture.listen(fixture.server().maxConnections(2).doOnConnection(accepted::add));
+        fixture.connect(listener);
+        fixture.connect(listener);
 
-        assertThat(refusal(rig.client(), listener)).contains("maxConnections");
+        assertThat(refusal(fixture.client(), listener)).contains("maxConnections");
         assertRefused("limit", 1);
         await(accepted.element().close().then(accepted.element().onDispose()));
-        rig.connect(listener);
+        fixture.connect(listener);
     }
 
     @Test
     void aClientPastTheLimitOnHandshakesIsRefusedUntilOneHasEnded() {
         CompletableFuture<Boolean> begun = new CompletableFuture<>();
         Sinks.Empty<Void> decided = Sinks.empty();
-        Listener listener = rig.listen(rig.server().maxHandshakes(1).admit(request -> {
+        Listener listener = fixture.listen(fixture.server().maxHandshakes(1).admit(request -> {
             begun.complete(true);
             return decided.asMono();
         }));
-        Watched<Connection> slow =
-                Watched.of(rig.client().connect(listener.address()).map(rig::keep));
+        RecordingSubscriber<Connection> slow = RecordingSubscriber.of(
+                fixture.client().connect(listener.address()).map(fixture::keep));
         await(begun);
 
-        assertThat(refusal(rig.client(), listener)).contains("maxHandshakes");
+        assertThat(refusal(fixture.client(), listener)).contains("maxHandshakes");
         decided.tryEmitEmpty();
         assertThat(slow.await().error()).isNull();
-        rig.connect(listener);
+        fixture.connect(listener);
     }
 
     @Test
     void aServerGivesUpOnAHandshakeAtItsOwnTimeout() {
-        Listener listener =
-                rig.listen(rig.server().connectTimeout(Duration.ofMillis(300)).admit(request -> Mono.never()));
+        Listener listener = fixture.listen(
+                fixture.server().connectTimeout(Duration.ofMillis(300)).admit(request -> Mono.never()));
 
-        failure(ConnectFailedException.class, rig.client().connect(listener.address()));
+        failure(ConnectFailedException.class, fixture.client().connect(listener.address()));
     }
 
     @Test
     void aGrantPastTheLowerLimitIsRefusedUntilOneIsRevoked() {
-        Rig.Pair pair = rig.pair(rig.server().maxGrants(1), rig.client());
-        Mono<Grant> expose = pair.client().expose(rig.region(rig.clientSide, 8), Access.READ);
+        ConnectionFixture.Pair pair = fixture.pair(fixture.server().maxGrants(1), fixture.client());
+        Mono<Grant> expose = pair.client().expose(fixture.region(fixture.clientSide, 8), Access.READ);
         Grant first = await(expose);
 
         assertThat(failure(LimitException.class, expose)).hasMessageContaining("maxGrants");
@@ -179,8 +184,8 @@ class AdmissionTest {
 
     @Test
     void theRemedyForTooManyGrantsCanBeFollowedAtTheHighestLimit() {
-        Rig.Pair pair = rig.pair();
-        Mono<Grant> expose = pair.client().expose(rig.region(rig.clientSide, 0), Access.READ);
+        ConnectionFixture.Pair pair = fixture.pair();
+        Mono<Grant> expose = pair.client().expose(fixture.region(fixture.clientSide, 0), Access.READ);
         await(Flux.range(0, 4096).flatMap(i -> expose).then());
 
         assertThat(failure(LimitException.class, expose))

@@ -15,9 +15,9 @@ import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.error.ConnectFailedException;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.testing.Unhurried;
 import java.time.Duration;
 import java.util.Arrays;
@@ -39,7 +39,7 @@ import reactor.core.publisher.Sinks;
 class BudgetTest {
     private static final int BUDGET = 1 << 20;
 
-    private final Rig rig = new Rig(Setup.ONE_POLLER);
+    private final ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER);
     private final MeterRegistry meters = new SimpleMeterRegistry();
     private final Rdma small =
             Rdma.builder().memoryBudget(BUDGET).meterRegistry(meters).build();
@@ -48,7 +48,7 @@ class BudgetTest {
     @AfterEach
     void checkForLeaks() {
         try {
-            rig.close();
+            fixture.close();
             eventually(
                     "all of the budget is free",
                     () -> used("windows") + used("connections") + used("buffers") + used("assembly") == 0);
@@ -64,24 +64,28 @@ class BudgetTest {
 
     private long received() {
         return (long) meters.get("rdma.bytes")
-                .tags("operation", "receive", "transport", Where.transport().toString())
+                .tags(
+                        "operation",
+                        "receive",
+                        "transport",
+                        TestTransport.transport().toString())
                 .functionCounter()
                 .count();
     }
 
     private List<Connection> connect(Listener listener, int count) {
-        return Stream.generate(() -> rig.connect(listener)).limit(count).toList();
+        return Stream.generate(() -> fixture.connect(listener)).limit(count).toList();
     }
 
     private void settle(Connection client) {
-        rig.settle(new Rig.Pair(null, client));
+        fixture.settle(new ConnectionFixture.Pair(null, client));
     }
 
     @Test
     void sendersToAStalledHandlerWaitAndAllAreServedWhenItResumes() {
         Sinks.Empty<Void> resume = Sinks.empty();
         List<Connection> clients = connect(
-                rig.listen(server.handle(c -> resume.asMono()
+                fixture.listen(server.handle(c -> resume.asMono()
                         .then(c.receive().count())
                         .flatMap(count -> c.send(Message.of(count.toString()))))),
                 8);
@@ -99,7 +103,7 @@ class BudgetTest {
 
     @Test
     void aWindowGrowsWithoutDemandAndIsHandedBackOnceItIsIdle() {
-        Rig.Pair pair = rig.pair(server, rig.client());
+        ConnectionFixture.Pair pair = fixture.pair(server, fixture.client());
         assertThat(used("windows")).isZero();
 
         await(pair.client().send(Message.of(new byte[100_000])));
@@ -114,10 +118,10 @@ class BudgetTest {
     void messagesLongerThanTheBudgetTakeTurns() {
         Queue<Long> held = new ConcurrentLinkedQueue<>();
         List<Connection> clients = connect(
-                rig.listen(server.handle(c ->
+                fixture.listen(server.handle(c ->
                         c.receive().concatMap(m -> c.send(Message.of("" + Arrays.hashCode(m.asByteArray())))))),
                 4);
-        Disposable watch = rig.keep(
+        Disposable watch = fixture.keep(
                 Flux.interval(Duration.ofMillis(1)).onBackpressureDrop().subscribe(tick -> held.add(used("assembly"))));
         byte[] data = pattern(1, 2 * BUDGET);
 
@@ -132,14 +136,14 @@ class BudgetTest {
 
     @Test
     void aClientPastTheBudgetIsRefusedWithTheRemedy() {
-        Listener listener = rig.listen(server);
-        RdmaClient talkative = rig.client().metadata("k", "v".repeat(16_000));
+        Listener listener = fixture.listen(server);
+        RdmaClient talkative = fixture.client().metadata("k", "v".repeat(16_000));
 
         assertThat(failure(
                         ConnectFailedException.class,
                         talkative
                                 .connect(listener.address())
-                                .map(rig::keep)
+                                .map(fixture::keep)
                                 .repeat(40)
                                 .then()))
                 .hasMessageContaining("memoryBudget");
@@ -149,7 +153,7 @@ class BudgetTest {
     @Test
     void whatAClientLeftBehindCountsUntilItsHandlerHasEnded() {
         Sinks.Empty<Void> resume = Sinks.empty();
-        Connection client = rig.connect(rig.listen(server.handle(
+        Connection client = fixture.connect(fixture.listen(server.handle(
                 c -> c.onDispose().then(resume.asMono()).thenMany(c.receive()).then())));
         await(client.send(Message.of(new byte[100_000])).then(client.close()));
         eventually("its handler waits", () -> resume.currentSubscriberCount() == 1);
@@ -161,9 +165,9 @@ class BudgetTest {
 
     @Test
     void anEchoToAClientThatTakesNoRepliesStopsTakingItsMessages() {
-        Connection client = rig.keep(await(rig.client()
+        Connection client = fixture.keep(await(fixture.client()
                 .receiveWindow(4096)
-                .connect(rig.listen(server.handle(c -> c.send(c.receive()))).address())));
+                .connect(fixture.listen(server.handle(c -> c.send(c.receive()))).address())));
         await(client.send(Message.of("short")).then(client.receive().next()));
         CompletableFuture<Void> sent = client.send(Flux.range(0, 50).map(i -> Message.of(new byte[100_000])))
                 .toFuture();
@@ -179,8 +183,8 @@ class BudgetTest {
 
     @Test
     void trySendRefusesOnceTheBudgetIsUsedUp() {
-        Rig.Pair pair = rig.pair(server, rig.client());
-        Runnable resume = rig.pause(pair.server().scheduler());
+        ConnectionFixture.Pair pair = fixture.pair(server, fixture.client());
+        Runnable resume = fixture.pause(pair.server().scheduler());
         int accepted = 0;
         while (pair.server().trySend(Message.of(new byte[1000]))) {
             accepted++;
@@ -193,9 +197,9 @@ class BudgetTest {
 
     @Test
     void longRepliesThatAreNotTakenKeepOtherLongMessagesWaiting() {
-        Listener echo = rig.listen(server.handle(c -> c.send(c.receive())));
-        List<Connection> clients = Stream.generate(
-                        () -> rig.keep(await(rig.client().receiveWindow(4096).connect(echo.address()))))
+        Listener echo = fixture.listen(server.handle(c -> c.send(c.receive())));
+        List<Connection> clients = Stream.generate(() ->
+                        fixture.keep(await(fixture.client().receiveWindow(4096).connect(echo.address()))))
                 .limit(8)
                 .toList();
         clients.forEach(c -> c.send(Message.of(new byte[BUDGET / 2])).subscribe());

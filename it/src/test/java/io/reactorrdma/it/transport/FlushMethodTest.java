@@ -7,7 +7,7 @@ import io.reactorrdma.Rdma;
 import io.reactorrdma.connection.FlushMethod;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Verb;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
@@ -21,19 +21,20 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The first row of the flush table, for each pairing of ends with and without native flush. */
 class FlushMethodTest {
-    private final Rig rig = new Rig(Setup.ONE_POLLER);
+    private final ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER);
 
     @AfterEach
     void checkForLeaks() {
-        rig.close();
+        fixture.close();
     }
 
     @ParameterizedTest
     @CsvSource({"true, true", "true, false", "false, true", "false, false"})
     void aVisibleFlushIsNativeOnlyIfBothEndsHaveThat(boolean atServer, boolean atClient) {
-        boolean present = rig.pair().client().capabilities().isNative(Verb.FLUSH);
-        Rdma server = rig.another(atServer);
-        Rig.Pair pair = rig.pair(Unhurried.server(server), Unhurried.client(rig.another(atClient)));
+        boolean present = fixture.pair().client().capabilities().isNative(Verb.FLUSH);
+        Rdma server = fixture.another(atServer);
+        ConnectionFixture.Pair pair =
+                fixture.pair(Unhurried.server(server), Unhurried.client(fixture.another(atClient)));
         Region region = server.allocate(8);
         boolean isNative = present && atServer && atClient;
 
@@ -41,10 +42,10 @@ class FlushMethodTest {
         assertFlushes(pair, region, isNative ? FlushMethod.NATIVE : FlushMethod.SUPPLIED, Access.WRITE);
     }
 
-    private void assertFlushes(Rig.Pair pair, Region region, FlushMethod method, Access... rights) {
-        RemoteRegion remote = rig.share(pair, region, rights).remote();
+    private void assertFlushes(ConnectionFixture.Pair pair, Region region, FlushMethod method, Access... rights) {
+        RemoteRegion remote = fixture.share(pair, region, rights).remote();
         String[] tags = {"operation", "flush", "method", method.name().toLowerCase(Locale.ROOT)};
-        long before = rig.meter("rdma.operations", tags);
+        long before = fixture.meter("rdma.operations", tags);
 
         remote.write(3, ByteBuffer.wrap(new byte[] {(byte) rights.length})).subscribe();
         await(remote.flush(Flush.VISIBLE));
@@ -52,6 +53,6 @@ class FlushMethodTest {
         assertThat(region.getByte(3)).isEqualTo((byte) rights.length);
         assertThat(remote.flushMethod(Flush.VISIBLE)).hasValue(method);
         assertThat(remote.flushMethod(Flush.DURABLE)).isEmpty();
-        assertThat(rig.meter("rdma.operations", tags)).isEqualTo(before + 1);
+        assertThat(fixture.meter("rdma.operations", tags)).isEqualTo(before + 1);
     }
 }

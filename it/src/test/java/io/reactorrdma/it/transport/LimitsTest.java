@@ -12,10 +12,10 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Window;
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Exchange;
-import io.reactorrdma.it.support.Rig;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import java.io.File;
@@ -30,18 +30,18 @@ import reactor.core.scheduler.Scheduler;
 
 /** The large and the many. Runs once on each transport. */
 class LimitsTest {
-    private final Rig rig = new Rig(Setup.TWO_POLLERS);
+    private final ConnectionFixture fixture = new ConnectionFixture(Setup.TWO_POLLERS);
 
     @AfterEach
     void checkForLeaks() {
-        rig.close();
+        fixture.close();
     }
 
     @Test
     void aMessageOfTheDefaultLimitArrivesAndOneByteMoreIsRefused() {
         int limit = 64 << 20;
-        Rig.Pair pair = rig.pair();
-        Region data = rig.region(rig.clientSide, limit + 1);
+        ConnectionFixture.Pair pair = fixture.pair();
+        Region data = fixture.region(fixture.clientSide, limit + 1);
         for (long at = 0; at < limit; at += 4096) {
             data.putLong(at, at + 1);
         }
@@ -56,10 +56,10 @@ class LimitsTest {
     @Test
     void manyConnectionsAreSpreadOverThePollersAndIdleOnesStillWake() {
         Set<Thread> pollers = ConcurrentHashMap.newKeySet();
-        Listener listener = rig.listen(rig.server().handle(c -> c.send(c.receive())));
-        List<Connection> clients = await(rig.client()
+        Listener listener = fixture.listen(fixture.server().handle(c -> c.send(c.receive())));
+        List<Connection> clients = await(fixture.client()
                 .connect(listener.address())
-                .map(rig::keep)
+                .map(fixture::keep)
                 .repeat(29)
                 .collectList());
         for (int round = 0; round < 3; round++) {
@@ -68,14 +68,14 @@ class LimitsTest {
                 Mono<String> echo = client.send(Message.of("r" + round))
                         .then(client.receive().next())
                         .map(Message::asString);
-                assertThat(await(echo.repeat(Where.transport() == Transport.SHM ? 200 : 0)
+                assertThat(await(echo.repeat(TestTransport.transport() == Transport.SHM ? 200 : 0)
                                 .last()))
                         .isEqualTo("r" + round);
             }
         }
         for (int i = 0; i < 2; i++) {
             Scheduler scheduler = await(
-                            rig.client().endpoint(listener.address()).map(rig::keep))
+                            fixture.client().endpoint(listener.address()).map(fixture::keep))
                     .scheduler();
             pollers.add(await(Mono.fromSupplier(Thread::currentThread).subscribeOn(scheduler)));
         }
@@ -85,18 +85,18 @@ class LimitsTest {
     /** libfabric 1.17 frees a read twice if its connection is closed while the answer is arriving. */
     @Test
     void closingInTheMiddleOfALongReadHarmsNoOtherConnection() {
-        Region source = rig.region(rig.serverSide, 32 << 20);
-        Region target = rig.region(rig.clientSide, source.length());
+        Region source = fixture.region(fixture.serverSide, 32 << 20);
+        Region target = fixture.region(fixture.clientSide, source.length());
         source.putLong(0, 1);
-        Listener echo = rig.keep(Exchange.listen(rig.serverSide, Where.freeAddress()));
+        Listener echo = fixture.keep(Exchange.listen(fixture.serverSide, TestTransport.freeAddress()));
         for (int round = 0; round < 4; round++) {
             CompletableFuture<Window> exposed = new CompletableFuture<>();
-            Listener listener = rig.listen(rig.server()
+            Listener listener = fixture.listen(fixture.server()
                     .handleEndpoint(endpoint -> endpoint.accept(new byte[0])
                             .then(endpoint.expose(source, Access.READ))
                             .doOnNext(exposed::complete)
                             .then(endpoint.onDispose())));
-            Endpoint reader = await(rig.client().endpoint(listener.address()));
+            Endpoint reader = await(fixture.client().endpoint(listener.address()));
             await(reader.connect(new byte[0]));
             target.putLong(0, 0);
             reader.read(await(exposed).address(), await(exposed).key(), target)
@@ -111,16 +111,16 @@ class LimitsTest {
             await(reader.onDispose());
         }
         for (int round = 0; round < 2; round++) {
-            Exchange.verify(rig.clientSide, rig.connect(echo));
+            Exchange.verify(fixture.clientSide, fixture.connect(echo));
         }
     }
 
     @Test
     void anRdmaGivesBackEveryDescriptorAndThread() {
         Runnable life = () -> {
-            try (Rig another = new Rig(Setup.MASKED)) {
+            try (ConnectionFixture another = new ConnectionFixture(Setup.MASKED)) {
                 for (int i = 0; i < 5; i++) {
-                    Rig.Pair pair = another.pair();
+                    ConnectionFixture.Pair pair = another.pair();
                     await(another.share(pair, 8).remote().fetchAndAdd(0, 1));
                     await(i % 2 == 0 ? pair.client().close() : Mono.fromRunnable(pair.server()::dispose));
                 }

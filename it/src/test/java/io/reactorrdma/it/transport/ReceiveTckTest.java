@@ -8,7 +8,7 @@ import io.reactorrdma.Listener;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import java.lang.ref.WeakReference;
 import java.lang.reflect.InvocationTargetException;
@@ -61,8 +61,8 @@ class ReceiveTckTest {
 
     @Test
     void aCancelledSubscriberIsLetGo() {
-        try (Rig rig = new Rig(Setup.TWO_POLLERS)) {
-            Rig.Pair pair = rig.pair();
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.TWO_POLLERS)) {
+            ConnectionFixture.Pair pair = fixture.pair();
             await(pair.server().send(Flux.just("a", "b").map(Message::of)));
             WeakReference<?> subscriber = takeOneAndCancel(pair.client().receive());
 
@@ -84,8 +84,8 @@ class ReceiveTckTest {
     }
 
     private static void verify(Method rule) throws Exception {
-        try (Rig rig = new Rig(Setup.TWO_POLLERS)) {
-            Verification verification = new Verification(rig);
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.TWO_POLLERS)) {
+            Verification verification = new Verification(fixture);
             verification.setUp();
             rule.invoke(verification);
         } catch (InvocationTargetException e) {
@@ -95,15 +95,15 @@ class ReceiveTckTest {
     }
 
     private static final class Verification extends PublisherVerification<Message> {
-        private final Rig rig;
+        private final ConnectionFixture fixture;
         private Connection receiver;
         private volatile long toSend;
         private final Listener listener;
 
-        Verification(Rig rig) {
+        Verification(ConnectionFixture fixture) {
             super(new TestEnvironment(Checks.TIMEOUT.toMillis(), QUIET_MILLIS, POLL_MILLIS));
-            this.rig = rig;
-            listener = rig.listen(rig.server()
+            this.fixture = fixture;
+            listener = fixture.listen(fixture.server()
                     .handle(sender -> sender.send(Flux.<Message>generate(sink -> sink.next(Message.of("m")))
                                     .take(toSend))
                             .then(sender.shutdownOutput())
@@ -118,13 +118,14 @@ class ReceiveTckTest {
                 receiver.dispose();
             }
             toSend = elements;
-            receiver = rig.keep(await(rig.client().receiveWindow(16 << 10).connect(listener.address())));
+            receiver =
+                    fixture.keep(await(fixture.client().receiveWindow(16 << 10).connect(listener.address())));
             return receiver.receive();
         }
 
         @Override
         public Publisher<Message> createFailedPublisher() {
-            Rig.Pair pair = rig.pair();
+            ConnectionFixture.Pair pair = fixture.pair();
             pair.server().dispose();
             return pair.client().receive();
         }

@@ -17,9 +17,9 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
-import io.reactorrdma.it.support.Rig;
+import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.Where;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
@@ -36,19 +36,19 @@ import reactor.core.scheduler.Schedulers;
 
 /** What takes a second process to show. Runs once on each transport. */
 class TwoProcessTest {
-    private final Rig rig = new Rig(Setup.ONE_POLLER);
+    private final ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER);
 
     @AfterEach
     void checkForLeaks() {
-        rig.close();
+        fixture.close();
     }
 
     @Test
     void anIdlePollerSleepsTillAMessageAndAKilledPeerFailsEveryOperation() {
-        try (Child peer = Child.of(Peer.class, "serve", Where.freeAddress())) {
-            Connection connection = rig.keep(await(rig.client().connect(peer.nextLine())));
+        try (Child peer = Child.of(Peer.class, "serve", TestTransport.freeAddress())) {
+            Connection connection = fixture.keep(await(fixture.client().connect(peer.nextLine())));
             RemoteRegion remote = await(connection.remoteRegion("memory"));
-            Region local = rig.region(rig.clientSide, pattern(1, 100_000));
+            Region local = fixture.region(fixture.clientSide, pattern(1, 100_000));
             await(remote.write(5, local));
             Checks.assertSame(await(remote.read(5, 100_000)).array(), pattern(1, 100_000));
 
@@ -63,7 +63,7 @@ class TwoProcessTest {
             }
             CompletableFuture<Void> writes =
                     remote.write(0, local).repeat().then().toFuture();
-            eventually("the sender stalls", () -> rig.meter("rdma.credit.stalls", "credit", "window") > 0);
+            eventually("the sender stalls", () -> fixture.meter("rdma.credit.stalls", "credit", "window") > 0);
             peer.close();
 
             operations.subList(20, 1000).forEach(operation -> failure(ConnectionClosedException.class, operation));
@@ -75,7 +75,7 @@ class TwoProcessTest {
     }
 
     private static void awaitSleep(Connection connection) {
-        if (List.of("strict", "efa").contains(Where.provider())) {
+        if (List.of("strict", "efa").contains(TestTransport.provider())) {
             return; // they have nothing to sleep on
         }
         Checks.awaitSleep(connection.scheduler());
@@ -83,8 +83,8 @@ class TwoProcessTest {
 
     @Test
     void aPeerStoppedInMidWriteCannotTouchWhatThePoolLendsNext() {
-        SlicePool pool = rig.pool(rig.serverSide, Peer.SIZE);
-        if (Where.transport() != Transport.SHM) {
+        SlicePool pool = fixture.pool(fixture.serverSide, Peer.SIZE);
+        if (TestTransport.transport() != Transport.SHM) {
             stopAWriterAndLendAgain(pool); // It always has four writes under way.
             return;
         }
@@ -97,8 +97,8 @@ class TwoProcessTest {
     /** Returns whether the revoke had to give up on a copy. */
     private boolean stopAWriterAndLendAgain(SlicePool pool) {
         CompletableFuture<Connection> accepted = new CompletableFuture<>();
-        Listener listener =
-                rig.listen(rig.server().revokeTimeout(Duration.ofMillis(100)).doOnConnection(accepted::complete));
+        Listener listener = fixture.listen(
+                fixture.server().revokeTimeout(Duration.ofMillis(100)).doOnConnection(accepted::complete));
         try (Child peer = Child.of(Peer.class, "write", listener.address().toString())) {
             Connection connection = await(accepted);
             CompletableFuture<Slice> exposed = new CompletableFuture<>();
@@ -107,7 +107,7 @@ class TwoProcessTest {
                 return connection.expose("memory", slice, Access.WRITE);
             }));
             // Until it is warm, and spends its time in copies.
-            for (int i = 0; i < (Where.transport() == Transport.SHM ? 100 : 1); i++) {
+            for (int i = 0; i < (TestTransport.transport() == Transport.SHM ? 100 : 1); i++) {
                 await(exposed).putLongRelease(0, 0);
                 eventually("a write lands", () -> await(exposed).getLongAcquire(0) != 0);
             }

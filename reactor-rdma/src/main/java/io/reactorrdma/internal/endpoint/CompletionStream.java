@@ -1,9 +1,11 @@
 package io.reactorrdma.internal.endpoint;
 
 import io.reactorrdma.endpoint.Completion;
-import io.reactorrdma.internal.link.Link;
-import io.reactorrdma.internal.poller.Poller;
-import io.reactorrdma.internal.reactive.Outlet;
+import io.reactorrdma.internal.loop.EventLoop;
+import io.reactorrdma.internal.loop.SafeRunner;
+import io.reactorrdma.internal.reactive.FluxInbound;
+import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.Inbound;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.function.Function;
@@ -14,49 +16,50 @@ import reactor.core.publisher.Flux;
  * The completions of an endpoint or a group, for whose demand posting waits. That bounds what waits here by the queues'
  * depth.
  */
-final class CompletionStream implements Outlet.Feeder<Completion> {
-    private final Set<Link> waiting = new LinkedHashSet<>();
-    private final Outlet<Completion> outlet;
+final class CompletionStream implements Inbound.Listener<Completion> {
+    private final Set<ChannelContext> waiting = new LinkedHashSet<>();
+    private final FluxInbound<Completion> inbound;
 
-    CompletionStream(Poller poller) {
-        outlet = new Outlet<>(poller, "completions()", this);
+    CompletionStream(EventLoop loop) {
+        inbound = new FluxInbound<>(loop, "completions()", SafeRunner::report);
+        inbound.setListener(this);
     }
 
     Flux<Completion> flux() {
-        return outlet.flux(Function::identity);
+        return inbound.flux(Function.identity());
     }
 
     boolean hasSubscriber() {
-        return outlet.mapper() != null;
+        return inbound.hasSubscriber();
     }
 
     /** A receive may stay posted for ever, so it needs demand but sets none aside; else no send might get any. */
-    boolean admits(Link link, boolean receive) {
+    boolean admits(EndpointContext endpoint, boolean receive) {
         boolean admits = !hasSubscriber()
-                || outlet.demand() > (receive ? 0 : link.queues().operationsInFlight());
+                || inbound.demand() > (receive ? 0 : endpoint.queues().operationsInFlight());
         if (!admits) {
-            waiting.add(link);
+            waiting.add(endpoint.context());
         }
         return admits;
     }
 
-    void forget(Link link) {
-        waiting.remove(link);
+    void forget(ChannelContext member) {
+        waiting.remove(member);
     }
 
     void add(Completion entry) {
-        if (!outlet.tryEmit(entry)) {
-            outlet.enqueue(entry);
+        if (!inbound.tryEmit(entry)) {
+            inbound.enqueue(entry);
         }
     }
 
     void end(@Nullable Throwable error) {
-        outlet.end(error);
+        inbound.end(error);
     }
 
     @Override
     public void onDemand() {
-        waiting.forEach(Link::wake);
+        waiting.forEach(ChannelContext::scheduleProgress);
         waiting.clear();
     }
 }

@@ -1,4 +1,4 @@
-/** Endpoint over Link. */
+/** Endpoints, which are bare queue pairs with no protocol. */
 @NullMarked
 package io.reactorrdma.internal.endpoint;
 

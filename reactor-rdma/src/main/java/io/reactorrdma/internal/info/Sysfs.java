@@ -66,7 +66,7 @@ public final class Sysfs {
                 number,
                 read(folder.resolve("state")).replaceFirst("^\\d+: ", ""),
                 read(folder.resolve("link_layer")),
-                Findings.unlessEmpty(network),
+                unlessEmpty(network),
                 known(
                         "rate",
                         read(folder.resolve("rate")),
@@ -79,7 +79,7 @@ public final class Sysfs {
     /** An entry that is not in use has no type. */
     private static String gidsOf(Path port) {
         return IntStream.range(0, MAX_GIDS)
-                .mapToObj(index -> Findings.unlessEmpty(read(port.resolve("gid_attrs/types/" + index)))
+                .mapToObj(index -> unlessEmpty(read(port.resolve("gid_attrs/types/" + index)))
                         .map(type -> read(port.resolve("gids/" + index)) + " (" + type + ")"))
                 .flatMap(Optional::stream)
                 .collect(joining(", "));
@@ -101,5 +101,9 @@ public final class Sysfs {
         } catch (IOException e) {
             return "";
         }
+    }
+
+    static Optional<String> unlessEmpty(String text) {
+        return text.isEmpty() ? Optional.empty() : Optional.of(text);
     }
 }

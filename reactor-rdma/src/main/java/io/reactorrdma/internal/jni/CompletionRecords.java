@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
 
-/** Reads the poller's array of struct rr_completion, one record at a time. */
+/** Reads the poller's array of struct rr_wc, one record at a time. */
 public final class CompletionRecords {
     /** A flag: the record has an immediate. */
     public static final int IMMEDIATE = 1;

@@ -76,7 +76,7 @@ public final class DeviceEvents {
         long table = 0;
         while (isWanted()) {
             try {
-                table = table == 0 ? Transports.table(Transport.VERBS) : table;
+                table = table == 0 ? TransportLoader.table(Transport.VERBS) : table;
                 int result = Natives.transportEvent(table, buffer, WAIT_MILLIS);
                 if (result != 0) {
                     dispatch(Event.of(buffer), result);

@@ -58,8 +58,10 @@ public final class NativeLibrary {
                 "The native library is from another version of reactor-rdma. Keep one version on the class path.");
     }
 
-    /** Runs {@code use} on a copy of a bundled library. Each copy has its own name, so class loaders do not collide.
-     * It has the name of {@link Natives} in it, by which the library finds that class in a jar that was relocated. */
+    /**
+     * Runs {@code use} on a copy of a bundled library. Each copy has its own name, so class loaders do not collide. It
+     * has the name of {@link Natives} in it, by which the library finds that class in a jar that was relocated.
+     */
     static <T> T withFile(String name, Function<Path, T> use) {
         String directory = System.getProperty(DIRECTORY_PROPERTY, System.getProperty("java.io.tmpdir"));
         String resource = "/META-INF/native/" + platform() + "/" + name;

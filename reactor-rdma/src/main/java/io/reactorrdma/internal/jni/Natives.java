@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 7;
+    static final int ABI = 8;
 
     private Natives() {}
 
@@ -73,7 +73,7 @@ public final class Natives {
 
     public static native void pollerPost(long poller, int count);
 
-    public static native int pollerTurn(long poller, int workCount, int wait);
+    public static native int pollerPoll(long poller, int workCount, int wait);
 
     public static native boolean pollerNextEvent(long poller);
 
@@ -98,7 +98,7 @@ public final class Natives {
     public static native int transportPrepare(
             long transport, byte[] host, int port, byte[] provider, int kind, boolean listens);
 
-    /** Fills in the abilities, the deepest completion queue and the deepest work queue. */
+    /** Fills in the capabilities, the deepest completion queue and the deepest work queue. */
     public static native long domainOpen(long transport, byte[] device, int[] limits);
 
     public static native long domainFork(long parent, int[] limits);
@@ -131,8 +131,8 @@ public final class Natives {
     public static native int endpointOpen(
             long endpoint, long domain, long cq, long receiveQueue, int sendDepth, int receiveDepth, int masked);
 
-    /** Fills in the abilities, and the limits that follow them in struct rr_endpoint. */
-    public static native void endpointLimits(long endpoint, long[] limits);
+    /** Fills in the capabilities, and the limits that follow them in struct rr_endpoint. */
+    static native void endpointLimits(long endpoint, long[] limits);
 
     public static native int endpointConnect(long endpoint, byte[] privateData);
 

@@ -4,7 +4,7 @@ import io.reactorrdma.endpoint.Verb;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** Writes the poller's array of struct rr_work. The setters apply to the record last begun. */
+/** Writes the poller's array of struct rr_wr. The setters apply to the record last begun. */
 public final class WorkRecords {
     /** Equals RR_BATCH. */
     public static final int CAPACITY = 256;

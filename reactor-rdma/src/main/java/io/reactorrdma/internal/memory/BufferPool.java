@@ -2,12 +2,13 @@ package io.reactorrdma.internal.memory;
 
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.Natives;
-import io.reactorrdma.internal.poller.Poller;
-import io.reactorrdma.internal.poller.Worker;
+import io.reactorrdma.internal.loop.BlockingExecutor;
+import io.reactorrdma.internal.loop.EventExecutor;
 import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -34,14 +35,14 @@ public final class BufferPool {
     /** The memlock limit is the process's, so the large buffers of all pools on devices are counted together. */
     private static final AtomicLong LOCKED_LARGE_BYTES = new AtomicLong();
 
-    private final Domain domain;
+    private final ProtectionDomain domain;
     private final AtomicLong largeBytes;
     private final long largeBudget;
-    private final ArrayDeque<Buffer> small = new ArrayDeque<>();
-    private final ArrayDeque<Buffer> large = new ArrayDeque<>();
+    private final ArrayDeque<RegisteredBuffer> small = new ArrayDeque<>();
+    private final ArrayDeque<RegisteredBuffer> large = new ArrayDeque<>();
     private final Set<Slab> slabs = new HashSet<>();
-    private final Poller poller;
-    private final Worker worker;
+    private final EventExecutor poller;
+    private final Executor worker;
     private final int largeSlab;
     private boolean registering;
     private boolean closed;
@@ -51,7 +52,7 @@ public final class BufferPool {
     private long reserved;
     private long retryAtNanos = System.nanoTime();
 
-    public BufferPool(Domain domain, Poller poller, Worker worker) {
+    public BufferPool(ProtectionDomain domain, EventExecutor poller, Executor worker) {
         this.poller = poller;
         this.worker = worker;
         this.domain = domain;
@@ -63,28 +64,28 @@ public final class BufferPool {
     }
 
     /** Returns a buffer of {@code wanted} bytes or more if it can, else a smaller one. */
-    public Buffer acquire(int wanted) {
-        Buffer buffer = wanted > SMALL ? tryLarge(largeBudget) : null;
+    public RegisteredBuffer acquire(int wanted) {
+        RegisteredBuffer buffer = wanted > SMALL ? tryLarge(largeBudget) : null;
         if (buffer != null) {
             return buffer;
         }
         if (small.isEmpty()) {
-            add(new Slab(domain, domain.isFork() ? FORK_SLAB : LARGE, SMALL));
+            add(new Slab(domain, domain.isFork() ? FORK_SLAB : LARGE, SMALL, true));
         } else if (small.size() < LOW_ON_SMALL && domain.pinsMemory() && !domain.isFork() && mayGrow()) {
             growOffPoller(LARGE, SMALL);
         }
         return take(small);
     }
 
-    private Buffer take(ArrayDeque<Buffer> spare) {
-        Buffer buffer = spare.pop();
+    private RegisteredBuffer take(ArrayDeque<RegisteredBuffer> spare) {
+        RegisteredBuffer buffer = spare.pop();
         buffer.slab.inUse++;
         inUse++;
         return buffer;
     }
 
     /** Returns a large buffer to keep, unless that would leave too few for those who need one briefly. */
-    public @Nullable Buffer tryKeepLarge() {
+    public @Nullable RegisteredBuffer tryKeepLarge() {
         return tryLarge(Math.min(largeBudget / 2, keepable() - reserved));
     }
 
@@ -108,7 +109,7 @@ public final class BufferPool {
         largeBytes.addAndGet(-bytes);
     }
 
-    private @Nullable Buffer tryLarge(long budget) {
+    private @Nullable RegisteredBuffer tryLarge(long budget) {
         if ((largeInUse + 1L) * LARGE > budget) {
             return null;
         }
@@ -132,7 +133,7 @@ public final class BufferPool {
 
     private @Nullable Slab trySlab(int length, int bufferSize) {
         try {
-            return new Slab(domain, length, bufferSize);
+            return new Slab(domain, length, bufferSize, bufferSize == SMALL);
         } catch (RdmaException e) {
             return null;
         }
@@ -170,11 +171,13 @@ public final class BufferPool {
     private void add(Slab slab) {
         slabs.add(slab);
         count(slab, 1);
-        (isLarge(slab) ? large : small).addAll(slab.buffers);
+        for (int offset = 0; offset < slab.memory.length(); offset += slab.bufferSize) {
+            (isLarge(slab) ? large : small).add(new RegisteredBuffer(slab, offset, slab.bufferSize));
+        }
     }
 
     private static boolean isLarge(Slab slab) {
-        return slab.buffers.get(0).capacity() == LARGE;
+        return slab.bufferSize == LARGE;
     }
 
     private void count(Slab slab, int sign) {
@@ -182,7 +185,7 @@ public final class BufferPool {
         largeBytes.addAndGet(isLarge(slab) ? sign * slab.memory.length() : 0);
     }
 
-    public void release(Buffer buffer) {
+    public void release(RegisteredBuffer buffer) {
         inUse--;
         buffer.slab.inUse--;
         if (buffer.capacity() == SMALL) {
@@ -201,7 +204,7 @@ public final class BufferPool {
         slabs.remove(slab);
         count(slab, -1);
         if (domain.pinsMemory()) {
-            worker.runOffPoller(slab::free);
+            BlockingExecutor.runOffPoller(worker, slab::free);
         } else {
             slab.free();
         }

@@ -2,13 +2,13 @@ package io.reactorrdma.internal.memory;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.StorageException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.Natives;
+import io.reactorrdma.internal.memory.durable.GroupCommitter;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.lang.ref.Reference;
@@ -21,48 +21,23 @@ import reactor.core.publisher.Mono;
  * straight from the region or lent by a pool, with all that were cut from that one.
  */
 @SuppressWarnings("ReachabilityFenceUsage") // nothing before a fence here can throw and then use the memory
-public class RegionSlice extends BaseSlice {
-    final Backing backing;
+public class RegionSlice extends AbstractSlice {
+    final RegionState regionState;
 
-    private final Usage family;
+    private final RefCount family;
     private final boolean pooled;
     private final long start;
 
-    RegionSlice(Backing backing, Usage family, boolean pooled, long start, long length) {
-        this.backing = backing;
+    RegionSlice(RegionState regionState, RefCount family, boolean pooled, long start, long length) {
+        this.regionState = regionState;
         this.family = family;
         this.pooled = pooled;
         this.start = start;
         this.length = length;
     }
 
-    /** Returns a slice as ours, if the operations of the {@code Rdma} that owns {@code memories} can use it. */
-    public static RegionSlice of(Slice slice, Memories memories) {
-        RegionSlice ours = forDevice(slice, memories);
-        ours.checkReachable();
-        return ours;
-    }
-
-    /** Like {@link #of}, for an operation in which no CPU touches the memory. */
-    public static RegionSlice forDevice(Slice slice, Memories memories) {
-        if (!(slice instanceof RegionSlice ours)) {
-            throw new InvalidArgumentException(
-                    "An operation needs a slice of a region. Copy this one, which may be a decoder's, into a region.");
-        }
-        if (ours.backing.owner() != memories) {
-            throw new InvalidArgumentException(
-                    "This slice belongs to another Rdma. Allocate it from the one that made the connection.");
-        }
-        return ours;
-    }
-
-    static InvalidStateException closed() {
-        return new InvalidStateException(
-                "This memory is closed, or has gone back to its pool. Keep it open until its last use.");
-    }
-
-    public final Memory memory() {
-        return backing.memory();
+    public final NativeMemory memory() {
+        return regionState.memory();
     }
 
     /** Returns where the slice starts in its {@link #memory()}. */
@@ -76,15 +51,15 @@ public class RegionSlice extends BaseSlice {
     }
 
     /** Returns what makes the memory durable; null for plain memory. */
-    public final @Nullable Store store() {
-        return backing.store();
+    public final @Nullable GroupCommitter committer() {
+        return regionState.committer();
     }
 
     /** Throws if the memory is read-only, or its file has failed. */
     public final void checkWritable() {
-        Store store = store();
-        if (store != null) {
-            store.checkSound();
+        GroupCommitter committer = committer();
+        if (committer != null) {
+            committer.checkSound();
         }
         if (!memory().isWritable()) {
             throw new InvalidStateException("This region wraps a read-only buffer. Wrap a writable one.");
@@ -93,12 +68,12 @@ public class RegionSlice extends BaseSlice {
 
     /** Before a poller touches up to {@code size} bytes of a pinned slice: throws if they are no longer there. */
     public final void checkCopy(long offset, int size, boolean writes) {
-        Loans loans = memory().loans();
+        LoanRegistry loans = memory().loans();
         if (loans == null) {
             return;
         }
         if (loans.isRecalled()) {
-            throw Loans.recalled();
+            throw LoanRegistry.recalled();
         }
         if (memory().isMappedFile()
                 && Natives.memoryFaults(address() + offset, Math.min(size, length - offset), writes)) {
@@ -111,7 +86,7 @@ public class RegionSlice extends BaseSlice {
 
     /** The borrower will not touch a wrapped buffer again. */
     public final void endLoan(Object borrower) {
-        Loans loans = memory().loans();
+        LoanRegistry loans = memory().loans();
         if (loans != null) {
             loans.remove(borrower);
         }
@@ -128,40 +103,40 @@ public class RegionSlice extends BaseSlice {
 
     /** Returns whether only a device may perform atomics here. */
     public final boolean hasDeviceAtomics() {
-        return backing.atomics() == Region.Atomics.DEVICE;
+        return regionState.atomics() == Region.Atomics.DEVICE;
     }
 
     /** Returns whether {@code domain} is the one device whose atomics this region takes, making it so if none is. */
-    public final boolean claimAtomics(Domain domain) {
-        return backing.claimAtomics(domain);
+    public final boolean claimAtomics(ProtectionDomain domain) {
+        return regionState.claimAtomics(domain);
     }
 
     /** Keeps the memory for an operation, until {@link #unpin()}. */
     public final void pin() {
-        if (!backing.usage().acquire(Usage.OPERATION)) {
-            throw closed();
+        if (!regionState.usage().acquire(RefCount.OPERATION)) {
+            throw MemoryErrors.closed();
         }
-        if (hasFamily() && !family.acquire(Usage.OPERATION)) {
-            backing.usage().release(Usage.OPERATION);
-            throw closed();
+        if (hasFamily() && !family.acquire(RefCount.OPERATION)) {
+            regionState.usage().release(RefCount.OPERATION);
+            throw MemoryErrors.closed();
         }
     }
 
     public final void unpin() {
         if (hasFamily()) {
-            family.release(Usage.OPERATION);
+            family.release(RefCount.OPERATION);
         }
-        backing.usage().release(Usage.OPERATION);
+        regionState.usage().release(RefCount.OPERATION);
     }
 
     /** Keeps the memory for a grant, until {@link #removeGrant}. Closing it runs {@code revoker}, on any thread. */
     public final void addGrant(Runnable revoker) {
-        if (!backing.usage().addGrant(revoker)) {
-            throw closed();
+        if (!regionState.usage().addGrant(revoker)) {
+            throw MemoryErrors.closed();
         }
         if (hasFamily() && !family.addGrant(revoker)) {
-            backing.usage().removeGrant(revoker, false);
-            throw closed();
+            regionState.usage().removeGrant(revoker, false);
+            throw MemoryErrors.closed();
         }
     }
 
@@ -169,18 +144,18 @@ public class RegionSlice extends BaseSlice {
         if (hasFamily()) {
             family.removeGrant(revoker, peerMayStillTouch);
         }
-        backing.usage().removeGrant(revoker, peerMayStillTouch);
+        regionState.usage().removeGrant(revoker, peerMayStillTouch);
     }
 
     private boolean hasFamily() {
-        return family != backing.usage();
+        return family != regionState.usage();
     }
 
     @Override
     public final Slice slice(long offset, long size) {
         checkNotClosed();
         checkRange(offset, size);
-        return new RegionSlice(backing, hasFamily() ? family : new Usage(null), pooled, start + offset, size);
+        return new RegionSlice(regionState, hasFamily() ? family : new RefCount(null), pooled, start + offset, size);
     }
 
     @Override
@@ -216,7 +191,7 @@ public class RegionSlice extends BaseSlice {
 
     @Override
     public final Mono<Void> persist() {
-        return backing.owner().persisting().of(this);
+        return regionState.persistQueue().persist(committer(), start, length, this::pin, this::unpin);
     }
 
     @Override
@@ -230,15 +205,15 @@ public class RegionSlice extends BaseSlice {
         checkReachable();
     }
 
-    private void checkReachable() {
+    final void checkReachable() {
         if (memory().isOnGpu()) {
             throw new UnsupportedException("This is a GPU's memory, which only an Endpoint's own transfers can use.");
         }
     }
 
     private void checkNotClosed() {
-        if (backing.usage().isClosed() || (pooled && family.isClosed())) {
-            throw closed();
+        if (regionState.usage().isClosed() || (pooled && family.isClosed())) {
+            throw MemoryErrors.closed();
         }
     }
 
@@ -247,15 +222,15 @@ public class RegionSlice extends BaseSlice {
         checkWritable();
         checkOpen();
         // A write that races with a close lands in pages that nobody reads, but a pool would lend them out again.
-        if (pooled && !family.acquire(Usage.OPERATION)) {
-            throw closed();
+        if (pooled && !family.acquire(RefCount.OPERATION)) {
+            throw MemoryErrors.closed();
         }
     }
 
     @Override
     final void endWrite() {
         if (pooled) {
-            family.release(Usage.OPERATION);
+            family.release(RefCount.OPERATION);
         }
     }
 
@@ -269,7 +244,7 @@ public class RegionSlice extends BaseSlice {
 
     @Override
     final int index(long offset) {
-        return Memory.index(start + offset);
+        return NativeMemory.index(start + offset);
     }
 
     @Override

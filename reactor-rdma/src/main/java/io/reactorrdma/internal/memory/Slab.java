@@ -1,38 +1,33 @@
 package io.reactorrdma.internal.memory;
 
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.internal.jni.Rights;
-import java.util.List;
-import java.util.stream.IntStream;
 
 /** One registration, cut into buffers of one size. Making and freeing one can block. */
 final class Slab {
-    final Memory memory;
+    final NativeMemory memory;
     final long registration;
-    final List<Buffer> buffers;
+    final int bufferSize;
 
     /** How many of its buffers are out. */
     int inUse;
 
-    private final Domain domain;
+    private final ProtectionDomain domain;
 
-    Slab(Domain domain, int length, int bufferSize) {
+    Slab(ProtectionDomain domain, int length, int bufferSize, boolean essential) {
+        this.bufferSize = bufferSize;
         this.domain = domain;
-        memory = Memory.allocate(length, false);
-        memory.essential = bufferSize == BufferPool.SMALL;
+        memory = NativeMemory.allocate(length, false);
+        memory.essential = essential;
         try {
             // Such a domain is one connection's, so its peer can change only what it sends or gets.
             registration = domain.readsByWriting()
-                    ? domain.registerKey(memory, memory.address(), length, Rights.WRITE)
+                    ? domain.registerKey(memory, memory.address(), length, AccessFlags.WRITE)
                             .registration()
                     : memory.register(domain);
         } catch (RdmaException e) {
             memory.release();
             throw e;
         }
-        buffers = IntStream.range(0, length / bufferSize)
-                .mapToObj(index -> new Buffer(this, index * bufferSize, bufferSize))
-                .toList();
     }
 
     void free() {

@@ -12,12 +12,13 @@ import io.micrometer.core.instrument.Timer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
-import io.reactorrdma.internal.jni.Abilities;
-import io.reactorrdma.internal.link.Station;
-import io.reactorrdma.internal.link.Stations;
+import io.reactorrdma.internal.bootstrap.PollerGroup;
+import io.reactorrdma.internal.jni.CapabilityFlags;
+import io.reactorrdma.internal.loop.Poller;
 import io.reactorrdma.internal.memory.MemoryBudget;
-import io.reactorrdma.internal.poller.Counters;
-import io.reactorrdma.internal.poller.Poller;
+import io.reactorrdma.internal.transport.Counters;
+import io.reactorrdma.internal.transport.RmaMethod;
+import io.reactorrdma.internal.transport.queuepair.PollerContext;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -37,26 +38,31 @@ final class Meters {
     private static final Set<Verb> MOVE_NO_BYTES = EnumSet.of(Verb.FLUSH, Verb.EXPOSE, Verb.REVOKE);
 
     private final MeterRegistry registry;
-    private final Stations stations;
+    private final PollerGroup pollers;
     private final Tags common;
     private final List<Meter> meters = new ArrayList<>();
     private final Map<Transport, Map<String, Timer>> latencies = new EnumMap<>(Transport.class);
     private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
     private volatile boolean removed;
 
-    Meters(MeterRegistry registry, String name, Stations stations) {
+    Meters(MeterRegistry registry, String name, PollerGroup pollers) {
         this.registry = registry;
-        this.stations = stations;
+        this.pollers = pollers;
         Tags tags = Tags.of("name", name);
         common = tags;
-        gauge("rdma.memory.allocated", "bytes", "Memory in open regions", tags, stations.memories()::allocatedBytes);
+        gauge(
+                "rdma.memory.allocated",
+                "bytes",
+                "Memory in open regions",
+                tags,
+                pollers.memoryManager()::allocatedBytes);
         counter(
                 "rdma.memory.syncs",
                 null,
                 "Rounds of making files and pmem durable",
                 tags,
-                stations.memories()::syncCount);
-        MemoryBudget budget = stations.memories().budget();
+                pollers.memoryManager()::syncCount);
+        MemoryBudget budget = pollers.memoryManager().budget();
         gauge("rdma.memory.budget.limit", "bytes", "The most that peers can make it hold", tags, budget::limit);
         for (MemoryBudget.Use use : MemoryBudget.Use.values()) {
             gauge(
@@ -71,8 +77,8 @@ final class Meters {
             addOperations(transport, tags.and("transport", transport.toString()));
             addConnections(transport, tags.and("transport", transport.toString()));
         }
-        for (int i = 0; i < stations.all().size(); i++) {
-            addPoller(stations.all().get(i), tags.and("poller", Integer.toString(i)));
+        for (int i = 0; i < pollers.all().size(); i++) {
+            addPoller(pollers.all().get(i), tags.and("poller", Integer.toString(i)));
         }
     }
 
@@ -80,7 +86,7 @@ final class Meters {
         for (Verb verb : Verb.values()) {
             addVerb(transport, verb, tags.and("operation", tagOf(verb)));
         }
-        for (Counters.Method method : Counters.Method.values()) {
+        for (RmaMethod method : RmaMethod.values()) {
             counter(
                     "rdma.flushes.durable",
                     null,
@@ -145,15 +151,15 @@ final class Meters {
                 "bytes",
                 "Memory registered with the transport; on a device it is locked",
                 tags,
-                () -> stations.memories().registeredBytes(transport));
+                () -> pollers.memoryManager().registeredBytes(transport));
     }
 
     private void addVerb(Transport transport, Verb verb, Tags tags) {
-        for (Counters.Method method : Counters.Method.values()) {
+        for (RmaMethod method : RmaMethod.values()) {
             boolean possible =
                     switch (method) {
                         case NATIVE -> true;
-                        case SUPPLIED -> Abilities.of(verb) != 0;
+                        case EMULATED -> CapabilityFlags.of(verb) != 0;
                         case READ -> verb == Verb.FLUSH;
                     };
             if (possible) {
@@ -171,13 +177,18 @@ final class Meters {
         }
     }
 
-    private void addPoller(Station station, Tags tags) {
-        Poller poller = station.poller();
+    private void addPoller(PollerContext pollerContext, Tags tags) {
+        Poller poller = pollerContext.poller();
         counter("rdma.poller.completions", null, "Completion entries dispatched", tags, poller::completionCount);
         counter("rdma.poller.tasks", null, "Tasks taken from the queue", tags, poller::taskCount);
         counter("rdma.poller.sleeps", null, "Times that the poller went to sleep", tags, poller::sleepCount);
-        gauge("rdma.poller.buffers", null, "Receive and staging buffers in use", tags, station::buffersInUse);
-        gauge("rdma.poller.memory", "bytes", "Memory of those buffers and the spare ones", tags, station::bufferBytes);
+        gauge("rdma.poller.buffers", null, "Receive and staging buffers in use", tags, pollerContext::buffersInUse);
+        gauge(
+                "rdma.poller.memory",
+                "bytes",
+                "Memory of those buffers and the spare ones",
+                tags,
+                pollerContext::bufferBytes);
         meters.add(TimeGauge.builder(
                         "rdma.poller.lag", poller.lag(), TimeUnit.NANOSECONDS, lag -> (double) lag.currentNanos())
                 .description("How long the poller has now been kept from its loop")
@@ -219,20 +230,21 @@ final class Meters {
         return timer;
     }
 
+    /** Users know emulated operations by the tag "supplied". */
     static String tagOf(Enum<?> value) {
-        return value.name().toLowerCase(Locale.ROOT);
+        return value == RmaMethod.EMULATED ? "supplied" : value.name().toLowerCase(Locale.ROOT);
     }
 
     private LongSupplier sum(Transport transport, ToLongFunction<Counters> reading) {
-        return () -> stations.all().stream()
-                .map(station -> station.counters(transport))
+        return () -> pollers.all().stream()
+                .map(pollerContext -> pollerContext.counters(transport))
                 .mapToLong(reading)
                 .sum();
     }
 
-    /** A registry holds a meter's object weakly, so that is the stations, which live as long as their Rdma. */
+    /** A registry holds a meter's object weakly, so that is the pollers, which live as long as their Rdma. */
     private void counter(String name, @Nullable String unit, String description, Tags tags, LongSupplier reading) {
-        meters.add(FunctionCounter.builder(name, stations, ignored -> (double) reading.getAsLong())
+        meters.add(FunctionCounter.builder(name, pollers, ignored -> (double) reading.getAsLong())
                 .baseUnit(unit)
                 .description(description)
                 .tags(tags)
@@ -240,7 +252,7 @@ final class Meters {
     }
 
     private void gauge(String name, @Nullable String unit, String description, Tags tags, LongSupplier reading) {
-        meters.add(Gauge.builder(name, stations, ignored -> (double) reading.getAsLong())
+        meters.add(Gauge.builder(name, pollers, ignored -> (double) reading.getAsLong())
                 .baseUnit(unit)
                 .description(description)
                 .tags(tags)

@@ -1,4 +1,4 @@
-/** Connection over Link: credits, framing, grants and ending. */
+/** The handshake, the close and heartbeats, and the handler that joins all parts of a connection. */
 @NullMarked
 package io.reactorrdma.internal.protocol;
 

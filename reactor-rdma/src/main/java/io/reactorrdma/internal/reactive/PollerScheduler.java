@@ -1,9 +1,10 @@
 package io.reactorrdma.internal.reactive;
 
-import io.reactorrdma.internal.poller.Guard;
-import io.reactorrdma.internal.poller.Poller;
-import io.reactorrdma.internal.poller.Task;
-import io.reactorrdma.internal.poller.Timers;
+import io.reactorrdma.internal.loop.EventLoop;
+import io.reactorrdma.internal.loop.SafeRunner;
+import io.reactorrdma.internal.loop.ScheduledTask;
+import io.reactorrdma.internal.loop.Task;
+import io.reactorrdma.internal.loop.TimerQueue;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -15,10 +16,10 @@ import reactor.core.scheduler.Schedulers;
 
 /** Runs tasks on a poller, in the order given. Disposing it does nothing: the poller belongs to its {@code Rdma}. */
 public final class PollerScheduler implements Scheduler {
-    private final Poller poller;
+    private final EventLoop loop;
 
-    public PollerScheduler(Poller poller) {
-        this.poller = poller;
+    public PollerScheduler(EventLoop loop) {
+        this.loop = loop;
     }
 
     @Override
@@ -38,7 +39,7 @@ public final class PollerScheduler implements Scheduler {
 
     @Override
     public boolean isDisposed() {
-        return poller.hasEnded();
+        return loop.hasEnded();
     }
 
     @Override
@@ -78,7 +79,7 @@ public final class PollerScheduler implements Scheduler {
         private final Disposable.@Nullable Composite group;
         private final boolean timed;
         private long dueNanos;
-        private Timers.@Nullable Timer timer;
+        private @Nullable ScheduledTask timer;
         private volatile boolean disposed;
 
         /** A negative period runs it once. */
@@ -87,11 +88,11 @@ public final class PollerScheduler implements Scheduler {
             this.periodNanos = periodNanos;
             this.group = group;
             timed = delayNanos > 0 || periodNanos >= 0;
-            dueNanos = timed ? System.nanoTime() + Timers.nanos(Duration.ofNanos(delayNanos)) : 0;
+            dueNanos = timed ? loop.nanoTime() + TimerQueue.nanos(Duration.ofNanos(delayNanos)) : 0;
         }
 
         Job submit() {
-            if ((group != null && !group.add(this)) || !poller.offer(this, Poller.MAX_QUEUED)) {
+            if ((group != null && !group.add(this)) || !loop.offer(this, EventLoop.MAX_QUEUED)) {
                 dispose();
                 throw Exceptions.failWithRejected();
             }
@@ -109,8 +110,8 @@ public final class PollerScheduler implements Scheduler {
 
         private void awaitDue() {
             if (!disposed) {
-                // At least a nanosecond, so that a task that has fallen behind lets the poller make a pass.
-                timer = poller.timers().after(Duration.ofNanos(Math.max(1, dueNanos - System.nanoTime())), this::fire);
+                // At least a nanosecond, so that a task that has fallen behind lets the loop go round.
+                timer = loop.schedule(Duration.ofNanos(Math.max(1, dueNanos - loop.nanoTime())), this::fire);
             }
         }
 
@@ -122,10 +123,10 @@ public final class PollerScheduler implements Scheduler {
                     again = periodNanos >= 0;
                 }
             } catch (Throwable e) {
-                Guard.report(e);
+                SafeRunner.report(e);
             } finally {
                 if (again) {
-                    dueNanos += Timers.nanos(Duration.ofNanos(periodNanos));
+                    dueNanos += TimerQueue.nanos(Duration.ofNanos(periodNanos));
                     awaitDue();
                 } else {
                     retire();
@@ -147,7 +148,7 @@ public final class PollerScheduler implements Scheduler {
             }
             retire();
             if (timed) {
-                poller.execute(() -> {
+                loop.execute(() -> {
                     if (timer != null) {
                         timer.cancel();
                     }

@@ -1,4 +1,4 @@
-/** The Reactor faces that endpoints and connections share. */
+/** The Monos and Fluxes of the public API. */
 @NullMarked
 package io.reactorrdma.internal.reactive;
 

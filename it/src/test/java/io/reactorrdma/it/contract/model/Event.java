@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.it.support.Watched;
+import io.reactorrdma.it.support.RecordingSubscriber;
 
 /**
  * One operation that a lane has subscribed.
@@ -13,7 +13,7 @@ import io.reactorrdma.it.support.Watched;
  * @param cell which cell of the lane's memory it is on
  * @param value what it writes or adds; for a message or a notification, its number
  */
-record Event(Kind kind, int cell, long value, Watched<?> watched) {
+record Event(Kind kind, int cell, long value, RecordingSubscriber<?> watched) {
     enum Kind {
         WRITE,
         READ,

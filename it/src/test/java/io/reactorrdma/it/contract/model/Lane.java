@@ -10,8 +10,8 @@ import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.ConnectionClosedException;
-import io.reactorrdma.it.support.Rig;
-import io.reactorrdma.it.support.Watched;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.RecordingSubscriber;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Region;
@@ -27,8 +27,8 @@ final class Lane {
 
     private static final int[] MESSAGE_LENGTHS = {0, 10, 600, 3000, 30_000};
 
-    private final Rig rig;
-    private final Rig.Pair pair;
+    private final ConnectionFixture fixture;
+    private final ConnectionFixture.Pair pair;
     private final RemoteRegion counter;
     private final SplittableRandom random;
     private final List<Epoch> epochs = new ArrayList<>();
@@ -41,11 +41,16 @@ final class Lane {
         Region memory;
         Grant grant;
         RemoteRegion remote;
-        Watched<byte[]> revoked;
+        RecordingSubscriber<byte[]> revoked;
     }
 
-    Lane(Rig rig, Rig.Pair pair, RemoteRegion counter, int index, SplittableRandom random) {
-        this.rig = rig;
+    Lane(
+            ConnectionFixture fixture,
+            ConnectionFixture.Pair pair,
+            RemoteRegion counter,
+            int index,
+            SplittableRandom random) {
+        this.fixture = fixture;
         this.pair = pair;
         this.counter = counter;
         this.random = random;
@@ -64,7 +69,8 @@ final class Lane {
             List<Event> events = epoch.events;
             if (dice < 3 && epoch.revoked == null) {
                 Region memory = epoch.memory;
-                epoch.revoked = Watched.of(epoch.grant.revoke().then(Mono.fromSupplier(() -> bytesOf(memory))));
+                epoch.revoked =
+                        RecordingSubscriber.of(epoch.grant.revoke().then(Mono.fromSupplier(() -> bytesOf(memory))));
             } else if (dice < 15 && epoch.revoked != null) {
                 epoch = open();
             } else if (dice < 28 && !events.isEmpty()) {
@@ -82,7 +88,7 @@ final class Lane {
 
     private Epoch open() {
         Epoch epoch = new Epoch();
-        epoch.memory = rig.region(rig.serverSide, Cells.BYTES);
+        epoch.memory = fixture.region(fixture.serverSide, Cells.BYTES);
         String name = "grant " + ++number;
         epoch.remote = await(pair.server()
                 .expose(name, epoch.memory, Access.values())
@@ -129,11 +135,11 @@ final class Lane {
     }
 
     private Event event(Event.Kind kind, int cell, Mono<?> operation) {
-        return new Event(kind, cell, number, Watched.of(operation));
+        return new Event(kind, cell, number, RecordingSubscriber.of(operation));
     }
 
     private Region inRegion(int cell, long value) {
-        return rig.region(rig.clientSide, Cells.filled(cell, value).array());
+        return fixture.region(fixture.clientSide, Cells.filled(cell, value).array());
     }
 
     /** Returns its additions to the counter that all lanes share. */

@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Rig;
-import io.reactorrdma.it.support.Watched;
+import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.RecordingSubscriber;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
@@ -21,32 +21,34 @@ public final class Trial {
     private static final int LANES = 3;
     private static final int STEPS = 120;
 
-    private final Rig rig;
+    private final ConnectionFixture fixture;
     private final SplittableRandom random;
-    private final Rig.Pair pair;
-    private final Rig.Shared counter;
+    private final ConnectionFixture.Pair pair;
+    private final ConnectionFixture.Shared counter;
     private final List<Message> messages = new CopyOnWriteArrayList<>();
     private final List<Integer> notifications = new CopyOnWriteArrayList<>();
-    private volatile Watched<Void> closing;
+    private volatile RecordingSubscriber<Void> closing;
 
-    public Trial(Rig rig, long seed) {
-        this.rig = rig;
+    public Trial(ConnectionFixture fixture, long seed) {
+        this.fixture = fixture;
         random = new SplittableRandom(seed);
         int window = random.nextBoolean() ? 4096 : 1 << 20;
-        pair = rig.pair(rig.server().receiveWindow(window), rig.client().queueDepth(random.nextBoolean() ? 2 : 128));
-        counter = rig.share(pair, Long.BYTES);
+        pair = fixture.pair(
+                fixture.server().receiveWindow(window), fixture.client().queueDepth(random.nextBoolean() ? 2 : 128));
+        counter = fixture.share(pair, Long.BYTES);
     }
 
     public void run() {
-        Watched<?> received =
-                Watched.of(pair.server().receive().doOnNext(messages::add).limitRate(3));
-        Watched<?> notified = Watched.of(pair.server().notifications().doOnNext(notifications::add));
+        RecordingSubscriber<?> received = RecordingSubscriber.of(
+                pair.server().receive().doOnNext(messages::add).limitRate(3));
+        RecordingSubscriber<?> notified =
+                RecordingSubscriber.of(pair.server().notifications().doOnNext(notifications::add));
         List<Lane> lanes = IntStream.range(0, LANES)
-                .mapToObj(i -> new Lane(rig, pair, counter.remote(), i, random.split()))
+                .mapToObj(i -> new Lane(fixture, pair, counter.remote(), i, random.split()))
                 .toList();
         Connection ender = random.nextBoolean() ? pair.client() : pair.server();
         boolean graceful = random.nextBoolean();
-        Runnable end = graceful ? () -> closing = Watched.of(ender.close()) : ender::dispose;
+        Runnable end = graceful ? () -> closing = RecordingSubscriber.of(ender.close()) : ender::dispose;
         AtomicInteger left = new AtomicInteger(random.nextInt(LANES * STEPS / 2, LANES * STEPS + 1));
         Runnable afterEach = () -> {
             if (left.decrementAndGet() == 0) {
@@ -63,7 +65,7 @@ public final class Trial {
         if (graceful) {
             assertThat(closing.await().error()).isNull();
         }
-        for (Watched<?> stream : List.of(received, notified)) {
+        for (RecordingSubscriber<?> stream : List.of(received, notified)) {
             assertThat(stream.await().error() == null)
                     .as("the stream looks whole")
                     .isEqualTo(graceful);

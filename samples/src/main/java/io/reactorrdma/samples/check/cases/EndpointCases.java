@@ -26,7 +26,7 @@ import java.util.Locale;
 import java.util.OptionalInt;
 import reactor.core.publisher.Mono;
 
-/** Bare queue pairs. Nothing is supplied or checked on the way, so it is the transport itself that works or refuses. */
+/** Bare queue pairs. Nothing is emulated or checked on the way, so it is the transport itself that works or refuses. */
 final class EndpointCases {
     private static final int[] SIZES = {0, 1, 221, 5000, 300_001};
     private static final int LENGTH = 70_001;

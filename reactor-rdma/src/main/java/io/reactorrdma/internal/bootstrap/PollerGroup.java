@@ -1,0 +1,151 @@
+package io.reactorrdma.internal.bootstrap;
+
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.jni.NativeLibrary;
+import io.reactorrdma.internal.jni.TransportLoader;
+import io.reactorrdma.internal.loop.BlockingExecutor;
+import io.reactorrdma.internal.loop.Poller;
+import io.reactorrdma.internal.loop.VoidPromise;
+import io.reactorrdma.internal.loop.Watchdog;
+import io.reactorrdma.internal.memory.MemoryManager;
+import io.reactorrdma.internal.memory.ProtectionDomain;
+import io.reactorrdma.internal.transport.queuepair.DeviceCapabilities;
+import io.reactorrdma.internal.transport.queuepair.OutageTracker;
+import io.reactorrdma.internal.transport.queuepair.PollerContext;
+import io.reactorrdma.internal.transport.queuepair.QueuePairGroup;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** The pollers of one {@code Rdma}, and the order in which it all ends. Any thread. */
+public final class PollerGroup {
+    private final List<PollerContext> all = new ArrayList<>();
+    private final MemoryManager memoryManager;
+    private final Watchdog watchdog;
+    private final BlockingExecutor worker;
+    private final BlockingExecutor syncers;
+    private final NameResolver names;
+    private final AddressResolver resolver;
+    private final AtomicInteger nextIndex = new AtomicInteger();
+    private final AtomicBoolean stopping = new AtomicBoolean();
+    private final OutageTracker outages = new OutageTracker();
+    private final VoidPromise ended = new VoidPromise();
+
+    /** Starts a poller for each of {@code cpus}, pinned unless that is negative. */
+    public PollerGroup(String name, int[] cpus, Duration spin, DeviceCapabilities deviceCapabilities, long budget) {
+        NativeLibrary.load();
+        worker = new BlockingExecutor(name + "-worker");
+        syncers = new BlockingExecutor(name + "-sync");
+        memoryManager = new MemoryManager(budget, worker, syncers, this::onDeviceGone);
+        watchdog = new Watchdog(name + "-watchdog", worker);
+        names = new NameResolver(name + "-resolver");
+        resolver = new AddressResolver(names, worker);
+        try {
+            for (int cpu : cpus) {
+                Poller poller = Poller.start(name + "-poller-" + all.size(), cpu, spin);
+                all.add(new PollerContext(poller, memoryManager, deviceCapabilities, outages));
+                watchdog.watch(poller);
+            }
+        } catch (RdmaException e) {
+            all.forEach(pollerContext -> pollerContext.poller().shutdown(() -> {}));
+            throw e;
+        }
+        watchdog.start();
+    }
+
+    public List<PollerContext> all() {
+        return Collections.unmodifiableList(all);
+    }
+
+    /** Returns the pollers in turn. */
+    public PollerContext next() {
+        return all.get(Math.floorMod(nextIndex.getAndIncrement(), all.size()));
+    }
+
+    /** Returns the poller of the settings' group, or else the next. */
+    public PollerContext next(Settings settings) {
+        return settings.group().map(QueuePairGroup::pollerContext).orElseGet(this::next);
+    }
+
+    public MemoryManager memoryManager() {
+        return memoryManager;
+    }
+
+    public AddressResolver resolver() {
+        return resolver;
+    }
+
+    public Watchdog watchdog() {
+        return watchdog;
+    }
+
+    public OutageTracker outages() {
+        return outages;
+    }
+
+    /**
+     * Its queue pairs end, and then all that was open on it is closed. A device of that name is used when there is one.
+     */
+    private void onDeviceGone(ProtectionDomain domain) {
+        PollerContext first = all.get(0);
+        first.poller()
+                .execute(() -> first.beginOutage(
+                        "The device " + domain.device(),
+                        "it was removed or reset",
+                        () -> memoryManager.shared(
+                                domain.transport(), TransportLoader.table(domain.transport()), domain.device()),
+                        () -> true));
+        AtomicInteger using = new AtomicInteger(all.size());
+        for (PollerContext pollerContext : all) {
+            pollerContext
+                    .poller()
+                    .execute(() -> pollerContext.drop(domain, () -> {
+                        if (using.decrementAndGet() == 0) {
+                            worker.execute(() -> memoryManager.close(domain));
+                        }
+                    }));
+        }
+    }
+
+    public boolean isStopping() {
+        return stopping.get();
+    }
+
+    /** Completes when the pollers have ended and all memory is freed. */
+    public VoidPromise ended() {
+        return ended;
+    }
+
+    /** Ends the pollers, frees the memory that they used, and runs {@code last}. Only the first call counts. */
+    public void shutdown(Runnable last) {
+        if (stopping.getAndSet(true)) {
+            return;
+        }
+        AtomicInteger running = new AtomicInteger(all.size());
+        for (PollerContext pollerContext : all) {
+            pollerContext.poller().shutdown(() -> {
+                if (running.decrementAndGet() == 0) {
+                    worker.execute(() -> free(last));
+                }
+            });
+        }
+    }
+
+    private void free(Runnable last) {
+        Throwable failure = null;
+        try {
+            all.forEach(PollerContext::close);
+            failure = memoryManager.close();
+            last.run();
+        } finally {
+            watchdog.stop();
+            names.shutdown();
+            syncers.shutdown();
+            worker.shutdown();
+            ended.complete(failure);
+        }
+    }
+}

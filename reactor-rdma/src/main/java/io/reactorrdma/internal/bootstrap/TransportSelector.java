@@ -1,0 +1,106 @@
+package io.reactorrdma.internal.bootstrap;
+
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.transport.Addresses;
+import io.reactorrdma.internal.transport.queuepair.NativeErrors;
+import io.reactorrdma.internal.transport.queuepair.QueuePairType;
+import io.reactorrdma.internal.transport.queuepair.ResolvedAddress;
+import java.net.Inet4Address;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What an {@code rdma://} address stands for on each transport. */
+final class TransportSelector {
+
+    private static final String ANY_IPV4 = "0.0.0.0";
+    private static final String ANY = "0:0:0:0:0:0:0:0";
+
+    private final Address address;
+    private final InetAddress host;
+    private final boolean local;
+
+    /** Blocks. */
+    TransportSelector(Address address, InetAddress host) {
+        this.address = address;
+        this.host = host;
+        local = host.isLoopbackAddress() || host.isAnyLocalAddress() || isOnAnInterface(host);
+    }
+
+    static void checkType(Address address, QueuePairType type) {
+        if (Addresses.isAutomatic(address) && type != QueuePairType.RELIABLE) {
+            throw NativeErrors.ofKind(address, type);
+        }
+    }
+
+    private static boolean isOnAnInterface(InetAddress host) {
+        try {
+            return NetworkInterface.getByInetAddress(host) != null;
+        } catch (SocketException e) {
+            return false;
+        }
+    }
+
+    boolean isLocal() {
+        return local;
+    }
+
+    boolean isLoopback() {
+        return host.isLoopbackAddress();
+    }
+
+    /** Returns the addresses on verbs and fabric, best first. */
+    List<Address> onNetwork() {
+        List<Address> all = new ArrayList<>();
+        // A device would take loopback for an address of its own, and the verbs provider has the same ports.
+        if (!isLoopback() && !address.provider().equals(Transport.VERBS.toString())) {
+            all.add(on(Transport.VERBS));
+        }
+        all.add(on(Transport.FABRIC));
+        return all;
+    }
+
+    private Address on(Transport transport) {
+        return Addresses.of(transport.toString(), host.getHostAddress(), address.port(), address);
+    }
+
+    /** Returns the address on shm of a listener on this host and that port. */
+    Address onShm(int port) {
+        return shm(host.getHostAddress(), port);
+    }
+
+    private static Address shm(String host, int port) {
+        return Address.parse("shm://" + host.replace('%', '-') + ":" + port);
+    }
+
+    /**
+     * Returns the shm address of this user's listener that is bound to the host, itself or by a wildcard; or none,
+     * adding why to {@code reasons} if the host is local. Blocks.
+     */
+    List<Address> findOnShm(List<String> reasons) {
+        if (!local) {
+            return List.of();
+        }
+        List<String> names = new ArrayList<>(List.of(host.getHostAddress()));
+        names.addAll(host instanceof Inet4Address ? List.of(ANY_IPV4, ANY) : List.of(ANY, ANY_IPV4));
+        for (String name : names) {
+            Address candidate = shm(name, address.port());
+            int error = ResolvedAddress.prepare(candidate, QueuePairType.RELIABLE, false)
+                    .probe(false);
+            if (error == 0) {
+                return List.of(candidate);
+            }
+            if (error != Errno.ECONNREFUSED) {
+                reasons.add(
+                        String.valueOf(NativeErrors.ofConnect(candidate, error).getMessage()));
+                return List.of();
+            }
+        }
+        reasons.add("No process of this user listens on " + onShm(address.port()) + ".");
+        return List.of();
+    }
+}

@@ -1,9 +1,0 @@
-package io.reactorrdma.internal.link;
-
-/** What a native endpoint is, in the order of enum rr_kind. */
-public enum Kind {
-    RELIABLE,
-    DATAGRAMS,
-    RECEIVE_QUEUE,
-    XRC
-}

@@ -1,0 +1,361 @@
+package io.reactorrdma.internal.protocol.message;
+
+import static io.reactorrdma.internal.transport.Violations.require;
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.bootstrap.Settings;
+import io.reactorrdma.internal.memory.MemoryBudget;
+import io.reactorrdma.internal.protocol.codec.Frames;
+import io.reactorrdma.internal.protocol.codec.HeapBuffers;
+import io.reactorrdma.internal.protocol.flow.CloseState;
+import io.reactorrdma.internal.protocol.flow.ReceiveWindow;
+import io.reactorrdma.internal.transport.Channel;
+import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.Counters;
+import io.reactorrdma.internal.transport.Inbound;
+import io.reactorrdma.internal.transport.RmaMethod;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The peer's messages: emitted from the packet when they are wanted, copied out of it when they are not, and
+ * put together when they come in fragments.
+ */
+public final class MessageAssembler implements Inbound.Listener<InboundMessage>, TagMatcher.Source {
+    private static final int MAX_SPARE = 8 << 20;
+
+    /** Each loop's array for putting together a message that will only be lent. */
+    private static final ThreadLocal<ByteBuffer> SPARE = ThreadLocal.withInitial(() -> HeapBuffers.NOTHING);
+
+    private final ChannelContext context;
+    private final Counters counters;
+    private final CloseState closeState;
+    private final ReceiveWindow window;
+    private final int maxMessageSize;
+    private final Inbound<InboundMessage> inbound;
+    private final TagMatcher tags;
+    private final AssemblyBudget room;
+    private final OutboundMessageQueue outbound;
+
+    /** Reused for every message that is emitted as it arrives. */
+    private final InboundMessage current = new InboundMessage();
+
+    /** The fragments so far, while a message is under way. */
+    private @Nullable ByteBuffer assembly;
+
+    private boolean assemblingInSpare;
+    private boolean discarding;
+    private int assembled;
+
+    private boolean anyCame;
+
+    public MessageAssembler(
+            Channel channel,
+            Settings settings,
+            CloseState closeState,
+            ReceiveWindow window,
+            MemoryBudget budget,
+            MemoryBudget.Account account,
+            OutboundMessageQueue outbound,
+            Inbound<InboundMessage> inbound) {
+        context = channel.context();
+        counters = channel.counters();
+        this.closeState = closeState;
+        this.window = window;
+        this.outbound = outbound;
+        this.inbound = inbound;
+        maxMessageSize = outbound.maxMessageSize();
+        room = new AssemblyBudget(context, budget, account, this::onDemand);
+        tags = new TagMatcher(context, window, settings.maxPendingOperations(), this);
+        inbound.setListener(this);
+    }
+
+    public TagMatcher tags() {
+        return tags;
+    }
+
+    /** The hot path: a run of whole messages is accounted for once, and not one by one. */
+    public int onMessages(ByteBuffer bytes, int from, int to) {
+        checkBetweenMessages();
+        InboundMessage message = current;
+        message.buffer = bytes;
+        anyCame = true;
+        message.hasImmediate = false;
+        message.tagged = false;
+        int free = window.room();
+        int count = 0;
+        int cost = 0;
+        int keptCost = 0;
+        int index = from;
+        while (to - index >= Frames.HEADER) {
+            int header = bytes.getInt(index);
+            int length = Frames.length(header);
+            if (Frames.type(header) != Frames.MESSAGE) {
+                break;
+            }
+            index += Frames.HEADER;
+            count++;
+            cost += length + Frames.MESSAGE_COST;
+            require(
+                    length <= to - index && length <= maxMessageSize && cost <= free,
+                    "a message is cut short, or past our limit or our window");
+            message.index = index;
+            message.length = length;
+            index += length;
+            if (!inbound.tryEmit(message)) {
+                message.cost = length + Frames.MESSAGE_COST;
+                keptCost += message.cost;
+                inbound.enqueue(message.keep());
+            }
+        }
+        window.charge(cost);
+        window.consume(cost - keptCost);
+        counters.count(Verb.RECEIVE, RmaMethod.NATIVE, count, cost - (long) count * Frames.MESSAGE_COST);
+        return index;
+    }
+
+    private void checkBetweenMessages() {
+        require(assembly == null && !closeState.hasPeerEnded(), "it sent a message after its END, or inside a message");
+    }
+
+    @SuppressWarnings("ByteBufferBackingArray") // an owned one was allocated here, whole
+    private void deliver(ByteBuffer bytes, int index, boolean owned) {
+        counters.count(Verb.RECEIVE, RmaMethod.NATIVE, current.length);
+        current.buffer = bytes;
+        current.index = index;
+        current.array = owned ? bytes.array() : null;
+        if (current.tagged) {
+            tags.onMessage(current.keep());
+        } else if (inbound.tryEmit(current)) {
+            onConsumed(current);
+        } else {
+            inbound.enqueue(current.keep());
+        }
+        current.array = null;
+    }
+
+    /** Takes a MESSAGE_START frame. */
+    public void onStart(ByteBuffer bytes, int index, int length) {
+        require(length >= Frames.START_HEADER, "a message's header is cut short");
+        int here = length - Frames.START_HEADER;
+        onHeader(bytes, index, here);
+        onFirstPart(bytes, index + Frames.START_HEADER, here);
+    }
+
+    /** A message begins, of which {@code here} bytes come with {@link #onFirstPart}. */
+    public void onHeader(ByteBuffer bytes, int index, int here) {
+        int length = bytes.getInt(index);
+        int flags = bytes.getInt(index + Frames.START_FLAGS);
+        require(
+                (flags & ~(Frames.HAS_IMMEDIATE | Frames.HAS_TAG)) == 0,
+                "a message uses a feature that we did not offer");
+        checkBetweenMessages();
+        require(length >= here && length <= maxMessageSize, "a message's length is out of range");
+        current.length = length;
+        current.cost = Frames.MESSAGE_COST + here;
+        window.charge(current.cost);
+        anyCame = true;
+        current.hasImmediate = (flags & Frames.HAS_IMMEDIATE) != 0;
+        current.tagged = (flags & Frames.HAS_TAG) != 0;
+        current.tag = bytes.getLong(index + Frames.START_TAG);
+        discarding = false;
+        current.immediate = bytes.getInt(index + Frames.START_IMMEDIATE);
+    }
+
+    public void onFirstPart(ByteBuffer bytes, int index, int here) {
+        if (here == current.length) {
+            deliver(bytes, index, false);
+            return;
+        }
+        if (current.length > window.size() && hasTaker()) {
+            window.growTo((long) current.length + Frames.MESSAGE_COST);
+        }
+        assembled = 0;
+        assembly = HeapBuffers.NOTHING;
+        append(bytes, index, here);
+    }
+
+    /** Counts what has come of the message as consumed if it has a taker, and returns whether it has. */
+    public boolean consumeIfWanted() {
+        boolean wanted = isWanted();
+        if (wanted) {
+            window.consume(current.cost);
+            current.cost = 0;
+        }
+        return wanted;
+    }
+
+    /** Returns whether what has been consumed is worth a packet of its own. */
+    public boolean isRenewalDue() {
+        return window.isDue();
+    }
+
+    public void onMore(ByteBuffer bytes, int index, int length) {
+        require(assembly != null && length <= current.length - assembled, "a fragment belongs to no message");
+        window.charge(length);
+        current.cost += length;
+        append(bytes, index, length);
+    }
+
+    private void append(ByteBuffer bytes, int index, int length) {
+        if (discarding) {
+            assembled += length;
+            onDemand();
+            assembly = assembled < current.length ? assembly : null;
+            room.end();
+            return;
+        }
+        ByteBuffer target = requireNonNull(assembly);
+        if (length > target.capacity() - assembled) {
+            target = grow(target, assembled + length);
+            assembly = target;
+        }
+        target.put(assembled, bytes, index, length);
+        assembled += length;
+        if (assembled < current.length) {
+            onDemand();
+            return;
+        }
+        assembly = null;
+        room.end();
+        deliver(target, 0, !assemblingInSpare);
+        current.buffer = HeapBuffers.NOTHING;
+        if (assemblingInSpare) {
+            SPARE.set(target);
+        }
+    }
+
+    /** Until there is demand no more than a window of the message can come, so no more is set aside for it. */
+    private ByteBuffer grow(ByteBuffer sofar, int needed) {
+        boolean wanted = isWanted();
+        int capacity = wanted || needed > window.size() ? current.length : Math.min(current.length, window.size());
+        assemblingInSpare = wanted && !current.tagged && capacity <= MAX_SPARE && inbound.isBorrowing();
+        ByteBuffer larger = assemblingInSpare ? SPARE.get() : HeapBuffers.NOTHING;
+        if (assemblingInSpare) {
+            SPARE.remove();
+        }
+        if (larger.capacity() < capacity) {
+            larger = HeapBuffers.allocate(capacity, "Lower maxMessageSize", RdmaException.Outcome.UNKNOWN);
+        }
+        return larger.put(0, sofar, 0, assembled);
+    }
+
+    private boolean hasTaker() {
+        return current.tagged
+                ? tags.isAwaited(current.tag)
+                : inbound.waiting() == 0 && inbound.demand() > 0 && !isBackedUp();
+    }
+
+    /** Returns whether the message that is under way has a taker, and room to be put together in. */
+    private boolean isWanted() {
+        if (discarding) {
+            return true;
+        }
+        boolean hasTaker = hasTaker();
+        if (hasTaker && current.length > window.size()) {
+            return room.admits(current.length);
+        }
+        room.stepAside();
+        return hasTaker;
+    }
+
+    /**
+     * Such a stream has requested ahead, so its demand does not bound what a peer that takes no replies makes us hold.
+     */
+    private boolean isBackedUp() {
+        return outbound.pendingBytes() > window.size() && inbound.feedsOutput();
+    }
+
+    /** Pauses or resumes the peer, and fails the tagged receives that can never end. */
+    public void progress() {
+        boolean backedUp = isBackedUp();
+        room.progress(backedUp ? outbound.pendingBytes() : 0);
+        if (window.setPaused(backedUp)) {
+            onDemand();
+        }
+        if (window.wanted() > 0 && !backedUp && !room.isWaiting()) {
+            tags.checkStuck();
+        }
+    }
+
+    @Override
+    public @Nullable InboundMessage arriving() {
+        return assembly != null && current.tagged && !discarding ? current : null;
+    }
+
+    @Override
+    public boolean hasSubscriber() {
+        return inbound.hasSubscriber();
+    }
+
+    @Override
+    public void discardArriving() {
+        discarding = true;
+        room.end();
+        room.onGone(current.length);
+        assembly = HeapBuffers.NOTHING;
+        onDemand();
+    }
+
+    public void onAbandon() {
+        require(assembly != null, "it abandoned a message that it had not begun");
+        assembly = null;
+        room.end();
+        onConsumed(current);
+    }
+
+    /** A stream that is {@code cut} may lack replies. */
+    public void onEnd(boolean cut) {
+        require(assembly == null, "it sent END inside a message");
+        RdmaException error = !cut
+                ? null
+                : new ConnectionClosedException(
+                        "The peer at " + context.peer() + " was still working on our messages at the close timeout, so"
+                                + " replies may be missing. Raise closeTimeout, or call"
+                                + " shutdownOutput() and receive to the end first.",
+                        RdmaException.Outcome.UNKNOWN,
+                        null);
+        inbound.end(error);
+        tags.end(error);
+    }
+
+    public boolean hasReceived() {
+        return anyCame;
+    }
+
+    /** Returns how many messages nobody has taken. */
+    public int held() {
+        return inbound.waiting() + tags.unmatchedCount();
+    }
+
+    /** Returns whether messages wait that the subscriber has requested; or, if it is {@code busy}, that it may. */
+    public boolean isBeingConsumed(boolean busy) {
+        int waiting = inbound.waiting();
+        return (waiting > 0 && hasSubscriber() && (busy || inbound.demand() + waiting > 0))
+                || (busy && tags.mayBeWanted());
+    }
+
+    public void onClosed(RdmaException cause) {
+        room.close(assembly == null ? 0 : current.length);
+        assembly = null;
+        inbound.end(cause);
+        tags.end(cause);
+    }
+
+    @Override
+    public void onConsumed(InboundMessage message) {
+        room.onGone(message.length);
+        window.consume(message.cost);
+    }
+
+    /** The fragments of a message that is wanted count as consumed, which lets one longer than the window through. */
+    @Override
+    public void onDemand() {
+        if (assembly != null) {
+            consumeIfWanted();
+        }
+    }
+}

@@ -1,0 +1,268 @@
+package io.reactorrdma.internal.protocol.message;
+
+import io.reactorrdma.connection.Message;
+import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.internal.memory.MemoryBudget;
+import io.reactorrdma.internal.memory.MemoryManager;
+import io.reactorrdma.internal.memory.RegionSlice;
+import io.reactorrdma.internal.protocol.codec.ControlQueue;
+import io.reactorrdma.internal.protocol.codec.Frames;
+import io.reactorrdma.internal.protocol.flow.CloseState;
+import io.reactorrdma.internal.protocol.flow.SendWindow;
+import io.reactorrdma.internal.transport.Channel;
+import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.Counters;
+import io.reactorrdma.internal.transport.MessageChannel;
+import io.reactorrdma.internal.transport.Operation;
+import io.reactorrdma.internal.transport.OperationQueue;
+import io.reactorrdma.internal.transport.RmaMethod;
+import io.reactorrdma.internal.transport.StallCounter;
+import io.reactorrdma.internal.transport.TransportCapabilities.Feature;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The messages that wait to be sent, and who may add to them. Event loop only, unless a method says otherwise. */
+public final class OutboundMessageQueue {
+    final ChannelContext context;
+
+    private final MessageChannel channel;
+    private final Counters counters;
+    private final MemoryManager memoryManager;
+    private final CloseState closeState;
+    private final ControlQueue control;
+    private final SendWindow window;
+    private final MessageWriter writer;
+    private final TrySendLimiter tried;
+    private final int maxMessageSize;
+    private final boolean sendFollowsWrite;
+
+    /** A message arrives after the bytes of those that were subscribed before it. */
+    private final OperationQueue oneSided;
+
+    private final OperationQueue messages;
+
+    /** The publishers that are being sent. It is never drained: each ends itself. */
+    private final OperationQueue streams;
+
+    private final AtomicLong pendingBytes = new AtomicLong();
+    private int writtenCount;
+    private long writtenBytes;
+
+    public OutboundMessageQueue(
+            Channel transport,
+            MemoryManager memoryManager,
+            CloseState closeState,
+            ControlQueue control,
+            SendWindow window,
+            OutboundWriteRing ring,
+            OperationQueue oneSided,
+            Limits limits) {
+        context = transport.context();
+        channel = transport.messages();
+        counters = transport.counters();
+        this.memoryManager = memoryManager;
+        this.closeState = closeState;
+        this.control = control;
+        this.window = window;
+        this.oneSided = oneSided;
+        maxMessageSize = limits.maxMessageSize;
+        tried = new TrySendLimiter(limits.account, window.limit());
+        sendFollowsWrite = transport.remoteMemory().capabilities().has(Feature.SEND_AFTER_WRITE);
+        messages = transport.operations().newQueue();
+        streams = transport.operations().newQueue();
+        StallCounter stall =
+                new StallCounter(context, counters, Counters.Credit.WINDOW, () -> !isAllWritten(), this::warnOfStall);
+        writer = new MessageWriter(channel, control, window, ring, stall, maxMessageSize);
+    }
+
+    /** What bounds one message, and what those of {@code trySend} are charged to. */
+    public record Limits(int maxMessageSize, MemoryBudget.Account account) {}
+
+    private void warnOfStall() {
+        StallCounter.warn(
+                context,
+                "A message",
+                "make room. It is not receiving, or has used up its memoryBudget. If it replies to what it gets,"
+                        + " subscribe to receive() here before you send.");
+    }
+
+    /** Any thread. */
+    public long pendingBytes() {
+        return pendingBytes.get();
+    }
+
+    /** Any thread. */
+    public int maxMessageSize() {
+        return maxMessageSize;
+    }
+
+    /** Returns the size of the send window, as a hint. Any thread. */
+    public int windowSize() {
+        return window.size();
+    }
+
+    /** Any thread. */
+    public void checkOpen() {
+        closeState.checkTakesMessages();
+    }
+
+    /** Any thread. */
+    void checkLength(Message message) {
+        int length = message.length();
+        if (length > maxMessageSize) {
+            throw new LimitException("A message of " + length + " bytes is over this connection's limit of "
+                    + maxMessageSize + ". Raise maxMessageSize on both ends, or send it in parts.");
+        }
+    }
+
+    /** Returns a message that may wait: a short slice is copied now, since its sender may refill it. Any thread. */
+    public Message detach(Message message) {
+        if (message.slice().isEmpty() || message.length() > channel.longestCopied()) {
+            return message;
+        }
+        memoryManager.sliceOf(message.slice().get()).checkCopy(0, message.length(), false);
+        Message copy = Message.wrap(message.asByteArray());
+        copy = message.tag().isPresent() ? copy.withTag(message.tag().getAsLong()) : copy;
+        return message.immediate().isPresent()
+                ? copy.withImmediate(message.immediate().getAsInt())
+                : copy;
+    }
+
+    /** Counts a message as pending until {@link #release}, and returns its slice, pinned, if it has one. Any thread. */
+    @Nullable
+    RegionSlice hold(Message message) {
+        checkLength(message);
+        RegionSlice slice = message.slice().isPresent()
+                ? memoryManager.sliceOf(message.slice().get())
+                : null;
+        if (slice != null) {
+            slice.pin();
+        }
+        pendingBytes.addAndGet(message.length());
+        return slice;
+    }
+
+    void release(Message message) {
+        pendingBytes.addAndGet(-message.length());
+    }
+
+    /** Counts a message of {@code trySend} until {@link #endTry}, and returns whether it may be sent. Any thread. */
+    boolean beginTry(Message message) {
+        // Counted before the check: the loop shuts before it looks at the count, so one of us sees the other.
+        return tried.add(costOf(message), pendingBytes.get()) && closeState.takesMessages() && context.isUsable();
+    }
+
+    /** Any thread. */
+    void endTry(Message message) {
+        if (tried.remove(costOf(message)) && !closeState.takesMessages()) {
+            context.execute(() -> {}); // A close waits for this, which another thread may have done.
+        }
+    }
+
+    private static long costOf(Message message) {
+        return (long) message.length() + Frames.MESSAGE_COST;
+    }
+
+    /**
+     * Queues a send, and returns the mark of the one-sided operations that it must follow.
+     *
+     * @param admitted whether its sender has passed the checks and limits in its own way
+     */
+    long add(Operation send, boolean admitted) {
+        if (admitted) {
+            messages.append(send);
+        } else {
+            checkOpen();
+            messages.admit(send);
+        }
+        return oneSided.mark();
+    }
+
+    public void addStream(Operation stream) {
+        checkOpen();
+        streams.admit(stream);
+    }
+
+    /** Returns whether all that goes ahead of a message with this mark has gone. */
+    boolean mayWrite(long mark) {
+        return control.drain() && follows(mark);
+    }
+
+    private boolean follows(long mark) {
+        return sendFollowsWrite ? oneSided.hasPosted(mark) : oneSided.hasEnded(mark);
+    }
+
+    /** See {@link MessageWriter#writeNext}. */
+    int writeNext(Operation send, Message message, @Nullable RegionSlice slice, int sent) {
+        return writer.writeNext(send, message, slice, sent);
+    }
+
+    /** Takes back the message that is partly sent. */
+    void abandon() {
+        control.add(Frames.MESSAGE_ABANDON, 0);
+    }
+
+    void count(Message message, @Nullable Throwable error) {
+        if (error == null) {
+            counters.count(Verb.SEND, RmaMethod.NATIVE, message.length());
+        } else {
+            counters.countError(Verb.SEND);
+        }
+    }
+
+    /** Writes a heap message straight into the open packet, if nothing waits ahead of it and it fits whole. */
+    public boolean tryWrite(Message message) {
+        boolean written = messages.isAllPosted()
+                && control.isEmpty()
+                && follows(Long.MAX_VALUE)
+                && context.isConnected()
+                && message.slice().isEmpty()
+                && writer.writeWhole(message, null);
+        if (written) {
+            writtenCount++;
+            writtenBytes += message.length();
+        }
+        return written;
+    }
+
+    /** Counts what {@link #tryWrite} has written. */
+    public void countWritten() {
+        if (writtenCount > 0) {
+            counters.count(Verb.SEND, RmaMethod.NATIVE, writtenCount, writtenBytes);
+            writtenCount = 0;
+            writtenBytes = 0;
+        }
+    }
+
+    public void progress() {
+        messages.drain();
+    }
+
+    /** Sends the messages that have credit, which an operation that was subscribed after them may not pass. */
+    public void sendWhatCanGo() {
+        messages.drain();
+        channel.publish();
+    }
+
+    /** Returns a copy of the sends that have something left to write. */
+    public List<Operation> unwritten() {
+        return messages.unposted();
+    }
+
+    /** Returns whether no queued message has anything left to write. */
+    public boolean isAllWritten() {
+        return messages.isAllPosted();
+    }
+
+    /** Returns whether every message that was accepted is in a packet. */
+    public boolean isDrained() {
+        return messages.isAllPosted() && streams.isEmpty() && tried.isEmpty();
+    }
+
+    /** Returns whether every queued send has ended. */
+    public boolean isIdle() {
+        return messages.isEmpty();
+    }
+}

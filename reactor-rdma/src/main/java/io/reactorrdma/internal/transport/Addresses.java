@@ -1,0 +1,32 @@
+package io.reactorrdma.internal.transport;
+
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Transport;
+import java.util.Locale;
+
+/** What an address's scheme means, and new addresses like a given one. */
+public final class Addresses {
+    private Addresses() {}
+
+    /** Returns whether nothing about the address can block: its transport needs no library, and its host is a name. */
+    public static boolean isShm(Address address) {
+        return address.scheme().equals(Transport.SHM.toString());
+    }
+
+    /** Returns whether it leaves the choice of transport to us. */
+    public static boolean isAutomatic(Address address) {
+        return address.scheme().equals("rdma");
+    }
+
+    public static Transport transportOf(Address address) {
+        return Transport.valueOf(address.scheme().toUpperCase(Locale.ROOT));
+    }
+
+    /** Returns the address of a host and port on a transport, with the provider of {@code like} where there is one. */
+    public static Address of(String scheme, String host, int port, Address like) {
+        boolean hasProvider = !like.provider().isEmpty() && !scheme.equals(Transport.VERBS.toString());
+        return Address.parse(scheme + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port
+                + (hasProvider ? "?provider=" + like.provider() : "")
+                + (hasProvider && !like.domain().isEmpty() ? "&domain=" + like.domain() : ""));
+    }
+}

@@ -1,0 +1,121 @@
+package io.reactorrdma.internal.transport.queuepair;
+
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.internal.loop.IoHandler;
+import io.reactorrdma.internal.loop.Poller;
+import io.reactorrdma.internal.memory.BufferPool;
+import io.reactorrdma.internal.memory.MemoryErrors;
+import io.reactorrdma.internal.memory.MemoryManager;
+import io.reactorrdma.internal.memory.ProtectionDomain;
+import io.reactorrdma.internal.transport.Counters;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+
+/** One poller with what it has open on each transport and device. Poller only, but for the plain getters. */
+public final class PollerContext {
+    private final Poller poller;
+    private final MemoryManager memoryManager;
+
+    private final DeviceCapabilities deviceCapabilities;
+    private final OutageTracker outages;
+    private final Map<Transport, Long> eventChannels = new EnumMap<>(Transport.class);
+    private final Map<Transport, Counters> counters = new EnumMap<>(Transport.class);
+    private final Map<String, DeviceContext> devices = new ConcurrentHashMap<>();
+
+    public PollerContext(
+            Poller poller, MemoryManager memoryManager, DeviceCapabilities deviceCapabilities, OutageTracker outages) {
+        this.outages = outages;
+
+        this.poller = poller;
+        this.memoryManager = memoryManager;
+        this.deviceCapabilities = deviceCapabilities;
+        for (Transport transport : Transport.values()) {
+            counters.put(transport, new Counters());
+        }
+    }
+
+    public Poller poller() {
+        return poller;
+    }
+
+    public MemoryManager memoryManager() {
+        return memoryManager;
+    }
+
+    public Counters counters(Transport transport) {
+        return requireNonNull(counters.get(transport));
+    }
+
+    public int buffersInUse() {
+        return devices.values().stream()
+                .flatMap(DeviceContext::allBuffers)
+                .mapToInt(BufferPool::inUse)
+                .sum();
+    }
+
+    public long bufferBytes() {
+        return devices.values().stream()
+                .flatMap(DeviceContext::allBuffers)
+                .mapToLong(BufferPool::bytes)
+                .sum();
+    }
+
+    /** Starts to try again and again to bring something back: see {@link OutageTracker#begin}. */
+    public OutageTracker.Outage beginOutage(String subject, String cause, Runnable probe, BooleanSupplier restore) {
+        return outages.begin(subject, cause, poller, memoryManager.worker(), probe, restore);
+    }
+
+    DeviceCapabilities deviceCapabilities() {
+        return deviceCapabilities;
+    }
+
+    /** Registers a handler, unless the poller is stopping. */
+    public long enlist(IoHandler handler) {
+        if (poller.isStopping()) {
+            throw MemoryErrors.disposed();
+        }
+        return poller.handlers().add(handler);
+    }
+
+    public long eventChannel(ResolvedAddress route) {
+        return eventChannels.computeIfAbsent(route.transport(), transport -> poller.openEventChannel(route.table()));
+    }
+
+    DeviceContext device(ResolvedAddress route, String name) {
+        Transport transport = route.transport();
+        // Polling one queue of a libfabric domain can do the work of all its endpoints, on the polling thread.
+        return devices.computeIfAbsent(
+                keyOf(transport, name),
+                key -> new DeviceContext(
+                        poller,
+                        memoryManager,
+                        transport == Transport.FABRIC
+                                ? memoryManager.open(transport, route.table(), name)
+                                : memoryManager.shared(transport, route.table(), name)));
+    }
+
+    /** Ends what it has on a device that is gone, and runs {@code then} when nothing of that is left. */
+    public void drop(ProtectionDomain domain, Runnable then) {
+        String key = keyOf(domain.transport(), domain.device());
+        DeviceContext device = devices.get(key);
+        if (device == null || device.domain() != domain) {
+            then.run();
+        } else {
+            devices.remove(key);
+            device.close(then);
+        }
+    }
+
+    private static String keyOf(Transport transport, String device) {
+        return transport + " " + device;
+    }
+
+    /** Once the poller has ended. */
+    public void close() {
+        devices.values().forEach(device -> device.buffers().close());
+    }
+}

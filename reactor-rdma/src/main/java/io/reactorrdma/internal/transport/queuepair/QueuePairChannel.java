@@ -1,0 +1,313 @@
+package io.reactorrdma.internal.transport.queuepair;
+
+import static io.reactorrdma.internal.transport.Violations.require;
+import static java.util.Objects.requireNonNull;
+
+import io.reactorrdma.Listener;
+import io.reactorrdma.error.ConnectFailedException;
+import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.jni.CapabilityFlags;
+import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.loop.Poller;
+import io.reactorrdma.internal.memory.BufferPool;
+import io.reactorrdma.internal.memory.MemoryBudget;
+import io.reactorrdma.internal.memory.NativeMemory;
+import io.reactorrdma.internal.memory.RegionSlice;
+import io.reactorrdma.internal.memory.RegisteredBuffer;
+import io.reactorrdma.internal.transport.Channel;
+import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.Counters;
+import io.reactorrdma.internal.transport.IdleTimer;
+import io.reactorrdma.internal.transport.MessageChannel;
+import io.reactorrdma.internal.transport.Operation;
+import io.reactorrdma.internal.transport.RemoteMemory;
+import io.reactorrdma.internal.transport.StallCounter;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A message channel of sends and posted receives. A packet goes when it is full or when the round of progress ends, so
+ * packing needs no timer and adds no delay.
+ */
+public final class QueuePairChannel implements MessageChannel, QueuePairListener {
+    /** A packet this long is posted at once, so that the peer works on it while we fill the next. */
+    private static final int POST_AT_ONCE = 8 << 10;
+
+    /** Below this, copying a slice costs less than a packet of its own does. */
+    private static final int GATHER_FROM = 2 << 10;
+
+    /** The same where a packet is a system call, which copies it anyway. */
+    private static final int GATHER_INTO_SOCKET_FROM = 32 << 10;
+
+    private final QueuePair queuePair;
+    private final Poller poller;
+    private final ChannelContext context;
+    private final WorkQueues queues;
+    private final ReceiveCredits credits = new ReceiveCredits(ReceiveBufferRing.COUNT);
+    private final StallCounter stall;
+    private final int longestCopied;
+    private @Nullable Listener listener;
+    private @Nullable ReceiveBufferRing receives;
+
+    /** Null until the peer has been let in, and may have large receives. */
+    private @Nullable IdleTimer idleTimer;
+
+    private String mtuAdvice = " If only long messages or transfers do this, the MTUs on the path differ.";
+    private @Nullable RegisteredBuffer open;
+    private int position;
+    private int limit;
+    private int flagsDue;
+    private int creditsToSpend;
+
+    private QueuePairChannel(QueuePair queuePair, Poller poller) {
+        this.queuePair = queuePair;
+        this.poller = poller;
+        context = queuePair.context();
+        queues = queuePair.queues();
+        stall = new StallCounter(context, queuePair.counters(), Counters.Credit.BUFFERS, () -> true, null);
+        boolean socket = queues.has(CapabilityFlags.BUFFERS_SENDS) && !queues.has(CapabilityFlags.PINS_MEMORY);
+        longestCopied = (socket ? GATHER_INTO_SOCKET_FROM : GATHER_FROM) - 1;
+    }
+
+    /** Returns the depths that a queue pair needs to be a channel. */
+    public static QueueDepths depths(int operations, boolean lean) {
+        return new QueueDepths(operations, ReceiveBufferRing.COUNT, ReceiveBufferRing.COUNT, lean);
+    }
+
+    /** Posts the first receives of a queue pair that is open and yet to connect, and returns it as a channel. */
+    public static Channel open(QueuePair queuePair, PollerContext pollerContext) {
+        QueuePairChannel messages = new QueuePairChannel(queuePair, pollerContext.poller());
+        ReceiveBufferRing.postFirst(queuePair.queues());
+        RemoteMemory remoteMemory = new QueuePairRemoteMemory(
+                queuePair.context(),
+                queuePair.queues(),
+                pollerContext.memoryManager().worker(),
+                messages::takeCreditForImmediate);
+        return new Channel(queuePair.context(), queuePair.operations(), messages, remoteMemory, queuePair.counters());
+    }
+
+    @Override
+    public long parameters() {
+        return PacketHeader.parameters(
+                ReceiveBufferRing.COUNT,
+                ReceiveBufferRing.FIRST_SHIFT,
+                queues.limits().mtu());
+    }
+
+    @Override
+    public void start(long peerParameters, MemoryBudget.Account account, Listener started) {
+        int count = PacketHeader.receivesOf(peerParameters);
+        int shift = PacketHeader.shiftOf(peerParameters);
+        if (!ReceiveCredits.areSound(count, shift)) {
+            throw new ConnectFailedException("The receives in the handshake are out of range. Check the address.");
+        }
+        credits.add(count, shift);
+        compareMtus(queues.limits().mtu(), PacketHeader.mtuOf(peerParameters));
+        receives = new ReceiveBufferRing(queues, credits, account);
+        listener = started;
+        queuePair.setListener(this);
+    }
+
+    private void compareMtus(int ours, int theirs) {
+        if (theirs != 0 && ours != 0 && theirs != ours) {
+            mtuAdvice =
+                    " The RoCE MTU is " + ours + " here and " + theirs + " there. Give both interfaces the same MTU.";
+            context.warn("Long messages and transfers with " + context.peer() + " may fail." + mtuAdvice);
+        }
+    }
+
+    private Listener listener() {
+        return requireNonNull(listener);
+    }
+
+    private ReceiveBufferRing receives() {
+        return requireNonNull(receives);
+    }
+
+    @Override
+    public void onEstablished() {
+        idleTimer = new IdleTimer(context, this::onIdle);
+        queuePair.onEstablished();
+    }
+
+    /** Only the peer can use up the large receives, so it is asked to. */
+    private void onIdle() {
+        receives().setGrowing(false);
+        flagsDue |= PacketHeader.SPEND_CREDITS;
+    }
+
+    @Override
+    public int room(int wanted) {
+        return open != null && limit - position >= wanted ? limit - position : findRoom();
+    }
+
+    private int findRoom() {
+        if (open != null) {
+            if (position == PacketHeader.SIZE) {
+                return limit - position;
+            }
+            int length = position;
+            post(null, true);
+            if (length >= POST_AT_ONCE) {
+                poller.post();
+            }
+        }
+        if (!context.isConnected() || !queues.hasRoomForPacket() || !stall.unless(credits.allowsPacket())) {
+            return 0;
+        }
+        open = queues.buffers().acquire(credits.nextSize());
+        position = PacketHeader.SIZE;
+        limit = Math.min(open.capacity(), credits.nextSize());
+        context.scheduleProgress();
+        return limit - position;
+    }
+
+    @Override
+    public int claim(int length) {
+        int index = position;
+        position += length;
+        return index;
+    }
+
+    @Override
+    public ByteBuffer bytes() {
+        return requireNonNull(open).bytes;
+    }
+
+    @Override
+    public void publish() {
+        if (open != null) {
+            post(null, false);
+        }
+    }
+
+    @Override
+    public void publishNow() {
+        if (context.isConnected()) {
+            publish();
+            poller.post();
+        }
+    }
+
+    private void post(@Nullable Operation operation, boolean more) {
+        RegisteredBuffer buffer = requireNonNull(open);
+        open = null;
+        creditsToSpend = Math.max(0, creditsToSpend - 1);
+        credits.take();
+        credits.repay(buffer.bytes);
+        buffer.bytes.put(PacketHeader.FLAGS, (byte) (flagsDue | (more ? PacketHeader.WANTS_LARGER : 0)));
+        buffer.bytes.putInt(PacketHeader.RENEWAL, listener().renewal());
+        flagsDue = 0;
+        queues.postPacket(buffer, position, operation);
+    }
+
+    @Override
+    public boolean hasPacketsInFlight() {
+        return queues.packetsInFlight() > 0;
+    }
+
+    @Override
+    public int longestCopied() {
+        return longestCopied;
+    }
+
+    @Override
+    public boolean canGather(NativeMemory memory) {
+        return !queues.has(CapabilityFlags.ONE_SEGMENT) && !queues.stages(memory);
+    }
+
+    @Override
+    public boolean register(NativeMemory memory) {
+        return queues.registration(memory) != 0;
+    }
+
+    @Override
+    public int roomToGather() {
+        return credits.nextSize() - position;
+    }
+
+    @Override
+    public void publishWith(Operation owner, RegionSlice slice, long offset, int length, boolean more) {
+        long registration = queues.registration(slice.memory());
+        post(owner, more);
+        queues.record().segment(slice.address() + offset, length, registration);
+    }
+
+    /** Takes a credit for a write with immediate, which the caller posts next. */
+    private boolean takeCreditForImmediate() {
+        publish(); // it is sized for the next receive
+        if (!stall.unless(credits.allowsImmediate())) {
+            return false;
+        }
+        credits.take();
+        return true;
+    }
+
+    @Override
+    public void onReceived(PostedWork receive) {
+        if (receive.wasWrite()) {
+            listener().onImmediate(receive.immediate());
+        } else {
+            onPacket(requireNonNull(receive.buffer()).bytes, receive.length());
+        }
+        // A reply goes at once, unless more is about to be dispatched that could be answered in the same packet.
+        if (open != null && poller.isOnLastCompletion()) {
+            publishNow();
+        }
+        receives().onCompleted(receive);
+    }
+
+    private void onPacket(ByteBuffer bytes, int length) {
+        require(length >= PacketHeader.SIZE, "a packet is cut short");
+        credits.add(Short.toUnsignedInt(bytes.getShort(PacketHeader.CREDITS)), bytes.get(PacketHeader.CREDIT_SHIFT));
+        int flags = bytes.get(PacketHeader.FLAGS);
+        if (idleTimer != null && ((flags & PacketHeader.WANTS_LARGER) != 0 || length > BufferPool.SMALL)) {
+            receives().setGrowing(true);
+            idleTimer.onBusy();
+        }
+        if (idleTimer != null && (flags & PacketHeader.SPEND_CREDITS) != 0) {
+            creditsToSpend = ReceiveBufferRing.COUNT;
+            queues.trim();
+        }
+        listener().onPacket(bytes, PacketHeader.SIZE, length, bytes.getInt(PacketHeader.RENEWAL));
+    }
+
+    @Override
+    public void progress() {
+        if (!context.isConnected()) {
+            return;
+        }
+        // The completion of a reply brings us here again.
+        if (open == null || !receives().canWait()) {
+            receives().repost();
+        }
+        listener().progress();
+        if (credits.isDue() || flagsDue != 0) {
+            room(0);
+        }
+        publish();
+        while (creditsToSpend > 0 && room(0) > 0) {
+            publish();
+        }
+    }
+
+    @Override
+    public boolean checksOperations() {
+        return true;
+    }
+
+    @Override
+    public String explain(int status) {
+        return status == Errno.ETIMEDOUT ? mtuAdvice : "";
+    }
+
+    @Override
+    public void onClosed(RdmaException cause) {
+        if (open != null) {
+            queues.buffers().release(open);
+            open = null;
+        }
+        receives().close();
+        listener().onClosed(cause);
+    }
+}

@@ -1,0 +1,97 @@
+package io.reactorrdma.internal.transport.queuepair;
+
+import io.reactorrdma.error.LimitException;
+import io.reactorrdma.internal.memory.BufferPool;
+import io.reactorrdma.internal.memory.MemoryBudget;
+import io.reactorrdma.internal.memory.RegisteredBuffer;
+import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
+
+/** The receives of a connection. They start small, so that an idle one costs little, and grow when the peer asks. */
+final class ReceiveBufferRing {
+    static final int COUNT = 16;
+    static final int FIRST_SHIFT = Integer.numberOfTrailingZeros(BufferPool.SMALL);
+
+    private final WorkQueues queues;
+    private final ReceiveCredits credits;
+    private final MemoryBudget.Account account;
+    private final ArrayDeque<RegisteredBuffer> completed = new ArrayDeque<>();
+    private boolean growing;
+
+    ReceiveBufferRing(WorkQueues queues, ReceiveCredits credits, MemoryBudget.Account account) {
+        this.account = account;
+        this.queues = queues;
+        this.credits = credits;
+    }
+
+    /** Posts the receives that our parameters announce. */
+    static void postFirst(WorkQueues queues) {
+        for (int i = 0; i < COUNT; i++) {
+            queues.postReceive(queues.buffers().acquire(BufferPool.SMALL));
+        }
+    }
+
+    void setGrowing(boolean value) {
+        growing = value;
+    }
+
+    void onCompleted(PostedWork receive) {
+        completed.add(receive.takeBuffer());
+    }
+
+    /** Returns whether so few await {@link #repost} that a reply may go first. */
+    boolean canWait() {
+        return completed.size() < COUNT / 4;
+    }
+
+    void repost() {
+        for (RegisteredBuffer buffer = completed.peek(); buffer != null; buffer = completed.peek()) {
+            RegisteredBuffer posted = resize(buffer);
+            completed.remove();
+            queues.postReceive(posted);
+            credits.owe(posted.capacity());
+        }
+    }
+
+    private RegisteredBuffer resize(RegisteredBuffer buffer) {
+        if (growing == (buffer.capacity() > BufferPool.SMALL)) {
+            return buffer;
+        }
+        RegisteredBuffer other = growing ? tryLarge() : trySmall();
+        if (other == null) {
+            return buffer;
+        }
+        queues.buffers().release(buffer);
+        if (!growing) {
+            account.give(MemoryBudget.Use.BUFFERS, BufferPool.LARGE);
+            queues.buffers().trim();
+        }
+        return other;
+    }
+
+    private @Nullable RegisteredBuffer tryLarge() {
+        if (!account.tryTake(MemoryBudget.Use.BUFFERS, BufferPool.LARGE)) {
+            return null;
+        }
+        RegisteredBuffer large = queues.buffers().tryKeepLarge();
+        if (large == null) {
+            account.give(MemoryBudget.Use.BUFFERS, BufferPool.LARGE);
+        }
+        return large;
+    }
+
+    private @Nullable RegisteredBuffer trySmall() {
+        try {
+            return queues.buffers().acquire(BufferPool.SMALL);
+        } catch (LimitException e) {
+            return null; // no more memory can be locked, and the large buffer serves as well
+        }
+    }
+
+    /** Once the channel has closed. */
+    void close() {
+        while (!completed.isEmpty()) {
+            queues.buffers().release(completed.remove());
+        }
+    }
+}
