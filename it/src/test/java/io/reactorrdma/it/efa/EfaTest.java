@@ -32,7 +32,6 @@ import reactor.core.publisher.Mono;
 
 /** What is particular to libfabric's {@code efa} provider, over the device of {@code it/c/efa_device.c}. */
 class EfaTest {
-
     private static Child start(Class<?> main, List<String> prefix, String... arguments) {
         List<String> command = new ArrayList<>(prefix);
         command.addAll(Child.java("-D" + TestTransport.ADDRESS + "=" + TestTransport.freeAddress(), main.getName()));

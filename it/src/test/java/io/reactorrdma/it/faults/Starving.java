@@ -15,7 +15,6 @@ import java.io.InputStreamReader;
  * its receive window.
  */
 final class Starving {
-
     private static Object[] hoard;
 
     private Starving() {}

@@ -30,7 +30,6 @@ import reactor.core.publisher.Mono;
 
 /** The library in somebody else's JVM: relocated, unloaded, or under their BlockHound. */
 class GuestOfAJvmTest {
-
     /** Defines the library's classes itself, under a root package of the same length, as shading would. */
     private static final class Relocating extends ClassLoader {
         private final String root;

@@ -16,7 +16,6 @@ import java.util.List;
 
 /** What an {@code rdma://} address stands for on each transport. */
 final class TransportSelector {
-
     private static final String ANY_IPV4 = "0.0.0.0";
     private static final String ANY = "0:0:0:0:0:0:0:0";
 

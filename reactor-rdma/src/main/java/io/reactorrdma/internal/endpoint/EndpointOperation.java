@@ -54,7 +54,6 @@ final class EndpointOperation<T> extends UserOperation<T> {
             List<WorkRequestSpec> requests,
             LongSupplier destination,
             Function<EndpointOperation<T>, @Nullable T> outcome) {
-
         this.target = target;
         this.requests = requests;
         this.destination = destination;

@@ -20,7 +20,6 @@ import org.jspecify.annotations.Nullable;
  * <p>Of its own methods, other threads may call only {@link #shutdown} and the counts.
  */
 public final class Poller extends AbstractEventLoop {
-
     private static final int EVENTS_READY = 1 << 16;
     private static final int CPU_SHARED = 1 << 17;
     private static final int CPU_TAKEN = 1 << 18;

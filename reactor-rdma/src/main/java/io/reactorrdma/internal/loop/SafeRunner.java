@@ -4,7 +4,6 @@ import reactor.util.Loggers;
 
 /** Keeps what one subscriber or task throws from hurting the others on its thread. */
 public final class SafeRunner {
-
     private SafeRunner() {}
 
     /** Loads what {@link #report} needs, which a full heap would not allow. */

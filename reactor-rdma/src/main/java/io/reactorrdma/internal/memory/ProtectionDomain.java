@@ -108,7 +108,6 @@ public final class ProtectionDomain implements NativeMemory.Registry {
     public Key registerKey(NativeMemory memory, long address, long length, int rights) {
         lock.readLock().lock(); // Until the key has been read.
         try {
-
             long registration = register(
                     memory, length, () -> Natives.memoryRegister(handle, address, length, -1, true, 0, 0, rights));
             return new Key(registration, Natives.registrationKey(registration));

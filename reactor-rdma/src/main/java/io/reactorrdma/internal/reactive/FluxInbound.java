@@ -25,13 +25,12 @@ import reactor.core.publisher.Operators;
 import reactor.util.context.ContextView;
 
 /**
- * A {@code Flux} of what arrives on an event loop. It outlives its loop,
- * so that a stream that ended well can be read to its end.
+ * A {@code Flux} of what arrives on an event loop. It outlives its loop, so that a stream that ended well can be read
+ * to its end.
  *
  * <p>Subscribing, requesting and cancelling happen on any thread; the rest on the loop.
  */
 public final class FluxInbound<E> implements Inbound<E> {
-
     private static final class FormerSubscriber extends WeakReference<CoreSubscriber<?>> {
         final boolean cancelled;
 

@@ -7,7 +7,6 @@ import io.reactorrdma.endpoint.Verb;
  * synchronization, so a reading may lag a little.
  */
 public final class Counters {
-
     /** What a sender ran out of. */
     public enum Credit {
         WINDOW,

@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 
 /**
  * What each end says in the private data of its connect or accept.
+ *
  * @param verbs the operations that it has natively
  * @param channelParameters what its message channel says to the other's
  * @param window the bytes of messages that it may come to take without demand
@@ -23,14 +24,11 @@ public record Hello(
         int window,
         int maxMessageSize,
         int maxGrants,
-
         long nonce,
         boolean hasSecret) {
-
     private static final int MAGIC = 0x4d445252; // "RRDM"
     private static final int VERSION = 3;
     private static final int SIZE = 48;
-
     private static final int REFUSAL_HEADER = 5;
     private static final int MAX_REFUSAL = 140;
 

@@ -259,7 +259,6 @@ public final class TagMatcher {
         private @Nullable InboundMessage found;
 
         Receive(long tag, long ignore) {
-
             this.tag = tag;
             this.ignore = ignore;
         }

@@ -16,7 +16,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One grant of the peer's: what it allows, how each operation on it is done, and what has become of it. */
 public final class RemoteGrant {
-
     private final GrantOffer offer;
 
     /** What both ends can do natively, and the grant's windows allow. */

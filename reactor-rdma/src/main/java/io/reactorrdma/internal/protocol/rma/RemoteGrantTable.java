@@ -26,7 +26,6 @@ import org.jspecify.annotations.Nullable;
  * so that a descriptor of a revoked grant is known for one without remembering every grant there ever was.
  */
 public final class RemoteGrantTable {
-
     /** What a grant takes of the heap besides its name and its windows. */
     private static final int GRANT_COST = 320;
 

@@ -24,7 +24,6 @@ import org.jspecify.annotations.Nullable;
  * only.
  */
 public final class DeviceContext {
-
     /** The memlock limit is the process's, and the forks' first buffers may take a quarter of it. */
     private static final AtomicLong FORKS = new AtomicLong();
 

@@ -24,7 +24,6 @@ import java.util.List;
  */
 public record ResolvedAddress(
         Address address, QueuePairType type, Transport transport, long table, String numericHost) {
-
     /** Like the other, for the first of these hosts; or for none, on shm. */
     public static ResolvedAddress prepare(
             Address address, List<InetAddress> hosts, QueuePairType type, boolean listens) {
