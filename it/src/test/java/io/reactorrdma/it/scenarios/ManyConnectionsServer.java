@@ -2,6 +2,7 @@ package io.reactorrdma.it.scenarios;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
+import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.testing.Unhurried;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -26,6 +27,11 @@ public final class ManyConnectionsServer {
         System.out.println(listener.address());
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         while (input.readLine() != null) {
+            // A worker's stack is no connection's, and how many are still there depends on the machine's speed.
+            Checks.eventually(
+                    "the workers have ended",
+                    () -> Thread.getAllStackTraces().keySet().stream()
+                            .noneMatch(thread -> thread.getName().endsWith("-worker")));
             System.gc();
             long heap = ManagementFactory.getMemoryPoolMXBeans().stream()
                     .filter(pool -> pool.getType() == MemoryType.HEAP)

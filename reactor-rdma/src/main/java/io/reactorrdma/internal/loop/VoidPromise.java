@@ -10,7 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** An outcome that comes once, to any number of listeners, of which one that throws hurts no other. Any thread. */
 public final class VoidPromise {
-    private final Set<Consumer<@Nullable Throwable>> listeners = new LinkedHashSet<>();
+    /** Null while there are none, as for most of a connection's life. */
+    private @Nullable Set<Consumer<@Nullable Throwable>> listeners;
+
     private volatile boolean done;
     private @Nullable Throwable failure;
 
@@ -29,10 +31,10 @@ public final class VoidPromise {
             if (done) {
                 return;
             }
-            told = List.copyOf(listeners);
+            told = listeners == null ? List.of() : List.copyOf(listeners);
             failure = error;
             done = true;
-            listeners.clear();
+            listeners = null;
             notifyAll();
         }
         told.forEach(listener -> SafeRunner.run(() -> listener.accept(error)));
@@ -42,6 +44,7 @@ public final class VoidPromise {
     public void addListener(Consumer<@Nullable Throwable> listener) {
         synchronized (this) {
             if (!done) {
+                listeners = listeners == null ? new LinkedHashSet<>(2) : listeners;
                 listeners.add(listener);
                 return;
             }
@@ -50,7 +53,9 @@ public final class VoidPromise {
     }
 
     synchronized void removeListener(Consumer<@Nullable Throwable> listener) {
-        listeners.remove(listener);
+        if (listeners != null) {
+            listeners.remove(listener);
+        }
     }
 
     /** Blocks until it is done or the time has passed. An interrupt does not end the wait, and is kept. */

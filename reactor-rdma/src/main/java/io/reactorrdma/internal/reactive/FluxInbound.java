@@ -45,7 +45,7 @@ public final class FluxInbound<E> implements Inbound<E> {
     private final EventExecutor executor;
     private final String name;
     private final Consumer<Throwable> onSubscriberThrew;
-    private final ArrayDeque<E> waiting = new ArrayDeque<>();
+    private final ArrayDeque<E> waiting = new ArrayDeque<>(0);
     private final AtomicReference<@Nullable InboundSubscription<?>> subscription = new AtomicReference<>();
     private final AtomicBoolean drainQueued = new AtomicBoolean();
     private final AtomicInteger draining = new AtomicInteger();

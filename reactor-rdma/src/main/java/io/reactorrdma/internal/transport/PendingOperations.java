@@ -16,6 +16,7 @@ public final class PendingOperations {
 
     private final ChannelContext context;
     private final int limit;
+    private final Runnable checkRoom = this::checkRoom;
     private final List<OperationQueue> queues = new ArrayList<>();
     private final Set<Lease> leases = new LinkedHashSet<>();
 
@@ -26,7 +27,7 @@ public final class PendingOperations {
 
     /** Returns a new queue, which the caller drains, if at all. */
     public OperationQueue newQueue() {
-        OperationQueue queue = new OperationQueue(context, this::checkRoom);
+        OperationQueue queue = new OperationQueue(context, checkRoom);
         queues.add(queue);
         return queue;
     }

@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
 
 /** The frames that are not messages, in order, until a packet takes them. They go ahead of any message. */
 public final class ControlQueue {
-    private static final int FIRST_CAPACITY = 256;
+    private static final int FIRST_CAPACITY = 64;
     private static final String NOT_TAKEN = "it asks for answers and does not take them";
 
     /** Far more than the limits on grants and on requests in flight add up to. */

@@ -24,7 +24,7 @@ public final class EmulatedRmaRequester {
     private static final int MAX_BYTES = 256 << 10;
 
     private final ControlQueue control;
-    private final ArrayDeque<Request> inFlight = new ArrayDeque<>();
+    private final ArrayDeque<Request> inFlight = new ArrayDeque<>(0);
 
     /** By ticket. They end when their syncs do, and the others are answered in order. */
     private final Map<Long, Request> persisting = new HashMap<>();

@@ -33,7 +33,7 @@ public final class EmulatedRmaResponder {
     private final ControlQueue control;
     private final NotificationFlow notifications;
     private final MessageChannel channel;
-    private final ArrayDeque<Read> reads = new ArrayDeque<>();
+    private final ArrayDeque<Read> reads = new ArrayDeque<>(0);
     private int persisting;
 
     /**

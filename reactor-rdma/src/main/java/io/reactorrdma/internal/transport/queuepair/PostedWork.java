@@ -19,7 +19,9 @@ public final class PostedWork extends WorkRequest {
     }
 
     final int index;
-    Share share = Share.OPERATIONS;
+    /** Null while it is not in flight. */
+    @Nullable
+    Share share;
 
     @Nullable
     Operation operation;
@@ -27,7 +29,6 @@ public final class PostedWork extends WorkRequest {
     @Nullable
     RegisteredBuffer buffer;
 
-    boolean inFlight;
     long source;
     private int immediate;
     private int flags;
@@ -38,7 +39,7 @@ public final class PostedWork extends WorkRequest {
 
     void begin(Share newShare, @Nullable Operation owner, Verb verb, int length) {
         set(verb, length);
-        inFlight = true;
+
         share = newShare;
         operation = owner;
     }

@@ -43,9 +43,13 @@ public final class QueuePairChannel implements MessageChannel, QueuePairListener
     private final Poller poller;
     private final ChannelContext context;
     private final WorkQueues queues;
-    private final ReceiveCredits credits = new ReceiveCredits(ReceiveBufferRing.COUNT);
+
     private final StallCounter stall;
     private final int longestCopied;
+
+    /** None, until the peer has told of its receives. */
+    private ReceiveCredits credits = new ReceiveCredits(ReceiveBufferRing.COUNT, 0);
+
     private @Nullable Listener listener;
     private @Nullable ReceiveBufferRing receives;
 
@@ -101,6 +105,7 @@ public final class QueuePairChannel implements MessageChannel, QueuePairListener
         if (!ReceiveCredits.areSound(count, shift)) {
             throw new ConnectFailedException("The receives in the handshake are out of range. Check the address.");
         }
+        credits = new ReceiveCredits(ReceiveBufferRing.COUNT, count);
         credits.add(count, shift);
         compareMtus(queues.limits().mtu(), PacketHeader.mtuOf(peerParameters));
         receives = new ReceiveBufferRing(queues, credits, account);

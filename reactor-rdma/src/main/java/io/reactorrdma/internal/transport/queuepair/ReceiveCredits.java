@@ -17,7 +17,7 @@ final class ReceiveCredits {
     private static final int MAX_CREDIT_SHIFT = 24;
 
     /** The sizes of the peer's receives, as powers of two, in the order in which they will be filled. */
-    private final byte[] shifts = new byte[MAX_CREDITS];
+    private final byte[] shifts;
 
     private final int dueAt;
     private int first;
@@ -25,7 +25,8 @@ final class ReceiveCredits {
     private int owed;
     private int owedShift = MAX_CREDIT_SHIFT;
 
-    ReceiveCredits(int ourReceives) {
+    ReceiveCredits(int ourReceives, int peersReceives) {
+        shifts = new byte[peersReceives];
         dueAt = ourReceives / 2;
     }
 
@@ -40,8 +41,12 @@ final class ReceiveCredits {
                 count <= shifts.length - held && shift >= MIN_CREDIT_SHIFT && shift <= MAX_CREDIT_SHIFT,
                 "its credits are out of range");
         for (int i = 0; i < count; i++) {
-            shifts[(first + held++) % MAX_CREDITS] = (byte) shift;
+            shifts[wrap(first + held++)] = (byte) shift;
         }
+    }
+
+    private int wrap(int index) {
+        return index < shifts.length ? index : index - shifts.length;
     }
 
     boolean allowsPacket() {
@@ -58,7 +63,7 @@ final class ReceiveCredits {
     }
 
     void take() {
-        first = (first + 1) % MAX_CREDITS;
+        first = wrap(first + 1);
         held--;
     }
 

@@ -204,7 +204,7 @@ public final class WorkQueues {
 
     /** Gives up the place of work that has ended. Its owner is told next, and may post again at once. */
     void vacate(PostedWork work) {
-        used[work.share.ordinal()]--;
+        used[requireNonNull(work.share).ordinal()]--;
     }
 
     /** Ends work that has succeeded. */
@@ -242,13 +242,13 @@ public final class WorkQueues {
             buffers().release(work.takeBuffer());
         }
         work.operation = null;
-        work.inFlight = false;
+        work.share = null;
         spare.push(work);
     }
 
     /** Once the native endpoint is closed. It may be called again. */
     void close() {
-        all.stream().filter(work -> work.inFlight).forEach(this::recycle);
+        all.stream().filter(work -> work.share != null).forEach(this::recycle);
         if (completionQueue != null) {
             completionQueue.unreserved += depths.completions();
             completionQueue = null;

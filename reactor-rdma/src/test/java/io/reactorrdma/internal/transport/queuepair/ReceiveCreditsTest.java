@@ -22,7 +22,7 @@ class ReceiveCreditsTest {
 
     /** One end, with what is on its way to it: the credits that each packet returns. */
     private static final class End {
-        final ReceiveCredits credits = new ReceiveCredits(RECEIVES);
+        final ReceiveCredits credits = new ReceiveCredits(RECEIVES, RECEIVES);
         final ArrayDeque<Integer> arriving = new ArrayDeque<>();
         int toSend;
 
@@ -76,7 +76,7 @@ class ReceiveCreditsTest {
 
     @Test
     void aSenderLearnsTheSizeOfEachReceiveInTurn() {
-        ReceiveCredits credits = new ReceiveCredits(RECEIVES);
+        ReceiveCredits credits = new ReceiveCredits(RECEIVES, RECEIVES);
         credits.add(1, 10);
         credits.add(1, 16);
         assertThat(credits.nextSize()).isEqualTo(1024);
