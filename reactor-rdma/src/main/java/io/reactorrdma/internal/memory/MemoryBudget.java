@@ -60,10 +60,14 @@ public final class MemoryBudget {
         return used(Use.CONNECTIONS) + used(Use.WINDOWS) + used(Use.BUFFERS);
     }
 
-    /** However long a message is, it leaves a quarter to the other uses. */
-    private boolean hasRoomInAll(long bytes) {
-        return usedByOthers() + bytes + Math.max(part(Use.ASSEMBLY), Math.min(used(Use.ASSEMBLY), limit / 4 * 3))
-                <= limit;
+    /**
+     * However long a message is, it leaves a quarter to the other uses. Windows and buffers may have filled that before
+     * it came, so it does not count against the first eighth that connections need.
+     */
+    private boolean hasRoomInAll(Use use, long bytes) {
+        boolean essential = use == Use.CONNECTIONS && used(use) + bytes <= limit / 8;
+        long assembly = essential ? 0 : Math.min(used(Use.ASSEMBLY), limit / 4 * 3);
+        return usedByOthers() + bytes + Math.max(part(Use.ASSEMBLY), assembly) <= limit;
     }
 
     /** One at a time may be of any length, which is how every message gets its turn. */
@@ -162,7 +166,7 @@ public final class MemoryBudget {
         /** Like {@link #tryTake}, but also from what other uses leave free. */
         public boolean tryBorrow(Use use, long bytes) {
             synchronized (MemoryBudget.this) {
-                boolean fits = !closed && hasRoomInAll(bytes);
+                boolean fits = !closed && hasRoomInAll(use, bytes);
                 add(use, fits ? bytes : 0);
                 return fits;
             }
