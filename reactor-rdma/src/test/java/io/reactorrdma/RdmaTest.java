@@ -12,6 +12,7 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.memory.Region;
 import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -114,13 +115,15 @@ class RdmaTest {
         MeterRegistry registry = new SimpleMeterRegistry();
         Rdma first = Rdma.builder().meterRegistry(registry).build();
         Rdma second = Rdma.builder().meterRegistry(registry).name("second").build();
-        second.allocate(100);
-        first.dispose();
-        System.gc();
-        assertThat(registry.get("rdma.memory.allocated").gauges())
-                .singleElement()
-                .extracting(Gauge::value)
-                .isEqualTo(100.0);
+        // A region that is dropped is freed by the next collection.
+        try (Region held = second.allocate(100)) {
+            first.dispose();
+            System.gc();
+            assertThat(registry.get("rdma.memory.allocated").gauges())
+                    .singleElement()
+                    .extracting(Gauge::value)
+                    .isEqualTo((double) held.length());
+        }
         second.dispose();
         assertThat(registry.getMeters()).isEmpty();
     }
