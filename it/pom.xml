@@ -15,6 +15,7 @@
     <!-- ./run test runs these, each suite in a JVM of its own. -->
     <skipTests>true</skipTests>
     <maven.install.skip>true</maven.install.skip>
+    <jazzer.version>0.30.0</jazzer.version>
   </properties>
 
   <dependencies>
@@ -147,6 +148,29 @@
                   <groupId>io.micrometer</groupId>
                   <artifactId>micrometer-observation</artifactId>
                   <version>${micrometer.newest}</version>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+          <execution>
+            <id>jazzer</id>
+            <phase>process-test-resources</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${project.build.directory}/jazzer</outputDirectory>
+              <stripVersion>true</stripVersion>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>com.code-intelligence</groupId>
+                  <artifactId>jazzer</artifactId>
+                  <version>${jazzer.version}</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>com.code-intelligence</groupId>
+                  <artifactId>jazzer-api</artifactId>
+                  <version>${jazzer.version}</version>
                 </artifactItem>
               </artifactItems>
             </configuration>

@@ -205,4 +205,34 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Puts the libraries for Arm into the jar too, on an x86-64 Debian. -->
+    <profile>
+      <id>aarch64</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>build-aarch64</id>
+                <phase>process-classes</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${project.basedir}/../scripts/build-aarch64</executable>
+                  <arguments>
+                    <argument>${project.build.outputDirectory}</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

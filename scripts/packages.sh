@@ -21,6 +21,9 @@ tests iproute2 rdma
 tests netbase /etc/hosts
 tests curl curl
 tests libwrap0 /usr/share/doc/libwrap0
+arm gcc-aarch64-linux-gnu aarch64-linux-gnu-gcc
+arm libc6-dev-arm64-cross /usr/aarch64-linux-gnu/include/stdio.h
+arm qemu-user qemu-aarch64
 ssh openssh-client ssh
 bench procps kill
 bench libucx0 /usr/share/doc/libucx0

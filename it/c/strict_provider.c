@@ -68,7 +68,8 @@ struct region {
 };
 
 static void *real_function(const char *name, const char *version) {
-    return dlvsym(dlopen("libfabric.so.1", RTLD_NOW | RTLD_NOLOAD), name, version);
+    void *library = dlopen("libfabric.so.1", RTLD_NOW | RTLD_NOLOAD);
+    return version ? dlvsym(library, name, version) : dlsym(library, name);
 }
 
 /* Not linked, because loading libfabric before the JVM would hide what loading it later does. */
@@ -331,7 +332,11 @@ int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *con
 
 int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
                const struct fi_info *hints, struct fi_info **info) {
-    __typeof__(fi_getinfo) *ask = real_function("fi_getinfo", "FABRIC_1.3");
+    /* libfabric's calls of itself come here too, and want its newest version. */
+    Dl_info caller;
+    bool inner =
+        dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libfabric.so");
+    __typeof__(fi_getinfo) *ask = real_function("fi_getinfo", inner ? NULL : "FABRIC_1.3");
     if (!hints || !is_ours(hints->fabric_attr)) {
         return ask(version, node, service, flags, hints, info);
     }

@@ -16,6 +16,11 @@ static jlong memoryAllocate(JNIEnv *env, jclass type, jlong length, jboolean sha
     return rr_handle(error, memory.address);
 }
 
+static jlong memoryReserve(JNIEnv *env, jclass type, jlong length) {
+    void *address = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return rr_handle(address == MAP_FAILED ? -errno : 0, address);
+}
+
 static void memoryRelease(JNIEnv *env, jclass type, jlong address, jlong length, jint fd) {
     rr_memory_release(
         &(struct rr_memory){.address = rr_pointer(address), .length = length, .fd = fd});
@@ -31,13 +36,6 @@ static jobject bufferAt(JNIEnv *env, jclass type, jlong address, jint length) {
 
 static jlong bufferAddress(JNIEnv *env, jclass type, jobject buffer) {
     return rr_handle(0, (*env)->GetDirectBufferAddress(env, buffer));
-}
-
-/* Every direct buffer is a MappedByteBuffer, and only this field tells which has a file. */
-static jboolean bufferIsMappedFile(JNIEnv *env, jclass type, jobject buffer) {
-    jfieldID fd = (*env)->GetFieldID(env, (*env)->GetObjectClass(env, buffer), "fd",
-                                     "Ljava/io/FileDescriptor;");
-    return fd && (*env)->GetObjectField(env, buffer, fd);
 }
 
 static jboolean memoryFaults(JNIEnv *env, jclass type, jlong address, jlong length,
@@ -92,11 +90,11 @@ static void memoryDeregister(JNIEnv *env, jclass type, jlong handle) {
 jint rr_register_memory(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
         RR_NATIVE(memoryAllocate, "(JZ[I)J"),
+        RR_NATIVE(memoryReserve, "(J)J"),
         RR_NATIVE(memoryRelease, "(JJI)V"),
         RR_NATIVE(memoryUnmap, "(JJ)V"),
         RR_NATIVE(bufferAt, "(JI)Ljava/nio/ByteBuffer;"),
         RR_NATIVE(bufferAddress, "(Ljava/nio/ByteBuffer;)J"),
-        RR_NATIVE(bufferIsMappedFile, "(Ljava/nio/ByteBuffer;)Z"),
         RR_NATIVE(memoryFaults, "(JJZ)Z"),
         RR_NATIVE(memlockLimit, "()J"),
         RR_NATIVE(lockableBytes, "()J"),

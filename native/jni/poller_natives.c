@@ -79,6 +79,16 @@ static jlong pollerOpenChannel(JNIEnv *env, jclass type, jlong poller, jlong tra
     return rr_handle(error, channel);
 }
 
+/* The JDK gives a selector's epoll set no public name. */
+static jint pollerWatch(JNIEnv *env, jclass type, jlong poller, jobject selector) {
+    jfieldID set = (*env)->GetFieldID(env, (*env)->GetObjectClass(env, selector), "epfd", "I");
+    if (!set) {
+        (*env)->ExceptionClear(env);
+        return -EOPNOTSUPP;
+    }
+    return rr_poller_watch_sockets(rr_pointer(poller), (*env)->GetIntField(env, selector, set));
+}
+
 static jlong pollerOpenCq(JNIEnv *env, jclass type, jlong poller, jlong domain, jint depth) {
     struct rr_cq *cq = NULL;
     int error = rr_poller_open_cq(rr_pointer(poller), rr_pointer(domain), depth, &cq);
@@ -115,6 +125,7 @@ jint rr_register_poller(JNIEnv *env, jclass natives) {
         RR_NATIVE(pollerOpen, "()J"),
         RR_NATIVE(pollerRecords, "(J)Ljava/nio/ByteBuffer;"),
         RR_NATIVE(pollerOpenChannel, "(JJ)J"),
+        RR_NATIVE(pollerWatch, "(JLjava/nio/channels/Selector;)I"),
         RR_NATIVE(pollerOpenCq, "(JJI)J"),
         RR_NATIVE(pollerCloseCq, "(JJ)V"),
         RR_NATIVE(pollerPost, "(JI)V"),

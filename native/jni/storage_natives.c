@@ -1,32 +1,24 @@
 #include "../memory/storage.h"
 #include "natives.h"
 
-#include <errno.h>
 #include <limits.h>
 
-static jlong fileOpen(JNIEnv *env, jclass type, jbyteArray path, jbyteArray folder, jlong address,
-                      jlong length) {
-    char file[PATH_MAX];
-    char parent[PATH_MAX];
-    if ((*env)->GetArrayLength(env, path) >= PATH_MAX) {
-        return -ENAMETOOLONG;
-    }
-    rr_copy_text(env, path, file, sizeof file);
-    rr_copy_text(env, folder, parent, sizeof parent);
-    struct rr_file *opened = NULL;
-    int error = rr_file_open(file, parent, rr_pointer(address), length, &opened);
-    return rr_handle(error, opened);
+static int descriptor_of(JNIEnv *env, jobject file) {
+    jfieldID fd = (*env)->GetFieldID(env, (*env)->GetObjectClass(env, file), "fd", "I");
+    return fd ? (*env)->GetIntField(env, file, fd) : -1;
 }
 
-static jint fileWrite(JNIEnv *env, jclass type, jlong file, jlong offset, jlong length) {
-    return rr_file_write(rr_pointer(file), offset, length);
+static jint fileLock(JNIEnv *env, jclass type, jobject file, jlong position, jboolean locks) {
+    return rr_file_lock(descriptor_of(env, file), position, locks);
 }
 
-static jint fileSync(JNIEnv *env, jclass type, jlong file) {
-    return rr_file_sync(rr_pointer(file));
+static void fileDropCache(JNIEnv *env, jclass type, jobject file) {
+    rr_file_drop_cache(descriptor_of(env, file));
 }
 
-static void fileClose(JNIEnv *env, jclass type, jlong file) { rr_file_close(rr_pointer(file)); }
+static jint fileSync(JNIEnv *env, jclass type, jobject file) {
+    return rr_file_sync(descriptor_of(env, file));
+}
 
 static jlong pmemMap(JNIEnv *env, jclass type, jbyteArray path, jlong length) {
     char file[PATH_MAX];
@@ -46,9 +38,11 @@ static void pmemDetach(JNIEnv *env, jclass type, jlong address, jlong length) {
 
 jint rr_register_storage(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
-        RR_NATIVE(fileOpen, "([B[BJJ)J"), RR_NATIVE(fileWrite, "(JJJ)I"),
-        RR_NATIVE(fileSync, "(J)I"),      RR_NATIVE(fileClose, "(J)V"),
-        RR_NATIVE(pmemMap, "([BJ)J"),     RR_NATIVE(pmemPersist, "(JJ)V"),
+        RR_NATIVE(fileLock, "(Ljava/io/FileDescriptor;JZ)I"),
+        RR_NATIVE(fileDropCache, "(Ljava/io/FileDescriptor;)V"),
+        RR_NATIVE(fileSync, "(Ljava/io/FileDescriptor;)I"),
+        RR_NATIVE(pmemMap, "([BJ)J"),
+        RR_NATIVE(pmemPersist, "(JJ)V"),
         RR_NATIVE(pmemDetach, "(JJ)V"),
     };
     return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));

@@ -2,22 +2,14 @@
 #ifndef RR_STORAGE_H
 #define RR_STORAGE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-struct rr_file;
-
-/*
- * Opens or creates a file, locks it, lengthens it to `length` if it is shorter, and reads that much
- * into zeroed memory. Returns -EWOULDBLOCK if it is locked, -ENODEV if it is not an
- * ordinary file.
- */
-int rr_file_open(const char *path, const char *folder, uint8_t *memory, uint64_t length,
-                 struct rr_file **out);
-/* Writes what has changed in a range of the memory. No aligned word is torn by a concurrent store.
- */
-int rr_file_write(struct rr_file *file, uint64_t offset, uint64_t length);
-int rr_file_sync(const struct rr_file *file);
-void rr_file_close(struct rr_file *file);
+/* Locks a file and its byte at `position`, or unlocks them. Returns -EAGAIN if either is locked. */
+int rr_file_lock(int fd, int64_t position, bool locks);
+void rr_file_drop_cache(int fd);
+/* Returns -ENOENT if the file has been deleted. */
+int rr_file_sync(int fd);
 
 /* Maps a DAX device. Returns -ENOTSUP on a processor whose caches we cannot write back. */
 int rr_pmem_map(const char *path, uint64_t length, void **out);

@@ -1,12 +1,10 @@
 #include "poller.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <time.h>
 #include <unistd.h>
 
 #define MAX_CHANNELS 8
@@ -15,13 +13,10 @@
 
 /* An entry is found sooner from here than from Java; more would keep queued tasks waiting. */
 #define POLLS_PER_CALL 8
-/* A yield that is shorter went nowhere; one that is longer went to a thread that never yields. */
-#define SWITCH_NANOS 2000
-#define HOG_NANOS 200000
 
 /* What an epoll entry stands for: below MAX_CHANNELS, the channel of that index; from SOURCE_CQ on,
  * the completion queue with that descriptor. */
-enum source { SOURCE_WAKE = MAX_CHANNELS, SOURCE_CQ };
+enum source { SOURCE_WAKE = MAX_CHANNELS, SOURCE_SOCKETS, SOURCE_CQ };
 
 struct rr_poller {
     struct rr_poller_records *records;
@@ -32,6 +27,7 @@ struct rr_poller {
     int first_cq; /* rotates, so that a busy queue cannot starve the rest */
     int refusal_count;
     uint32_t ready_channels;
+    bool sockets_ready;
     struct rr_event_channel *channels[MAX_CHANNELS];
     struct rr_cq *cqs[MAX_CQS];
     struct rr_wc refusals[RR_BATCH];
@@ -98,6 +94,10 @@ int rr_poller_open_channel(struct rr_poller *poller, const struct rr_transport *
     }
     poller->channels[poller->channel_count++] = *out;
     return 0;
+}
+
+int rr_poller_watch_sockets(struct rr_poller *poller, int epoll_fd) {
+    return fd_handler(poller, epoll_fd, SOURCE_SOCKETS);
 }
 
 int rr_poller_open_cq(struct rr_poller *poller, struct rr_domain *domain, uint32_t depth,
@@ -185,6 +185,8 @@ static void wait_in_kernel(struct rr_poller *poller, int millis) {
         } else if (ready[i].data.u32 == SOURCE_WAKE) {
             eventfd_t ignored = 0;
             (void)eventfd_read(poller->wake_fd, &ignored);
+        } else if (ready[i].data.u32 == SOURCE_SOCKETS) {
+            poller->sockets_ready = true;
         } else if (ready[i].events & (EPOLLERR | EPOLLHUP)) {
             /* The device is gone, and its descriptor would keep us awake for ever. */
             int fd = (int)(ready[i].data.u32 - SOURCE_CQ);
@@ -220,22 +222,6 @@ static void relax(void) {
 #endif
 }
 
-static int64_t now_nanos(void) {
-    struct timespec now;
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-static int yield(void) {
-    int64_t before = now_nanos();
-    sched_yield();
-    int64_t away = now_nanos() - before;
-    if (away >= HOG_NANOS) {
-        return RR_CPU_TAKEN;
-    }
-    return away > SWITCH_NANOS ? RR_CPU_SHARED : 0;
-}
-
 int rr_poller_poll(struct rr_poller *poller, int work_count, int wait) {
     rr_poller_post(poller, work_count);
     int count = poll_queues(poller);
@@ -247,9 +233,9 @@ int rr_poller_poll(struct rr_poller *poller, int work_count, int wait) {
         count = sleep_then_poll(poller, wait);
     } else if (wait >= RR_WAIT_CHECK_EVENTS) {
         wait_in_kernel(poller, 0);
-    } else if (count == 0 && wait == RR_WAIT_YIELD) {
-        count = yield();
     }
+    count |= poller->sockets_ready ? RR_SOCKETS_READY : 0;
+    poller->sockets_ready = false;
     return poller->ready_channels ? count | RR_EVENTS_READY : count;
 }
 

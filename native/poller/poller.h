@@ -19,16 +19,13 @@ struct rr_poller;
 enum rr_wait {
     RR_WAIT_CHECK_EVENTS = 0, /* ask the kernel about connection events, without sleeping */
     RR_WAIT_NONE = -1,        /* make no system call */
-    RR_WAIT_SPIN = -3,        /* make none either, but poll a few times */
-    RR_WAIT_YIELD = -2,       /* let another thread have the CPU if there is nothing to do */
+    RR_WAIT_SPIN = -2,        /* make none either, but poll a few times */
 };
 
 /* Set in the result of a poll when `rr_poller_next_event` may have something. */
 #define RR_EVENTS_READY (1 << 16)
-/* Set when a yield let another thread run, and that gave the CPU back as soon as a poller does. */
-#define RR_CPU_SHARED (1 << 17)
-/* Set when a yield went to a thread that kept the CPU. */
-#define RR_CPU_TAKEN (1 << 18)
+/* Set when the epoll set of `rr_poller_watch_sockets` has something. */
+#define RR_SOCKETS_READY (1 << 17)
 
 int rr_poller_open(struct rr_poller **out);
 void rr_poller_close(struct rr_poller *poller);
@@ -39,6 +36,9 @@ int rr_poller_open_channel(struct rr_poller *poller, const struct rr_transport *
                            struct rr_event_channel **out);
 int rr_poller_open_cq(struct rr_poller *poller, struct rr_domain *domain, uint32_t depth,
                       struct rr_cq **out);
+
+/* Has an epoll set that Java reads end a sleep too. */
+int rr_poller_watch_sockets(struct rr_poller *poller, int epoll_fd);
 
 /* For one that no endpoint uses. */
 void rr_poller_close_cq(struct rr_poller *poller, struct rr_cq *cq);

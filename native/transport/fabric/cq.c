@@ -42,11 +42,9 @@ void fabric_cq_close(struct rr_cq *base) {
     struct fabric_cq *cq = (struct fabric_cq *)base;
     rr_fd_handler_stop(&cq->events_start);
     FABRIC_CLOSE(cq->events);
-    while (cq->shared) {
-        struct fabric_provider_cq *provider_cq = cq->shared;
-        cq->shared = provider_cq->next_shared;
-        FABRIC_CLOSE(provider_cq->queue);
-        free(provider_cq);
+    if (cq->shared) {
+        FABRIC_CLOSE(cq->shared->queue);
+        free(cq->shared);
     }
     close(base->fd);
     free(cq);

@@ -59,12 +59,11 @@ struct fabric_provider_cq {
     struct fid_cq *queue;
     struct efa_endpoint *efa; /* if it is one's */
     int fd;                   /* -1 if the provider cannot wake us */
-    int signal_fd;            /* what else wakes us for it, or -1 */
+
     int users;
     uint32_t idle_polls;
     const struct fabric_endpoint *datagrams; /* if it is a datagram endpoint's */
     bool muted;
-    struct fabric_provider_cq *next_shared;
 };
 
 struct fabric_cq {
@@ -318,16 +317,6 @@ int fabric_dgram_create(struct rr_event_channel *channel, const struct rr_addres
 int64_t fabric_peer_find(struct rr_endpoint *base, const struct rr_address *address,
                          uint64_t ticket, int timeout_ms);
 int64_t fabric_peer_of_sender(struct rr_endpoint *base, uint64_t source, const uint8_t *header);
-
-/* tcp_sockets.c, for providers that are over_tcp */
-/* Makes the socket that listens there safe for a poller. Returns a copy of it, or -1. */
-int tcp_guard_listener(const struct sockaddr_storage *address);
-/* Takes the one member out of a new completion queue's epoll set, and returns it; or -1. */
-int tcp_take_signal(int new_set);
-/* Shuts the socket on which the provider of an FI_EP_RDM endpoint accepts. */
-void tcp_stop_accepting(struct fabric_endpoint *endpoint);
-/* Makes it safe to close an endpoint that may be reading from the provider's endpoint at `peer`. */
-void tcp_end_reads(struct fabric_endpoint *endpoint, const struct sockaddr_storage *peer);
 
 /* keys.c, for providers with FI_MR_RAW */
 /* Tells the peer the key of the window that `op` binds, and ends a part when it has it. */

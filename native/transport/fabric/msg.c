@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Before 1.18, each poll of a tcp queue visits all of its endpoints. So many fill its pool. */
-#define ENDPOINTS_PER_OLD_TCP_SOURCE 56
 #define SOFTWARE_SOURCE_DEPTH 1024
 
 struct fabric_endpoint *msg_create(const struct fabric_provider_info *provider_info) {
@@ -74,11 +72,9 @@ static bool serve(struct rr_fd_handler *fd_handler, struct rr_event *event) {
 
 static int choose_source(struct fabric_cq *cq, struct fabric_provider_cq **out) {
     const struct fabric_provider_info *provider_info = cq->domain->provider_info;
-    bool spreads = provider_info->over_tcp && FI_VERSION_LT(fi_version(), FI_VERSION(1, 18));
-    for (*out = cq->shared; *out; *out = (*out)->next_shared) {
-        if (!spreads || (*out)->users < ENDPOINTS_PER_OLD_TCP_SOURCE) {
-            return 0;
-        }
+    *out = cq->shared;
+    if (*out) {
+        return 0;
     }
     struct fabric_provider_cq *provider_cq = malloc(sizeof *provider_cq);
     size_t depth = provider_info->capabilities & RR_PINS_MEMORY ? cq->depth : SOFTWARE_SOURCE_DEPTH;
@@ -87,10 +83,6 @@ static int choose_source(struct fabric_cq *cq, struct fabric_provider_cq **out) 
         free(provider_cq);
         return error;
     }
-    if (spreads && strcmp(provider_info->info->fabric_attr->prov_name, "tcp") == 0) {
-        provider_cq->signal_fd = tcp_take_signal(provider_cq->fd);
-    }
-    provider_cq->next_shared = cq->shared;
     *out = cq->shared = provider_cq;
     return 0;
 }
@@ -135,7 +127,6 @@ static int msg_accept(struct fabric_endpoint *common, const uint8_t *data, size_
 
 static int msg_stop(struct fabric_endpoint *common) {
     if (common->connected) {
-        tcp_end_reads(common, &common->remote);
         (void)fi_shutdown(common->ep, 0);
     }
     return 0;

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct msg_listener {
     struct fabric_listener common;
@@ -14,7 +13,6 @@ struct msg_listener {
     struct fid_eq *events;
     struct fid_pep *passive;
     struct rr_fd_handler fd_handler;
-    int socket; /* the provider's, if it has one; else -1 */
 };
 
 static void let_go(struct msg_listener *listener) {
@@ -113,7 +111,6 @@ static int bind_and_listen(struct msg_listener *listener, struct rr_epoll_channe
     struct rr_address printed = {0};
     rr_address_print((struct sockaddr *)&bound, &printed);
     listener->common.base.port = printed.port;
-    listener->socket = listener->common.provider_info->over_tcp ? tcp_guard_listener(&bound) : -1;
     return 0;
 }
 
@@ -126,7 +123,6 @@ int msg_listen(const struct fabric_provider_info *provider_info,
     }
     listener->common.provider_info = provider_info;
     listener->fd_handler.serve = serve;
-    listener->socket = -1;
     atomic_init(&listener->holds, 1);
     struct fi_info *info = listener->info = fi_dupinfo(provider_info->info);
     int error = info ? msg_set_address(&info->src_addr, &info->src_addrlen, address) : -ENOMEM;
@@ -143,11 +139,6 @@ int msg_listen(const struct fabric_provider_info *provider_info,
 void msg_listener_close(struct fabric_listener *common) {
     struct msg_listener *listener = (struct msg_listener *)common;
     rr_fd_handler_stop(&listener->fd_handler);
-    /* Frees the port now, though requests may hold the rest for a while. */
-    if (listener->socket >= 0) {
-        (void)shutdown(listener->socket, SHUT_RDWR);
-        close(listener->socket);
-    }
     /* The provider would leave open what it has accepted and not handed over. */
     struct fabric_event eq_event;
     while (fabric_events_read(listener->fabric, listener->events, &eq_event)) {

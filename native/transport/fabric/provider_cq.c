@@ -7,7 +7,7 @@
 
 int fabric_provider_cq_open(struct fabric_provider_cq *provider_cq,
                             const struct fabric_domain *domain, size_t depth) {
-    *provider_cq = (struct fabric_provider_cq){.fabric = domain->fabric, .fd = -1, .signal_fd = -1};
+    *provider_cq = (struct fabric_provider_cq){.fabric = domain->fabric, .fd = -1};
     rr_list_init(&provider_cq->node);
     /* EFA never takes the event off its descriptor, which would then keep us awake. */
     bool waits = !domain->provider_info->on_efa;
@@ -33,12 +33,6 @@ int fabric_provider_cq_join(struct fabric_provider_cq *provider_cq, struct fabri
         epoll_ctl(cq->base.fd, EPOLL_CTL_ADD, provider_cq->fd, &event) != 0) {
         return -errno;
     }
-    if (provider_cq->users == 0 && provider_cq->signal_fd >= 0 &&
-        epoll_ctl(cq->base.fd, EPOLL_CTL_ADD, provider_cq->signal_fd, &event) != 0) {
-        int error = -errno;
-        (void)epoll_ctl(cq->base.fd, EPOLL_CTL_DEL, provider_cq->fd, NULL);
-        return error;
-    }
     cq->cold_count += provider_cq->users++ == 0;
     fabric_cq_activate(cq, provider_cq);
     return 0;
@@ -49,7 +43,6 @@ void fabric_provider_cq_leave(struct fabric_provider_cq *provider_cq, struct fab
         fabric_cq_activate(cq, provider_cq);
         rr_list_remove(&provider_cq->node);
         cq->hot_count--;
-        (void)epoll_ctl(cq->base.fd, EPOLL_CTL_DEL, provider_cq->signal_fd, NULL);
         (void)epoll_ctl(cq->base.fd, EPOLL_CTL_DEL, provider_cq->fd, NULL);
     }
 }

@@ -199,12 +199,8 @@ static int rdm_stop(struct fabric_endpoint *common) {
     }
     /* Closing would leak a socket that the provider has accepted and not read yet. */
     bool accepting = common->provider_info->over_tcp && common->connected && !common->has_received;
-    if (accepting && endpoint->stop_attempts == 0) {
-        tcp_stop_accepting(common);
-    }
     fabric_queues_cancel(common);
     fabric_provider_cq_drain(&endpoint->provider_cq);
-    tcp_end_reads(common, &endpoint->theirs);
     int attempts = fabric_queues_reading(common) ? STOP_ATTEMPTS
                    : accepting                   ? ACCEPTING_ATTEMPTS
                                                  : 0;

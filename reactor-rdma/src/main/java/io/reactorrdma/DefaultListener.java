@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.internal.bootstrap.Acceptor;
 import io.reactorrdma.internal.bootstrap.AcceptorGroup;
 import io.reactorrdma.internal.bootstrap.ConnectionLimiter;
+import io.reactorrdma.internal.bootstrap.ConnectionRequest;
 import io.reactorrdma.internal.bootstrap.PollerGroup;
 import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.loop.LogThrottle;
@@ -49,7 +49,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
     private final Consumer<RdmaException> onFailed;
     private final Address wanted;
 
-    private final BiConsumer<Acceptor.Request, DefaultListener> accept;
+    private final BiConsumer<ConnectionRequest, DefaultListener> accept;
     private final ConnectionLimiter limiter;
     private final VoidPromise ended = new VoidPromise();
     private final LogThrottle untaken = new LogThrottle();
@@ -68,7 +68,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
             PollerContext home,
             Address wanted,
             Settings settings,
-            BiConsumer<Acceptor.Request, DefaultListener> accept,
+            BiConsumer<ConnectionRequest, DefaultListener> accept,
             Consumer<Listener> onBound,
             Consumer<RdmaException> onFailed) {
         this.onBound = onBound;
@@ -86,7 +86,8 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
             PollerGroup pollers,
             Address wanted,
             Settings settings,
-            BiConsumer<Acceptor.Request, DefaultListener> accept) {
+            boolean servesConnections,
+            BiConsumer<ConnectionRequest, DefaultListener> accept) {
         PollerContext home = pollers.all().get(0);
         return MonoPollerTask.of(
                 home.poller(),
@@ -95,6 +96,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
                         home,
                         wanted,
                         settings,
+                        servesConnections,
                         new DefaultListener(pollers, home, wanted, settings, accept, done, failed)));
     }
 
@@ -110,7 +112,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
     }
 
     @Override
-    public void onRequest(Acceptor.Request request) {
+    public void onRequest(ConnectionRequest request) {
         accept.accept(request, this);
     }
 

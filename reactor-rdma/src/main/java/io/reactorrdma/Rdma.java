@@ -11,7 +11,6 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.StorageException;
-import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.info.RdmaInfo;
 import io.reactorrdma.info.RdmaStatus;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
@@ -87,8 +86,8 @@ public final class Rdma implements Disposable {
     }
 
     /**
-     * Finds out what this machine can do. It loads the system libraries of every transport, and blocks for as long as a
-     * second or so.
+     * Finds out what this machine can do. It loads the system libraries that its devices need, and blocks for as long
+     * as a second or so.
      */
     public static RdmaInfo info() {
         return RdmaInfoProbe.gather();
@@ -396,11 +395,7 @@ public final class Rdma implements Disposable {
             return new Builder(name, watching, cpus, spin, deviceCapabilities, bytes);
         }
 
-        /**
-         * Starts the pollers.
-         *
-         * @throws UnsupportedException if the native library cannot be loaded
-         */
+        /** Starts the pollers. Where the native library cannot be loaded they are Java threads, and have only TCP. */
         public Rdma build() {
             return new Rdma(this);
         }

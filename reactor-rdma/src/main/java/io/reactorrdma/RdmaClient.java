@@ -11,12 +11,14 @@ import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.endpoint.DefaultEndpoint;
 import io.reactorrdma.internal.endpoint.DefaultEndpointGroup;
 import io.reactorrdma.internal.protocol.codec.MetadataCodec;
-import io.reactorrdma.internal.reactive.QueuePairConnections;
+import io.reactorrdma.internal.reactive.ClientConnect;
+import io.reactorrdma.internal.reactive.ConnectionSetup;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLContext;
 import reactor.core.publisher.Mono;
 
 /** Makes connections or endpoints. Immutable: each method returns a new client. */
@@ -128,11 +130,37 @@ public final class RdmaClient {
 
     /**
      * Sets a secret of at least 16 bytes. Each end proves that it knows it, without sending it, before any metadata,
-     * message or grant. What follows is neither encrypted nor signed.
+     * message or grant. What follows is neither encrypted nor signed, without {@link #secure}.
      */
     @CheckReturnValue
     public RdmaClient secret(byte[] bytes) {
         return with(settings.secret(bytes));
+    }
+
+    /**
+     * Has its connections use TLS 1.3, on every transport, and never fall back to plaintext. The server's certificate
+     * must have the address's host as a name, or the {@link #serverName}. On a card, every operation is then done by
+     * the two pollers, inside encrypted messages; see {@link #trustFabric}. Shared memory carries plaintext once the
+     * server has let the client in.
+     */
+    @CheckReturnValue
+    public RdmaClient secure(SSLContext context) {
+        return with(settings.tls(settings.tls().with(context)));
+    }
+
+    /** Sets the name that the server's certificate must have, where that is not the host of the address. */
+    @CheckReturnValue
+    public RdmaClient serverName(String name) {
+        return with(settings.tls(settings.tls().withServerName(name)));
+    }
+
+    /**
+     * Declares that nobody can listen in on the RDMA network. If both ends do, a connection on a card carries plaintext
+     * and does its operations natively, once TLS has proved who they are. TCP stays encrypted.
+     */
+    @CheckReturnValue
+    public RdmaClient trustFabric() {
+        return with(settings.tls(settings.tls().trustingFabric()));
     }
 
     /**
@@ -180,8 +208,10 @@ public final class RdmaClient {
     /** Makes a new connection for each subscriber, and emits it on its poller. A cancelled subscription disconnects. */
     @CheckReturnValue
     public Mono<Connection> connect(Address address) {
-        Mono<Connection> connect = new QueuePairConnections(rdma.pollers(), settings.forConnections(), rdma.recorder())
-                .connect(requireNonNull(address, "address"), metadata)
+        Mono<Connection> connect = ClientConnect.of(
+                        new ConnectionSetup(rdma.pollers(), settings.forConnections(), rdma.recorder()),
+                        requireNonNull(address, "address"),
+                        metadata)
                 .map(this::runHook);
         return rdma.recorder().observeConnect(connect, address);
     }

@@ -9,14 +9,16 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.EndpointGroup;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
-import io.reactorrdma.internal.bootstrap.Acceptor;
+import io.reactorrdma.internal.bootstrap.ConnectionRequest;
 import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.endpoint.DefaultEndpoint;
 import io.reactorrdma.internal.endpoint.DefaultEndpointGroup;
-import io.reactorrdma.internal.reactive.QueuePairConnections;
+import io.reactorrdma.internal.reactive.ConnectionSetup;
+import io.reactorrdma.internal.reactive.ServerAccept;
 import java.time.Duration;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import reactor.core.publisher.Flux;
@@ -173,6 +175,27 @@ public final class RdmaServer {
         return with(settings.secret(bytes));
     }
 
+    /** See {@link RdmaClient#secure}. A client without TLS is refused. */
+    @CheckReturnValue
+    public RdmaServer secure(SSLContext context) {
+        return with(settings.tls(settings.tls().with(context)));
+    }
+
+    /**
+     * Refuses a client that has no certificate which the context of {@link #secure} trusts. {@link #admit} finds it in
+     * {@link ConnectRequest#peerCertificates}.
+     */
+    @CheckReturnValue
+    public RdmaServer requireClientCertificate() {
+        return with(settings.tls(settings.tls().needingClientCertificate()));
+    }
+
+    /** See {@link RdmaClient#trustFabric}. */
+    @CheckReturnValue
+    public RdmaServer trustFabric() {
+        return with(settings.tls(settings.tls().trustingFabric()));
+    }
+
     /** Sets how many clients a listener holds, with those still connecting; more are refused. The default is 16,384. */
     @CheckReturnValue
     public RdmaServer maxConnections(int count) {
@@ -215,15 +238,23 @@ public final class RdmaServer {
     @CheckReturnValue
     public Mono<Listener> bind(Address address) {
         requireNonNull(address, "address");
-        if (endpointHandler != null) {
-            settings.checkSuitsEndpoints();
-            if (admission != null) {
-                throw new InvalidArgumentException(
-                        "admit is for connections. An endpoint's handler rejects by itself.");
-            }
+        if (endpointHandler == null) {
+            ConnectionSetup setup = new ConnectionSetup(rdma.pollers(), settings.forConnections(), rdma.recorder());
+            return DefaultListener.bind(
+                    rdma.pollers(),
+                    address,
+                    setup.settings(),
+                    true,
+                    (request, listener) -> accept(setup, request, listener));
         }
-        return DefaultListener.bind(
-                rdma.pollers(), address, endpointHandler == null ? settings.forConnections() : settings, this::accept);
+        settings.checkSuitsEndpoints();
+        if (admission != null) {
+            throw new InvalidArgumentException("admit is for connections. An endpoint's handler rejects by itself.");
+        }
+        return DefaultListener.bind(rdma.pollers(), address, settings, false, (request, listener) -> {
+            DefaultEndpoint endpoint = DefaultEndpoint.adopt(request, settings, listener.limiter());
+            listener.serve(endpoint, () -> endpointHandler.apply(endpoint));
+        });
     }
 
     /** Like {@link #bind(Address)}; a bad address fails the {@code Mono}. */
@@ -242,20 +273,15 @@ public final class RdmaServer {
         return bindNow(Address.parse(address));
     }
 
-    private void accept(Acceptor.Request request, DefaultListener listener) {
-        if (endpointHandler != null) {
-            DefaultEndpoint endpoint = DefaultEndpoint.adopt(request, settings, listener.limiter());
-            listener.serve(endpoint, () -> endpointHandler.apply(endpoint));
-            return;
-        }
-        new QueuePairConnections(rdma.pollers(), settings.forConnections(), rdma.recorder())
-                .accept(
-                        request,
-                        listener.limiter(),
-                        this::decide,
-                        connection -> listener.serve(connection, () -> {
-                            hook.accept(connection);
-                            return handler.apply(connection);
-                        }));
+    private void accept(ConnectionSetup setup, ConnectionRequest request, DefaultListener listener) {
+        ServerAccept.start(
+                setup,
+                request,
+                listener.limiter(),
+                this::decide,
+                connection -> listener.serve(connection, () -> {
+                    hook.accept(connection);
+                    return handler.apply(connection);
+                }));
     }
 }

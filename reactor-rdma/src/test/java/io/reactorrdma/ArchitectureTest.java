@@ -48,6 +48,8 @@ class ArchitectureTest {
                     ".internal.memory.durable",
                     ".internal.memory",
                     ".internal.transport",
+                    ".internal.transport.tcp",
+                    ".internal.transport.tls",
                     ".internal.info",
                     ".internal.transport.queuepair",
                     ".internal.bootstrap",

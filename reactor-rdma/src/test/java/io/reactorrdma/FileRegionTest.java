@@ -16,6 +16,7 @@ import java.util.Arrays;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -83,10 +84,6 @@ class FileRegionTest {
         assertThatThrownBy(() -> rdma.file(Path.of("/dev/null"), 8)).hasMessageContaining("not an ordinary file");
         assertThatThrownBy(() -> rdma.file(folder.resolve("no/file"), 8)).hasMessageContaining("folder does not exist");
         assertThatThrownBy(() -> rdma.file(folder.resolve("other"), -1)).isInstanceOf(InvalidArgumentException.class);
-        assertThatThrownBy(() -> rdma.pmem(file))
-                .isInstanceOf(StorageException.class)
-                .hasMessageContaining("ndctl");
-        assertThatThrownBy(() -> rdma.pmem(Path.of("/dev/zero"))).hasMessageContaining("no such DAX device");
         assertThatThrownBy(() -> rdma.allocate(8).persist().block(TIMEOUT)).isInstanceOf(UnsupportedException.class);
 
         Files.delete(file);
@@ -94,6 +91,17 @@ class FileRegionTest {
         Region closed = rdma.file(file, 8);
         closed.close();
         assertThatThrownBy(() -> closed.persist().block(TIMEOUT)).isInstanceOf(InvalidStateException.class);
+    }
+
+    @Test
+    @Tag("native")
+    void whatIsNotPersistentMemoryIsRefusedAsThat() throws IOException {
+        Path file = Files.write(folder.resolve("file"), new byte[8]);
+
+        assertThatThrownBy(() -> rdma.pmem(file))
+                .isInstanceOf(StorageException.class)
+                .hasMessageContaining("ndctl");
+        assertThatThrownBy(() -> rdma.pmem(Path.of("/dev/zero"))).hasMessageContaining("no such DAX device");
     }
 
     @Test

@@ -9,6 +9,8 @@ import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Slice;
+import java.security.cert.X509Certificate;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import org.reactivestreams.Publisher;
@@ -121,6 +123,9 @@ public interface Connection extends Disposable {
 
     /** Returns the peer's address; for a client on shm, its process, as in {@code shm://pid-4711}. */
     Address remoteAddress();
+
+    /** Returns the certificates that the peer has proved by TLS, its own first; or none. */
+    List<X509Certificate> peerCertificates();
 
     /** Returns, on both ends, the metadata that the client connected with. */
     Map<String, String> metadata();

@@ -1,6 +1,7 @@
 package io.reactorrdma.endpoint;
 
 import io.reactorrdma.error.InvalidArgumentException;
+import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.regex.Matcher;
@@ -12,9 +13,10 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li>{@code rdma://host:port}, or just {@code host:port}: the best transport that joins the two ends
+ *   <li>{@code tcp://host:port}
  *   <li>{@code shm://name}
  *   <li>{@code verbs://host:port}
- *   <li>{@code fabric://host:port}
+ *   <li>{@code fabric://host:port}, which is {@code tcp} unless it names a provider
  * </ul>
  *
  * <p>{@code ?provider=NAME} after a {@code fabric} or {@code rdma} address names the libfabric provider, and
@@ -22,8 +24,9 @@ import org.jspecify.annotations.Nullable;
  * prints as the string that parses to it.
  */
 public final class Address {
-    private static final String FORMS = "rdma://HOST:PORT, shm://NAME, verbs://HOST:PORT or fabric://HOST:PORT";
-    private static final String DEFAULT_PROVIDER = "tcp";
+    private static final String FORMS =
+            "rdma://HOST:PORT, tcp://HOST:PORT, shm://NAME, verbs://HOST:PORT or fabric://HOST:PORT";
+
     private static final int MAX_PORT = 65_535;
     private static final int MAX_PROVIDER_AND_DOMAIN = 30;
     private static final int MAX_QUOTED = 100;
@@ -63,12 +66,12 @@ public final class Address {
         }
         String scheme = parts.group(1) == null ? "rdma" : parts.group(1).toLowerCase(Locale.ROOT);
         String query = parts.group(3);
-        if (query != null && (scheme.equals("shm") || scheme.equals("verbs"))) {
+        if (query != null && List.of("shm", "verbs", "tcp").contains(scheme)) {
             throw invalid(text, "only fabric and rdma addresses take ?provider=NAME");
         }
         return switch (scheme) {
             case "shm" -> named(text, scheme, parts.group(2));
-            case "verbs" -> hostAndPort(text, scheme, parts.group(2), "", "");
+            case "verbs", "tcp" -> hostAndPort(text, scheme, parts.group(2), "", "");
             case "fabric", "rdma" -> withProvider(text, scheme, parts.group(2), query);
             default -> throw invalid(text, "there is no such transport; write " + FORMS);
         };
@@ -76,12 +79,11 @@ public final class Address {
 
     private static Address withProvider(String text, String scheme, String authority, @Nullable String query) {
         if (query == null) {
-            return hostAndPort(text, scheme, authority, DEFAULT_PROVIDER, "");
+            return hostAndPort(text, scheme, authority, "", "");
         }
         Matcher parts = PROVIDER.matcher(query.toLowerCase(Locale.ROOT).replace("%3b", ";"));
         if (!parts.matches()) {
-            throw invalid(
-                    text, "the only option is ?provider=NAME, such as efa or tcp;ofi_rxm, and &domain=NAME after it");
+            throw invalid(text, "the only option is ?provider=NAME, such as efa, and &domain=NAME after it");
         }
         String domain = Objects.requireNonNullElse(parts.group(2), "");
         if (parts.group(1).length() + domain.length() > MAX_PROVIDER_AND_DOMAIN) {
@@ -134,7 +136,7 @@ public final class Address {
         return port;
     }
 
-    /** Returns the libfabric provider, which is {@code tcp} unless another was named; empty for shm and verbs. */
+    /** Returns the libfabric provider, if one was named; else it is empty. */
     public String provider() {
         return provider;
     }
@@ -164,8 +166,9 @@ public final class Address {
         if (scheme.equals("shm")) {
             return scheme + "://" + host;
         }
-        boolean plain = domain.isEmpty() && (provider.isEmpty() || provider.equals(DEFAULT_PROVIDER));
-        String query = plain ? "" : "?provider=" + provider + (domain.isEmpty() ? "" : "&domain=" + domain);
+
+        String query =
+                provider.isEmpty() ? "" : "?provider=" + provider + (domain.isEmpty() ? "" : "&domain=" + domain);
         return scheme + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port + query;
     }
 }

@@ -8,8 +8,10 @@ public enum Transport {
     SHM,
     /** An RDMA device, through libibverbs and librdmacm. */
     VERBS,
-    /** A libfabric provider: plain TCP unless the address names another. */
-    FABRIC;
+    /** A libfabric provider, such as EFA's. */
+    FABRIC,
+    /** A socket. It needs no device and no native code. */
+    TCP;
 
     /** Returns the name in lower case, as addresses and meter tags have it. */
     @Override

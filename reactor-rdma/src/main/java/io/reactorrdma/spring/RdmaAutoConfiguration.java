@@ -12,9 +12,11 @@ import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.rsocket.RdmaServerTransport;
 import io.rsocket.core.RSocketServer;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -28,6 +30,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.rsocket.server.RSocketServerCustomizer;
+import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
@@ -77,6 +80,7 @@ public final class RdmaAutoConfiguration {
             Rdma rdma,
             ClientConnections connections,
             RdmaProperties properties,
+            ObjectProvider<SslBundles> bundles,
             ObjectProvider<RdmaClientCustomizer> customizers) {
         RdmaClient client = RdmaClient.create(rdma)
                 .doOnConnection(connections::add)
@@ -88,6 +92,9 @@ public final class RdmaAutoConfiguration {
         client = set(client, properties.trafficClass(), RdmaClient::trafficClass);
         client = set(client, properties.ackTimeout(), RdmaClient::ackTimeout);
         client = set(client, properties.sourceAddress(), RdmaClient::sourceAddress);
+        client = set(client, sslContext(properties, bundles), RdmaClient::secure);
+        client = set(client, properties.ssl().serverName(), RdmaClient::serverName);
+        client = properties.ssl().trustFabric() ? client.trustFabric() : client;
         for (RdmaClientCustomizer customizer : customizers.orderedStream().toList()) {
             client = customizer.customize(client);
         }
@@ -97,7 +104,11 @@ public final class RdmaAutoConfiguration {
 
     @Bean
     @ConditionalOnMissingBean
-    RdmaServer rdmaServer(Rdma rdma, RdmaProperties properties, ObjectProvider<RdmaServerCustomizer> customizers) {
+    RdmaServer rdmaServer(
+            Rdma rdma,
+            RdmaProperties properties,
+            ObjectProvider<SslBundles> bundles,
+            ObjectProvider<RdmaServerCustomizer> customizers) {
         RdmaServer server = RdmaServer.create(rdma)
                 .receiveWindow(window(properties))
                 .connectTimeout(properties.connectTimeout())
@@ -106,6 +117,9 @@ public final class RdmaAutoConfiguration {
         server = secret == null ? server : server.secret(secret.getBytes(UTF_8));
         server = set(server, properties.trafficClass(), RdmaServer::trafficClass);
         server = set(server, properties.ackTimeout(), RdmaServer::ackTimeout);
+        server = set(server, sslContext(properties, bundles), RdmaServer::secure);
+        server = properties.ssl().requireClientCertificate() ? server.requireClientCertificate() : server;
+        server = properties.ssl().trustFabric() ? server.trustFabric() : server;
         for (RdmaServerCustomizer customizer : customizers.orderedStream().toList()) {
             server = customizer.customize(server);
         }
@@ -115,24 +129,32 @@ public final class RdmaAutoConfiguration {
 
     /** Runs before anything listens. */
     @Bean
-    SmartInitializingSingleton rdmaSecretCheck(RdmaProperties properties, ListableBeanFactory beans) {
+    SmartInitializingSingleton rdmaSecurityCheck(RdmaProperties properties, ListableBeanFactory beans) {
         return () -> {
             if (properties.secret() != null) {
-                requireConfigured(beans, RdmaServer.class);
-                requireConfigured(beans, RdmaClient.class);
+                requireConfigured(beans, "rdma.secret");
+            }
+            if (properties.ssl().bundle() != null) {
+                requireConfigured(beans, "rdma.ssl.bundle");
             }
         };
     }
 
-    private void requireConfigured(ListableBeanFactory beans, Class<?> type) {
-        beans.getBeansOfType(type).forEach((name, bean) -> {
-            if (!configured.contains(bean)) {
-                throw new InvalidStateException("rdma.secret is set, and does not apply to your own bean \"" + name
-                        + "\". Replace that with a bean " + type.getSimpleName()
-                        + "Customizer; or remove rdma.secret, and"
-                        + " give your beans the secret from a property of your own.");
-            }
-        });
+    private void requireConfigured(ListableBeanFactory beans, String property) {
+        for (Class<?> type : List.of(RdmaServer.class, RdmaClient.class)) {
+            beans.getBeansOfType(type).forEach((name, bean) -> {
+                if (!configured.contains(bean)) {
+                    throw new InvalidStateException(property + " is set, and does not apply to your own bean \"" + name
+                            + "\". Replace that with a bean " + type.getSimpleName() + "Customizer; or remove "
+                            + property + ", and" + " set up your beans from a property of your own.");
+                }
+            });
+        }
+    }
+
+    private static @Nullable SSLContext sslContext(RdmaProperties properties, ObjectProvider<SslBundles> bundles) {
+        String name = properties.ssl().bundle();
+        return name == null ? null : bundles.getObject().getBundle(name).createSslContext();
     }
 
     private static <T, V> T set(T target, @Nullable V value, BiFunction<T, V, T> setting) {

@@ -22,6 +22,7 @@ import org.springframework.util.unit.DataSize;
  * @param ackTimeout How long a verbs device waits for an acknowledgement before it sends again.
  * @param sourceAddress IP address that clients connect from on verbs.
  * @param maxPollerLag How long a poller may be blocked before the health is DOWN.
+ * @param ssl TLS.
  * @param rsocket The RSocket server.
  */
 @ConfigurationProperties("rdma")
@@ -39,7 +40,22 @@ record RdmaProperties(
         @Nullable Duration ackTimeout,
         @Nullable String sourceAddress,
         @DefaultValue("5s") Duration maxPollerLag,
+        @DefaultValue Ssl ssl,
         @DefaultValue Rsocket rsocket) {
+    /**
+     * The properties under {@code rdma.ssl}.
+     *
+     * @param bundle Name of the SSL bundle with which clients and servers use TLS 1.3.
+     * @param serverName Name that a server's certificate must have, if not the host of its address.
+     * @param requireClientCertificate Whether servers refuse a client that has no trusted certificate.
+     * @param trustFabric Whether a connection on an RDMA card may go on in plaintext after the handshake.
+     */
+    record Ssl(
+            @Nullable String bundle,
+            @Nullable String serverName,
+            @DefaultValue("false") boolean requireClientCertificate,
+            @DefaultValue("false") boolean trustFabric) {}
+
     /**
      * The properties under {@code rdma.rsocket}.
      *

@@ -20,7 +20,8 @@ class AddressTest {
         "' Node1:7471 ', rdma://node1:7471",
         "[::1]:7471, rdma://[::1]:7471",
         "RDMA://10.0.0.1:0?Provider=EFA, rdma://10.0.0.1:0?provider=efa",
-        "fabric://host:1?provider=tcp, fabric://host:1",
+        "TCP://Host:1/, tcp://host:1",
+        "fabric://host:1, fabric://host:1",
         "fabric://host:1?provider=efa&Domain=EFA_0, fabric://host:1?provider=efa&domain=efa_0",
         "fabric://host:1/?provider=tcp%3Bofi_rxm, fabric://host:1?provider=tcp;ofi_rxm",
         "verbs://[FE80::1%enP1s0]:65535, verbs://[fe80::1%enP1s0]:65535"
@@ -36,7 +37,8 @@ class AddressTest {
     @ParameterizedTest
     @CsvSource({
         "'', shm://NAME",
-        "tcp://host:1, no such transport",
+        "udp://host:1, no such transport",
+        "tcp://host:1?provider=efa, only fabric and rdma",
         "shm://, 1 to 64",
         "shm://a/b, 1 to 64",
         "verbs://host, HOST:PORT",

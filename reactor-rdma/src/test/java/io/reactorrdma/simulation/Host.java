@@ -48,7 +48,12 @@ final class Host {
 
     ConnectionFactory factory(Settings settings) {
         return new ConnectionFactory(
-                transport.channel, settings, memory, new Watchdog("never started", Runnable::run), new Recorder() {});
+                transport.channel,
+                settings,
+                memory,
+                new Watchdog("never started", Runnable::run),
+                jobs::add,
+                new Recorder() {});
     }
 
     /** Adds what could happen next. */

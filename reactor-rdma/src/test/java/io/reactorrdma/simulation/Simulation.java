@@ -4,12 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.bootstrap.Settings;
-import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.internal.loop.LogThrottle;
 import io.reactorrdma.internal.loop.SafeRunner;
 import io.reactorrdma.internal.memory.MemoryManager;
+import io.reactorrdma.internal.protocol.ClientHandshaker;
+import io.reactorrdma.internal.protocol.ConnectionParts;
+import io.reactorrdma.internal.protocol.ServerHandshaker;
+import io.reactorrdma.internal.protocol.codec.Hello;
 import io.reactorrdma.internal.reactive.ConnectionFactory;
+import io.reactorrdma.internal.reactive.HookAdmission;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import java.lang.reflect.Proxy;
@@ -28,10 +34,6 @@ final class Simulation implements AutoCloseable {
     static final String ON_PURPOSE = "thrown on purpose";
 
     private static final int MAX_STEPS_TO_IDLE = 200_000;
-
-    static {
-        NativeLibrary.load();
-    } // for regions
 
     final SplittableRandom random;
     final Host client;
@@ -76,15 +78,34 @@ final class Simulation implements AutoCloseable {
     Simulation connect(Settings clients, Settings servers) {
         ConnectionFactory dialling = client.factory(clients);
         ConnectionFactory accepting = server.factory(servers);
+        byte[] serversHello = accepting.hello(0, 0);
         server.context().onConnected();
         accepting.accept(
-                dialling.hello(), request -> Mono.empty(), new LogThrottle(), opened -> server.connection = opened);
+                Hello.decode(dialling.hello(0, 0)),
+                channel -> new ServerHandshaker(
+                        channel,
+                        servers,
+                        new HookAdmission(
+                                channel,
+                                request -> Mono.empty(),
+                                new LogThrottle(),
+                                metadata -> null,
+                                (parts, metadata) -> server.connection = accepting.connectionOf(parts, metadata))));
         client.context().onConnected();
+        Address peer = client.context().peer();
         dialling.connect(
-                accepting.hello(),
-                Map.of(),
-                opened -> client.connection = opened,
-                cause -> faults.add("connecting: " + cause));
+                serversHello, peer, new ClientHandshaker(peer, clients, Map.of(), new ClientHandshaker.Owner() {
+                    @Override
+                    public void onOpen(ConnectionParts parts) {
+                        client.connection = dialling.connectionOf(parts, Map.of());
+                    }
+
+                    @Override
+                    public boolean onHandshakeClosed(RdmaException cause) {
+                        faults.add("connecting: " + cause);
+                        return false;
+                    }
+                }));
         runUntilIdle();
         return this;
     }

@@ -1,6 +1,7 @@
 package io.reactorrdma.bench;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.reactorrdma.bench.worker.Keys;
 import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.Launcher;
 import io.reactorrdma.samples.support.Shell;
@@ -63,6 +64,11 @@ public final class Bench extends Launcher implements Callable<Integer> {
         Runtime.getRuntime()
                 .addShutdownHook(new Thread(
                         () -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
+        if (!inGuest) {
+            System.setProperty(
+                    Keys.PROPERTY,
+                    Keys.generate(root.resolve("it/bench/target")).toString());
+        }
         Programme programme = new Programme(root, twoCpus());
         List<List<Heat>> guest = chosen(programme.inGuest(GUEST_HOST));
         List<List<Heat>> groups = inGuest ? guest : chosen(programme.onHost());

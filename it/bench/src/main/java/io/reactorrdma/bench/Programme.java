@@ -20,7 +20,7 @@ final class Programme {
 
     private static final int MIB = 1 << 20;
     private static final String SHM = "shm";
-    private static final String TCP = "fabric://127.0.0.1:0";
+    private static final String TCP = "tcp://127.0.0.1:0";
     private static final Work PING = new Work(Kind.ROUND_TRIP, 64);
     private static final Work STREAM = new Work(Kind.STREAM, 64);
     private static final Work LONG = new Work(Kind.STREAM, MIB);
@@ -78,15 +78,18 @@ final class Programme {
                                 .against(memcpy, 0.8),
                         heat("shm, 1 MiB read", copying, new Work(Kind.READ, MIB), BANDWIDTH)
                                 .against(memcpy, 0.8)),
-                List.of(heat("fabric tcp, 64 B round trip", ours(TCP), PING, P50)
+                List.of(heat("tcp, 64 B round trip", ours(TCP), PING, P50)
                         .against(netty(PING), 0.7)
-                        .against(busyNetty(PING), 0.7)
+                        .against(busyNetty(PING), 0.85)
                         .against(jucx("tcp", PING), 1.0)),
-                List.of(heat("fabric tcp, 64 B stream", ours(TCP), STREAM, RATE)
+                List.of(heat("tcp, 64 B stream", ours(TCP), STREAM, RATE)
                         .against(netty(STREAM), 4.0)
                         .against(aeron("udp", STREAM), 1.0)),
-                List.of(heat("fabric tcp, 1 MiB messages", ours(TCP), LONG, BANDWIDTH)
-                        .against(netty(LONG), 1.0)),
+                List.of(heat("tcp, 1 MiB messages", ours(TCP), LONG, BANDWIDTH)
+                        .against(netty(LONG), 1.0)
+                        .against(busyNetty(LONG), 1.0)),
+                withTls("64 B round trip", PING, P50),
+                withTls("1 MiB messages", LONG, BANDWIDTH),
                 List.of(
                         heat(
                                         "heap of a message on receive(decoder)",
@@ -99,11 +102,18 @@ final class Programme {
                         heat("heap of an atomic, with its Long", counting, new Work(Kind.HEAP_OF_ATOMIC, 64), HEAP)
                                 .atMost(128)),
                 rsocket("shm", SHM, 0.25),
-                rsocket("fabric tcp", TCP, 0.8),
+                rsocket("tcp", TCP, 0.8),
                 settings("shm", SHM, 100_000),
-                settings("fabric tcp", TCP, 10_000),
+                settings("tcp", TCP, 10_000),
                 sizes("shm", SHM),
-                sizes("fabric tcp", TCP));
+                sizes("tcp", TCP));
+    }
+
+    private List<Heat> withTls(String title, Work work, Metric metric) {
+        return List.of(heat("tcp with TLS, " + title, new Workers("ours", "ours-tls", TCP, cpus), work, metric)
+                .against(
+                        new Workers("Reactor Netty with TLS, busy-waiting", "netty-tls", "busy", cpus).doing(work),
+                        1.0));
     }
 
     private List<Heat> rsocket(String name, String address, double target) {

@@ -1,5 +1,6 @@
 package io.reactorrdma.bench;
 
+import io.reactorrdma.bench.worker.Keys;
 import io.reactorrdma.bench.worker.Sample;
 import io.reactorrdma.bench.worker.Work;
 import io.reactorrdma.bench.worker.Worker;
@@ -35,6 +36,7 @@ final class Workers {
         List<String> command =
                 Subprocess.java(Worker.class.getName(), arguments.get(0), arguments.get(1), Integer.toString(cpu));
         command.addAll(1, OPTIONS);
+        command.add(1, "-D" + Keys.PROPERTY + "=" + System.getProperty(Keys.PROPERTY));
         if (work.size() > 4096) {
             command.add(1, "-Dreactor.netty.send.maxPrefetchSize=4");
         }

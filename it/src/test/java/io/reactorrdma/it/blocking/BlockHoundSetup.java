@@ -25,6 +25,7 @@ public final class BlockHoundSetup implements LauncherSessionListener {
     private static final List<String> ALLOWED = List.of(
             "java.lang.ClassLoader.loadClass",
             "reactor.util.Loggers$",
+            "io.reactorrdma.internal.loop.IdleStrategy.yieldCpu",
             "java.util.concurrent.ThreadPoolExecutor.execute",
             "java.util.concurrent.ThreadPoolExecutor.shutdown",
             "java.util.concurrent.ScheduledThreadPoolExecutor");

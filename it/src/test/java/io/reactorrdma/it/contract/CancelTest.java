@@ -24,6 +24,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.reactivestreams.Subscription;
 import reactor.core.Disposable;
@@ -189,6 +190,7 @@ class CancelTest extends Contract {
     }
 
     @Test
+    @Tag("endpoints")
     void cancellingAnEndpointsConnectDisposesIt() {
         Endpoint endpoint =
                 await(fixture.client().endpoint(fixture.listen(fixture.server()).address()));

@@ -31,6 +31,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -224,6 +225,7 @@ class EndingTest extends Contract {
     }
 
     @Test
+    @Tag("endpoints")
     void connectingToNobodyOrToAStrangerFailsWithATypedError() {
         Listener taken = fixture.listen(fixture.server());
         assertThat(failure(ConnectFailedException.class, fixture.server().bind(taken.address())))

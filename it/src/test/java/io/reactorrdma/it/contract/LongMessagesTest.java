@@ -7,6 +7,7 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.TestTransport;
@@ -39,6 +40,7 @@ class LongMessagesTest extends Contract {
         long before = fixture.meter("rdma.memory.allocated");
         await(pair.client().send(message(source, 1)).and(pair.server().receive().next()));
         boolean expected = (setup == Setup.ONE_POLLER || setup == Setup.TWO_POLLERS)
+                && (!TestTransport.hasTls() || TestTransport.transport() == Transport.SHM)
                 && Set.of("", "tcp").contains(TestTransport.provider());
         if (expected) {
             eventually("there is a write ring", () -> hasWriteRing(before));

@@ -228,7 +228,7 @@ class ReactiveTest extends Contract {
                 .isEqualTo(2);
         assertThat(fixture.meter("rdma.memory.allocated")).isEqualTo(4096);
         assertThat(fixture.meter("rdma.memory.registered", "transport", transport))
-                .isGreaterThan(4096);
+                .matches(bytes -> transport.equals("tcp") ? bytes == 0 : bytes > 4096);
         assertThat(fixture.meter("rdma.poller.tasks")).isPositive();
         pair.client().dispose();
         await(pair.server().onDispose().then(pair.client().onDispose()));

@@ -67,7 +67,7 @@ class PmemTest {
         String address =
                 switch (transport) {
                     case "shm" -> "shm://pmem";
-                    case "fabric" -> "fabric://127.0.0.1:0";
+                    case "tcp" -> "tcp://127.0.0.1:0";
                     default -> TestTransport.freeAddress();
                 };
         Listener listener = fixture.keep(await(Unhurried.server(server)
@@ -86,8 +86,8 @@ class PmemTest {
         "verbs,  PERSIST,  false, false, true,  READ",
         "verbs,  PERSIST,  false, false, false, SUPPLIED",
         "verbs,  VOLATILE, true,  true,  true,  SUPPLIED",
-        "fabric, PERSIST,  true,  true,  true,  SUPPLIED",
-        "fabric, VOLATILE, true,  true,  true,  SUPPLIED",
+        "tcp,    PERSIST,  true,  true,  true,  SUPPLIED",
+        "tcp,    VOLATILE, true,  true,  true,  SUPPLIED",
         "shm,    PERSIST,  true,  true,  true,  SUPPLIED",
         "shm,    VOLATILE, true,  true,  true,  SUPPLIED"
     })

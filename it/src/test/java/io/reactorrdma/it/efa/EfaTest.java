@@ -7,6 +7,7 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
+import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.it.support.Checks;
@@ -52,6 +53,19 @@ class EfaTest {
                         Exchange.serve(hosts.first.prefix(), "fabric://" + hosts.first.ipv4() + ":0?provider=efa")) {
             assertThat(Exchange.call(hosts.second.prefix(), server.address()))
                     .endsWith("verified over fabric, fallbacks 0");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"198.51.100.1", "0.0.0.0"})
+    void aFrontDoorFindsTheDeviceWithoutBeingToldOfIt(String bound) {
+        try (Hosts hosts = new Hosts();
+                Exchange.Server server = Exchange.serve(hosts.first.prefix(), "rdma://" + bound + ":0")) {
+            assertThat(Exchange.call(
+                            hosts.second.prefix(),
+                            hosts.first.ipv4() + ":"
+                                    + Address.parse(server.address()).port()))
+                    .isEqualTo("verified over fabric, fallbacks 0");
         }
     }
 

@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Closing, in every state and from everywhere. */
@@ -33,6 +34,7 @@ class ClosingTest extends Fault {
     }
 
     @Test
+    @Tag("endpoints")
     void anEndpointThatIsNewConnectingOrFailedCanBeDisposedTwice() {
         CompletableFuture<Endpoint> asked = new CompletableFuture<>();
         Listener silent = fixture.listen(fixture.server().handleEndpoint(endpoint -> {

@@ -4,6 +4,7 @@ import static io.reactorrdma.it.support.Checks.await;
 import static io.reactorrdma.it.support.Checks.failure;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.RdmaClient;
@@ -29,6 +30,7 @@ class ConnectingTest extends Fault {
     private static final byte[] NONE = {};
 
     @Test
+    @Tag("endpoints")
     void aClosedPortARejectingListenerAndAStrangerEachFailTheConnect() {
         Listener closed = echoServer();
         await(closed.close(Checks.TIMEOUT));
@@ -44,6 +46,7 @@ class ConnectingTest extends Fault {
     }
 
     @Test
+    @Tag("endpoints")
     void aListenerThatNeverAnswersOrStopsAfterItsHelloCostsTheTimeout() {
         Listener silent = fixture.listen(fixture.server().handleEndpoint(Endpoint::onDispose));
         Listener undecided = fixture.listen(fixture.server().admit(request -> Mono.never()));
@@ -58,6 +61,7 @@ class ConnectingTest extends Fault {
     @Test
     @Tag("heavy")
     void whicheverAllocationOfAnAcceptFailsOnlyThatConnectionDoes(@TempDir Path folder) {
+        assumeFalse(TestTransport.transport() == Transport.TCP, "its accept runs no native code of ours");
         Path library = Prerequisites.compiled(folder, "failing_allocator", "-shared", "-fPIC");
         List<String> prefix = List.of("env", "LD_PRELOAD=" + library, "COUNTDOWN=" + folder.resolve("countdown"));
 

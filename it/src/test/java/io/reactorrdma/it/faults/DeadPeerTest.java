@@ -10,6 +10,7 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.RecordingSubscriber;
@@ -44,7 +45,7 @@ class DeadPeerTest extends Fault {
             assertThat(new Child(new ProcessBuilder("sh", "-c", "cd /proc/$0 && ls -l fd && cat maps", "" + peer.pid()))
                             .outcome()
                             .text())
-                    .contains("memfd:reactor-rdma-region")
+                    .contains(NativeLibrary.isAvailable() ? "memfd:reactor-rdma-region" : "socket:")
                     .doesNotContain("/dev/shm/");
             List<Mono<?>> kinds = List.of(
                     remote.writeWithImmediate(0, local, 0),

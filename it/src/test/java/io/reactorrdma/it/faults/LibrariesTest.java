@@ -2,6 +2,7 @@ package io.reactorrdma.it.faults;
 
 import static io.reactorrdma.it.support.Checks.await;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
@@ -38,6 +39,7 @@ class LibrariesTest extends Fault {
                 folder, "other_version", "-shared", "-fPIC", headers, headers + "/linux", "-DMETHODS=" + methods);
         Path platform = Files.createDirectories(folder.resolve(
                 "META-INF/native/linux-" + System.getProperty("os.arch").replace("amd64", "x86_64")));
+        assumeTrue(TestTransport.transport() != Transport.TCP, "it needs none");
         boolean ownLibrary = methods == 1 && TestTransport.transport() != Transport.SHM;
         Files.copy(
                 other,

@@ -134,7 +134,7 @@ class LoadTest extends Fault {
         List<Long> olds = await(Flux.just(
                         TestTransport.freeAddress(),
                         "shm://atomics-" + ProcessHandle.current().pid(),
-                        "fabric://127.0.0.1:0")
+                        "tcp://127.0.0.1:0")
                 .flatMap(address -> server.bind(address).map(fixture::keep))
                 .flatMap(
                         listener -> fixture.client().connect(listener.address()).map(fixture::keep))

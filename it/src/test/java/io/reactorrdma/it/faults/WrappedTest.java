@@ -28,6 +28,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
@@ -110,6 +111,7 @@ class WrappedTest extends Fault {
     }
 
     @Test
+    @Tag("endpoints")
     void aPollerThatCannotWaitForADeviceIsToldOfIdle() {
         Listener listener = fixture.listen(
                 fixture.server().handleEndpoint(e -> e.accept(new byte[0]).then(e.onDispose())));

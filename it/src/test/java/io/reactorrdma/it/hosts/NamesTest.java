@@ -21,6 +21,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Names with several addresses, and a name server that does not answer. The JDK reads its hosts from a file here. */
 class NamesTest {
@@ -35,7 +37,7 @@ class NamesTest {
     /** Its servers are at the second address of a name. */
     static final class Second {
         public static void main(String[] arguments) {
-            for (String scheme : List.of("rdma", "fabric")) {
+            for (String scheme : List.of("rdma", "tcp")) {
                 int port = Unhurried.server(Rdma.shared())
                         .bindNow(scheme + "://127.0.0.1:0")
                         .address()
@@ -49,7 +51,7 @@ class NamesTest {
     @Test
     void everyAddressOfANameIsTried(@TempDir Path folder) throws IOException {
         Path hosts = Files.writeString(folder.resolve("hosts"), "127.0.0.9 pair.test\n127.0.0.1 pair.test\n");
-        assertThat(run(Second.class, hosts)).isEqualTo("shm\nfabric");
+        assertThat(run(Second.class, hosts)).isEqualTo("shm\ntcp");
     }
 
     /** Its hosts file is a pipe that nobody writes to, so no look-up ever ends. */
@@ -75,7 +77,7 @@ class NamesTest {
     /** It has one port to call from, which is the one that it calls; then it listens there. */
     static final class OnePort {
         public static void main(String[] arguments) {
-            String address = "fabric://127.0.0.1:40000?provider=tcp;ofi_rxm";
+            String address = arguments[0];
             System.out.println(failure(
                             ConnectFailedException.class,
                             Unhurried.client(Rdma.shared()).connect(address))
@@ -85,16 +87,17 @@ class NamesTest {
         }
     }
 
-    @Test
-    void aClientThatWouldConnectToItselfIsRefusedAndLeavesThePortFree() {
+    @ParameterizedTest
+    @ValueSource(strings = {"tcp://127.0.0.1:40000", "fabric://127.0.0.1:40000?provider=tcp;ofi_rxm"})
+    void aClientThatWouldConnectToItselfIsRefusedAndLeavesThePortFree(String address) {
         String narrow = "ip link set lo up && echo 40000 40001 >/proc/sys/net/ipv4/ip_local_port_range";
         Prerequisites.prepare("a network namespace", "unshare", "--map-root-user", "--net", "sh", "-c", narrow);
         List<String> command = new ArrayList<>(
                 List.of("unshare", "--map-root-user", "--net", "sh", "-c", narrow + " && exec \"$@\"", "sh"));
-        command.addAll(Child.java(OnePort.class.getName()));
+        command.addAll(Child.java(OnePort.class.getName(), address));
 
         assertThat(new Child(new ProcessBuilder(command)).outcome().text())
                 .contains("Check that a server listens")
-                .endsWith("ofi_rxm");
+                .endsWith("\n" + address);
     }
 }

@@ -17,13 +17,11 @@ import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Setup;
-import io.reactorrdma.it.support.TestTransport;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -58,13 +56,14 @@ class OneAddressTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"127.0.0.1", "[::1]", "LocalHost", "127.0.0.9"})
-    void oneListenerServesShmAndFabricOnOnePort(String host) {
+    void oneListenerServesShmAndTcpOnOnePort(String host) {
         Listener listener = listen(" RDMA://" + host + ":0 ");
         String authority = host + ":" + listener.address().port();
 
         assertThat(listener.address().toString()).isEqualToIgnoringCase("rdma://" + authority);
         assertThat(verify(authority)).isEqualTo(Transport.SHM);
-        assertThat(verify("fabric://" + authority)).isEqualTo(Transport.FABRIC);
+        assertThat(verify("tcp://" + authority)).isEqualTo(Transport.TCP);
+        assertThat(verify("fabric://" + authority)).isEqualTo(Transport.TCP);
         assertThat(fixture.connect(listener).remoteAddress()).isEqualTo(listener.address());
         assertThat(fixture.meter("rdma.connections.fallbacks")).isZero();
     }
@@ -74,11 +73,11 @@ class OneAddressTest {
         String authority =
                 "127.0.0.1:" + listen("fabric://127.0.0.1:0").address().port();
 
-        assertThat(verify(authority)).isEqualTo(Transport.FABRIC);
+        assertThat(verify(authority)).isEqualTo(Transport.TCP);
         Endpoint endpoint = fixture.keep(await(fixture.client().endpoint(authority)));
 
-        assertThat(endpoint.transport()).isEqualTo(Transport.FABRIC);
-        assertThat(fixture.meter("rdma.connections.fallbacks", "transport", "fabric"))
+        assertThat(endpoint.transport()).isEqualTo(Transport.TCP);
+        assertThat(fixture.meter("rdma.connections.fallbacks", "transport", "tcp"))
                 .isEqualTo(2);
     }
 
@@ -101,13 +100,13 @@ class OneAddressTest {
         failure(ConnectFailedException.class, fixture.server().bind(authority));
         await(first.close(Checks.TIMEOUT));
         assertThat(failure(ConnectFailedException.class, fixture.client().connect(authority)))
-                .hasMessageContainingAll("rdma://" + authority, "shm://", "fabric://", "refused");
+                .hasMessageContainingAll("rdma://" + authority, "shm://", "tcp://", "refused", "verbs://");
         listen("shm://" + authority);
 
         assertThat(failure(ConnectFailedException.class, fixture.server().bind(authority)))
                 .hasMessageContaining("in use");
 
-        assertThat(verify(listen("fabric://" + authority).address().toString())).isEqualTo(Transport.FABRIC);
+        assertThat(verify(listen("fabric://" + authority).address().toString())).isEqualTo(Transport.TCP);
     }
 
     @Test
@@ -123,10 +122,15 @@ class OneAddressTest {
     @Test
     void endsThatNameDifferentProvidersFailAndTheListenersLiveOn() {
         String rdm = "?provider=tcp;ofi_rxm";
-        Listener connected = listen("fabric://127.0.0.1:0");
+        Listener connected = listen("tcp://127.0.0.1:0");
         Listener connectionless = listen("fabric://127.0.0.1:0" + rdm);
 
-        failure(ConnectFailedException.class, fixture.client().connect(connected.address() + rdm));
+        assertThat(failure(
+                        ConnectFailedException.class,
+                        fixture.client()
+                                .connect("fabric://127.0.0.1:"
+                                        + connected.address().port() + rdm)))
+                .hasMessageContaining("connect to rdma://127.0.0.1:");
         failure(
                 ConnectFailedException.class,
                 fixture.client()
@@ -137,32 +141,12 @@ class OneAddressTest {
         verify(connectionless.address().toString());
     }
 
-    @ParameterizedTest
-    @ValueSource(strings = {"tcp", "tcp;ofi_rxm"})
-    void aClientThatStopsHalfWayThroughItsRequestHoldsUpNobody(String provider) throws IOException {
-        String address = "fabric://127.0.0.1:0?provider=" + provider;
-        if (provider.equals("tcp") && !TestTransport.hasOldLibfabric()) {
-            // The provider forgets that client's socket, so this listener gets a process of its own.
-            try (Exchange.Server server = Exchange.serve(List.of(), address)) {
-                verifyBesideHalfARequest(Address.parse(server.address()));
-            }
-        } else {
-            verifyBesideHalfARequest(listen(address).address());
-        }
-    }
-
-    private void verifyBesideHalfARequest(Address address) throws IOException {
-        String provider = address.provider();
-        // The header of the tcp provider's request, which announces 100 bytes; and the start of one of our notes.
-        byte[] half = provider.equals("tcp") ? new byte[32] : new byte[] {'R', 'R', 'D', 'M', 1, 1, 100};
-        if (provider.equals("tcp")) {
-            half[0] = 3;
-            half[3] = 100;
-        }
+    @Test
+    void aClientThatStopsHalfWayThroughAProvidersRequestHoldsUpNobody() throws IOException {
+        Address address = listen("fabric://127.0.0.1:0?provider=tcp;ofi_rxm").address();
         try (Socket silent = new Socket("127.0.0.1", address.port());
                 Socket stuck = new Socket("127.0.0.1", silent.getPort())) {
-            stuck.getOutputStream().write(half);
-
+            stuck.getOutputStream().write(new byte[] {'R', 'R', 'D', 'M', 1, 1, 100});
             assertThat(verify(address.toString())).isEqualTo(Transport.FABRIC);
         }
     }

@@ -37,27 +37,28 @@ class OneCardTest {
     }
 
     @Test
-    void twoCardsUseVerbsWithoutLibfabricAndAClientWithNoCardUsesFabric(@TempDir Path folder) throws IOException {
+    void twoCardsUseVerbsWithoutLibfabricAndAClientWithNoCardUsesTcp(@TempDir Path folder) throws IOException {
         try (Exchange.Server server = Exchange.serve(under(AS_NOBODY), address)) {
-            // With no other way to take, it waits for verbs however slow the guest is.
+
             assertThat(Exchange.call(LoadingTest.withoutLibfabric(folder), server.address()))
                     .contains("verified over verbs");
             assertThat(Exchange.call(under(HIDE_CARD + "exec \"$@\""), server.address()))
-                    .contains("needs an RDMA device", "verified over fabric");
+                    .contains("needs an RDMA device", "verified over tcp");
         }
     }
 
     @Test
     void aClientWithACardReachesAServerWithoutOne() {
         try (Exchange.Server server = Exchange.serve(under(HIDE_CARD + AS_NOBODY), address)) {
-            assertThat(server.log()).singleElement().asString().contains("listens on fabric and shm");
-            assertThat(Exchange.call(List.of(), server.address())).contains("verbs://", "verified over fabric");
+            assertThat(server.log()).singleElement().asString().contains("listens on tcp and shm");
+            assertThat(Exchange.call(List.of(), server.address()))
+                    .contains("offers no RDMA device", "verified over tcp");
         }
     }
 
     /** Unlike a host that has a card and no listener, one without a card does not refuse: it stays silent. */
     @Test
-    void aClientWithACardGivesUpOnAHostThatHasNone() {
+    void aClientWithACardDoesNotGuessAtAHostThatHasNone() {
         try (Hosts hosts = new Hosts()) {
             // A software device works only in the first namespace, so that is where the client's end of the wire goes.
             hosts.second.ip("link set wire netns " + ProcessHandle.current().pid());
@@ -69,7 +70,8 @@ class OneCardTest {
                             + " rdma link add rxe1 type rxe netdev wire");
             try (Exchange.Server server = Exchange.serve(hosts.first.prefix(), hosts.first.ipv4() + ":0")) {
                 assertThat(Exchange.call(List.of(), server.address()))
-                        .contains("did not answer within", "verified over fabric");
+                        .contains("verified over tcp")
+                        .doesNotContain("did not answer");
             } finally {
                 Prerequisites.prepare("the device go", "rdma", "link", "delete", "rxe1");
             }

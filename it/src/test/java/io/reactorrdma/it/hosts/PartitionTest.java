@@ -7,17 +7,14 @@ import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Hosts;
 import java.util.ArrayList;
 import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.api.Test;
 
 /** A network that goes silent, and tells neither end. */
 class PartitionTest {
-    @ParameterizedTest
-    @ValueSource(strings = {"tcp", "tcp;ofi_rxm"})
-    void heartbeatsFindAPartitionAndARetryRecoversWhenItHeals(String provider) {
+    @Test
+    void heartbeatsFindAPartitionAndARetryRecoversWhenItHeals() {
         try (Hosts hosts = new Hosts();
-                Exchange.Server server = Exchange.serve(
-                        hosts.first.prefix(), "fabric://" + hosts.first.ipv4() + ":0?provider=" + provider)) {
+                Exchange.Server server = Exchange.serve(hosts.first.prefix(), "tcp://" + hosts.first.ipv4() + ":0")) {
             List<String> command = new ArrayList<>(hosts.second.prefix());
             command.addAll(Child.java(Reconnecting.class.getName(), server.address()));
             try (Child client = new Child(new ProcessBuilder(command))) {

@@ -1,9 +1,9 @@
 package io.reactorrdma.it.hosts;
 
 import io.reactorrdma.Rdma;
-import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.time.Duration;
 import reactor.util.retry.Retry;
@@ -13,7 +13,7 @@ final class Reconnecting {
     private Reconnecting() {}
 
     public static void main(String[] arguments) throws IOException {
-        RdmaClient.create(Rdma.shared())
+        Unhurried.client(Rdma.shared())
                 .heartbeatTimeout(Checks.PATIENCE)
                 .connectTimeout(Checks.PATIENCE)
                 .connect(arguments[0])

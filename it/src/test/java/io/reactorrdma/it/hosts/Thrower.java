@@ -34,8 +34,8 @@ public final class Thrower {
         Exchange.verify(
                 rdma,
                 Unhurried.client(rdma)
-                        .connectNow(
-                                Exchange.listen(rdma, "fabric://127.0.0.1:0").address()));
+                        .connectNow(Exchange.listen(rdma, "fabric://127.0.0.1:0?provider=tcp")
+                                .address()));
 
         long thrown = THROWN.get();
         Checks.eventually("more are thrown", () -> THROWN.get() > thrown + HOT);

@@ -11,24 +11,25 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** A client and a server that share no memory, no user or no version of libfabric. */
+/** A client and a server that share no memory, or no user. */
 class TwoHostsTest {
     @ParameterizedTest
     @CsvSource({
-        "198.51.100.1, 198.51.100.1, ''",
-        "0.0.0.0, 198.51.100.1, ''",
-        "[::], 198.51.100.1, ?provider=tcp;ofi_rxm",
-        "[2001:db8::1], [2001:DB8::1], ''",
-        "[2001:db8::1], [2001:db8::1], ?provider=tcp;ofi_rxm"
+        "198.51.100.1, 198.51.100.1",
+        "0.0.0.0, 198.51.100.1",
+        "0.0.0.0, [2001:db8::1]",
+        "[::], 198.51.100.1",
+        "[2001:db8::1], [2001:DB8::1]"
     })
-    void twoNamespacesExchangeVerifiedData(String bound, String dialled, String query) {
+    void twoNamespacesExchangeVerifiedData(String bound, String dialled) {
         try (Hosts hosts = new Hosts();
-                Exchange.Server server = Exchange.serve(hosts.first.prefix(), "rdma://" + bound + ":0" + query)) {
-            String address = dialled + ":" + Address.parse(server.address()).port() + query;
-
+                Exchange.Server server = Exchange.serve(hosts.first.prefix(), "rdma://" + bound + ":0")) {
+            String address = dialled + ":" + Address.parse(server.address()).port();
             assertThat(Exchange.call(hosts.second.prefix(), address))
-                    .containsOnlyOnce("fell back to fabric")
-                    .endsWith("verified over fabric, fallbacks 1");
+                    .containsOnlyOnce("fell back to tcp")
+                    .endsWith("verified over tcp, fallbacks 1");
+            assertThat(Exchange.call(hosts.second.prefix(), "tcp://" + address))
+                    .isEqualTo("verified over tcp, fallbacks 0");
             assertThat(Exchange.call(hosts.first.prefix(), address)).isEqualTo("verified over shm, fallbacks 0");
         }
     }
@@ -57,22 +58,11 @@ class TwoHostsTest {
     }
 
     @Test
-    void anotherUsersServerIsReachedOverFabric() {
+    void anotherUsersServerIsReachedOverTcp() {
         try (Exchange.Server server = Exchange.serve(Prerequisites.anotherUser(), "127.0.0.1:0")) {
             assertThat(Exchange.call(List.of(), server.address()))
-                    .contains("fell back to fabric. No process of this user listens on shm://127.0.0.1:")
-                    .endsWith("verified over fabric, fallbacks 1");
-        }
-    }
-
-    @ParameterizedTest
-    @CsvSource({"tcp, true", "tcp, false", "tcp;ofi_rxm, true", "tcp;ofi_rxm, false"})
-    void theTwoVersionsOfLibfabricTalkToEachOther(String provider, boolean serverIsNewer) {
-        List<String> newer = List.of("env", Prerequisites.newer("libfabric"));
-        try (Exchange.Server server =
-                Exchange.serve(serverIsNewer ? newer : List.of(), "fabric://127.0.0.1:0?provider=" + provider)) {
-            assertThat(Exchange.call(serverIsNewer ? List.of() : newer, server.address()))
-                    .isEqualTo("verified over fabric, fallbacks 0");
+                    .contains("fell back to tcp. No process of this user listens on shm://127.0.0.1:")
+                    .endsWith("verified over tcp, fallbacks 1");
         }
     }
 }

@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.connection.Connection;
+import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.it.cards.Exercise;
 import io.reactorrdma.it.support.ConnectionFixture;
-import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Setup;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -38,15 +38,15 @@ class IwarpTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"192.0.2.1", "0.0.0.0"})
-    void anRdmaServerBindsThoughTheDeviceTakesTheTcpPort(String host) {
+    void anRdmaServerOfEndpointsBindsThoughTheDeviceTakesTheTcpPort(String host) {
         try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
-            Listener listener = fixture.keep(Exchange.listen(fixture.serverSide, "rdma://" + host + ":0"));
-            Exchange.verify(
-                    fixture.clientSide,
-                    await(fixture.client()
-                            .connect("verbs://192.0.2.1:" + listener.address().port())));
-            assertThat(fixture.meter("rdma.operations", "operation", "read", "method", "native"))
-                    .isPositive();
+            Listener listener = fixture.keep(await(fixture.server()
+                    .handleEndpoint(e -> e.accept(new byte[] {7}).then(e.onDispose()))
+                    .bind("rdma://" + host + ":0")));
+            Endpoint client = fixture.keep(await(fixture.client()
+                    .endpoint("verbs://192.0.2.1:" + listener.address().port())));
+            await(client.connect(new byte[0]));
+            assertThat(client.privateData()).startsWith(7);
         }
     }
 

@@ -3,7 +3,6 @@ package io.reactorrdma.it.packaging;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.reactorrdma.it.support.Build;
 import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -18,12 +17,9 @@ import org.junit.jupiter.api.Test;
 
 /** What the library's three jars hold. */
 class ArtifactsTest {
-    static Path jar(String suffix) {
-        return Prerequisites.ROOT.resolve("reactor-rdma/target/reactor-rdma-" + Build.VERSION + suffix + ".jar");
-    }
 
     private static List<String> namesIn(String suffix) throws IOException {
-        try (ZipFile jar = new ZipFile(jar(suffix).toFile())) {
+        try (ZipFile jar = new ZipFile(Prerequisites.jar(suffix).toFile())) {
             return jar.stream().map(ZipEntry::getName).toList();
         }
     }
@@ -47,7 +43,7 @@ class ArtifactsTest {
                 "Debian 12, for which it is stated",
                 Files.readString(Path.of("/etc/os-release")).contains("bookworm"));
         List<Integer> wanted = new ArrayList<>();
-        try (ZipFile jar = new ZipFile(jar("").toFile())) {
+        try (ZipFile jar = new ZipFile(Prerequisites.jar("").toFile())) {
             for (ZipEntry entry : Collections.list(jar.entries())) {
                 if (entry.getName().endsWith(".so")) {
                     Pattern.compile("GLIBC_2\\.(\\d+)")

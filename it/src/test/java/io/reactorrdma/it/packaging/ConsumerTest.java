@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Build;
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.Hosts;
 import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -40,7 +41,7 @@ class ConsumerTest {
             Files.copy(Prerequisites.ROOT.resolve("it/consumer").resolve(file), project.resolve(file));
         }
         install(Prerequisites.ROOT.resolve("pom.xml"), Prerequisites.ROOT.resolve("pom.xml"));
-        install(ArtifactsTest.jar(""), Prerequisites.ROOT.resolve("reactor-rdma/pom.xml"));
+        install(Prerequisites.jar(""), Prerequisites.ROOT.resolve("reactor-rdma/pom.xml"));
         maven("package");
     }
 
@@ -75,12 +76,13 @@ class ConsumerTest {
     private static void assertWorked(Child.Outcome run) throws IOException {
         assertThat(run.status()).as(run.text()).isZero();
         assertThat(run.lines()).containsSubsequence(Snippet.ofReadme().promisedLines());
-        assertThat(run.text()).doesNotContain("WARNING");
+        assertThat(run.text()).doesNotContain("WARN");
     }
 
-    private static void assertRefused(Child.Outcome run, String... words) {
-        assertThat(run.status()).as(run.text()).isEqualTo(1);
-        assertThat(run.text()).contains("UnsupportedException").contains(words);
+    private static void assertWorkedWithoutNatives(Child.Outcome run, String... words) throws IOException {
+        assertThat(run.status()).as(run.text()).isZero();
+        assertThat(run.lines().get(0)).contains("Going on without native code").contains(words);
+        assertThat(run.lines().stream().skip(1)).isEqualTo(Snippet.ofReadme().promisedLines());
     }
 
     @Test
@@ -116,9 +118,7 @@ class ConsumerTest {
 
     @Test
     void runsWhereNoRdmaLibraryLoads(@TempDir Path folder) throws IOException {
-        for (String library : List.of("libibverbs.so.1", "librdmacm.so.1", "libfabric.so.1")) {
-            Files.createFile(folder.resolve(library));
-        }
+        hideRdmaLibraries(folder);
 
         Child.Outcome run = run(
                 List.of("env", "LD_LIBRARY_PATH=" + folder),
@@ -126,7 +126,7 @@ class ConsumerTest {
                 "--enable-native-access=ALL-UNNAMED " + ON_CLASS_PATH);
 
         assertWorked(run);
-        assertThat(run.text()).contains("listens on shm.", "Install libfabric1");
+        assertThat(run.lines()).isEqualTo(Snippet.ofReadme().promisedLines());
     }
 
     @ParameterizedTest
@@ -136,12 +136,65 @@ class ConsumerTest {
         List<String> mounted = Prerequisites.withMount(option, Files.createDirectory(folder.resolve("tmp")));
         String there = "--enable-native-access=ALL-UNNAMED -Djava.io.tmpdir=" + folder.resolve("tmp") + " ";
 
-        assertRefused(run(mounted, JAVA, there + ON_CLASS_PATH), folder.toString(), cause, "-Dreactorrdma.tmpdir");
+        assertWorkedWithoutNatives(
+                run(mounted, JAVA, there + ON_CLASS_PATH), folder.toString(), cause, "-Dreactorrdma.tmpdir");
         assertWorked(run(mounted, JAVA, there + "-Dreactorrdma.tmpdir=" + folder + " " + ON_CLASS_PATH));
     }
 
     @Test
-    void aPlatformWithNoBundledLibraryIsNamed() {
-        assertRefused(run(List.of(), JAVA, "-Dos.arch=sparcv9 " + ON_CLASS_PATH), "linux-sparcv9", "mvn install");
+    void aPlatformWithNoBundledLibraryIsNamed() throws IOException {
+        assertWorkedWithoutNatives(
+                run(List.of(), JAVA, "-Dos.arch=sparcv9 " + ON_CLASS_PATH), "linux-sparcv9", "mvn install");
+    }
+
+    @Test
+    @Timeout(600)
+    void aJvmThatDeniesNativeAccessIsToldHowToAllowIt() throws IOException {
+        assertWorkedWithoutNatives(
+                run(List.of(), Prerequisites.jdk(25), "--illegal-native-access=deny " + ON_CLASS_PATH),
+                "--enable-native-access");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"amd64", "sparcv9"})
+    void theExampleRunsBetweenTwoHostsThatHaveOnlyAJdkAndTheJars(String processor, @TempDir Path folder)
+            throws IOException {
+        String code = Snippet.ofReadme().code().replace("rdma://127.0.0.1:0", "rdma://0.0.0.0:7471");
+        String serving = code.substring(0, code.indexOf("Connection c ="))
+                + "System.out.println(\"ready\"); new java.util.Scanner(System.in).nextLine();"
+                + " System.out.println(table.getByte(64)); }}";
+        Path server = Files.writeString(folder.resolve("Server.java"), serving);
+        Path client = Files.writeString(
+                folder.resolve("Client.java"), code.replace("server.address()", "\"rdma://198.51.100.1:7471\""));
+        hideRdmaLibraries(folder);
+        List<String> java = List.of(
+                "env",
+                "LD_LIBRARY_PATH=" + folder,
+                JAVA + "/bin/java",
+                "--enable-native-access=ALL-UNNAMED",
+                "-Dos.arch=" + processor,
+                "-cp",
+                project + "/target/dependency/*");
+
+        try (Hosts hosts = new Hosts();
+                Child first = start(hosts.first, java, server)) {
+            assertThat(Stream.generate(first::nextLine).limit(2).anyMatch("ready"::equals))
+                    .isTrue();
+            assertThat(start(hosts.second, java, client).outcome().lines()).endsWith("[a, b]", "0 0");
+            first.type("");
+            assertThat(first.nextLine()).isEqualTo("42");
+        }
+    }
+
+    private static Child start(Hosts.Host host, List<String> java, Path source) {
+        return new Child(new ProcessBuilder(Stream.of(host.prefix(), java, List.of(source.toString()))
+                .flatMap(List::stream)
+                .toList()));
+    }
+
+    private static void hideRdmaLibraries(Path folder) throws IOException {
+        for (String library : List.of("libibverbs.so.1", "librdmacm.so.1", "libfabric.so.1")) {
+            Files.createFile(folder.resolve(library));
+        }
     }
 }

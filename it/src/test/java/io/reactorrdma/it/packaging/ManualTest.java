@@ -35,8 +35,10 @@ class ManualTest {
             import java.nio.ByteBuffer;
             import java.nio.charset.*;
             import java.nio.file.*;
+            import java.security.*;
             import java.time.Duration;
             import java.util.*;
+            import javax.net.ssl.*;
             import reactor.core.publisher.*;
             import reactor.core.scheduler.*;
             import reactor.util.retry.*;
@@ -94,22 +96,33 @@ class ManualTest {
                         + File.pathSeparator
                         + Prerequisites.ROOT.resolve("it/target/rsocket/*");
         if (isSpring) {
-            Files.writeString(folder.resolve("application.properties"), propertiesOf(snippet.page()));
+            Files.writeString(folder.resolve("application.properties"), firstBlock(snippet.page(), "properties"));
         }
         Files.writeString(folder.resolve("Example.java"), source);
-        String compiler =
-                Path.of(System.getProperty("java.home"), "bin", "javac").toString();
 
-        run(folder, List.of(compiler, "-proc:none", "-parameters", "-cp", classPath, "Example.java"));
+        if (code.contains(".p12")) {
+            run(folder, keytoolCommandOf(snippet.page()));
+        }
+        run(folder, List.of(jdkTool("javac"), "-proc:none", "-parameters", "-cp", classPath, "Example.java"));
         List<String> printed = run(folder, Child.java("-cp", "." + File.pathSeparator + classPath, "Example"));
 
         assertThat(snippet.promisedLines()).isNotEmpty();
         assertThat(printed).containsSubsequence(snippet.promisedLines());
     }
 
-    private static String propertiesOf(String page) throws IOException {
+    private static String jdkTool(String name) {
+        return Path.of(System.getProperty("java.home"), "bin", name).toString();
+    }
+
+    private static List<String> keytoolCommandOf(String page) throws IOException {
+        String[] words = firstBlock(page, "sh").strip().split(" ");
+        words[0] = jdkTool(words[0]);
+        return List.of(words);
+    }
+
+    private static String firstBlock(String page, String language) throws IOException {
         return Files.readString(Prerequisites.ROOT.resolve("docs").resolve(page))
-                .replaceFirst("(?s).*?```properties\n(.*?)```.*", "$1");
+                .replaceFirst("(?s).*?```" + language + "\n(.*?)```.*", "$1");
     }
 
     private static List<String> run(Path folder, List<String> command) {

@@ -25,12 +25,17 @@ import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Unreliable datagrams. Nothing here is lost, because each waits for its receive to be posted. */
+@Tag("endpoints")
 class DatagramTest extends Scenario {
+    /** Where connections are on TCP, datagrams are on libfabric's udp. */
+    private static final String ADDRESS = TestTransport.freeAddress().replace("tcp://", "fabric://");
+
     private DatagramEndpoint left;
     private DatagramEndpoint right;
     private DatagramEndpoint.Peer toRight;
@@ -40,7 +45,7 @@ class DatagramTest extends Scenario {
     @BeforeEach
     void bindOrSeeItRefused() {
         Mono<DatagramEndpoint> bind =
-                fixture.serverSide.datagramEndpoint(TestTransport.freeAddress()).map(fixture::keep);
+                fixture.serverSide.datagramEndpoint(ADDRESS).map(fixture::keep);
         boolean present = TestTransport.transport() != Transport.SHM
                 && !TestTransport.provider().contains("rxm");
         if (!present) {
@@ -80,7 +85,7 @@ class DatagramTest extends Scenario {
 
     @Test
     void aSendWithImmediateArrivesOrIsRefused() {
-        if (TestTransport.transport() == Transport.FABRIC) {
+        if (ADDRESS.startsWith("fabric")) {
             failure(UnsupportedException.class, left.sendWithImmediate(toRight, outgoing, 1));
             return;
         }
@@ -124,7 +129,7 @@ class DatagramTest extends Scenario {
 
     @Test
     void aStrangersDatagramThatIsTooLongFailsOneReceiveAndAnUnwantedOneCostsNoCpu() throws IOException {
-        assumeTrue(TestTransport.provider().equals("tcp"), "it takes a plain UDP socket");
+        assumeTrue(TestTransport.transport() == Transport.TCP, "it takes a plain UDP socket");
         try (DatagramSocket stranger = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
             stranger.connect(InetAddress.getLoopbackAddress(), right.address().port());
             stranger.send(new DatagramPacket(new byte[3000], 3000));
@@ -154,7 +159,8 @@ class DatagramTest extends Scenario {
     @Test
     void aDatagramThatTheKernelRefusesIsLostAndTheEndpointLivesOn() {
         assumeTrue(
-                TestTransport.provider().equals("tcp") && left.address().host().startsWith("127."),
+                TestTransport.transport() == Transport.TCP
+                        && left.address().host().startsWith("127."),
                 "it is on loopback");
         // The socket may not broadcast, so nothing is sent.
         await(left.send(

@@ -21,10 +21,12 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
 
 /** What only some devices have. Where one does not, the test is of its refusal. */
+@Tag("endpoints")
 class DeviceTest extends Scenario {
     private static final boolean ON_A_CARD =
             TestTransport.transport() == Transport.VERBS && !Files.exists(Path.of("/sys/class/infiniband/rxe0"));

@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -37,11 +38,15 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Endpoints, after libfabric's functional tests. */
+@Tag("endpoints")
 class EndpointsTest extends Scenario {
+    private static final boolean HAS_SHARED_RECEIVES =
+            TestTransport.transport() == Transport.SHM || TestTransport.transport() == Transport.VERBS;
+
     @Test
     void severalEndpointsShareOneReceiveQueueAndEachMessageNamesItsEndpoint() {
         EndpointGroup group = fixture.keep(fixture.serverSide.endpointGroup(EndpointGroup.Shared.RECEIVES));
-        if (TestTransport.transport() == Transport.FABRIC) {
+        if (!HAS_SHARED_RECEIVES) {
             var address = fixture.listen(fixture.server()).address();
             failure(UnsupportedException.class, fixture.client().group(group).endpoint(address));
             return;
@@ -245,7 +250,7 @@ class EndpointsTest extends Scenario {
         assertThat(bytesOf(target.memory())).isEqualTo(pattern(1, 100));
     }
 
-    /** This is the limit that docs/security.md states. */
+    /** This is the limit that docs/security.md states for a libfabric domain. */
     @Test
     void onLibfabricsTcpAKeyWorksFromAnyEndpointThatLearnsIt() {
         assumeTrue(TestTransport.provider().equals("tcp"), "it takes that provider");
@@ -291,7 +296,7 @@ class EndpointsTest extends Scenario {
     }
 
     private EndpointGroup sharingReceives() {
-        assumeTrue(TestTransport.transport() != Transport.FABRIC, "it has no shared receive queues");
+        assumeTrue(HAS_SHARED_RECEIVES, "it has no shared receive queues");
         return fixture.keep(fixture.serverSide.endpointGroup(EndpointGroup.Shared.RECEIVES));
     }
 

@@ -26,11 +26,13 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Reliable queue pairs, after rdma-core's tests of its extended posting interface. */
+@Tag("endpoints")
 class QueuePairTest extends Scenario {
     private static final int LENGTH = 1000;
 

@@ -29,11 +29,8 @@ class ScaleTest extends Scenario {
     private static final int LENGTH = 50_000;
 
     @BeforeEach
-    void leaveOutConnectionlessProviders() {
-        assumeFalse(
-                TestTransport.transport() == Transport.FABRIC
-                        && !TestTransport.provider().equals("tcp"),
-                "it has buffers of its own");
+    void leaveOutLibfabric() {
+        assumeFalse(TestTransport.transport() == Transport.FABRIC, "a provider has buffers of its own");
     }
 
     private List<Connection> connect(String address, int count) {
@@ -104,7 +101,7 @@ class ScaleTest extends Scenario {
 
             long each = (memoryOf(server) - before) / COUNT;
             System.out.println("An idle connection takes " + each + " bytes on " + TestTransport.transport());
-            assertThat(each).isLessThan(64 << 10);
+            assertThat(each).isLessThan(TestTransport.transport() == Transport.TCP ? 32 << 10 : 64 << 10);
             AtomicLong sent = stall(all.remove(0));
             exchange(all, 6, 200);
             assertThat(sent.get())
@@ -115,6 +112,7 @@ class ScaleTest extends Scenario {
 
     @Test
     void aConnectionThatWasBusyGivesItsLargeBuffersBack() {
+        assumeFalse(TestTransport.transport() == Transport.TCP, "it has a buffer only while it sends");
         List<Connection> all = connect(
                 fixture.listen(fixture.server().handle(c -> c.send(c.receive())))
                         .address()

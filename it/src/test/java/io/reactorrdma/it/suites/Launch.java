@@ -1,5 +1,7 @@
 package io.reactorrdma.it.suites;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.samples.support.Shell;
@@ -29,6 +31,7 @@ final class Launch {
     private final List<String> options = new ArrayList<>();
     private final List<String> junit = new ArrayList<>();
     private final Map<String, String> machine = new HashMap<>();
+    private List<String> javaCommand = Child.java().subList(0, 1);
     private Path workingFolder;
     private boolean inGuest;
 
@@ -58,6 +61,11 @@ final class Launch {
         classPath.add(0, entry);
     }
 
+    void replaceLibrary(Path jar) {
+        classPath.replaceAll(entries -> entries.replace(Prerequisites.jar("").toString(), jar.toString()));
+        assertThat(classPath).anyMatch(entries -> entries.contains(jar.toString()));
+    }
+
     /** Takes NAME=value. */
     void environment(String setting) {
         environment.add(setting);
@@ -65,6 +73,11 @@ final class Launch {
 
     void option(String option) {
         options.add(option);
+    }
+
+    /** Has the tests run on another JVM. */
+    void javaCommand(List<String> words) {
+        javaCommand = words;
     }
 
     void junit(String option) {
@@ -98,7 +111,15 @@ final class Launch {
     ProcessBuilder command(List<String> overrides) {
         List<String> java = Child.javaOn(String.join(File.pathSeparator, classPath), "-Dit.guest=" + inGuest);
         List<String> launcher = List.of("org.junit.platform.console.ConsoleLauncher", "execute");
-        List<String> words = Stream.of(List.of("env"), environment, java, options, overrides, launcher, junit)
+        List<String> words = Stream.of(
+                        List.of("env"),
+                        environment,
+                        javaCommand,
+                        java.subList(1, java.size()),
+                        options,
+                        overrides,
+                        launcher,
+                        junit)
                 .flatMap(List::stream)
                 .toList();
         ProcessBuilder command = inGuest

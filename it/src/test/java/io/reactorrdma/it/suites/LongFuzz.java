@@ -29,8 +29,11 @@ public final class LongFuzz extends Launcher implements Callable<Integer> {
         List<Job> jobs = Stream.of(
                         new Suite("fuzz-c", Part.HOST, 1).tests("suites.ShmFuzzTest"),
                         fuzz("fuzz-shm", 1000),
-                        fuzz("fuzz-tcp", 300).onProvider("tcp"),
-                        fuzz("fuzz-tcp-rxm", 50).onProvider("tcp;ofi_rxm"))
+                        new Suite("fuzz-jazzer", Part.HOST, 1)
+                                .tests("suites.JazzerTest")
+                                .options("-Dit.fuzzRounds=1000"),
+                        fuzz("fuzz-tcp", 300).onTcp(),
+                        fuzz("fuzz-fabric", 50).onProvider("tcp;ofi_rxm"))
                 .map(Job::whole)
                 .toList();
         Instant started = Instant.now();

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -56,10 +57,12 @@ public final class Runner extends Launcher implements Callable<Integer> {
             return 0;
         }
         if (parts == null && patterns == null && !Prerequisites.canHaveNewer("libfabric")) {
-            System.out.println("Leaving out " + Suites.EFA_SLICE + ", which needs micromamba or NEWER_LIBFABRIC.");
-            jobs = jobs.stream()
-                    .filter(job -> !job.suite().name.equals(Suites.EFA_SLICE))
-                    .toList();
+            Map<Boolean, List<Job>> byNeed = jobs.stream()
+                    .collect(Collectors.partitioningBy(job -> job.suite().needsNewerLibfabric()));
+            System.out.println("Leaving out "
+                    + byNeed.get(true).stream().map(job -> job.suite().name).collect(joining(" and "))
+                    + ", which need micromamba or NEWER_LIBFABRIC.");
+            jobs = byNeed.get(false);
         }
         long chosenSeed = seed != null ? seed : parts != null ? newSeed() : 1;
         System.out.printf(

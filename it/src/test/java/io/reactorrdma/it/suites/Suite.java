@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.TestTransport;
+import io.reactorrdma.testing.Certificates;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -27,6 +28,7 @@ final class Suite {
     private final List<String> excluded = new ArrayList<>();
     private String module = "it";
     private boolean needsDevice;
+    private boolean needsNewerLibfabric;
 
     /** Prepares a launch, which may take a build or a download. */
     interface Step {
@@ -39,10 +41,10 @@ final class Suite {
         this.seconds = seconds;
     }
 
-    /** Takes every test of another Maven module, run in that module's folder. */
-    Suite module(String folder) {
+    /** Takes these tests of another Maven module, or else all, run in that module's folder. */
+    Suite module(String folder, String... classes) {
         module = folder;
-        included.add("");
+        included.addAll(classes.length == 0 ? List.of("") : List.of(classes));
         return with(launch -> launch.runIn(Prerequisites.ROOT.resolve(folder)));
     }
 
@@ -66,8 +68,45 @@ final class Suite {
         return options("-Dit.setups=" + Stream.of(setups).map(Setup::name).collect(joining(",")));
     }
 
+    /** Debian's libfabric crashes over sockets, and has no safe EFA, so this takes a newer one. */
     Suite onProvider(String provider) {
-        return options("-D" + TestTransport.ADDRESS + "=fabric://127.0.0.1:0?provider=" + provider);
+        return options("-D" + TestTransport.ADDRESS + "=fabric://127.0.0.1:0?provider=" + provider)
+                .withNewerLibfabric();
+    }
+
+    Suite withNewerLibfabric() {
+        needsNewerLibfabric = true;
+        return options("-D" + TestTransport.SOCKET_PROVIDERS + "=true", "-Dit.libfabric=2.")
+                .with(launch -> launch.environment(Prerequisites.newer("libfabric")));
+    }
+
+    boolean needsNewerLibfabric() {
+        return needsNewerLibfabric;
+    }
+
+    /** Runs on Debian's arm64 JRE under qemu-user, with the libraries built for that. */
+    Suite onArm() {
+        return tests("arm").with(Arm::prepare);
+    }
+
+    Suite onTcp() {
+        return options("-D" + TestTransport.ADDRESS + "=tcp://127.0.0.1:0");
+    }
+
+    /** Leaves out the tests that need an endpoint, which has no TLS. */
+    Suite withTls() {
+        return with(launch -> {
+            Prerequisites.CERTIFICATES.keyStore("server");
+            launch.option("-D" + Certificates.PROPERTY + "=" + Prerequisites.CERTIFICATES.folder());
+            launch.junit("--exclude-tag=endpoints");
+        });
+    }
+
+    /** Takes the native libraries out of the library's jar. */
+    Suite withoutNatives() {
+        return with(launch -> {
+            launch.replaceLibrary(Prerequisites.withoutNatives(launch.folder));
+        });
     }
 
     /** Takes an address with {@code %s} for the host: this machine's own card, or else the guest's. */

@@ -14,7 +14,9 @@ import io.reactorrdma.it.multiprocess.ServerProcess;
 import io.reactorrdma.it.support.Build;
 import io.reactorrdma.it.support.Cards;
 import io.reactorrdma.it.support.Efa;
+import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.TestTransport;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Path;
@@ -23,11 +25,9 @@ import java.util.stream.Stream;
 
 /** Every suite. One that names no provider or device runs on shm, and one that names no setups runs all four. */
 final class Suites {
-    /** The one suite of the gate that needs more than Debian has. */
-    static final String EFA_SLICE = "efa-slice";
 
     private static final String[] CORE = {"contract", "transport", "scenarios"};
-    private static final String TCP = "tcp";
+    private static final String MOVE = "frontdoor.MoveTest";
     private static final String RXM = "tcp;ofi_rxm";
     private static final String VERBS = "verbs://%s:0";
     private static final String FABRIC_ON_VERBS = "fabric://%s:0?provider=verbs";
@@ -38,7 +38,7 @@ final class Suites {
     private Suites() {}
 
     static List<Suite> all() {
-        return Stream.of(gate(), host(), device(), cards(), tools())
+        return Stream.of(gate(), host(), variants(), overSockets(), device(), cards(), tools())
                 .flatMap(List::stream)
                 .toList();
     }
@@ -49,13 +49,24 @@ final class Suites {
                 new Suite("unit", GATE, 40).module("reactor-rdma").options(SERVER_JVM),
                 new Suite("unit-gateway", GATE, 5).module("samples/gateway"),
                 new Suite("unit-bench", GATE, 5).module("it/bench"),
-                new Suite("runner", GATE, 20).tests("suites").except("suites.ShmFuzzTest"),
+                new Suite("runner", GATE, 20).tests("suites").except("suites.ShmFuzzTest", "suites.JazzerTest"),
                 new Suite("shm", GATE, 100).tests(CORE).tests("faults").light().options(SERVER_JVM),
                 new Suite("tcp", GATE, 60)
-                        .onProvider(TCP)
+                        .onTcp()
                         .tests(CORE)
-                        .tests("faults")
+                        .tests("faults", "tcp")
                         .light()
+                        .setups(TWO_POLLERS),
+                new Suite("tls", GATE, 30)
+                        .onTcp()
+                        .withTls()
+                        .tests("contract")
+                        .setups(TWO_POLLERS)
+                        .options(SERVER_JVM),
+                new Suite("no-natives", GATE, 20)
+                        .onTcp()
+                        .withoutNatives()
+                        .tests("contract", "portable")
                         .setups(TWO_POLLERS),
                 new Suite("verbs", GATE, 200)
                         .onDevice(VERBS)
@@ -64,13 +75,16 @@ final class Suites {
                                 "scenarios.QueuePairTest",
                                 "scenarios.DatagramTest",
                                 "transport.TwoProcessTest",
-                                "cards")
+                                "cards",
+                                MOVE)
                         .setups(TWO_POLLERS)
+                        .with(Suites::makeCertificates)
                         .with(Suites::compileShim),
                 new Suite("iwarp", GATE, 100)
                         .onSoftIwarp()
-                        .tests("iwarp", "contract.ModelTest", "contract.OneSidedTest")
+                        .tests("iwarp", "contract.ModelTest", "contract.OneSidedTest", MOVE)
                         .setups(TWO_POLLERS)
+                        .with(Suites::makeCertificates)
                         .with(Suites::compileShim),
                 sanitized("sanitized-shm", GATE, 40)
                         .tests("suites.ShmFuzzTest")
@@ -79,8 +93,8 @@ final class Suites {
                 strict("strict", GATE, 20)
                         .tests("contract", "fuzz.ControlMessageFuzzTest")
                         .setups(TWO_POLLERS),
-                efa(EFA_SLICE, GATE, 10)
-                        .tests("contract.MessagesTest", "contract.ModelTest", "contract.OneSidedTest")
+                efa("efa-slice", GATE, 10)
+                        .tests("contract.MessagesTest", "contract.ModelTest", "contract.OneSidedTest", MOVE)
                         .setups(TWO_POLLERS),
                 underBlockHound("blockhound-shm", GATE, 10).tests("contract").setups(ONE_POLLER),
                 rsocket("rsocket-shm", GATE, 5).except("rsocket.RSocketsOwnTest"),
@@ -92,53 +106,101 @@ final class Suites {
     private static List<Suite> host() {
         return List.of(
                 new Suite("shm-heavy", HOST, 80).tests("faults").with(Suites::onlyHeavy),
-                new Suite("tcp-heavy", HOST, 130)
-                        .onProvider(TCP)
-                        .tests("faults")
-                        .with(Suites::onlyHeavy),
-                new Suite("tcp-setups", HOST, 10)
-                        .onProvider(TCP)
-                        .tests("contract")
-                        .setups(ONE_POLLER, MASKED, NO_WINDOWS),
-                new Suite("tcp-rxm", HOST, 60)
-                        .onProvider(RXM)
-                        .tests(CORE)
-                        .tests("faults")
-                        .light(),
-                newerLibfabric("tcp-newer", 90)
-                        .onProvider(TCP)
-                        .tests("faults", "hosts.OneAddressTest")
-                        .light(),
-                newerLibfabric("tcp-rxm-newer", 30).onProvider(RXM).setups(ONE_POLLER, MASKED),
+                new Suite("tcp-heavy", HOST, 130).onTcp().tests("faults", "tcp").with(Suites::onlyHeavy),
+                new Suite("tcp-setups", HOST, 20).onTcp().tests("contract").setups(ONE_POLLER, MASKED, NO_WINDOWS),
+                new Suite("jazzer", HOST, 60).tests("suites.JazzerTest"),
                 efa("efa", HOST, 80)
-                        .tests("contract", "efa", "transport.TwoProcessTest")
+                        .tests("contract", "efa", "transport.TwoProcessTest", "frontdoor.BurstTest")
                         .setups(TWO_POLLERS, MASKED),
                 efa("efa-emulating", HOST, 30)
                         .tests("contract")
                         .setups(ONE_POLLER)
                         .with(launch -> launch.environment("EFA_EMULATES=1")),
-                strict("strict-setups", HOST, 40).tests(CORE).setups(ONE_POLLER, MASKED, NO_WINDOWS),
                 new Suite("newest-reactor", HOST, 30)
                         .tests(CORE)
-                        .tests("hosts.OneAddressTest")
                         .setups(TWO_POLLERS, MASKED)
                         .options("-Xcheck:jni")
                         .with(launch -> launch.firstOnClassPath(jarsIn("newest"))),
                 multiprocess("multiprocess-shm", 40).setups(ONE_POLLER),
-                multiprocess("multiprocess-tcp", 80).onProvider(TCP).setups(ONE_POLLER, MASKED, NO_WINDOWS),
-                multiprocess("multiprocess-tcp-rxm", 60).onProvider(RXM).setups(ONE_POLLER),
+                multiprocess("multiprocess-tcp", 80).onTcp().setups(ONE_POLLER, MASKED, NO_WINDOWS),
                 Sanitized.of(new Suite("sanitized-shm-pollers", HOST, 10)
                         .tests("contract")
                         .setups(TWO_POLLERS)),
-                sanitized("sanitized-tcp", HOST, 40).onProvider(TCP).setups(TWO_POLLERS, MASKED),
-                sanitized("sanitized-tcp-rxm", HOST, 30).onProvider(RXM).setups(ONE_POLLER),
+                sanitized("sanitized-tcp", HOST, 40).onTcp().setups(TWO_POLLERS).options("-Xcheck:jni"),
                 underBlockHound("blockhound-shm-masked", HOST, 40).tests(CORE).setups(MASKED),
-                underBlockHound("blockhound-tcp", HOST, 40)
-                        .onProvider(TCP)
-                        .tests(CORE)
-                        .setups(ONE_POLLER, MASKED),
+                underBlockHound("blockhound-tcp", HOST, 40).onTcp().tests(CORE).setups(ONE_POLLER, MASKED),
+                underBlockHound("blockhound-tls", HOST, 30)
+                        .onTcp()
+                        .withTls()
+                        .tests("contract")
+                        .setups(ONE_POLLER)
+                        .options(SERVER_JVM),
                 rsocket("rsocket-shm-own", HOST, 90).except("rsocket.FramesTest"),
-                rsocket("rsocket-tcp", HOST, 120).onProvider(TCP));
+                rsocket("rsocket-tcp", HOST, 120).onTcp());
+    }
+
+    /** With TLS, without native code, and on Arm. */
+    private static List<Suite> variants() {
+        return List.of(
+                new Suite("tls-faults", HOST, 200)
+                        .onTcp()
+                        .withTls()
+                        .tests(
+                                "faults",
+                                "scenarios.ScaleTest",
+                                "transport.AdmissionTest",
+                                "transport.BudgetTest",
+                                "transport.LimitsTest",
+                                "transport.TwoProcessTest",
+                                "hosts.TwoHostsTest",
+                                "hosts.PartitionTest")
+                        .options(SERVER_JVM),
+                new Suite("tls-shm", HOST, 20).withTls().tests("contract").setups(ONE_POLLER),
+                efa("tls-efa", HOST, 40)
+                        .withTls()
+                        .tests("contract")
+                        .setups(TWO_POLLERS)
+                        .options(SERVER_JVM),
+                new Suite("no-natives-faults", HOST, 60)
+                        .onTcp()
+                        .withoutNatives()
+                        .tests(
+                                "transport",
+                                "stored",
+                                "tcp.ProxyTest",
+                                "faults.ClosingTest",
+                                "faults.DeadPeerTest",
+                                "faults.FullHeapTest",
+                                "faults.WaitingTest")
+                        .options("-D" + Log.NO_NATIVES_IS_INCIDENTAL + "=true")
+                        .light(),
+                new Suite("no-natives-unit", HOST, 10)
+                        .module("reactor-rdma", "io.reactorrdma.FileRegionTest", "io.reactorrdma.SlicePoolTest")
+                        .options("-Dreactorrdma.tmpdir=absent")
+                        .with(launch -> launch.junit("--exclude-tag=native")),
+                new Suite("arm-shm", HOST, 90).onArm().tests("contract").setups(TWO_POLLERS),
+                new Suite("arm-tcp", HOST, 90).onArm().onTcp().tests("contract").setups(TWO_POLLERS));
+    }
+
+    /** Our code for libfabric, over the providers that need no device. */
+    private static List<Suite> overSockets() {
+        return List.of(
+                new Suite("fabric-msg", HOST, 90)
+                        .onProvider("tcp")
+                        .tests(CORE)
+                        .tests("faults")
+                        .light()
+                        .setups(TWO_POLLERS, MASKED),
+                new Suite("fabric-rdm", HOST, 60)
+                        .onProvider(RXM)
+                        .tests(CORE)
+                        .tests("faults")
+                        .light()
+                        .setups(ONE_POLLER, MASKED),
+                strict("strict-setups", HOST, 40).tests(CORE).setups(ONE_POLLER, MASKED, NO_WINDOWS),
+                multiprocess("multiprocess-fabric", 60).onProvider(RXM).setups(ONE_POLLER),
+                sanitized("sanitized-fabric-msg", HOST, 40).onProvider("tcp").setups(TWO_POLLERS, MASKED),
+                sanitized("sanitized-fabric-rdm", HOST, 30).onProvider(RXM).setups(ONE_POLLER));
     }
 
     private static List<Suite> device() {
@@ -152,6 +214,8 @@ final class Suites {
                         .onSoftIwarp()
                         .tests("contract", "transport.TwoProcessTest")
                         .setups(TWO_POLLERS),
+                new Suite("verbs-burst", DEVICE, 200).onDevice(VERBS).tests("frontdoor.BurstTest"),
+                new Suite("iwarp-burst", DEVICE, 200).onSoftIwarp().tests("frontdoor.BurstTest"),
                 new Suite("verbs-interop", DEVICE, 120).onDevice(VERBS).tests("hosts.InteropTest"),
                 new Suite("verbs-faults", DEVICE, 500).onDevice(VERBS).tests("faults"),
                 new Suite("verbs-programs", DEVICE, 220)
@@ -195,9 +259,10 @@ final class Suites {
         return List.of(
                 new Suite("tools", TOOLS, 300).tests("tools"),
                 new Suite("tools-tcp", TOOLS, 120)
-                        .onProvider(TCP)
+                        .onTcp()
                         .tests("tools.ToolsTest", "tools.SamplesTest", "durable.KillTest"),
                 new Suite("hosts", TOOLS, 160)
+                        .options("-D" + TestTransport.SOCKET_PROVIDERS + "=true")
                         .tests("hosts", "durable.FullDiskTest", "durable.KillTest")
                         .except("hosts.DeviceResetTest", "hosts.InteropTest", "hosts.OneCardTest", "hosts.PortTest"),
                 new Suite("consumer", TOOLS, 50).tests("packaging.ConsumerTest"),
@@ -220,7 +285,6 @@ final class Suites {
     private static Suite efa(String name, Part part, int seconds) {
         return new Suite(name, part, seconds)
                 .onProvider("efa")
-                .with(launch -> launch.environment(Prerequisites.newer("libfabric")))
                 .with(launch -> Efa.environment(launch.folder).forEach(launch::environment));
     }
 
@@ -243,15 +307,13 @@ final class Suites {
                 .options(SELF_ATTACH, "-D" + ServerProcess.MULTIPROCESS + "=true");
     }
 
-    private static Suite newerLibfabric(String name, int seconds) {
-        return new Suite(name, HOST, seconds)
-                .tests(CORE)
-                .options("-Dit.libfabric=2.")
-                .with(launch -> launch.environment(Prerequisites.newer("libfabric")));
-    }
-
     private static Suite boot(String name, Part part, String module, String version) {
         return new Suite(name, part, 15).module(module).options("-Dit.boot=" + version);
+    }
+
+    /** Ahead, since that takes long in the guest. */
+    private static void makeCertificates(Launch launch) {
+        Stream.of("server", "client").forEach(Prerequisites.CERTIFICATES::keyStore);
     }
 
     private static void compileShim(Launch launch) {

@@ -4,6 +4,7 @@ import static io.reactorrdma.it.support.Checks.await;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.reactorrdma.testing.Certificates;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -20,6 +21,9 @@ import java.util.stream.Stream;
 /** Another process, whose output and errors are read line by line. */
 public final class Child implements AutoCloseable {
     private static final String END = new String(new char[] {0});
+
+    /** What makes a suite what it is, and so holds in its other processes too. */
+    private static final List<String> INHERITED = List.of(Certificates.PROPERTY, TestTransport.SOCKET_PROVIDERS);
 
     private final Process process;
     private final BlockingQueue<String> lines = new LinkedBlockingQueue<>();
@@ -67,6 +71,11 @@ public final class Child implements AutoCloseable {
                 "-XX:-UsePerfData",
                 "-cp",
                 classPath));
+        for (String name : INHERITED) {
+            if (System.getProperty(name) != null) {
+                command.add("-D" + name + "=" + System.getProperty(name));
+            }
+        }
         command.addAll(List.of(rest));
         return command;
     }

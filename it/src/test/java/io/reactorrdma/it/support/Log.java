@@ -14,6 +14,9 @@ import org.junit.platform.launcher.LauncherSessionListener;
 
 /** Copies what is logged. A logger keeps the streams that it finds, so this comes first. */
 public final class Log implements LauncherSessionListener {
+    /** A system property, for a suite whose every process warns of that. */
+    public static final String NO_NATIVES_IS_INCIDENTAL = "it.noNativesIsIncidental";
+
     private static final Set<Copy> COPIES = ConcurrentHashMap.newKeySet();
 
     /** What has been logged since it was made. */
@@ -52,6 +55,7 @@ public final class Log implements LauncherSessionListener {
     private static boolean isIncidental(String line) {
         return line.contains("has been blocked for a second")
                 || line.contains(" has waited 5 s for ")
+                || (Boolean.getBoolean(NO_NATIVES_IS_INCIDENTAL) && line.contains("Going on without native code"))
                 || line.matches("\\[ INFO] \\(.*\\) (Lost the|The|Refused the) client at .*");
     }
 

@@ -3,6 +3,7 @@ package io.reactorrdma.it.support;
 import io.reactorrdma.it.multiprocess.ServerProcess;
 import io.reactorrdma.testing.NoLeaks;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.TestInstanceFactoryContext;
@@ -45,13 +46,13 @@ public final class NoLeaksOnTransport extends NoLeaks {
 
     /**
      * ofi_rxm never closes the registration of a long send that is cut, so its domain cannot be closed. On tcp 2.x a
-     * domain has an epoll set and a pair of sockets. Our own code is held to zero by the same tests on 1.17.
+     * domain has an epoll set and a pair of sockets. Our own code is held to zero by the same tests on the verbs
+     * provider.
      */
     @Override
     protected boolean isAKnownLoss(Map<String, Integer> leaked) {
         int domains = leaked.getOrDefault(EPOLL, 0);
         return leaked.equals(Map.of(EPOLL, domains, "socket", 2 * domains))
-                && TestTransport.provider().equals("tcp;ofi_rxm")
-                && !TestTransport.hasOldLibfabric();
+                && List.of("tcp;ofi_rxm", "strict").contains(TestTransport.provider());
     }
 }

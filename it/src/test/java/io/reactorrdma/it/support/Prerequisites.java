@@ -5,10 +5,16 @@ import static org.junit.jupiter.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.samples.support.Shell;
+import io.reactorrdma.testing.Certificates;
+import java.io.IOException;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** What some tests need besides the build. Where it cannot be had they are skipped; in CI, they fail. */
 public final class Prerequisites {
@@ -17,7 +23,25 @@ public final class Prerequisites {
     /** How the reason begins when a test is skipped that another machine would run. */
     public static final String LACKING = "This machine lacks ";
 
+    public static final Certificates CERTIFICATES = new Certificates(ROOT.resolve("it/target/certificates"));
+
     private Prerequisites() {}
+
+    public static Path jar(String suffix) {
+        return ROOT.resolve("reactor-rdma/target/reactor-rdma-" + Build.VERSION + suffix + ".jar");
+    }
+
+    /** Returns a copy of the library's jar that has no native library. */
+    public static Path withoutNatives(Path folder) throws IOException {
+        Path copy = Files.copy(jar(""), folder.resolve("without-natives.jar"));
+        try (FileSystem zip = FileSystems.newFileSystem(copy);
+                Stream<Path> files = Files.walk(zip.getPath("META-INF/native"))) {
+            for (Path library : files.filter(Files::isRegularFile).toList()) {
+                Files.delete(library);
+            }
+        }
+        return copy;
+    }
 
     public static void require(String what, boolean present, String details) {
         String reason = "what it takes for " + what + ": " + details;
@@ -82,8 +106,9 @@ public final class Prerequisites {
 
     /** Returns the start of a command that runs as an ordinary user, who may only open more files than is usual. */
     public static List<String> anotherUser() {
-        List<String> prefix =
-                List.of("setpriv", "--reuid=65534", "--inh-caps=+dac_override", "--ambient-caps=+dac_override");
+        // The last two let it share a mock device with this user.
+        String rights = "+dac_override,+kill,+sys_ptrace";
+        List<String> prefix = List.of("setpriv", "--reuid=65534", "--inh-caps=" + rights, "--ambient-caps=" + rights);
         prepare("a process of another user", "sh", "-c", Shell.quote(prefix) + " true");
         return prefix;
     }

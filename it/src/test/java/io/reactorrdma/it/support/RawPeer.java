@@ -8,6 +8,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.Endpoint;
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.protocol.codec.Frames;
@@ -29,6 +30,9 @@ public final class RawPeer implements AutoCloseable {
     private static final int RECEIVES = 16;
     private static final int SHIFT = 12;
     private static final int SIZE = 1 << SHIFT;
+
+    /** On a socket, a packet is only its frames. */
+    private static final int HEADER = TestTransport.transport() == Transport.TCP ? 0 : PacketHeader.SIZE;
 
     public final Endpoint endpoint;
 
@@ -63,7 +67,16 @@ public final class RawPeer implements AutoCloseable {
 
     public static byte[] hello(boolean secret) {
         VerbSet verbs = VerbSet.of(Set.of(Verb.WRITE, Verb.EXPOSE, Verb.REVOKE)::contains);
-        return new Hello(verbs, PacketHeader.parameters(RECEIVES, SHIFT, 0), 4160, 1000, 4, 7, secret).encode();
+        return new Hello(
+                        verbs,
+                        PacketHeader.parameters(RECEIVES, SHIFT, 0),
+                        4160,
+                        1000,
+                        4,
+                        7,
+                        secret ? Hello.SECRET : 0,
+                        0)
+                .encode();
     }
 
     /** Returns a frame with a body of zeros, positioned at that body. */
@@ -85,7 +98,7 @@ public final class RawPeer implements AutoCloseable {
 
     public static byte[] packet(ByteBuffer... frames) {
         ByteBuffer packet = ByteBuffer.allocate(SIZE).put(PacketHeader.CREDIT_SHIFT, (byte) SHIFT);
-        packet.position(PacketHeader.SIZE);
+        packet.position(HEADER);
         Stream.of(frames).forEach(frame -> packet.put(frame.array()));
         return Arrays.copyOf(packet.array(), packet.position());
     }
@@ -102,7 +115,7 @@ public final class RawPeer implements AutoCloseable {
 
     private void hear(byte[] packet) {
         ByteBuffer bytes = ByteBuffer.wrap(packet).order(LITTLE_ENDIAN);
-        for (int index = PacketHeader.SIZE; index < packet.length; ) {
+        for (int index = HEADER; index < packet.length; ) {
             int length = Frames.HEADER + Frames.length(bytes.getInt(index));
             heard.add(bytes.slice(index, length).order(LITTLE_ENDIAN));
             index += length;

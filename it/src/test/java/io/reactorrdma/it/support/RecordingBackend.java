@@ -5,6 +5,7 @@ import io.reactorrdma.internal.memory.durable.GroupCommitter;
 import io.reactorrdma.internal.memory.durable.PersistenceBackend;
 import io.reactorrdma.it.multiprocess.ServerProcess;
 import io.reactorrdma.memory.Region;
+import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -48,26 +49,32 @@ public final class RecordingBackend implements PersistenceBackend {
         gate.complete(error);
     }
 
-    private int record(String step, int result) {
+    private void record(String step) {
         steps.add(step + (Schedulers.isInNonBlockingThread() ? " on the poller" : ""));
-        return result;
     }
 
     @Override
-    public int write(long offset, long length) {
-        return record("write " + offset + " " + length, real.write(offset, length));
+    public void write(long offset, long length) throws IOException {
+        real.write(offset, length);
+        record("write " + offset + " " + length);
     }
 
     @Override
-    public int sync() {
+    public void sync() throws IOException {
         holding = !gate.isDone();
         int error = Checks.await(gate);
         holding = false;
-        return record("sync", error == 0 ? real.sync() : error);
+        if (error == 0) {
+            real.sync();
+        }
+        record("sync");
+        if (error != 0) {
+            throw new IOException("Input/output error");
+        }
     }
 
     @Override
-    public void close() {
+    public void close() throws IOException {
         real.close();
     }
 }

@@ -51,7 +51,7 @@ public enum Setup {
         Rdma.Builder copy = Rdma.builder().disableNative();
         Internals.replace(copy, "deviceCapabilities", all -> new DeviceCapabilities(flags) {
             @Override
-            protected TransportCapabilities capabilitiesOf(EndpointLimits limits) {
+            public TransportCapabilities capabilitiesOf(EndpointLimits limits) {
                 TransportCapabilities real = super.capabilitiesOf(limits);
                 return new TransportCapabilities(
                         real.verbs(), real.features(), real.maxTransfer(), Math.min(real.maxWindow(), maxWindowBytes));

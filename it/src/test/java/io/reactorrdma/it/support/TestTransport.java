@@ -3,13 +3,21 @@ package io.reactorrdma.it.support;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.testing.Certificates;
 import java.util.Locale;
 
 /** The transport under test: shm, unless the run was given another's address, with port 0. */
 public final class TestTransport {
     public static final String ADDRESS = "it.address";
 
+    /** Lets libfabric run over sockets, which reaches our code for it with no device. */
+    public static final String SOCKET_PROVIDERS = "reactorrdma.test.socketProviders";
+
     private TestTransport() {}
+
+    public static boolean hasTls() {
+        return System.getProperty(Certificates.PROPERTY) != null;
+    }
 
     public static Transport transport() {
         return Transport.valueOf(Address.parse(freeAddress()).scheme().toUpperCase(Locale.ROOT));
@@ -30,15 +38,6 @@ public final class TestTransport {
         return transport() == Transport.VERBS
                 && Rdma.info().transport(Transport.VERBS).devices().stream()
                         .anyMatch(device -> "iWARP".equals(device.details().get("kind")));
-    }
-
-    /** Returns whether this is 1.17, whose tcp provider was later replaced by another. */
-    public static boolean hasOldLibfabric() {
-        return Rdma.info()
-                .transport(Transport.FABRIC)
-                .libraryVersion()
-                .orElse("")
-                .startsWith("1.17");
     }
 
     /** Returns a free address whose port no other process will take while its listener is down. */

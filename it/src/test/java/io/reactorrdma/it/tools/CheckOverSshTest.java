@@ -72,7 +72,7 @@ class CheckOverSshTest {
         Child.Outcome check = check(CheckRuns.jar(), "--junit", xml.toString()).outcome();
 
         assertThat(check.status()).as(check.text()).isZero();
-        assertThat(check.text()).contains("address  rdma://198.51.100.1:0").endsWith("skipped, over fabric");
+        assertThat(check.text()).contains("address  rdma://198.51.100.1:0").endsWith("skipped, over tcp");
         assertThat(query(xml, "count(//testcase)")).isEqualTo(Integer.toString(CheckRuns.CASES.size()));
         assertThat(query(xml, "count(//testcase[*][not(starts-with(@name, 'endpoint-'))])"))
                 .isEqualTo("0");
@@ -87,7 +87,8 @@ class CheckOverSshTest {
         Path java = Files.writeString(folder.resolve("java"), "#!/bin/sh\nexec " + Shell.quote(withCard) + " \"$@\"\n");
         assertThat(java.toFile().setExecutable(true)).isTrue();
 
-        Child.Outcome check = check("--java=" + java, "--exclude", CheckRuns.only(folder, "card"))
+        Child.Outcome check = check(
+                        "--java=" + java, "--address=tcp://198.51.100.1:0", "--exclude", CheckRuns.only(folder, "card"))
                 .outcome();
 
         assertThat(check.text()).containsPattern("fail +card .*went over TCP").contains("provider efa on");
@@ -100,7 +101,7 @@ class CheckOverSshTest {
         Path java = Path.of(folder + "/a b\\ * '$(touch " + mark + ")' \"; `touch " + mark + "` #/java");
         Files.createDirectories(java.getParent());
         Files.createSymbolicLink(java, Path.of(Child.java().get(0)));
-        String address = "fabric://198.51.100.1:0?provider=tcp;ofi_rxm";
+        String address = "rdma://198.51.100.1:0?provider=a;b";
 
         Child.Outcome check = check(
                         "--java=" + java, "--address=" + address, "--exclude", CheckRuns.only(folder, "tags"))

@@ -70,8 +70,8 @@ class CommandLineTest {
 
     @Test
     void perfKeepsTheLineAboutAFallbackOutOfItsResult() {
-        try (Child server = Child.of(Main.class, "perf", "serve", "fabric://127.0.0.1:0")) {
-            String address = server.nextLine().replace("fabric:", "rdma:");
+        try (Child server = Child.of(Main.class, "perf", "serve", "tcp://127.0.0.1:0")) {
+            String address = server.nextLine().replace("tcp:", "rdma:");
             List<String> command = new ArrayList<>(List.of("sh", "-c", "exec \"$@\" 2>/dev/null", "sh"));
             command.addAll(
                     Child.java(Main.class.getName(), "perf", "send", address, "--seconds=0.1", "--warmup=0", "--json"));
@@ -79,7 +79,7 @@ class CommandLineTest {
             assertThat(new Child(new ProcessBuilder(command)).outcome().lines())
                     .singleElement()
                     .asString()
-                    .startsWith("{\"transport\":\"fabric\"");
+                    .startsWith("{\"transport\":\"tcp\"");
         }
     }
 

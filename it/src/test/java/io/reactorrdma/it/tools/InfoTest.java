@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.reactorrdma.it.hosts.LoadingTest;
 import io.reactorrdma.it.support.Child;
+import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.samples.Main;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -17,7 +18,7 @@ import org.junit.jupiter.api.io.TempDir;
 class InfoTest {
     private static String info(List<String> prefix, String... options) {
         List<String> command = new ArrayList<>(prefix);
-        command.addAll(Child.java(Main.class.getName(), "info"));
+        command.addAll(Child.java("-D" + TestTransport.SOCKET_PROVIDERS + "=true", Main.class.getName(), "info"));
         command.addAll(List.of(options));
         Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
         assertThat(outcome.status()).as(outcome.text()).isZero();
@@ -37,7 +38,7 @@ class InfoTest {
             assertThat(device.get("native").toString()).contains("read").doesNotContain("fetch_and_add");
         });
         assertThat(info.get("transports"))
-                .hasSize(3)
+                .hasSize(4)
                 .allSatisfy(transport -> assertThat(transport.get("usable").asBoolean()
                                 || transport.at("/problems/0/remedy").isTextual())
                         .isTrue());
@@ -46,7 +47,12 @@ class InfoTest {
     @Test
     void textSaysWhyATransportIsNotUsableAndWhatToDo(@TempDir Path folder) throws IOException {
         assertThat(info(LoadingTest.withoutLibfabric(folder)))
-                .contains("shm: usable", "fabric: not usable", "remedy:  Install libfabric1", "memlock limit");
+                .contains(
+                        "shm: usable",
+                        "tcp: usable",
+                        "fabric: not usable",
+                        "remedy:  Install libfabric1",
+                        "memlock limit");
         assertThat(info(List.of("env", "FI_PROVIDER=nope"))).contains("fabric: not usable", "FI_PROVIDER");
     }
 }

@@ -29,6 +29,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -122,6 +123,7 @@ class AdmissionTest {
     }
 
     @Test
+    @Tag("endpoints")
     void whatCannotBeCheckedIsRefusedAndNotLeftOpen() {
         RdmaServer endpoints = fixture.server().handleEndpoint(Endpoint::onDispose);
 

@@ -62,9 +62,14 @@ class CapabilitiesTest {
         if (TestTransport.transport() == Transport.FABRIC) {
             assertThat(Rdma.info().transport(Transport.FABRIC).libraryVersion().orElseThrow())
                     .startsWith(System.getProperty(LIBFABRIC, ""));
+        }
+        if (TestTransport.transport() == Transport.FABRIC || TestTransport.transport() == Transport.TCP) {
             expected.removeAll(Set.of(Verb.FETCH_AND_ADD, Verb.COMPARE_AND_SWAP, Verb.ATOMIC_WRITE, Verb.FLUSH));
             expected.removeIf(verb -> verb == Verb.WRITE_WITH_IMMEDIATE
-                    && !TestTransport.provider().startsWith("tcp"));
+                    && !TestTransport.provider().matches("|tcp.*"));
+        }
+        if (TestTransport.hasTls() && TestTransport.transport() != Transport.SHM) {
+            expected = EnumSet.of(Verb.SEND, Verb.RECEIVE);
         }
         assertThat(Arrays.stream(Verb.values()).filter(connection.capabilities()::isNative))
                 .containsExactlyElementsOf(expected);

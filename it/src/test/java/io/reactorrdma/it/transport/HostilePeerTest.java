@@ -29,10 +29,12 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
 
 /** A peer that says hello and then breaks the protocol loses its connection, and nothing else happens. */
+@Tag("endpoints")
 class HostilePeerTest {
     private static final int MEMORY = 64;
 

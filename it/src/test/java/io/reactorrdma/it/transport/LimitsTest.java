@@ -24,6 +24,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
@@ -54,6 +55,7 @@ class LimitsTest {
     }
 
     @Test
+    @Tag("endpoints")
     void manyConnectionsAreSpreadOverThePollersAndIdleOnesStillWake() {
         Set<Thread> pollers = ConcurrentHashMap.newKeySet();
         Listener listener = fixture.listen(fixture.server().handle(c -> c.send(c.receive())));
@@ -82,8 +84,8 @@ class LimitsTest {
         assertThat(pollers).hasSize(2);
     }
 
-    /** libfabric 1.17 frees a read twice if its connection is closed while the answer is arriving. */
     @Test
+    @Tag("endpoints")
     void closingInTheMiddleOfALongReadHarmsNoOtherConnection() {
         Region source = fixture.region(fixture.serverSide, 32 << 20);
         Region target = fixture.region(fixture.clientSide, source.length());

@@ -1,27 +1,35 @@
 package io.reactorrdma.internal.bootstrap;
 
+import static java.util.Objects.requireNonNull;
+
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.info.Sysfs;
-import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.NativeLibrary;
+import io.reactorrdma.internal.loop.LogThrottle;
 import io.reactorrdma.internal.transport.Addresses;
-import io.reactorrdma.internal.transport.queuepair.NativeErrors;
-import io.reactorrdma.internal.transport.queuepair.NetworkPath;
 import io.reactorrdma.internal.transport.queuepair.PollerContext;
 import io.reactorrdma.internal.transport.queuepair.QueuePairType;
-import io.reactorrdma.internal.transport.queuepair.ResolvedAddress;
 import java.net.InetAddress;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import reactor.util.Logger;
 import reactor.util.Loggers;
 
-/** The native listeners of one address: for {@code rdma://}, one on each transport that works here, on one port. */
+/**
+ * The listeners of one address. They live on one poller, and deal their requests out to all.
+ *
+ * <p>For connections, {@code rdma://} is a TCP port and shm, with the devices behind a {@link FrontDoor}. For
+ * endpoints, it is one port on every transport that works here.
+ */
 public final class AcceptorGroup {
     private static final Logger LOG = Loggers.getLogger(AcceptorGroup.class);
     private static final int PORT_ATTEMPTS = 16;
@@ -29,10 +37,10 @@ public final class AcceptorGroup {
     private static final int PORTS = 65_536;
 
     private final Supplier<PollerContext> pollers;
-    private final PollerContext home;
     private final Owner owner;
-    private final NetworkPath path;
+    private final Acceptor.Context context;
     private final List<Acceptor> open = new ArrayList<>();
+    private @Nullable FrontDoor frontDoor;
     private Address address;
     private boolean bound;
 
@@ -45,121 +53,182 @@ public final class AcceptorGroup {
         void onFailed(RdmaException error);
 
         /** On the poller that is to serve the request. */
-        void onRequest(Acceptor.Request request);
+        void onRequest(ConnectionRequest request);
 
         /** On their poller, when the address is free again. */
         void onClosed();
     }
 
-    /** The routes of an address, and for {@code rdma://} its selector and why some have no route. */
+    /**
+     * @param routes those that share the port
+     * @param devices those behind the front door, which may be done without
+     * @param selector null unless the address is {@code rdma://}
+     * @param lacks why some have no route
+     */
     private record Plan(
-            List<ResolvedAddress> routes, @Nullable TransportSelector selector, List<String> lacks, boolean hasIwarp) {}
+            List<Route> routes,
+            List<Route> devices,
+            @Nullable FrontDoor frontDoor,
+            @Nullable TransportSelector selector,
+            List<String> lacks,
+            boolean hasIwarp) {}
 
     private AcceptorGroup(
-            Supplier<PollerContext> pollers, PollerContext home, Address address, NetworkPath path, Owner owner) {
-        this.path = path;
+            Supplier<PollerContext> pollers, PollerContext home, Address address, Settings settings, Owner owner) {
         this.pollers = pollers;
-        this.home = home;
         this.address = address;
         this.owner = owner;
+        context = new Acceptor.Context(home, settings, new LogThrottle(), this::deal, this::onClosed);
     }
 
     /** Starts to listen, on the poller of {@code home}. Any thread. */
-    public static void bind(PollerGroup pollers, PollerContext home, Address address, Settings settings, Owner owner) {
+    public static void bind(
+            PollerGroup pollers,
+            PollerContext home,
+            Address address,
+            Settings settings,
+            boolean servesConnections,
+            Owner owner) {
         TransportSelector.checkType(address, settings.type());
-        AcceptorGroup group = new AcceptorGroup(() -> pollers.next(settings), home, address, settings.path(), owner);
+        AcceptorGroup group = new AcceptorGroup(() -> pollers.next(settings), home, address, settings, owner);
         pollers.resolver()
                 .resolve(
                         home.poller(),
                         address,
-                        hosts -> plan(address, hosts, settings.type()),
+                        hosts -> plan(address, hosts, settings.type(), servesConnections),
                         group::bind,
                         owner::onFailed);
     }
 
-    private static Plan plan(Address address, List<InetAddress> hosts, QueuePairType type) {
+    private static Plan plan(Address address, List<InetAddress> hosts, QueuePairType type, boolean servesConnections) {
         if (!Addresses.isAutomatic(address)) {
-            return new Plan(List.of(ResolvedAddress.prepare(address, hosts, type, true)), null, List.of(), false);
+            Route only = Routes.prepare(
+                    address, hosts.isEmpty() ? address.host() : hosts.get(0).getHostAddress(), type, true);
+            return new Plan(List.of(only), List.of(), null, null, List.of(), false);
         }
         TransportSelector selector = new TransportSelector(address, hosts.get(0));
-        Plan plan = new Plan(new ArrayList<>(), selector, new ArrayList<>(), Sysfs.hasIwarp());
-        for (Address choice : selector.onNetwork()) {
+        Sysfs.Hardware hardware = Sysfs.hardware();
+        List<String> lacks = new ArrayList<>();
+        if (!servesConnections) {
+            List<Route> routes = prepareAny(selector.onNetwork(), lacks);
+            Collections.reverse(routes); // The first picks the port, and a TCP port is the likeliest to be taken.
+            return new Plan(routes, List.of(), null, selector, lacks, hardware.hasIwarp());
+        }
+        List<Route> devices = prepareAny(selector.onDevices(hardware), lacks);
+        return new Plan(
+                List.of(Routes.prepare(selector.on(Transport.TCP), type, true)),
+                devices,
+                devices.isEmpty() ? null : new FrontDoor(address, hosts.get(0)),
+                selector,
+                lacks,
+                hardware.hasIwarp());
+    }
+
+    private static List<Route> prepareAny(List<Address> choices, List<String> lacks) {
+        List<Route> routes = new ArrayList<>();
+        for (Address choice : choices) {
             try {
-                // Fabric goes first, and picks the port: a TCP port is the likeliest to be taken.
-                plan.routes.add(0, ResolvedAddress.prepare(choice, type, true));
-            } catch (UnsupportedException e) {
-                plan.lacks.add(String.valueOf(e.getMessage()));
+                routes.add(Routes.prepare(choice, QueuePairType.RELIABLE, true));
+            } catch (UnsupportedException | ConnectFailedException e) {
+                lacks.add(String.valueOf(e.getMessage()));
             }
         }
-        return plan;
+        return routes;
     }
 
     private void bind(Plan plan) {
         try {
-            for (int attempt = 1; !bound; attempt++) {
-                bound = tryBind(plan, plan.selector != null && address.port() == 0 && attempt < PORT_ATTEMPTS);
-                if (!bound) {
-                    closeNow();
-                }
+            List<String> lacks = new ArrayList<>(plan.lacks);
+            for (int attempt = 1;
+                    !tryBind(plan, lacks, plan.selector != null && address.port() == 0 && attempt < PORT_ATTEMPTS);
+                    attempt++) {
+                closeNow();
+                lacks.retainAll(plan.lacks);
+            }
+            if (plan.frontDoor != null) {
+                frontDoor = plan.frontDoor;
+                frontDoor.onBound(
+                        address,
+                        plan.devices.stream()
+                                .flatMap(device -> bindDevice(device, plan.hasIwarp, lacks))
+                                .toList());
+            }
+            if (plan.selector != null) {
+                log(plan.selector, lacks);
             }
         } catch (RdmaException e) {
             closeNow();
             throw e;
         }
+        bound = true;
         owner.onBound(this);
     }
 
     /** Returns false if the port that one transport picked is taken on another, and a new one may be tried. */
-    private boolean tryBind(Plan plan, boolean mayRetry) {
-        List<String> lacks = new ArrayList<>(plan.lacks);
+    private boolean tryBind(Plan plan, List<String> lacks, boolean mayRetry) {
         int port = address.port();
-        for (ResolvedAddress route : plan.routes) {
-            int error = listen(route.onPort(port));
-            if (error == Errno.EADDRINUSE && plan.hasIwarp && route.transport() == Transport.VERBS && !open.isEmpty()) {
+        for (Route route : plan.routes) {
+            Acceptor acceptor = listen(route.onPort(port));
+            if (acceptor.isPortTaken() && plan.hasIwarp && route.transport() == Transport.VERBS && !open.isEmpty()) {
                 closeNow();
-                error = listen(route.onPort(port));
-                lacks.add("An iWARP device takes the TCP port too. For clients without a card, also listen"
-                        + " on a fabric:// address with another port.");
+                acceptor = listen(route.onPort(port));
+                lacks.add("An iWARP device takes the TCP port too. For clients without a card,"
+                        + " also listen on a tcp:// address with another port.");
             }
-            if (error == 0) {
-                port = open.get(0).address().port();
-            } else if (plan.selector != null && route.transport() == Transport.VERBS && error != Errno.EADDRINUSE) {
-                lacks.add(String.valueOf(
-                        NativeErrors.ofBind(route.address(), error).getMessage()));
+            RdmaException failure = acceptor.failure();
+            if (failure == null) {
+                port = acceptor.address().port();
+            } else if (plan.selector != null && route.transport() == Transport.VERBS && !acceptor.isPortTaken()) {
+                lacks.add(String.valueOf(failure.getMessage()));
             } else {
-                return refuse(route.onPort(port).address(), error, mayRetry);
+                return refuse(acceptor, mayRetry);
             }
         }
-        if (plan.selector != null && plan.selector.isLocal()) {
+        if (plan.selector != null && plan.selector.hasShm()) {
             port = port != 0 ? port : ThreadLocalRandom.current().nextInt(FIRST_DYNAMIC_PORT, PORTS);
-            int error = listen(ResolvedAddress.prepare(plan.selector.onShm(port), QueuePairType.RELIABLE, true));
-            if (error < 0) {
-                return refuse(plan.selector.onShm(port), error, mayRetry);
+            Acceptor acceptor = listen(Routes.prepare(plan.selector.onShm(port), QueuePairType.RELIABLE, true));
+            if (acceptor.failure() != null) {
+                return refuse(acceptor, mayRetry);
             }
         }
         if (open.isEmpty()) {
-            throw NativeErrors.ofBind(address, Errno.EADDRNOTAVAIL);
+            throw new ConnectFailedException("Cannot listen on " + address + ". " + String.join(" ", lacks));
         }
         address = Addresses.isShm(address) ? address : Addresses.of(address.scheme(), address.host(), port, address);
-        if (plan.selector != null) {
-            log(plan.selector, lacks);
-        }
         return true;
     }
 
-    private int listen(ResolvedAddress route) {
-        Acceptor acceptor = new Acceptor(pollers, home, route, path, owner::onRequest, this::onClosed);
-        if (acceptor.error() == 0) {
-            open.add(acceptor);
+    /**
+     * Verbs takes the front door's number if it can, so that a client which dials that there is told what to do. An
+     * iWARP card would take the door's own clients.
+     */
+    private Stream<Address> bindDevice(Route device, boolean hasIwarp, List<String> lacks) {
+        Acceptor acceptor =
+                listen(device.onPort(device.transport() == Transport.VERBS && !hasIwarp ? address.port() : 0));
+        for (int attempt = 1; acceptor.isPortTaken() && attempt < PORT_ATTEMPTS; attempt++) {
+            acceptor = listen(device.onPort(0));
         }
-        return acceptor.error();
+        RdmaException failure = acceptor.failure();
+        if (failure != null) {
+            lacks.add(String.valueOf(failure.getMessage()));
+            return Stream.empty();
+        }
+        return Stream.of(acceptor.address());
     }
 
-    private static boolean refuse(Address where, int error, boolean mayRetry) {
-        if (error == Errno.EADDRINUSE && mayRetry) {
+    private Acceptor listen(Route route) {
+        Acceptor acceptor = route.listen(context);
+        if (acceptor.failure() == null) {
+            open.add(acceptor);
+        }
+        return acceptor;
+    }
+
+    private static boolean refuse(Acceptor acceptor, boolean mayRetry) {
+        if (acceptor.isPortTaken() && mayRetry) {
             return false;
         }
-        throw NativeErrors.ofBind(where, error);
+        throw requireNonNull(acceptor.failure());
     }
 
     private void log(TransportSelector selector, List<String> lacks) {
@@ -167,8 +236,26 @@ public final class AcceptorGroup {
         String why = String.join(" ", lacks);
         if (Addresses.isShm(open.get(0).address()) && !selector.isLoopback()) {
             LOG.warn("{} listens on shm alone, which no other host reaches. {}", address, why);
-        } else if (!lacks.isEmpty()) {
+        } else if (!lacks.isEmpty() && NativeLibrary.isAvailable()) {
             LOG.info("{} listens on {}. {}", address, String.join(" and ", schemes), why);
+        }
+    }
+
+    private void deal(Arrival arrival) {
+        PollerContext server = pollers.get();
+        ConnectionRequest request =
+                new ConnectionRequest(arrival, server, arrival.transport() == Transport.SHM ? null : frontDoor);
+        boolean taken = server.poller().execute(() -> {
+            try {
+                owner.onRequest(request);
+            } catch (RdmaException e) {
+                context.log().log(
+                        LOG::warn,
+                        "Cannot accept a connection on " + address + " from " + arrival.peer() + ": " + e.getMessage());
+            }
+        });
+        if (!taken) {
+            arrival.drop().run();
         }
     }
 
@@ -186,7 +273,7 @@ public final class AcceptorGroup {
 
     /** Stops accepting. Any thread. */
     public void close() {
-        home.poller().execute(this::closeNow);
+        context.home().poller().execute(this::closeNow);
     }
 
     private void closeNow() {

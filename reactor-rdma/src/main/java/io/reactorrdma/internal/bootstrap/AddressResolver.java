@@ -62,8 +62,7 @@ public final class AddressResolver {
 
     private static List<InetAddress> known(Address address, List<InetAddress> hosts) {
         if (hosts.isEmpty()) {
-            throw new ConnectFailedException(
-                    "The host of " + address + " is not known. Check its spelling, or give its IP address.");
+            throw unknown(address);
         }
         return hosts;
     }
@@ -81,5 +80,10 @@ public final class AddressResolver {
         } catch (RuntimeException | Error e) {
             return () -> failed.accept(ChannelErrors.ofWorker(e));
         }
+    }
+
+    static ConnectFailedException unknown(Address address) {
+        return new ConnectFailedException(
+                "The host of " + address + " is not known. Check its spelling, or give its IP address.");
     }
 }

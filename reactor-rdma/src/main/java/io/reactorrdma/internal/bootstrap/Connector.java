@@ -6,15 +6,17 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.info.Sysfs;
+import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.internal.loop.IoHandler;
 import io.reactorrdma.internal.loop.ScheduledTask;
+import io.reactorrdma.internal.loop.TimerQueue;
 import io.reactorrdma.internal.transport.Addresses;
 import io.reactorrdma.internal.transport.ChannelErrors;
+import io.reactorrdma.internal.transport.EndpointListener;
+import io.reactorrdma.internal.transport.TransportEndpoint;
 import io.reactorrdma.internal.transport.queuepair.PollerContext;
-import io.reactorrdma.internal.transport.queuepair.QueuePair;
-import io.reactorrdma.internal.transport.queuepair.QueuePairListener;
 import io.reactorrdma.internal.transport.queuepair.QueuePairOptions;
-import io.reactorrdma.internal.transport.queuepair.ResolvedAddress;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -30,7 +32,7 @@ import reactor.util.Logger;
 import reactor.util.Loggers;
 
 /**
- * Gets a queue pair to an address within the connect timeout. It tries each address of the host, and for {@code
+ * Gets an endpoint to an address within the connect timeout. It tries each address of the host, and for {@code
  * rdma://} one transport after another, until a listener answers: a rejection is an answer too. Poller only, but for
  * the constructor.
  */
@@ -50,7 +52,7 @@ public final class Connector implements IoHandler {
     private final Settings settings;
     private final QueuePairOptions options;
     private final AddressResolver resolver;
-    private final QueuePairListener listener;
+    private final EndpointListener listener;
     private final Consumer<RdmaException> onFailed;
     private final ArrayDeque<Candidate> untried = new ArrayDeque<>();
     private final List<String> reasons = new ArrayList<>();
@@ -58,9 +60,11 @@ public final class Connector implements IoHandler {
     private long id;
     private @Nullable ScheduledTask deadline;
     private @Nullable ScheduledTask patience;
-    private @Nullable QueuePair queuePair;
+    private @Nullable TransportEndpoint endpoint;
     private @Nullable RdmaException stopped;
     private Transport trying = Transport.SHM;
+    private Sysfs.Hardware hardware = Sysfs.Hardware.NONE;
+    private long deadlineNanos;
     private boolean ended;
 
     /** One way to the peer. On its last try it has all the time that is left. */
@@ -70,16 +74,16 @@ public final class Connector implements IoHandler {
         }
     }
 
-    private record Start(List<Candidate> candidates, List<String> reasons) {}
+    private record Start(List<Candidate> candidates, List<String> reasons, Sysfs.Hardware hardware) {}
 
-    /** The listener is each queue pair's, and must pass its end on to {@link #onQueuePairClosed}. */
+    /** The listener is each endpoint's, and must pass its end on to {@link #onEndpointClosed}. */
     public Connector(
             PollerContext pollerContext,
             AddressResolver resolver,
             Address address,
             Settings settings,
             QueuePairOptions options,
-            QueuePairListener listener,
+            EndpointListener listener,
             Consumer<RdmaException> onFailed) {
         this.pollerContext = pollerContext;
         this.address = address;
@@ -92,8 +96,9 @@ public final class Connector implements IoHandler {
 
     public void start() {
         TransportSelector.checkType(address, settings.type());
-        id = pollerContext.enlist(this);
+        id = pollerContext.poller().enlist(this);
         Duration timeout = settings.connectTimeout();
+        deadlineNanos = pollerContext.poller().nanoTime() + TimerQueue.nanos(timeout);
         deadline = pollerContext
                 .poller()
                 .schedule(timeout, () -> stop(ChannelErrors.ofTimeout(address, timeout, reasons())));
@@ -107,14 +112,18 @@ public final class Connector implements IoHandler {
     private Start findCandidates(List<InetAddress> found) {
         List<InetAddress> hosts =
                 found.stream().map(NameResolver::toDial).distinct().toList();
-        Start start = new Start(new ArrayList<>(), new ArrayList<>());
+        Start start = new Start(
+                new ArrayList<>(), new ArrayList<>(), usesFrontDoor() ? Sysfs.hardware() : Sysfs.Hardware.NONE);
         if (Addresses.isAutomatic(address)) {
             List<TransportSelector> all = hosts.stream()
                     .map(host -> new TransportSelector(address, host))
                     .toList();
             Stream.concat(
                             all.stream().flatMap(selector -> selector.findOnShm(start.reasons).stream()),
-                            all.stream().flatMap(selector -> selector.onNetwork().stream()))
+                            all.stream()
+                                    .flatMap(selector -> usesFrontDoor()
+                                            ? Stream.of(selector.on(Transport.TCP))
+                                            : selector.onNetwork().stream()))
                     .distinct()
                     .map(Candidate::new)
                     .forEach(start.candidates::add);
@@ -129,6 +138,7 @@ public final class Connector implements IoHandler {
     }
 
     private void begin(Start start) {
+        hardware = start.hardware;
         untried.addAll(start.candidates);
         if (!start.reasons.isEmpty()) {
             passedOver.add(Transport.SHM);
@@ -141,24 +151,27 @@ public final class Connector implements IoHandler {
         Candidate next = untried.poll();
         if (next == null) {
             fail(new ConnectFailedException("Cannot connect to " + address
-                    + (Addresses.isAutomatic(address) ? " by any transport." : " at any address.") + reasons()));
+                    + (Addresses.isAutomatic(address) ? " by any transport." : " at any address.") + reasons()
+                    + (usesFrontDoor()
+                            ? " If the server listens on verbs:// or with a ?provider= on fabric://, connect to that."
+                            : "")));
         } else if (!ended) {
             trying = Addresses.transportOf(next.address);
             resolver.prepare(
                     pollerContext.poller(),
                     next.address,
-                    () -> ResolvedAddress.prepare(next.address, next.host, settings.type(), false),
+                    () -> Routes.prepare(next.address, next.host, settings.type(), false),
                     route -> dial(next, route),
                     this::fallBack);
         }
     }
 
-    private void dial(Candidate candidate, ResolvedAddress route) {
+    private void dial(Candidate candidate, Route route) {
         if (ended) {
             return;
         }
-        QueuePair attempt = new QueuePair(pollerContext, route, route.address(), options);
-        queuePair = attempt;
+        TransportEndpoint attempt = route.endpoint(pollerContext, options);
+        endpoint = attempt;
         attempt.setListener(listener);
         attempt.dial();
         if (route.transport() != Transport.SHM
@@ -192,13 +205,13 @@ public final class Connector implements IoHandler {
         return reasons.isEmpty() ? "" : " " + String.join(" ", reasons);
     }
 
-    public QueuePair queuePair() {
-        return requireNonNull(queuePair);
+    public TransportEndpoint endpoint() {
+        return requireNonNull(endpoint);
     }
 
-    public void onQueuePairClosed(RdmaException cause) {
-        boolean answered = queuePair().wasAnswered();
-        queuePair = null;
+    public void onEndpointClosed(RdmaException cause) {
+        boolean answered = endpoint().wasAnswered();
+        endpoint = null;
         cancel(patience);
         if (answered || stopped != null) {
             fail(stopped != null ? stopped : cause);
@@ -207,14 +220,51 @@ public final class Connector implements IoHandler {
         }
     }
 
-    /** The queue pair is its user's from here on. */
-    public void succeed() {
+    /** Returns whether it gets a connection that may move to a device after its handshake. */
+    public boolean usesFrontDoor() {
+        return Addresses.isAutomatic(address) && options.depths().packets() > 0;
+    }
+
+    /** Returns this host's devices, once it has an endpoint at a front door. */
+    public Sysfs.Hardware hardware() {
+        return hardware;
+    }
+
+    /** Returns whether it has neither ended nor been told to. */
+    public boolean isTrying() {
+        return !ended && stopped == null && endpoint != null;
+    }
+
+    public Duration timeLeft() {
+        return Duration.ofNanos(deadlineNanos - pollerContext.poller().nanoTime());
+    }
+
+    /** For a connect that is part of another, whose deadline goes on. */
+    public void liftDeadline() {
+        cancel(deadline);
+    }
+
+    /** Notes why a better transport is not used. */
+    public void addReason(String reason) {
+        reasons.add(reason);
+    }
+
+    /** That endpoint is its user's from here on. If it is not the one that was tried, that is closed. */
+    public void succeed(TransportEndpoint chosen) {
         end();
-        queuePair().context().setPeer(address);
-        passedOver.removeAll(List.of(trying, Transport.FABRIC));
-        if (trying != Transport.SHM && !passedOver.isEmpty()) {
-            queuePair().counters().fallbacks++;
-            LOG.info("{} fell back to {}.{}", address, trying, reasons());
+        if (chosen != endpoint()) {
+            endpoint().context().close("has moved to a device");
+        }
+        chosen.context().setPeer(address);
+        Transport transport = chosen.context().transport();
+        passedOver.removeAll(List.of(transport, Transport.FABRIC, Transport.TCP));
+        if (Addresses.isAutomatic(address)
+                && transport != Transport.SHM
+                && (transport == Transport.TCP || !passedOver.isEmpty())) {
+            chosen.counters().fallbacks++;
+            if (NativeLibrary.isAvailable()) { // Else one line has said it for all.
+                pollerContext.fallbacks().log(LOG::info, address + " fell back to " + transport + "." + reasons());
+            }
         }
     }
 
@@ -227,20 +277,20 @@ public final class Connector implements IoHandler {
         stop(ChannelErrors.ended(address, "ended with its Rdma"));
     }
 
-    /** A queue pair fails by itself; without one, the step that was lost may have been the look-up's. */
+    /** An endpoint fails by itself; without one, the step that was lost may have been the look-up's. */
     @Override
     public void onHeapExhausted() {
-        if (queuePair == null) {
+        if (endpoint == null) {
             stop(ChannelErrors.ended(address, "was given up, because this process ran out of heap"));
         }
     }
 
     private void stop(RdmaException why) {
         stopped = why;
-        if (queuePair == null) {
+        if (endpoint == null) {
             fail(why);
         } else if (!ended) {
-            queuePair.context().abort(why);
+            endpoint.context().abort(why);
         }
     }
 

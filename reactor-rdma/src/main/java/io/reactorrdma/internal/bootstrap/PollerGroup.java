@@ -1,7 +1,6 @@
 package io.reactorrdma.internal.bootstrap;
 
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.internal.jni.TransportLoader;
 import io.reactorrdma.internal.loop.BlockingExecutor;
 import io.reactorrdma.internal.loop.Poller;
@@ -17,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -27,6 +27,7 @@ public final class PollerGroup {
     private final Watchdog watchdog;
     private final BlockingExecutor worker;
     private final BlockingExecutor syncers;
+    private final BlockingExecutor handshakers;
     private final NameResolver names;
     private final AddressResolver resolver;
     private final AtomicInteger nextIndex = new AtomicInteger();
@@ -36,9 +37,10 @@ public final class PollerGroup {
 
     /** Starts a poller for each of {@code cpus}, pinned unless that is negative. */
     public PollerGroup(String name, int[] cpus, Duration spin, DeviceCapabilities deviceCapabilities, long budget) {
-        NativeLibrary.load();
+
         worker = new BlockingExecutor(name + "-worker");
         syncers = new BlockingExecutor(name + "-sync");
+        handshakers = new BlockingExecutor(name + "-tls");
         memoryManager = new MemoryManager(budget, worker, syncers, this::onDeviceGone);
         watchdog = new Watchdog(name + "-watchdog", worker);
         names = new NameResolver(name + "-resolver");
@@ -76,6 +78,11 @@ public final class PollerGroup {
 
     public AddressResolver resolver() {
         return resolver;
+    }
+
+    /** Returns the threads of TLS handshakes, apart from the worker so that a flood of them holds up nothing else. */
+    public Executor handshakers() {
+        return handshakers;
     }
 
     public Watchdog watchdog() {
@@ -144,6 +151,7 @@ public final class PollerGroup {
             watchdog.stop();
             names.shutdown();
             syncers.shutdown();
+            handshakers.shutdown();
             worker.shutdown();
             ended.complete(failure);
         }

@@ -8,6 +8,7 @@ import io.reactorrdma.internal.transport.queuepair.QueuePairChannel;
 import io.reactorrdma.internal.transport.queuepair.QueuePairGroup;
 import io.reactorrdma.internal.transport.queuepair.QueuePairOptions;
 import io.reactorrdma.internal.transport.queuepair.QueuePairType;
+import io.reactorrdma.internal.transport.tls.TlsSettings;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Optional;
@@ -39,6 +40,7 @@ public final class Settings implements Cloneable {
     private int maxConnections = 1 << 14;
     private int maxHandshakes = 1 << 10;
     private @Nullable Secret secret;
+    private TlsSettings tls = TlsSettings.NONE;
     private NetworkPath path = NetworkPath.DEFAULT;
     private QueuePairType type = QueuePairType.RELIABLE;
     private @Nullable QueuePairGroup group;
@@ -95,6 +97,7 @@ public final class Settings implements Cloneable {
     }
 
     public Settings forConnections() {
+        tls.check();
         return forEndpoints(QueuePairType.RELIABLE, null);
     }
 
@@ -228,8 +231,20 @@ public final class Settings implements Cloneable {
         return with(copy -> copy.secret = new Secret(bytes));
     }
 
+    public TlsSettings tls() {
+        return tls;
+    }
+
+    public Settings tls(TlsSettings value) {
+        return with(copy -> copy.tls = value);
+    }
+
     /** Throws if these promise a check that an endpoint, which has no handshake of ours, would not make. */
     public void checkSuitsEndpoints() {
+        tls.check();
+        if (tls.isOn()) {
+            throw new InvalidArgumentException("An endpoint has no TLS. Leave out secure, or use a Connection.");
+        }
         if (secret != null) {
             throw new InvalidArgumentException(
                     "An endpoint cannot prove a secret. Leave it out, and check the private data yourself.");

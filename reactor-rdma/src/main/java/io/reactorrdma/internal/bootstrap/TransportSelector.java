@@ -2,7 +2,9 @@ package io.reactorrdma.internal.bootstrap;
 
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.internal.info.Sysfs;
 import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.internal.transport.Addresses;
 import io.reactorrdma.internal.transport.queuepair.NativeErrors;
 import io.reactorrdma.internal.transport.queuepair.QueuePairType;
@@ -16,6 +18,8 @@ import java.util.List;
 
 /** What an {@code rdma://} address stands for on each transport. */
 final class TransportSelector {
+    static final String EFA = "efa";
+
     private static final String ANY_IPV4 = "0.0.0.0";
     private static final String ANY = "0:0:0:0:0:0:0:0";
 
@@ -44,26 +48,44 @@ final class TransportSelector {
         }
     }
 
-    boolean isLocal() {
-        return local;
+    boolean hasShm() {
+        return local && NativeLibrary.isAvailable();
     }
 
     boolean isLoopback() {
         return host.isLoopbackAddress();
     }
 
-    /** Returns the addresses on verbs and fabric, best first. */
+    /** Returns the addresses that an endpoint, which has no handshake to move in, tries on the network; best first. */
     List<Address> onNetwork() {
         List<Address> all = new ArrayList<>();
-        // A device would take loopback for an address of its own, and the verbs provider has the same ports.
-        if (!isLoopback() && !address.provider().equals(Transport.VERBS.toString())) {
+        if (mayUseVerbs()) {
             all.add(on(Transport.VERBS));
         }
-        all.add(on(Transport.FABRIC));
+        all.add(on(address.provider().isEmpty() ? Transport.TCP : Transport.FABRIC));
         return all;
     }
 
-    private Address on(Transport transport) {
+    /** Returns where a front door's devices listen, best first. */
+    List<Address> onDevices(Sysfs.Hardware hardware) {
+        List<Address> all = new ArrayList<>();
+        if (hardware.hasVerbs() && mayUseVerbs()) {
+            all.add(on(Transport.VERBS));
+        }
+        if (!address.provider().isEmpty()) {
+            all.add(on(Transport.FABRIC));
+        } else if (hardware.hasEfa()) {
+            all.add(Address.parse(on(Transport.FABRIC) + "?provider=" + EFA));
+        }
+        return all;
+    }
+
+    /** A device would take loopback for an address of its own, and the verbs provider has the same ports. */
+    private boolean mayUseVerbs() {
+        return !isLoopback() && !address.provider().equals(Transport.VERBS.toString());
+    }
+
+    Address on(Transport transport) {
         return Addresses.of(transport.toString(), host.getHostAddress(), address.port(), address);
     }
 
@@ -81,7 +103,7 @@ final class TransportSelector {
      * adding why to {@code reasons} if the host is local. Blocks.
      */
     List<Address> findOnShm(List<String> reasons) {
-        if (!local) {
+        if (!hasShm()) {
             return List.of();
         }
         List<String> names = new ArrayList<>(List.of(host.getHostAddress()));

@@ -42,8 +42,9 @@ final class BindWindowOperation extends ExposeOperation<Window> {
     @Override
     protected int windowRights(RegionSlice slice) {
         MemoryExposer exposer = endpoint.exposer();
-        VerbSet verbs = endpoint.queues().capabilities().verbs();
-        endpoint.checkState(accepts && endpoint.queues().has(CapabilityFlags.EARLY_WINDOWS));
+        VerbSet verbs = endpoint.verbs();
+        endpoint.checkState(accepts
+                && CapabilityFlags.has(endpoint.queues().limits().capabilities(), CapabilityFlags.EARLY_WINDOWS));
         if (!exposer.canBind(slice)) {
             throw new UnsupportedException(
                     "This " + context().transport() + " endpoint cannot put a window on this memory."

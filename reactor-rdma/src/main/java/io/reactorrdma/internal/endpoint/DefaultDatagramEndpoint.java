@@ -17,15 +17,16 @@ import io.reactorrdma.internal.loop.MonoPromise;
 import io.reactorrdma.internal.loop.VoidPromise;
 import io.reactorrdma.internal.reactive.MonoPollerTask;
 import io.reactorrdma.internal.reactive.PollerScheduler;
-import io.reactorrdma.internal.transport.Addresses;
 import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.EndpointListener;
+import io.reactorrdma.internal.transport.WorkRequest;
 import io.reactorrdma.internal.transport.queuepair.PollerContext;
 import io.reactorrdma.internal.transport.queuepair.PostedWork;
 import io.reactorrdma.internal.transport.queuepair.QueuePair;
-import io.reactorrdma.internal.transport.queuepair.QueuePairListener;
 import io.reactorrdma.internal.transport.queuepair.QueuePairType;
 import io.reactorrdma.internal.transport.queuepair.ResolvedAddress;
 import io.reactorrdma.memory.Slice;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.LongSupplier;
 import reactor.core.publisher.Flux;
@@ -33,7 +34,7 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 
 /** A {@link DatagramEndpoint} on a queue pair. */
-public final class DefaultDatagramEndpoint implements DatagramEndpoint, PostTarget, QueuePairListener {
+public final class DefaultDatagramEndpoint implements DatagramEndpoint, PostTarget, EndpointListener {
     private final DatagramPeerFinder peers;
     private final ChannelContext context;
     private final EndpointContext endpoint;
@@ -70,7 +71,7 @@ public final class DefaultDatagramEndpoint implements DatagramEndpoint, PostTarg
         queuePair.create("");
         context = queuePair.context();
         context.setPeer(route.onPort(queuePair.queues().limits().port()).address());
-        endpoint = EndpointContext.of(queuePair, pollerContext.memoryManager(), defaults.queueDepth());
+        endpoint = EndpointContext.of(queuePair, pollerContext, defaults.queueDepth());
         peers = new DatagramPeerFinder(context, resolver, queuePair.queues().endpoint(), defaults.connectTimeout());
         completions = new CompletionStream(context.loop());
         queuePair.setListener(this);
@@ -78,14 +79,15 @@ public final class DefaultDatagramEndpoint implements DatagramEndpoint, PostTarg
 
     public static Mono<DatagramEndpoint> bind(PollerContext pollerContext, AddressResolver resolver, Address address) {
         return MonoPollerTask.of(pollerContext.poller(), (done, failed) -> {
-            if (Addresses.isAutomatic(address) || Addresses.isShm(address)) {
+            if (!List.of("verbs", "fabric").contains(address.scheme())) {
                 throw new UnsupportedException(
                         "Datagrams need a verbs:// or a fabric:// address, not " + address + ".");
             }
             resolver.resolve(
                     pollerContext.poller(),
                     address,
-                    hosts -> ResolvedAddress.prepare(address, hosts, QueuePairType.DATAGRAMS, true),
+                    hosts -> ResolvedAddress.prepare(
+                            address, hosts.get(0).getHostAddress(), QueuePairType.DATAGRAMS, true),
                     route -> done.accept(new DefaultDatagramEndpoint(pollerContext, resolver, route)),
                     failed);
         });
@@ -159,9 +161,9 @@ public final class DefaultDatagramEndpoint implements DatagramEndpoint, PostTarg
     }
 
     @Override
-    public Optional<Peer> senderOf(PostedWork receive) {
+    public Optional<Peer> senderOf(WorkRequest receive) {
         byte[] header = new byte[endpoint.queues().limits().headerLength()];
-        requireNonNull(receive.buffer()).bytes.get(0, header);
+        requireNonNull(((PostedWork) receive).buffer()).bytes.get(0, header);
         return receive.source() == 0 ? Optional.empty() : Optional.of(new Destination(0, receive.source(), header));
     }
 

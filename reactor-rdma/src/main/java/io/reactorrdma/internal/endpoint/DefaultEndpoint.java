@@ -14,23 +14,24 @@ import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
-import io.reactorrdma.internal.bootstrap.Acceptor;
 import io.reactorrdma.internal.bootstrap.ConnectionLimiter;
+import io.reactorrdma.internal.bootstrap.ConnectionRequest;
 import io.reactorrdma.internal.bootstrap.PollerGroup;
 import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.jni.DeviceEvents;
 import io.reactorrdma.internal.loop.MonoPromise;
 import io.reactorrdma.internal.loop.VoidPromise;
 import io.reactorrdma.internal.memory.AccessFlags;
-import io.reactorrdma.internal.memory.MemoryManager;
 import io.reactorrdma.internal.reactive.AcceptedChild;
 import io.reactorrdma.internal.reactive.ConnectOperation;
 import io.reactorrdma.internal.reactive.MonoOperation;
 import io.reactorrdma.internal.reactive.PollerScheduler;
 import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.EndpointListener;
+import io.reactorrdma.internal.transport.TransportEndpoint;
+import io.reactorrdma.internal.transport.queuepair.PollerContext;
 import io.reactorrdma.internal.transport.queuepair.QueuePair;
 import io.reactorrdma.internal.transport.queuepair.QueuePairGroup;
-import io.reactorrdma.internal.transport.queuepair.QueuePairListener;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Slice;
 import java.time.Duration;
@@ -41,9 +42,9 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 
-/** An {@link Endpoint} on a queue pair. */
-public final class DefaultEndpoint implements Endpoint, AcceptedChild, PostTarget, QueuePairListener {
-    private final QueuePair queuePair;
+/** An {@link Endpoint} on any transport. */
+public final class DefaultEndpoint implements Endpoint, AcceptedChild, PostTarget, EndpointListener {
+    private final TransportEndpoint transport;
     private final ChannelContext context;
     private final EndpointContext endpoint;
     private final Settings settings;
@@ -58,36 +59,41 @@ public final class DefaultEndpoint implements Endpoint, AcceptedChild, PostTarge
     private @Nullable HandshakeOperation handshake;
 
     private DefaultEndpoint(
-            QueuePair queuePair, MemoryManager memoryManager, Settings settings, boolean dialled, byte[] privateData) {
-        this.queuePair = queuePair;
+            TransportEndpoint transport,
+            PollerContext pollerContext,
+            Settings settings,
+            boolean dialled,
+            byte[] privateData) {
+        this.transport = transport;
         this.settings = settings;
-        context = queuePair.context();
-        endpoint = EndpointContext.of(queuePair, memoryManager, settings.queueDepth());
+        context = transport.context();
+        endpoint = EndpointContext.of(transport, pollerContext, settings.queueDepth());
         this.dialled = dialled;
         this.privateData = privateData;
 
         shared = settings.group().flatMap(group -> ((DefaultEndpointGroup) group).sharedCompletions());
         completions = shared.orElseGet(() -> new CompletionStream(context.loop()));
-        queuePair.setListener(this);
+        transport.setListener(this);
     }
 
     /** Emits an endpoint that knows its way to the address, and has not connected. */
     public static Mono<Endpoint> dial(PollerGroup pollers, Address address, Settings settings) {
-        return MonoOperation.of(() ->
-                new ConnectOperation<Endpoint>(
-                        pollers.next(settings), pollers.resolver(), address, settings, settings.endpointOptions()) {
-                    @Override
-                    public void onOpen() {
-                        succeed(new DefaultEndpoint(queuePair(), pollers.memoryManager(), settings, true, new byte[0]));
-                    }
-                });
+        return MonoOperation.of(() -> {
+            PollerContext pollerContext = pollers.next(settings);
+            return new ConnectOperation<Endpoint>(
+                    pollerContext, pollers.resolver(), address, settings, settings.endpointOptions()) {
+                @Override
+                public void onOpen() {
+                    succeed(new DefaultEndpoint(endpoint(), pollerContext, settings, true, new byte[0]));
+                }
+            };
+        });
     }
 
     /** Returns the endpoint of a request, which has until the connect timeout to be accepted. On its poller. */
-    public static DefaultEndpoint adopt(Acceptor.Request request, Settings settings, ConnectionLimiter limiter) {
-        QueuePair queuePair = request.adopt(settings.endpointOptions(), limiter, reason -> new byte[0]);
-        return new DefaultEndpoint(
-                queuePair, request.pollerContext().memoryManager(), settings, false, request.privateData());
+    public static DefaultEndpoint adopt(ConnectionRequest request, Settings settings, ConnectionLimiter limiter) {
+        TransportEndpoint transport = request.adopt(settings.endpointOptions(), limiter::take, reason -> new byte[0]);
+        return new DefaultEndpoint(transport, request.pollerContext(), settings, false, request.privateData());
     }
 
     @Override
@@ -108,12 +114,12 @@ public final class DefaultEndpoint implements Endpoint, AcceptedChild, PostTarge
     private Mono<Void> handshake(HandshakeOperation.Step step, byte[] data) {
         byte[] copy = data.clone();
         return MonoOperation.of(() ->
-                new HandshakeOperation(queuePair, settings.type(), dialled, step, copy, begun -> handshake = begun));
+                new HandshakeOperation(transport, settings.type(), dialled, step, copy, begun -> handshake = begun));
     }
 
     @Override
     public void onConnected(byte[] data) {
-        queuePair.onEstablished();
+        transport.onEstablished();
         if (dialled) {
             privateData = data;
         }
@@ -191,7 +197,7 @@ public final class DefaultEndpoint implements Endpoint, AcceptedChild, PostTarge
     @Override
     public Flux<DeviceEvent> deviceEvents() {
         return transport() == Transport.VERBS
-                ? DeviceEvents.of(endpoint.queues().domain().device())
+                ? DeviceEvents.of(((QueuePair) transport).queues().domain().device())
                 : Flux.error(new UnsupportedException(transport() + " has no device events. Only verbs has."));
     }
 
@@ -212,7 +218,7 @@ public final class DefaultEndpoint implements Endpoint, AcceptedChild, PostTarge
 
     @Override
     public Capabilities capabilities() {
-        return endpoint.queues().capabilities().verbs();
+        return endpoint.verbs();
     }
 
     @Override

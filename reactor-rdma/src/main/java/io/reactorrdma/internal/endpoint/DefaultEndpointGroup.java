@@ -16,11 +16,11 @@ import io.reactorrdma.internal.loop.MonoPromise;
 import io.reactorrdma.internal.loop.VoidPromise;
 import io.reactorrdma.internal.memory.MemoryErrors;
 import io.reactorrdma.internal.reactive.PollerScheduler;
+import io.reactorrdma.internal.transport.EndpointListener;
 import io.reactorrdma.internal.transport.queuepair.AbstractQueuePairGroup;
 import io.reactorrdma.internal.transport.queuepair.PollerContext;
 import io.reactorrdma.internal.transport.queuepair.QueueDepths;
 import io.reactorrdma.internal.transport.queuepair.QueuePair;
-import io.reactorrdma.internal.transport.queuepair.QueuePairListener;
 import io.reactorrdma.memory.Slice;
 import java.util.Optional;
 import java.util.Set;
@@ -32,7 +32,7 @@ import reactor.core.scheduler.Scheduler;
 
 /** An {@link EndpointGroup}. */
 public final class DefaultEndpointGroup extends AbstractQueuePairGroup
-        implements EndpointGroup, PostTarget, QueuePairListener, IoHandler {
+        implements EndpointGroup, PostTarget, EndpointListener, IoHandler {
     private static final int DEPTH = 1024;
 
     private final boolean sharesCompletions;
@@ -80,7 +80,7 @@ public final class DefaultEndpointGroup extends AbstractQueuePairGroup
 
     @Override
     protected void onQueue(QueuePair shared) {
-        queue = EndpointContext.of(shared, pollerContext().memoryManager(), DEPTH);
+        queue = EndpointContext.of(shared, pollerContext(), DEPTH);
         queueIsOpen = true;
         shared.setListener(this);
         opened.complete(null);

@@ -8,10 +8,15 @@ import io.reactorrdma.internal.transport.Counters;
 import io.reactorrdma.internal.transport.MemoryExposer;
 import io.reactorrdma.internal.transport.OperationQueue;
 import io.reactorrdma.internal.transport.PendingOperations;
-import io.reactorrdma.internal.transport.WindowBinder;
+import io.reactorrdma.internal.transport.TransportEndpoint;
+import io.reactorrdma.internal.transport.VerbSet;
+import io.reactorrdma.internal.transport.queuepair.PollerContext;
 import io.reactorrdma.internal.transport.queuepair.QueuePair;
 import io.reactorrdma.internal.transport.queuepair.QueuePairWindowBinder;
 import io.reactorrdma.internal.transport.queuepair.WorkQueues;
+import io.reactorrdma.internal.transport.tcp.TcpEndpoint;
+import io.reactorrdma.internal.transport.tcp.TcpOptions;
+import java.util.concurrent.Executor;
 
 /**
  * What the operations of one endpoint work with.
@@ -20,26 +25,46 @@ import io.reactorrdma.internal.transport.queuepair.WorkQueues;
  */
 record EndpointContext(
         ChannelContext context,
-        WorkQueues queues,
+        EndpointQueues queues,
         Counters counters,
         MemoryManager memoryManager,
         int depth,
         OperationQueue receives,
         MemoryExposer exposer,
         OperationQueue sends) {
-    static EndpointContext of(QueuePair queuePair, MemoryManager memoryManager, int depth) {
-        ChannelContext context = queuePair.context();
-        PendingOperations operations = queuePair.operations();
-        WindowBinder binder = new QueuePairWindowBinder(context, queuePair.queues(), memoryManager.worker());
+    static EndpointContext of(TransportEndpoint transport, PollerContext pollerContext, int depth) {
+        ChannelContext context = transport.context();
+        PendingOperations operations = transport.operations();
+        MemoryManager memoryManager = pollerContext.memoryManager();
+        EndpointQueues queues = queuesOf(transport, pollerContext);
         return new EndpointContext(
                 context,
-                queuePair.queues(),
-                queuePair.counters(),
+                queues,
+                transport.counters(),
                 memoryManager,
                 depth,
                 operations.newQueue(),
-                new MemoryExposer(context, operations, queuePair.counters(), binder, memoryManager),
+                new MemoryExposer(context, operations, transport.counters(), queues.binder(), memoryManager),
                 operations.newQueue());
+    }
+
+    private static EndpointQueues queuesOf(TransportEndpoint transport, PollerContext pollerContext) {
+        if (transport instanceof TcpEndpoint socket) {
+            return new SocketQueues(
+                    TcpOptions.limits(pollerContext.deviceCapabilities().disabled()),
+                    socket.windows(),
+                    socket.sendQueue(),
+                    socket.openReceiveQueue());
+        }
+        WorkQueues queues = ((QueuePair) transport).queues();
+        Executor worker = pollerContext.memoryManager().worker();
+        return new NativeQueues(
+                transport.context(), queues, new QueuePairWindowBinder(transport.context(), queues, worker), worker);
+    }
+
+    /** Any thread. */
+    VerbSet verbs() {
+        return queues.binder().capabilities().verbs();
     }
 
     void progress() {

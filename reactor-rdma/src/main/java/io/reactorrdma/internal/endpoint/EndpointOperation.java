@@ -8,18 +8,15 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
-import io.reactorrdma.internal.jni.WorkRecords;
 import io.reactorrdma.internal.memory.RegionSlice;
-import io.reactorrdma.internal.memory.RegisteredBuffer;
 import io.reactorrdma.internal.reactive.MonoOperation;
 import io.reactorrdma.internal.transport.ChannelContext;
 import io.reactorrdma.internal.transport.OperationQueue;
 import io.reactorrdma.internal.transport.RmaMethod;
 import io.reactorrdma.internal.transport.UserOperation;
 import io.reactorrdma.internal.transport.WorkRequest;
-import io.reactorrdma.internal.transport.queuepair.PostedWork;
-import io.reactorrdma.internal.transport.queuepair.WorkQueues;
 import io.reactorrdma.memory.Slice;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -31,20 +28,18 @@ import reactor.core.publisher.Mono;
 
 /** One operation of an endpoint: a receive, or work requests that are posted together. */
 final class EndpointOperation<T> extends UserOperation<T> {
-    /** No datagram is longer, so no more of a slice is posted for one. */
-    private static final int MAX_DATAGRAM = 1 << 16;
 
     private final PostTarget target;
     private final EndpointContext endpoint;
     private final ChannelContext context;
-    private final WorkQueues queues;
+    private final EndpointQueues queues;
     private final List<WorkRequestSpec> requests;
     private final LongSupplier destination;
     private final Function<EndpointOperation<T>, @Nullable T> outcome;
     private final List<RegionSlice> pinned = new ArrayList<>(1);
     private List<Long> words = List.of();
     private @Nullable Completion received;
-    private @Nullable ReadSinkRegistration sinks;
+    private EndpointQueues.@Nullable Posting posting;
     private int posted;
     private int completed;
     private long source;
@@ -96,7 +91,7 @@ final class EndpointOperation<T> extends UserOperation<T> {
         }
         try {
             for (WorkRequestSpec request : requests) {
-                request.check(queues, context.transport(), target.takesDatagrams());
+                request.check(queues.limits(), context.transport(), target.takesDatagrams());
                 request.slices().forEach(slice -> pin(request, slice));
                 checkOneKindOfMemory(request);
             }
@@ -150,8 +145,8 @@ final class EndpointOperation<T> extends UserOperation<T> {
 
     @Override
     protected void release() {
-        if (sinks != null) {
-            sinks.close();
+        if (posting != null) {
+            posting.close();
         }
         pinned.forEach(this::giveBack);
     }
@@ -160,7 +155,7 @@ final class EndpointOperation<T> extends UserOperation<T> {
     protected void start() {
         endpoint.checkState(receives());
         pinned.forEach(this::borrow);
-        sinks = ReadSinkRegistration.of(endpoint, requests);
+        posting = queues.postingOf(requests, target.takesDatagrams());
         OperationQueue receives = endpoint.receives();
         if (!receives()) {
             endpoint.sends().admit(this);
@@ -187,7 +182,8 @@ final class EndpointOperation<T> extends UserOperation<T> {
             pinned.get(i).checkCopy(0, 0, false);
         }
 
-        if (posted == 0 && !(target.completionStream().admits(endpoint, receives()) && hasRoom() && isRegistered())) {
+        EndpointQueues.Posting begun = requireNonNull(posting);
+        if (posted == 0 && !(target.completionStream().admits(endpoint, receives()) && hasRoom() && begun.open())) {
             return false;
         }
         for (; posted < requests.size(); posted++) {
@@ -198,74 +194,21 @@ final class EndpointOperation<T> extends UserOperation<T> {
             if (!receives() && !queues.hasRoomForOperation()) {
                 return false; // a bind has taken a place while this waited at a fence
             }
-            post(request);
+            WorkRequest work = begun.post(this, request, destination.getAsLong());
+            if (work == null) {
+                return false;
+            }
+            work.label(posted, 0);
         }
-        return sinks == null || (completed == requests.size() && sinks.close());
+        return !begun.mustClose() || (completed == requests.size() && begun.close());
     }
 
     private boolean hasRoom() {
         return receives() || queues.operationsInFlight() + requests.size() <= endpoint.depth();
     }
 
-    private boolean isRegistered() {
-        if (sinks != null && !sinks.open()) {
-            return false;
-        }
-        for (WorkRequestSpec request : requests) {
-            for (Slice slice : request.slices()) {
-                if (!request.has(WorkRequestSpec.INLINE)
-                        && !fillsSink(request)
-                        && registrationOf(request, (RegionSlice) slice) == 0) {
-                    return false;
-                }
-            }
-        }
-        return true;
-    }
-
-    private boolean fillsSink(WorkRequestSpec request) {
-        return sinks != null && request.verb() == Verb.READ;
-    }
-
-    private long registrationOf(WorkRequestSpec request, RegionSlice slice) {
-        if (fillsSink(request)) {
-            return requireNonNull(sinks).registrationOf(slice);
-        }
-        return request.has(WorkRequestSpec.INLINE) ? 0 : queues.registration(slice.memory());
-    }
-
-    private void post(WorkRequestSpec request) {
-        long peer = destination.getAsLong();
-        // A datagram's header goes before the slice, and a spare byte after it shows one that was cut.
-        boolean framed = receives() && target.takesDatagrams();
-        int header = queues.limits().headerLength();
-        RegisteredBuffer own =
-                request.returnsWord() || framed ? queues.buffers().acquire(header + Long.BYTES) : null;
-        int length = framed ? header : (int) request.length();
-        queues.post(this, request.verb(), length, own).label(posted, 0);
-        WorkRecords record = queues.record();
-        for (Slice slice : request.slices()) {
-            RegionSlice local = (RegionSlice) slice;
-            long room = framed ? Math.min(local.length(), MAX_DATAGRAM) : local.length();
-            record.segment(local.address(), room, registrationOf(request, local));
-        }
-        if (framed) {
-            record.segment(requireNonNull(own).address + header, 1, own.registration);
-        }
-        record.remote(request.address(), request.key());
-        record.operands(request.operand(), request.compare());
-        record.peer(peer);
-        if (request.has(WorkRequestSpec.IMMEDIATE)) {
-            record.immediate((int) request.operand());
-        }
-        record.flag((request.has(WorkRequestSpec.PERSISTENT) ? WorkRecords.PERSISTENT : 0)
-                | (request.has(WorkRequestSpec.WHOLE_REGION) ? WorkRecords.WHOLE_REGION : 0)
-                | (request.has(WorkRequestSpec.INLINE) ? WorkRecords.INLINE : 0));
-    }
-
     @Override
-    public void onWorkCompleted(WorkRequest done) {
-        PostedWork work = (PostedWork) done;
+    public void onWorkCompleted(WorkRequest work) {
         WorkRequestSpec request = requests.get(work.step());
         source = work.source();
         int length = work.length() - (receives() ? queues.limits().headerLength() : 0);
@@ -277,10 +220,7 @@ final class EndpointOperation<T> extends UserOperation<T> {
         }
         completed++;
         endpoint.counters().count(request.verb(), RmaMethod.NATIVE, length);
-        if (request.returnsWord()) {
-            words = words.isEmpty() ? new ArrayList<>() : words;
-            words.add(requireNonNull(work.buffer()).bytes.getLong(0));
-        }
+
         if (receives()) {
             received = entry(request, length, work, null);
         } else if (target.completionStream().hasSubscriber()) {
@@ -288,9 +228,16 @@ final class EndpointOperation<T> extends UserOperation<T> {
         }
     }
 
+    /** Only an atomic brings back bytes that have no slice. */
+    @Override
+    public void onData(WorkRequest work, int skip, ByteBuffer bytes, int index, int length) {
+        words = words.isEmpty() ? new ArrayList<>() : words;
+        words.add(bytes.getLong(index));
+    }
+
     @Override
     public void onWorkFailed(WorkRequest work) {
-        source = ((PostedWork) work).source();
+        source = work.source();
     }
 
     @Override
@@ -308,14 +255,14 @@ final class EndpointOperation<T> extends UserOperation<T> {
     }
 
     private Completion entry(
-            WorkRequestSpec request, long length, @Nullable PostedWork arrival, @Nullable RdmaException error) {
+            WorkRequestSpec request, long length, @Nullable WorkRequest arrival, @Nullable RdmaException error) {
         return new DefaultCompletion(
                 request.verb(),
                 request.slices().isEmpty()
                         ? Optional.empty()
                         : Optional.of(request.slices().get(0)),
                 length,
-                arrival != null && arrival.hasImmediate() ? OptionalInt.of(arrival.immediate()) : OptionalInt.empty(),
+                arrival == null ? OptionalInt.empty() : arrival.immediate(),
                 arrival != null && arrival.wasWrite(),
                 target.endpointOf(source),
                 arrival == null ? Optional.empty() : target.senderOf(arrival),

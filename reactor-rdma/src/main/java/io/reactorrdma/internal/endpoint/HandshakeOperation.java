@@ -4,8 +4,8 @@ import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.TransportEndpoint;
 import io.reactorrdma.internal.transport.UserOperation;
-import io.reactorrdma.internal.transport.queuepair.QueuePair;
 import io.reactorrdma.internal.transport.queuepair.QueuePairType;
 import java.util.function.Consumer;
 
@@ -24,7 +24,7 @@ final class HandshakeOperation extends UserOperation<Void> {
         }
     }
 
-    private final QueuePair queuePair;
+    private final TransportEndpoint transport;
     private final QueuePairType type;
     private final boolean dialled;
     private final Step step;
@@ -32,14 +32,14 @@ final class HandshakeOperation extends UserOperation<Void> {
     private final Consumer<HandshakeOperation> onBegun;
 
     HandshakeOperation(
-            QueuePair queuePair,
+            TransportEndpoint transport,
             QueuePairType type,
             boolean dialled,
             Step step,
             byte[] data,
             Consumer<HandshakeOperation> onBegun) {
         this.type = type;
-        this.queuePair = queuePair;
+        this.transport = transport;
         this.dialled = dialled;
         this.step = step;
         this.data = data;
@@ -48,7 +48,7 @@ final class HandshakeOperation extends UserOperation<Void> {
 
     @Override
     protected ChannelContext context() {
-        return queuePair.context();
+        return transport.context();
     }
 
     @Override
@@ -67,12 +67,12 @@ final class HandshakeOperation extends UserOperation<Void> {
     @Override
     protected void start() {
         switch (step) {
-            case CONNECT -> queuePair.connect(data);
-            case ACCEPT -> queuePair.accept(data);
-            case REJECT -> queuePair.reject(data);
+            case CONNECT -> transport.connect(data);
+            case ACCEPT -> transport.accept(data);
+            case REJECT -> transport.reject(data);
         }
         if (context().isUsable()) {
-            queuePair.startDeadline();
+            transport.startDeadline();
         }
         onBegun.accept(this);
     }

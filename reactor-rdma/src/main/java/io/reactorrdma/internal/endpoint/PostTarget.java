@@ -2,7 +2,7 @@ package io.reactorrdma.internal.endpoint;
 
 import io.reactorrdma.endpoint.DatagramEndpoint;
 import io.reactorrdma.endpoint.Endpoint;
-import io.reactorrdma.internal.transport.queuepair.PostedWork;
+import io.reactorrdma.internal.transport.WorkRequest;
 import java.util.Optional;
 
 /** What work requests are posted to: an endpoint, a shared receive queue or a datagram endpoint. */
@@ -15,7 +15,7 @@ interface PostTarget {
     Optional<Endpoint> endpointOf(long source);
 
     /** Returns who sent the datagram that a receive has got. */
-    default Optional<DatagramEndpoint.Peer> senderOf(PostedWork receive) {
+    default Optional<DatagramEndpoint.Peer> senderOf(WorkRequest receive) {
         return Optional.empty();
     }
 

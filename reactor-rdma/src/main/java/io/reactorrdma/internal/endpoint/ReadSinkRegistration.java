@@ -38,16 +38,18 @@ final class ReadSinkRegistration {
     private boolean unwanted;
     private @Nullable RdmaException failure;
 
-    private ReadSinkRegistration(EndpointContext endpoint, List<RegionSlice> slices) {
-        context = endpoint.context();
-        worker = endpoint.memoryManager().worker();
+    private ReadSinkRegistration(
+            ChannelContext context, Executor worker, ProtectionDomain domain, List<RegionSlice> slices) {
+        this.context = context;
+        this.worker = worker;
+        this.domain = domain;
         this.slices = slices;
-        domain = endpoint.queues().domain();
     }
 
     /** Returns null if these requests need none. */
-    static @Nullable ReadSinkRegistration of(EndpointContext endpoint, List<WorkRequestSpec> requests) {
-        if (!endpoint.queues().domain().readsByWriting()) {
+    static @Nullable ReadSinkRegistration of(
+            ChannelContext context, Executor worker, ProtectionDomain domain, List<WorkRequestSpec> requests) {
+        if (!domain.readsByWriting()) {
             return null;
         }
         List<RegionSlice> slices = requests.stream()
@@ -55,7 +57,7 @@ final class ReadSinkRegistration {
                 .flatMap(request -> request.slices().stream().map(RegionSlice.class::cast))
                 .filter(slice -> slice.length() > 0)
                 .toList();
-        return slices.isEmpty() ? null : new ReadSinkRegistration(endpoint, slices);
+        return slices.isEmpty() ? null : new ReadSinkRegistration(context, worker, domain, slices);
     }
 
     /** Returns whether they are registered. */

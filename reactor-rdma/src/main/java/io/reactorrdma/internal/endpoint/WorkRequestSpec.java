@@ -11,7 +11,6 @@ import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.jni.CapabilityFlags;
 import io.reactorrdma.internal.jni.EndpointLimits;
-import io.reactorrdma.internal.transport.queuepair.WorkQueues;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
 import java.util.List;
@@ -88,8 +87,8 @@ record WorkRequestSpec(Verb verb, List<Slice> slices, long address, long key, lo
     }
 
     /** Throws for what the transport would refuse, which would end the endpoint. Any thread. */
-    void check(WorkQueues queues, Transport transport, boolean datagrams) {
-        EndpointLimits limits = queues.limits();
+    void check(EndpointLimits limits, Transport transport, boolean datagrams) {
+
         int needed = verb == Verb.SEND && has(IMMEDIATE) ? CapabilityFlags.SEND_IMMEDIATE : CapabilityFlags.of(verb);
         if (!CapabilityFlags.has(limits.capabilities(), needed)) {
             throw new UnsupportedException("This " + transport + " endpoint has no native " + verb

@@ -12,6 +12,7 @@ import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.jni.TransportLoader;
 import io.reactorrdma.internal.transport.VerbSet;
+import io.reactorrdma.internal.transport.tcp.TcpOptions;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -24,8 +25,11 @@ public final class RdmaInfoProbe implements RdmaInfo {
     /** Below this, a device runs out with a few regions of ordinary size. */
     private static final long AMPLE_MEMLOCK = 256 << 20;
 
+    private static final TransportLoader.Obstacle NO_FABRIC_DEVICE = new TransportLoader.Obstacle(
+            "This host has no device for libfabric to drive.", "Use rdma:// or tcp://, which need none.");
+
     private final Map<Transport, TransportInfo> transports = new EnumMap<>(Transport.class);
-    private final long memlock = Natives.memlockLimit();
+    private final long memlock = NativeLibrary.isAvailable() ? Natives.memlockLimit() : Long.MAX_VALUE;
 
     private record Found(
             boolean isUsable, Optional<String> libraryVersion, List<Device> devices, List<Problem> problems)
@@ -48,12 +52,27 @@ public final class RdmaInfoProbe implements RdmaInfo {
     }
 
     public static RdmaInfo gather() {
-        NativeLibrary.load();
+
         return new RdmaInfoProbe();
     }
 
     private TransportInfo examine(Transport transport) {
-        TransportLoader.Obstacle obstacle = TransportLoader.obstacle(transport);
+        if (transport == Transport.TCP) {
+            int flags = TcpOptions.limits(0).capabilities();
+            Device sockets = new FoundDevice(
+                    "sockets",
+                    Optional.empty(),
+                    List.of(),
+                    VerbSet.of(verb -> CapabilityFlags.isNative(flags, verb)),
+                    Map.of());
+            return new Found(true, Optional.empty(), List.of(sockets), List.of());
+        }
+        // Loading libfabric changes the environment, which is not worth it where it has nothing to drive.
+        boolean pointless = transport == Transport.FABRIC
+                && NativeLibrary.isAvailable()
+                && !Sysfs.hasFabricDevice()
+                && !TransportLoader.allowsSocketProviders();
+        TransportLoader.Obstacle obstacle = pointless ? NO_FABRIC_DEVICE : TransportLoader.obstacle(transport);
         if (obstacle != null) {
             return new Found(
                     false,
@@ -66,6 +85,9 @@ public final class RdmaInfoProbe implements RdmaInfo {
         List<Problem> problems = new ArrayList<>();
         boolean usable = false;
         for (DeviceList.Device found : survey.devices()) {
+            if (TransportLoader.refuses(found.provider())) {
+                continue;
+            }
             Device device = new FoundDevice(
                     transport == Transport.SHM ? "memory" : found.name(),
                     Sysfs.unlessEmpty(found.provider()),
@@ -75,11 +97,10 @@ public final class RdmaInfoProbe implements RdmaInfo {
             devices.add(device);
             usable |= judge(device, found.status(), problems);
         }
-        if (transport == Transport.FABRIC
-                && survey.devices().stream().noneMatch(one -> one.provider().equals("tcp"))) {
+        if (transport == Transport.FABRIC && devices.isEmpty()) {
             problems.add(new Trouble(
-                    "libfabric offers no tcp provider, which is the default.",
-                    "Name another with ?provider=, or see that FI_PROVIDER does not hide it and an interface is up."));
+                    "libfabric offers no provider for this host's devices.",
+                    "See that FI_PROVIDER does not hide it, and that an interface is up."));
         }
         boolean pins = survey.devices().stream()
                 .anyMatch(one -> CapabilityFlags.has(one.capabilities(), CapabilityFlags.PINS_MEMORY));
@@ -128,6 +149,6 @@ public final class RdmaInfoProbe implements RdmaInfo {
 
     @Override
     public String toString() {
-        return "RdmaInfo[" + transports + ", memlock " + Errno.memlockLimit() + "]";
+        return "RdmaInfo[" + transports + ", memlock " + memlockLimit() + "]";
     }
 }

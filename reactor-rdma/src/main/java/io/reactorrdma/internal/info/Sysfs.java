@@ -3,7 +3,11 @@ package io.reactorrdma.internal.info;
 import static java.util.stream.Collectors.joining;
 
 import io.reactorrdma.info.RdmaInfo;
+import io.reactorrdma.internal.jni.NativeLibrary;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -17,7 +21,11 @@ import java.util.stream.Stream;
 
 /** Reads what the kernel tells of the verbs devices. Blocks. */
 public final class Sysfs {
-    private static final Path DEVICES = Path.of("/sys/class/infiniband");
+    /** libibverbs heeds the same variable. */
+    private static final Path CLASSES =
+            Path.of(Objects.requireNonNullElse(System.getenv("SYSFS_PATH"), "/sys"), "class");
+
+    private static final Path DEVICES = CLASSES.resolve("infiniband");
 
     private static final int MAX_GIDS = 256;
 
@@ -27,10 +35,69 @@ public final class Sysfs {
             int number, String state, String linkLayer, Optional<String> networkInterface, Map<String, String> details)
             implements RdmaInfo.Port {}
 
-    /** Returns whether any device of this host is an iWARP one. */
-    public static boolean hasIwarp() {
-        return Stream.of(Objects.requireNonNullElse(DEVICES.toFile().list(), new String[0]))
-                .anyMatch(Sysfs::isIwarp);
+    /** The kinds of device that a host has. */
+    public record Hardware(boolean hasVerbs, boolean hasIwarp, boolean hasEfa) {
+        public static final Hardware NONE = new Hardware(false, false, false);
+    }
+
+    /** Returns what this host has and this process could use. It loads no library of theirs. */
+    public static Hardware hardware() {
+        if (!NativeLibrary.isAvailable()) {
+            return Hardware.NONE;
+        }
+        List<String> all = namesIn(DEVICES).toList();
+        return new Hardware(
+                !all.stream().allMatch(Sysfs::isEfa),
+                all.stream().anyMatch(Sysfs::isIwarp),
+                all.stream().anyMatch(Sysfs::isEfa));
+    }
+
+    /** Returns whether this host has a device that any provider of libfabric could drive. */
+    static boolean hasFabricDevice() {
+        return Stream.concat(namesIn(DEVICES), namesIn(CLASSES.resolve("cxi")))
+                .findAny()
+                .isPresent();
+    }
+
+    /** Returns the IP addresses that lead to this host's verbs devices. */
+    public static List<InetAddress> deviceAddresses() {
+        return namesIn(DEVICES)
+                .map(DEVICES::resolve)
+                .flatMap(Sysfs::interfacesOf)
+                .filter(name -> !name.isEmpty())
+                .distinct()
+                .flatMap(Sysfs::addressesOf)
+                .filter(address -> !address.isLinkLocalAddress() && !address.isLoopbackAddress())
+                .toList();
+    }
+
+    /** A GID names the interface on Ethernet, which may be a bond or a VLAN. On InfiniBand, the card has its own. */
+    private static Stream<String> interfacesOf(Path device) {
+        Stream<String> ofGids = namesIn(device.resolve("ports"))
+                .flatMap(port -> IntStream.range(0, MAX_GIDS)
+                        .mapToObj(index -> read(device.resolve("ports/" + port + "/gid_attrs/ndevs/" + index))));
+        return Stream.concat(ofGids, namesIn(device.resolve("device/net")));
+    }
+
+    private static Stream<InetAddress> addressesOf(String name) {
+        try {
+            return Stream.ofNullable(NetworkInterface.getByName(name)).flatMap(NetworkInterface::inetAddresses);
+        } catch (SocketException e) {
+            return Stream.empty();
+        }
+    }
+
+    private static Stream<String> namesIn(Path folder) {
+        return Stream.of(Objects.requireNonNullElse(folder.toFile().list(), new String[0]))
+                .sorted();
+    }
+
+    private static boolean isEfa(String device) {
+        try {
+            return DEVICES.resolve(device).resolve("device/driver").toRealPath().endsWith("efa");
+        } catch (IOException e) {
+            return false;
+        }
     }
 
     private static boolean isIwarp(String device) {
@@ -71,7 +138,7 @@ public final class Sysfs {
                         "rate",
                         read(folder.resolve("rate")),
                         "mtu",
-                        read(Path.of("/sys/class/net", network, "mtu")),
+                        read(CLASSES.resolve("net").resolve(network).resolve("mtu")),
                         "gids",
                         gidsOf(folder)));
     }

@@ -9,6 +9,8 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import reactor.util.Loggers;
 
 /** Loads the native libraries from the jar. */
 public final class NativeLibrary {
@@ -17,30 +19,59 @@ public final class NativeLibrary {
     private static final String BUILD_IT =
             "Build it from source, with mvn install, on the kind of machine that will run it.";
 
-    private static boolean loaded;
+    /** Null if the core is loaded. It is tried once. */
+    private static final @Nullable String FAILURE = tryToLoad();
 
     private NativeLibrary() {}
 
-    /** Loads the core, unless it is loaded. Must precede any use of {@link Natives}. */
-    public static synchronized void load() {
-        if (loaded) {
-            return;
+    /** Returns whether {@link Natives} can be used. */
+    public static boolean isAvailable() {
+        return FAILURE == null;
+    }
+
+    /** Returns why the core cannot be loaded, and what to do about that; or null. */
+    public static @Nullable String unavailabilityCause() {
+        return FAILURE;
+    }
+
+    /** Throws, unless {@link Natives} can be used for {@code what}. */
+    public static void ensureAvailable(String what) {
+        if (FAILURE != null) {
+            throw new UnsupportedException(what + " needs the native library. " + FAILURE);
         }
-        withFile("libreactor_rdma.so", file -> {
-            try {
-                System.load(file.toString());
-                return file;
-            } catch (NoSuchMethodError e) {
+    }
+
+    private static @Nullable String tryToLoad() {
+        try {
+            withFile("libreactor_rdma.so", NativeLibrary::load);
+            return null;
+        } catch (UnsupportedException e) {
+            Loggers.getLogger(NativeLibrary.class)
+                    .warn(
+                            "Going on without native code: only TCP works, on Java threads that are not pinned. {}",
+                            String.valueOf(e.getMessage()));
+            return e.getMessage();
+        }
+    }
+
+    private static Path load(Path file) {
+        try {
+            System.load(file.toString());
+            if (Natives.abi() != Natives.ABI) {
                 throw ofAnotherVersion();
-            } catch (LinkageError e) {
-                throw new UnsupportedException(
-                        "Cannot load the native library: " + e.getMessage() + ". " + remedy(e, file), e);
             }
-        });
-        if (Natives.abi() != Natives.ABI) {
+            return file;
+        } catch (NoSuchMethodError e) {
             throw ofAnotherVersion();
+        } catch (LinkageError e) {
+            throw new UnsupportedException(
+                    "Cannot load the native library: " + e.getMessage() + ". " + remedy(e, file), e);
+        } catch (IllegalCallerException | SecurityException e) {
+            throw new UnsupportedException(
+                    "This JVM denies native access. Start it with --enable-native-access=ALL-UNNAMED, or on the"
+                            + " module path with --enable-native-access=io.reactorrdma.",
+                    e);
         }
-        loaded = true;
     }
 
     private static String remedy(LinkageError error, Path file) {

@@ -1,6 +1,8 @@
 package io.reactorrdma.internal.jni;
 
+import java.io.FileDescriptor;
 import java.nio.ByteBuffer;
+import java.nio.channels.Selector;
 
 /**
  * The native methods. Handles are addresses; a method that makes one returns it, or a negative errno. What the
@@ -8,7 +10,7 @@ import java.nio.ByteBuffer;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 8;
+    static final int ABI = 9;
 
     private Natives() {}
 
@@ -18,6 +20,9 @@ public final class Natives {
 
     public static native long memoryAllocate(long length, boolean shareable, int[] fd);
 
+    /** Maps zeros, which take no memory until they are written. */
+    public static native long memoryReserve(long length);
+
     public static native void memoryRelease(long address, long length, int fd);
 
     public static native void memoryUnmap(long address, long length);
@@ -25,8 +30,6 @@ public final class Natives {
     public static native ByteBuffer bufferAt(long address, int length);
 
     public static native long bufferAddress(ByteBuffer buffer);
-
-    public static native boolean bufferIsMappedFile(ByteBuffer buffer);
 
     /** Returns whether touching a range would fault. A kernel before 5.14 cannot tell, and says no. */
     public static native boolean memoryFaults(long address, long length, boolean writes);
@@ -44,13 +47,11 @@ public final class Natives {
 
     public static native void memoryDeregister(long registration);
 
-    public static native long fileOpen(byte[] path, byte[] folder, long address, long length);
+    public static native int fileLock(FileDescriptor file, long position, boolean locks);
 
-    public static native int fileWrite(long file, long offset, long length);
+    public static native void fileDropCache(FileDescriptor file);
 
-    public static native int fileSync(long file);
-
-    public static native void fileClose(long file);
+    public static native int fileSync(FileDescriptor file);
 
     public static native long pmemMap(byte[] path, long length);
 
@@ -66,6 +67,9 @@ public final class Natives {
     public static native ByteBuffer pollerRecords(long poller);
 
     public static native long pollerOpenChannel(long poller, long transport);
+
+    /** Has the sockets of a selector end the poller's sleep too. */
+    public static native int pollerWatch(long poller, Selector selector);
 
     public static native long pollerOpenCq(long poller, long domain, int depth);
 

@@ -21,7 +21,6 @@ public final class TransportLoader {
                     "HFI_NO_BACKTRACE=1",
                     "FI_MR_CACHE_MONITOR=disabled",
                     "FI_EFA_ENABLE_SHM_TRANSFER=0",
-                    "FI_TCP_MAX_RX_SIZE=256",
                     "FI_UNIVERSE_SIZE=16",
                     "FI_OFI_RXM_USE_SRX=1",
                     "FI_OFI_RXM_SAR_LIMIT=0",
@@ -41,6 +40,10 @@ public final class TransportLoader {
 
     /** Returns what keeps a transport from working here, if anything does. But for shm, this is slow. */
     public static @Nullable Obstacle obstacle(Transport transport) {
+        String cause = NativeLibrary.unavailabilityCause();
+        if (cause != null) {
+            return new Obstacle(transport + ":// needs the native library; tcp:// and rdma:// do not.", cause);
+        }
         if (transport == Transport.SHM) {
             return null;
         }
@@ -66,6 +69,19 @@ public final class TransportLoader {
             throw new UnsupportedException(obstacle.description + " " + obstacle.remedy);
         }
         return transport == Transport.SHM ? Natives.transportShm() : loaderOf(transport).table;
+    }
+
+    /**
+     * Returns whether libfabric may run over sockets, which is how the tests reach its code with no device. Those
+     * providers trust what a stranger sends, and some corrupt memory when a connection is closed under load.
+     */
+    public static boolean allowsSocketProviders() {
+        return Boolean.getBoolean("reactorrdma.test.socketProviders");
+    }
+
+    /** Returns whether connections and endpoints may not use this provider. */
+    public static boolean refuses(String provider) {
+        return provider.matches("(tcp|net|sockets|udp|ofi_rxm|ofi_rxd)(;.*)?") && !allowsSocketProviders();
     }
 
     private static Loader loaderOf(Transport transport) {

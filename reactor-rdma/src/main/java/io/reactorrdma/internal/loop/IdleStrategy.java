@@ -4,12 +4,12 @@ import java.util.function.LongSupplier;
 
 /** Decides, iteration by iteration, whether a poller spins, yields, looks for connection events or sleeps. */
 final class IdleStrategy {
-    /** The values of enum rr_wait; a positive one is milliseconds to sleep. */
+    /** But for the yield, the values of enum rr_wait; a positive one is milliseconds to sleep. */
     static final int CHECK_EVENTS = 0;
 
     static final int NO_WAIT = -1;
-    static final int YIELD = -2;
-    static final int SPIN = -3;
+    static final int YIELD = -3;
+    static final int SPIN = -2;
 
     /** Reading the clock costs as much as an iteration that finds nothing. */
     private static final int ITERATIONS_PER_CLOCK = 16;
@@ -21,6 +21,12 @@ final class IdleStrategy {
 
     /** While nobody takes the CPU, yields only delay what arrives, so they come in rare bursts. */
     private static final long YIELD_EVERY_NANOS = 200_000;
+
+    /** A yield that is shorter went nowhere. */
+    private static final long SWITCH_NANOS = 2_000;
+
+    /** A yield that is longer went to a thread that never yields. */
+    private static final long HOG_NANOS = 200_000;
 
     /** The scheduler may ignore some before it switches. */
     private static final int YIELDS_PER_BURST = 4;
@@ -113,6 +119,19 @@ final class IdleStrategy {
         int millis = timers.millisToNext(now);
         boolean spinsOn = spinNanos < fullSpinNanos && spinAgainAtNanos - workedAtNanos < fullSpinNanos;
         return spinsOn ? Math.min(millis, TimerQueue.millis(spinAgainAtNanos - now)) : millis;
+    }
+
+    /** Lets another thread have the CPU, and learns from how long that takes. */
+    @SuppressWarnings("ThreadPriorityCheck") // it is measured, and never relied on
+    void yieldCpu() {
+        long before = clock.getAsLong();
+        Thread.yield();
+        long away = clock.getAsLong() - before;
+        if (away >= HOG_NANOS) {
+            onCpuTaken();
+        } else if (away > SWITCH_NANOS) {
+            onCpuShared();
+        }
     }
 
     /** A peer may be waiting for this very CPU, and then spinning is no use. */

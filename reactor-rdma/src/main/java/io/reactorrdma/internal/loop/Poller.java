@@ -1,77 +1,63 @@
 package io.reactorrdma.internal.loop;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
 
-import io.reactorrdma.error.InvalidArgumentException;
-import io.reactorrdma.internal.jni.CompletionRecords;
-import io.reactorrdma.internal.jni.Errno;
-import io.reactorrdma.internal.jni.Event;
-import io.reactorrdma.internal.jni.Natives;
-import io.reactorrdma.internal.jni.WorkRecords;
-import java.nio.ByteBuffer;
+import io.reactorrdma.error.InvalidStateException;
+import io.reactorrdma.internal.jni.NativeLibrary;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The event loop of one native thread, which owns queue pairs and listeners. An iteration runs tasks, crosses to C once
- * to post their work and collect completions, and dispatches those.
+ * The event loop of one thread, which owns connections and listeners. An iteration runs tasks, crosses to C once to
+ * post their work and collect completions, dispatches those, and serves the sockets. Where the native library cannot be
+ * loaded, the thread is Java's and there are only sockets.
  *
  * <p>Of its own methods, other threads may call only {@link #shutdown} and the counts.
  */
 public final class Poller extends AbstractEventLoop {
-    private static final int EVENTS_READY = 1 << 16;
-    private static final int CPU_SHARED = 1 << 17;
-    private static final int CPU_TAKEN = 1 << 18;
-    private static final int MAX_EVENTS_PER_ITERATION = 16;
     private static final int MAX_TASKS_PER_ITERATION = 4096;
+
+    /** For this long after a completion, sockets that are quiet are left to the kernel. */
+    private static final int BUSY_ITERATIONS = 1024;
 
     private final IoHandlerTable handlers = new IoHandlerTable();
     private final AtomicBoolean sleeping = new AtomicBoolean();
-
     private final IdleStrategy idleStrategy;
-    private final long handle;
-    private final ByteBuffer shared;
-    private final WorkRecords work;
-    private final CompletionRecords completions;
+    private final @Nullable NativePoller natives;
+
+    /** With natives, null until there is a socket. */
+    private @Nullable SocketSelector sockets;
 
     /** Plain: only the poller itself can find it equal to the current thread. */
     private @Nullable Thread thread;
 
-    /** Guarded by this, so that nobody wakes a freed handle. */
-    private boolean freed;
-
+    private int longestSleepMillis = Integer.MAX_VALUE;
     private boolean heapWasExhausted;
     private boolean stopping;
-    private boolean onLastCompletion;
     private Runnable afterEnd = () -> {};
-    private long iteration;
-    private long lastEmptyingIteration;
+    private long busyUntil;
     private long completionCount;
-
     private long sleepCount;
 
     private Poller(Duration spin) {
         super(System::nanoTime);
         idleStrategy = new IdleStrategy(timers, TimerQueue.nanos(spin), System::nanoTime);
-        handle = Errno.check(Natives.pollerOpen(), "create a poller");
-        shared = Natives.pollerRecords(handle);
-        work = new WorkRecords(shared);
-        completions = new CompletionRecords(shared);
+        natives = NativeLibrary.isAvailable() ? new NativePoller(handlers, this::onEscaped) : null;
+        sockets = natives == null ? new SocketSelector(this::onEscaped) : null;
     }
 
     /** Starts a poller, pinned to {@code cpu} unless that is negative. */
     public static Poller start(String name, int cpu, Duration spin) {
         Poller poller = new Poller(spin);
         ClassLoader loader = Thread.currentThread().getContextClassLoader();
-        int error = Natives.threadStart(() -> poller.run(loader), name.getBytes(US_ASCII), cpu);
-        if (error < 0) {
-            poller.free();
-            if (error == Errno.EINVAL && cpu >= 0) {
-                throw new InvalidArgumentException("Cannot pin a poller to CPU " + cpu
-                        + ". Choose one that this process may use: see Cpus_allowed_list in /proc/self/status.");
-            }
-            Errno.check(error, "start a poller thread");
+        if (poller.natives != null) {
+            poller.natives.start(() -> poller.run(loader), name, cpu);
+        } else {
+            Thread thread = new Thread(() -> poller.run(loader), name);
+            thread.setDaemon(true);
+            thread.start();
         }
         return poller;
     }
@@ -90,19 +76,12 @@ public final class Poller extends AbstractEventLoop {
     void wakeUp() {
         // The poller sets the flag before its last look at the queue, so one of us sees the other.
         if (sleeping.get() && sleeping.compareAndSet(true, false)) {
-            interruptSleep();
+            if (natives != null) {
+                natives.wakeUp();
+            } else {
+                sockets().selector().wakeup();
+            }
         }
-    }
-
-    private synchronized void interruptSleep() {
-        if (!freed) {
-            Natives.pollerWake(handle);
-        }
-    }
-
-    private synchronized void free() {
-        freed = true;
-        Natives.pollerClose(handle);
     }
 
     /** Ends every handler, frees all that is native, runs {@code last} and ends the thread. Call it once. */
@@ -123,44 +102,29 @@ public final class Poller extends AbstractEventLoop {
         return handlers;
     }
 
-    public long openEventChannel(long transport) {
-        return Errno.check(Natives.pollerOpenChannel(handle, transport), "open a connection manager");
-    }
-
-    public long openCq(long domain, int depth) {
-        return Errno.check(Natives.pollerOpenCq(handle, domain, depth), "create a completion queue");
-    }
-
-    public void closeCq(long cq) {
-        Natives.pollerCloseCq(handle, cq);
-    }
-
-    /** Returns the work records, with room for one more. */
-    public WorkRecords work() {
-        if (work.isFull()) {
-            post();
+    /** Adds a handler, unless the poller is stopping. */
+    public long enlist(IoHandler handler) {
+        if (stopping) {
+            throw new InvalidStateException("This Rdma is disposed. Build a new one.");
         }
-        return work;
+        return handlers.add(handler);
     }
 
-    /** Posts the work written so far, ahead of the next iteration. */
-    public void post() {
-        Natives.pollerPost(handle, work.take());
+    /** For the transports that are in C. */
+    public NativePoller natives() {
+        return requireNonNull(natives);
     }
 
-    /** Returns whether the completion that is being dispatched is the last of its iteration. */
-    public boolean isOnLastCompletion() {
-        return onLastCompletion;
-    }
-
-    /** Returns the number of the last iteration that left no completion behind. */
-    public long lastEmptyingIteration() {
-        return lastEmptyingIteration;
-    }
-
-    /** Returns the number of the last iteration. */
-    public long iteration() {
-        return iteration;
+    public SocketSelector sockets() {
+        if (sockets == null) {
+            sockets = new SocketSelector(this::onEscaped);
+            if (!natives().watch(sockets.selector())) {
+                warn("This JVM's selector is not the JDK's usual one,"
+                        + " so an idle poller looks at its sockets every millisecond.");
+                longestSleepMillis = 1;
+            }
+        }
+        return sockets;
     }
 
     public long completionCount() {
@@ -196,7 +160,12 @@ public final class Poller extends AbstractEventLoop {
             runCoalesced();
         }
         timers.clear();
-        free();
+        if (sockets != null) {
+            sockets.close();
+        }
+        if (natives != null) {
+            natives.close();
+        }
         SafeRunner.run(afterEnd);
         PollerThreads.remove(current);
     }
@@ -207,7 +176,7 @@ public final class Poller extends AbstractEventLoop {
         heapWasExhausted |= thrown instanceof OutOfMemoryError;
     }
 
-    private boolean iterate(boolean didWork) {
+    private boolean iterate(boolean didWork) throws IOException {
         if (heapWasExhausted) {
             heapWasExhausted = false;
             handlers.onHeapExhausted();
@@ -216,68 +185,66 @@ public final class Poller extends AbstractEventLoop {
         tasks.refill();
         boolean ran = runTasks(MAX_TASKS_PER_ITERATION);
         ran |= runCoalesced();
-        if (wait == IdleStrategy.NO_WAIT && !hasCoalesced() && tasks.isEmpty()) {
-            wait = IdleStrategy.SPIN;
+
+        SocketSelector open = sockets;
+        boolean attentive = open != null && (natives == null || open.isAttentive(natives.iteration() < busyUntil));
+        if (open != null && !attentive && !open.cool()) {
+            attentive = true;
         }
-        int result = wait > 0 ? pollOrSleep(ran, wait) : Natives.pollerPoll(handle, work.take(), wait);
-        if ((result & CPU_SHARED) != 0) {
-            result &= ~CPU_SHARED;
-            idleStrategy.onCpuShared();
-        } else if ((result & CPU_TAKEN) != 0) {
-            result &= ~CPU_TAKEN;
-            idleStrategy.onCpuTaken();
+        boolean spins = wait == IdleStrategy.NO_WAIT && !attentive && !hasCoalesced() && tasks.isEmpty();
+        int count = wait > 0
+                ? pollOrSleep(ran, wait)
+                : poll(spins ? IdleStrategy.SPIN : Math.max(wait, IdleStrategy.NO_WAIT));
+        boolean found = natives != null && dispatch(natives, count);
+        boolean mustSelect = (natives == null || longestSleepMillis == 1) ? wait >= 0 : natives.areSocketsReady();
+        if (open != null && (attentive || mustSelect)) {
+            found |= open.poll(mustSelect);
         }
-        int count = result & ~EVENTS_READY;
-        iteration++;
-        lastEmptyingIteration = count < WorkRecords.CAPACITY ? iteration : lastEmptyingIteration;
-        dispatchCompletions(count);
-        if (result != count) {
-            // Replies first: the event is most often just the doorbell for what was dispatched above.
-            runCoalesced();
-            post();
-            dispatchEvents();
+        if (wait == IdleStrategy.YIELD && !found) {
+            idleStrategy.yieldCpu();
         }
-        return ran || result != 0;
+        return ran || found;
     }
 
-    private int pollOrSleep(boolean ran, int millis) {
+    private int poll(int wait) {
+        return natives == null ? 0 : natives.poll(wait);
+    }
+
+    private int pollOrSleep(boolean ran, int millis) throws IOException {
         sleeping.set(true);
-        boolean idle = !ran && !stopping && !heapWasExhausted && tasks.isEmpty() && !hasCoalesced();
+        boolean idle = !ran
+                && !stopping
+                && !heapWasExhausted
+                && tasks.isEmpty()
+                && !hasCoalesced()
+                && (sockets == null || sockets.cool());
         if (idle) {
             sleepCount++;
             idleStrategy.lag.onSleep();
         }
-        int result = Natives.pollerPoll(handle, work.take(), idle ? millis : IdleStrategy.CHECK_EVENTS);
+        if (idle && natives == null) {
+            sockets().sleep(millis);
+        }
+        int count = poll(idle ? Math.min(millis, longestSleepMillis) : IdleStrategy.CHECK_EVENTS);
         sleeping.set(false);
         if (idle) {
             idleStrategy.lag.onClock(System.nanoTime());
         }
-        return result;
+        return count;
     }
 
-    private void dispatchCompletions(int count) {
-        completionCount += count;
-        for (int i = 0; i < count; i++) {
-            completions.moveTo(i);
-            onLastCompletion = i == count - 1;
-            IoHandler handler = handlers.find(completions.endpointId());
-            if (handler != null) {
-                try {
-                    handler.onCompletion(completions);
-                } catch (Throwable e) {
-                    onEscaped(e);
-                }
-            }
+    private boolean dispatch(NativePoller polled, int count) {
+        if (count > 0) {
+            completionCount += count;
+            busyUntil = polled.iteration() + BUSY_ITERATIONS;
+            polled.dispatchCompletions(count);
         }
-    }
-
-    private void dispatchEvents() {
-        for (int i = 0; i < MAX_EVENTS_PER_ITERATION && Natives.pollerNextEvent(handle); i++) {
-            Event event = Event.read(shared);
-            IoHandler handler = handlers.find(event.id());
-            if (handler != null) {
-                handler.onEvent(event);
-            }
+        if (polled.hasEvents()) {
+            // Replies first: the event is most often just the doorbell for what was dispatched above.
+            runCoalesced();
+            polled.post();
+            polled.dispatchEvents();
         }
+        return count > 0 || polled.hasEvents();
     }
 }

@@ -13,6 +13,7 @@ public final class PollerBlockHoundIntegration implements BlockHoundIntegration 
                 .allowBlockingCallsInside(BlockingExecutor.class.getName(), "execute")
                 .allowBlockingCallsInside(SafeRunner.class.getName(), "report")
                 .allowBlockingCallsInside(LogThrottle.class.getName(), "log")
+                .allowBlockingCallsInside(IdleStrategy.class.getName(), "yieldCpu")
                 .allowBlockingCallsInside(FullHeap.class.getName(), "awaitRoomAfter");
     }
 }

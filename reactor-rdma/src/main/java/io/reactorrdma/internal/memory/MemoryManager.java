@@ -2,8 +2,8 @@ package io.reactorrdma.internal.memory;
 
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.InvalidArgumentException;
-import io.reactorrdma.error.StorageException;
 import io.reactorrdma.internal.jni.DeviceEvents;
+import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.internal.loop.BlockingExecutor;
 import io.reactorrdma.internal.loop.LogThrottle;
 import io.reactorrdma.internal.memory.durable.FileBackend;
@@ -94,13 +94,19 @@ public final class MemoryManager {
     public Region file(Path path, long length) {
         checkLocal(path);
         NativeMemory memory = commit(length, 2); // the backend keeps a copy to compare with
+        Mapping settled = null;
+        FileBackend backend;
         try {
-            return adopt(
-                    memory, GroupCommitter.Kind.FILE, path, FileBackend.open(path, memory.address(), length, memory));
-        } catch (StorageException e) {
+            settled = Mapping.reserve(length);
+            backend = FileBackend.open(path, length, memory.mapping(), settled, settled::unmap);
+        } catch (RuntimeException | Error e) {
+            if (settled != null) {
+                settled.unmap();
+            }
             memory.release();
             throw e;
         }
+        return adopt(memory, GroupCommitter.Kind.FILE, path, backend);
     }
 
     public Region pmem(Path path, Region.DirectWrites writes) {
@@ -196,6 +202,9 @@ public final class MemoryManager {
         if (wasClosed) {
             BlockingExecutor.runOffPoller(threads, () -> free(region));
             return;
+        }
+        if (region.committer() != null && !NativeLibrary.isAvailable()) {
+            return; // Nothing tells whether a view is still written to, so the file stays open until the Rdma ends.
         }
         region.memory()
                 .abandon(unmap -> threads.execute(() -> {

@@ -1,11 +1,9 @@
 package io.reactorrdma.internal.memory;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
-
-import io.reactorrdma.internal.jni.Errno;
-import io.reactorrdma.internal.jni.Natives;
+import io.reactorrdma.internal.jni.NativeLibrary;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
+import java.nio.MappedByteBuffer;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -60,7 +58,7 @@ public final class NativeMemory {
 
     private final long address;
     private final long length;
-    private final int fd;
+    private final Mapping mapping;
     private final @Nullable GpuRange gpu;
     private final boolean owned;
     private final boolean writable;
@@ -81,16 +79,16 @@ public final class NativeMemory {
     /** Whether a connection cannot do without it. Set before it is registered. */
     boolean essential;
 
-    private NativeMemory(long address, long length, int fd, @Nullable ByteBuffer wrapped) {
+    private NativeMemory(Mapping mapping, long length, @Nullable ByteBuffer wrapped) {
         gpu = null;
-        this.address = address;
+        this.mapping = mapping;
         this.length = length;
-        this.fd = fd;
+        address = mapping.address();
         owned = wrapped == null;
         writable = wrapped == null || !wrapped.isReadOnly();
-        mappedFile = wrapped != null && Natives.bufferIsMappedFile(wrapped);
+        mappedFile = wrapped != null && isMappedFile(wrapped);
         loans = wrapped == null ? null : new LoanRegistry();
-        liveBuffers = new LiveBuffers(wrapped == null ? unmapper(address, mappedLength()) : keeper(wrapped));
+        liveBuffers = new LiveBuffers(mapping::unmap);
         chunks = new ByteBuffer[(int) (length >>> CHUNK_SHIFT) + 1];
         for (int i = 0; i < chunks.length; i++) {
             long start = (long) i << CHUNK_SHIFT;
@@ -103,7 +101,7 @@ public final class NativeMemory {
         this.gpu = gpu;
         this.length = length;
         address = gpu.address();
-        fd = -1;
+        mapping = new Mapping.Borrowed(address, ByteBuffer.allocate(0));
         owned = false;
         writable = true;
         mappedFile = false;
@@ -120,37 +118,42 @@ public final class NativeMemory {
         return gpu != null;
     }
 
-    /** Maps and commits zeroed memory. Shareable memory can be given to a shm peer, and costs a descriptor. */
+    /** See {@link Mapping#allocate}. */
     static NativeMemory allocate(long length, boolean shareable) {
-        int[] fd = new int[1];
-        long address = Natives.memoryAllocate(Math.max(1, length), shareable, fd);
-        return new NativeMemory(Errno.check(address, "allocate " + length + " bytes"), length, fd[0], null);
+        return new NativeMemory(Mapping.allocate(length, shareable), length, null);
     }
 
     /** Takes over a mapping that no peer can share. */
     static NativeMemory mapped(long address, long length) {
-        return new NativeMemory(address, length, -1, null);
+        return new NativeMemory(new Mapping.Mapped(address, length, -1), length, null);
     }
 
     /** Takes what remains of a direct buffer. */
     static NativeMemory wrap(ByteBuffer buffer) {
-        return new NativeMemory(Natives.bufferAddress(buffer) + buffer.position(), buffer.remaining(), -1, buffer);
+        if (isMappedFile(buffer)) {
+            // Only the kernel can tell ahead that a copy would fault.
+            NativeLibrary.ensureAvailable("Wrapping a mapped file");
+        }
+        return new NativeMemory(Mapping.of(buffer), buffer.remaining(), buffer);
     }
 
-    private static Runnable unmapper(long address, long length) {
-        return () -> Natives.memoryUnmap(address, length);
+    /** Every direct buffer is a MappedByteBuffer, and only one that has a file looks at the range to force. */
+    private static boolean isMappedFile(ByteBuffer direct) {
+        try {
+            ((MappedByteBuffer) direct).force(-1, 0);
+            return false;
+        } catch (IndexOutOfBoundsException e) {
+            return true;
+        }
     }
 
-    private static Runnable keeper(ByteBuffer wrapped) {
-        return () -> Reference.reachabilityFence(wrapped);
-    }
-
-    private long mappedLength() {
-        return Math.max(1, length);
+    /** Returns a way to its bytes that still works after {@link #abandon}, until it is unmapped. */
+    Mapping mapping() {
+        return mapping;
     }
 
     private ByteBuffer root(long offset, int size) {
-        ByteBuffer buffer = Natives.bufferAt(address + offset, size).order(LITTLE_ENDIAN);
+        ByteBuffer buffer = mapping.view(offset, size);
         liveBuffers.add(buffer);
         Reference.reachabilityFence(this);
         return buffer;
@@ -169,7 +172,7 @@ public final class NativeMemory {
     }
 
     public boolean isShareable() {
-        return fd >= 0;
+        return mapping.fd() >= 0;
     }
 
     /** Returns whether touching it can fault, as when the file is truncated. Only the JVM's own copies survive that. */
@@ -216,7 +219,7 @@ public final class NativeMemory {
         buffer(offset).put(index(offset), source, index, size);
     }
 
-    ByteBuffer view(long offset, int size) {
+    public ByteBuffer view(long offset, int size) {
         ByteBuffer chunk = buffer(offset);
         return size <= chunk.capacity() - index(offset) ? chunk.slice(index(offset), size) : root(offset, size);
     }
@@ -237,7 +240,7 @@ public final class NativeMemory {
             if (released) {
                 throw MemoryErrors.closed();
             }
-            handle = domain.register(this, mappedLength(), fd, gpu);
+            handle = domain.register(this, Math.max(1, length), mapping.fd(), gpu);
             registrations.put(domain, handle);
             return handle;
         }
@@ -255,9 +258,7 @@ public final class NativeMemory {
             }
         }
         registrations.forEach(Registry::deregister);
-        if (owned) {
-            Natives.memoryRelease(address, mappedLength(), fd);
-        }
+        mapping.release();
         Reference.reachabilityFence(this);
     }
 }

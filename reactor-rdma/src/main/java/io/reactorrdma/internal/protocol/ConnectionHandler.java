@@ -145,7 +145,7 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
     }
 
     /** Returns what this end says first. */
-    public static Hello hello(Channel transport, Settings settings) {
+    public static Hello hello(Channel transport, Settings settings, int flags, long ticket) {
         return new Hello(
                 transport.remoteMemory().capabilities().verbs(),
                 transport.messages().parameters(),
@@ -153,7 +153,8 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
                 settings.maxMessageSize(),
                 settings.maxGrants(),
                 ThreadLocalRandom.current().nextLong(),
-                settings.secret().isPresent());
+                flags | (settings.secret().isPresent() ? Hello.SECRET : 0),
+                ticket);
     }
 
     /** Returns what both ends have, on memory whose owner can make keys. */
@@ -193,6 +194,9 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
 
     @Override
     public ConnectionParts open() {
+        // What follows may travel in another way.
+        control.drain();
+        channel.publish();
         channel.onEstablished();
         heartbeats.start();
         reader.allowLongFrames();
@@ -222,6 +226,11 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
         heartbeats.onHeard();
         sendWindow.renew(renewal);
         reader.read(bytes, from, to);
+    }
+
+    @Override
+    public void onHeard() {
+        heartbeats.onHeard();
     }
 
     @Override
@@ -319,10 +328,8 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
     public void onClosed(RdmaException cause) {
         outbound.countWritten();
         inboundRing.free();
-        counters.aborted += context.wasConnected() && !closeState.isGraceful() ? 1 : 0;
-        if (handshaker != null) {
-            handshaker.onFailed(cause);
-        }
+        boolean hasMoved = handshaker != null && handshaker.onClosed(cause);
+        counters.aborted += context.wasConnected() && !closeState.isGraceful() && !hasMoved ? 1 : 0;
         assembler.onClosed(cause);
         notifications.end(cause);
         receiveWindow.close();

@@ -26,6 +26,6 @@ public interface Handshaker {
     /** Takes a frame. Sooner or later it calls {@link Host#open}. */
     void onFrame(Host host, int type, ByteBuffer bytes, int index, int length);
 
-    /** The channel has ended before that. */
-    void onFailed(RdmaException cause);
+    /** The channel has ended before that. Returns whether that is because the connection has moved to another. */
+    boolean onClosed(RdmaException cause);
 }

@@ -7,15 +7,15 @@ import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.bootstrap.AddressResolver;
 import io.reactorrdma.internal.bootstrap.Connector;
 import io.reactorrdma.internal.bootstrap.Settings;
+import io.reactorrdma.internal.transport.EndpointListener;
+import io.reactorrdma.internal.transport.TransportEndpoint;
 import io.reactorrdma.internal.transport.queuepair.PollerContext;
-import io.reactorrdma.internal.transport.queuepair.QueuePair;
-import io.reactorrdma.internal.transport.queuepair.QueuePairListener;
 import io.reactorrdma.internal.transport.queuepair.QueuePairOptions;
 import reactor.core.Disposable;
 
-/** Gets a new queue pair to an address. Cancelling, at any moment before the result is taken, ends it. */
-public abstract class ConnectOperation<T extends Disposable> extends LoopOperation<T> implements QueuePairListener {
-    private final Connector connector;
+/** Gets a new endpoint to an address. Cancelling, at any moment before the result is taken, ends it. */
+public abstract class ConnectOperation<T extends Disposable> extends LoopOperation<T> implements EndpointListener {
+    protected final Connector connector;
 
     protected ConnectOperation(
             PollerContext pollerContext,
@@ -28,8 +28,8 @@ public abstract class ConnectOperation<T extends Disposable> extends LoopOperati
     }
 
     /** Returns the one that is being tried. */
-    protected final QueuePair queuePair() {
-        return connector.queuePair();
+    protected final TransportEndpoint endpoint() {
+        return connector.endpoint();
     }
 
     @Override
@@ -39,7 +39,12 @@ public abstract class ConnectOperation<T extends Disposable> extends LoopOperati
 
     @Override
     protected final void succeed(T result) {
-        connector.succeed();
+        succeed(result, endpoint());
+    }
+
+    /** The result is on {@code chosen}, which need not be the endpoint that was tried. */
+    protected final void succeed(T result, TransportEndpoint chosen) {
+        connector.succeed(chosen);
         super.succeed(result);
     }
 
@@ -50,13 +55,14 @@ public abstract class ConnectOperation<T extends Disposable> extends LoopOperati
 
     @Override
     public final void onClosed(RdmaException cause) {
-        connector.onQueuePairClosed(cause);
+        connector.onEndpointClosed(cause);
     }
 
     private void fail(RdmaException cause) {
         stop(
                 cause instanceof ConnectionClosedException
-                        ? new ConnectFailedException("Cannot connect. " + cause.getMessage())
+                        ? new ConnectFailedException("Cannot connect. " + cause.getMessage()
+                                + " If that fails too, see the server's log: its connectTimeout may be passing.")
                         : cause);
     }
 }

@@ -26,7 +26,9 @@ import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.UserOperation;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Slice;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
@@ -211,6 +213,11 @@ public final class DefaultConnection implements Connection, AcceptedChild {
     @Override
     public Address remoteAddress() {
         return context.peer();
+    }
+
+    @Override
+    public List<X509Certificate> peerCertificates() {
+        return channel.peerCertificates();
     }
 
     @Override

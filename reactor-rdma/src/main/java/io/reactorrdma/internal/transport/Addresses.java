@@ -18,13 +18,29 @@ public final class Addresses {
         return address.scheme().equals("rdma");
     }
 
+    /** Returns what carries the connections and endpoints of an address that is not automatic. */
     public static Transport transportOf(Address address) {
-        return Transport.valueOf(address.scheme().toUpperCase(Locale.ROOT));
+        Transport named = Transport.valueOf(address.scheme().toUpperCase(Locale.ROOT));
+        return named == Transport.FABRIC && address.provider().isEmpty() ? Transport.TCP : named;
+    }
+
+    /** Returns the same host and port on another transport. */
+    public static Address on(Transport transport, Address like) {
+        return of(transport.toString(), like.host(), like.port(), like);
+    }
+
+    /** Returns what to add to a failure to reach a device's listener, after a space; or nothing. */
+    public static String hintAtFrontDoor(Address dialled) {
+        return isShm(dialled) || isAutomatic(dialled)
+                ? ""
+                : " If the server listens on rdma://, connect to " + of("rdma", dialled.host(), dialled.port(), dialled)
+                        + ".";
     }
 
     /** Returns the address of a host and port on a transport, with the provider of {@code like} where there is one. */
     public static Address of(String scheme, String host, int port, Address like) {
-        boolean hasProvider = !like.provider().isEmpty() && !scheme.equals(Transport.VERBS.toString());
+        boolean hasProvider =
+                !like.provider().isEmpty() && (scheme.equals("rdma") || scheme.equals(Transport.FABRIC.toString()));
         return Address.parse(scheme + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port
                 + (hasProvider ? "?provider=" + like.provider() : "")
                 + (hasProvider && !like.domain().isEmpty() ? "&domain=" + like.domain() : ""));

@@ -1,7 +1,9 @@
 package io.reactorrdma.internal.transport;
 
 import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.error.UnsupportedException;
@@ -22,6 +24,36 @@ public final class ChannelErrors {
                 "The connection to " + peer + " " + how + ". Connect again to go on." + details,
                 RdmaException.Outcome.UNKNOWN,
                 null);
+    }
+
+    public static ConnectionClosedException cut(Address peer, String details) {
+        return ended(peer, "was cut: the peer aborted it or is gone", details);
+    }
+
+    /** For an operation that the peer's transport has refused, and that we had {@code checked} or had not. */
+    public static RdmaException refused(Address peer, boolean checked, String details) {
+        // The kernel frees the windows of a process that has died before its queue pairs.
+        return checked
+                ? ended(
+                        peer,
+                        "was cut: the peer refused a valid operation, as it does when its process has died",
+                        details)
+                : new AccessException(
+                        peer + " refused an operation, which ends the endpoint. Check its key, address, length, rights"
+                                + " and alignment; for a send, the length of the peer's receive." + details,
+                        RdmaException.Outcome.UNKNOWN);
+    }
+
+    public static RdmaException ofShortReceive(Address peer, String details) {
+        return new LimitException(
+                "A message from " + peer + " is longer than the receive posted for it, which ends the"
+                        + " endpoint. Post longer receives." + details,
+                RdmaException.Outcome.UNKNOWN);
+    }
+
+    /** Returns a peer's words so that they can stand in a message or a log line. */
+    public static String printable(String text) {
+        return text.replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", "?");
     }
 
     public static RdmaException ofTimeout(Address address, Duration timeout, String details) {

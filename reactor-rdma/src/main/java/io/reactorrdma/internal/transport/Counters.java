@@ -18,6 +18,7 @@ public final class Counters {
     public enum Refusal {
         LIMIT,
         SECRET,
+        TLS,
         HOOK
     }
 

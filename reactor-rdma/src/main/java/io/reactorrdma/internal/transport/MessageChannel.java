@@ -5,6 +5,8 @@ import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.memory.NativeMemory;
 import io.reactorrdma.internal.memory.RegionSlice;
 import java.nio.ByteBuffer;
+import java.security.cert.X509Certificate;
+import java.util.List;
 
 /**
  * The first seam: a reliable, ordered stream of packets, which are written and read in place. One packet is open at a
@@ -22,6 +24,9 @@ public interface MessageChannel {
          * Takes a packet's frames, which are little-endian and valid during the call, and what {@link #renewal} gave.
          */
         void onPacket(ByteBuffer bytes, int from, int to, int renewal);
+
+        /** The peer's process has sent something, which may be no whole packet. */
+        void onHeard();
 
         /** A native write with immediate has arrived. */
         void onImmediate(int value);
@@ -86,4 +91,9 @@ public interface MessageChannel {
      * @param more whether a longer packet would have taken more
      */
     void publishWith(Operation owner, RegionSlice slice, long offset, int length, boolean more);
+
+    /** Returns the certificates that the peer has proved, its own first. Any thread, once it is established. */
+    default List<X509Certificate> peerCertificates() {
+        return List.of();
+    }
 }

@@ -7,6 +7,9 @@ import java.util.function.Predicate;
 
 /** A set of verbs: bit {@code i} stands for the one with ordinal {@code i}. */
 public record VerbSet(int bits) implements Capabilities {
+    /** What every transport has. */
+    public static final VerbSet MESSAGES = of(verb -> verb == Verb.SEND || verb == Verb.RECEIVE);
+
     public static VerbSet of(Predicate<Verb> member) {
         int bits = 0;
         for (Verb verb : Verb.values()) {

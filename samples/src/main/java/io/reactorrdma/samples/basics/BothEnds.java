@@ -10,7 +10,7 @@ abstract class BothEnds implements Callable<Integer> {
     @Option(
             names = "--address",
             paramLabel = "ADDRESS",
-            description = "Where the server listens, such as fabric://127.0.0.1:0. Default: rdma://127.0.0.1:0.")
+            description = "Where the server listens, such as tcp://127.0.0.1:0. Default: rdma://127.0.0.1:0.")
     String address = "rdma://127.0.0.1:0";
 
     /** Runs on the main thread, which may block. Throws if the result is wrong. */

@@ -4,6 +4,7 @@ import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.samples.support.Failure;
+import io.reactorrdma.samples.support.Patient;
 import io.reactorrdma.samples.support.Sizes;
 import java.time.Duration;
 import java.util.concurrent.Callable;
@@ -35,7 +36,7 @@ public final class Perf implements Callable<Integer> {
     @Parameters(
             index = "1",
             paramLabel = "ADDRESS",
-            description = "rdma://HOST:PORT, shm://NAME, verbs://HOST:PORT or fabric://HOST:PORT.")
+            description = "rdma://HOST:PORT, tcp://HOST:PORT, shm://NAME or verbs://HOST:PORT.")
     String address = "";
 
     @Option(
@@ -74,12 +75,12 @@ public final class Perf implements Callable<Integer> {
         Rdma rdma = (cpu == null ? Rdma.builder() : Rdma.builder().pinnedPollers(cpu)).build();
         try {
             if (plan == null) {
-                Listener listener = PerfServer.bind(rdma, target);
+                Listener listener = PerfServer.bind(rdma, Patient.server(rdma), target);
                 System.out.println(listener.address());
                 listener.onDispose().block();
                 throw new Failure("The listener has stopped.");
             }
-            measure(new PerfClient(rdma, target, plan));
+            measure(new PerfClient(rdma, Patient.client(rdma), target, plan));
             return 0;
         } finally {
             rdma.dispose();

@@ -3,13 +3,13 @@ package io.reactorrdma.samples.perf;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaClient;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.Latencies;
-import io.reactorrdma.samples.support.Patient;
 import io.reactorrdma.samples.support.Payloads;
 import io.reactorrdma.samples.support.PingPong;
 import io.reactorrdma.samples.support.Sizes;
@@ -21,21 +21,23 @@ public final class PerfClient implements AutoCloseable {
     private static final Duration READY_TIMEOUT = Duration.ofMinutes(2);
 
     private final Rdma rdma;
+    private final RdmaClient client;
     private final Address address;
     private final Plan plan;
     private final Payloads payloads;
 
-    public PerfClient(Rdma rdma, Address address, Plan plan) {
+    public PerfClient(Rdma rdma, RdmaClient client, Address address, Plan plan) {
         this.rdma = rdma;
+        this.client = client;
         this.address = address;
         this.plan = plan;
         payloads = new Payloads(rdma, plan.size());
     }
 
     /** Returns a connection whose server is ready for a plan. */
-    public static Connection connect(Rdma rdma, Address address, Plan plan) {
-        Connection connection = plan.describeTo(Patient.client(rdma).maxMessageSize(Sizes.MAX_SIZE))
-                .connectNow(address);
+    public static Connection connect(RdmaClient client, Address address, Plan plan) {
+        Connection connection =
+                plan.describeTo(client.maxMessageSize(Sizes.MAX_SIZE)).connectNow(address);
         Message ready =
                 connection.receive().next().timeout(READY_TIMEOUT, Mono.empty()).block();
         Failure.require(ready != null, "The server at " + address + " did not get ready. Is it perf serve?");
@@ -43,7 +45,7 @@ public final class PerfClient implements AutoCloseable {
     }
 
     public Result run(Duration duration) {
-        Connection connection = connect(rdma, address, plan);
+        Connection connection = connect(client, address, plan);
         Latencies latencies = new Latencies();
         Result result;
         if (plan.op() == Plan.Op.SEND) {

@@ -2,6 +2,7 @@ package io.reactorrdma.samples.perf;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaServer;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Address;
@@ -10,7 +11,6 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.samples.support.Failure;
-import io.reactorrdma.samples.support.Patient;
 import io.reactorrdma.samples.support.Payloads;
 import io.reactorrdma.samples.support.Sizes;
 import reactor.core.publisher.Flux;
@@ -32,9 +32,8 @@ public final class PerfServer {
         plan = Plan.of(connection);
     }
 
-    public static Listener bind(Rdma rdma, Address address) {
-        return Patient.server(rdma)
-                .maxMessageSize(Sizes.MAX_SIZE)
+    public static Listener bind(Rdma rdma, RdmaServer server, Address address) {
+        return server.maxMessageSize(Sizes.MAX_SIZE)
                 .handle(connection -> new PerfServer(rdma, connection).serve())
                 .bindNow(address);
     }

@@ -65,7 +65,7 @@ public final class Soak implements Callable<Integer> {
         Rdma rdma = Rdma.builder().pollers(2).build();
         RdmaServer server = RdmaServer.create(rdma).handle(c -> answer(rdma, c));
         List<Listener> listeners = (addresses.isEmpty()
-                        ? List.of("shm://soak-" + ProcessHandle.current().pid(), "fabric://127.0.0.1:0")
+                        ? List.of("shm://soak-" + ProcessHandle.current().pid(), "tcp://127.0.0.1:0")
                         : addresses)
                 .stream().map(server::bindNow).toList();
         Footprint baseline = Footprint.take();

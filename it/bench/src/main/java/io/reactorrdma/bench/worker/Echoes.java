@@ -9,6 +9,7 @@ import io.reactorrdma.memory.Slice;
 import io.reactorrdma.samples.perf.PerfClient;
 import io.reactorrdma.samples.perf.Plan;
 import io.reactorrdma.samples.support.Latencies;
+import io.reactorrdma.samples.support.Patient;
 import io.reactorrdma.samples.support.Payloads;
 import io.reactorrdma.samples.support.PingPong;
 import java.time.Duration;
@@ -33,7 +34,7 @@ final class Echoes {
 
     static Sample run(Rdma rdma, Address address, Work work, Duration duration) {
         Plan plan = Plan.of(Plan.Op.SEND, work.size(), Plan.Mode.LATENCY);
-        List<Connection> all = Stream.generate(() -> PerfClient.connect(rdma, address, plan))
+        List<Connection> all = Stream.generate(() -> PerfClient.connect(Patient.client(rdma), address, plan))
                 .limit(work.kind() == Work.Kind.FIXED_RATE ? 1 : work.count())
                 .toList();
         try (Payloads payloads = new Payloads(rdma, work.size())) {

@@ -2,25 +2,33 @@ package io.reactorrdma.bench.worker;
 
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
+import io.reactorrdma.RdmaClient;
+import io.reactorrdma.RdmaServer;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.samples.perf.PerfClient;
 import io.reactorrdma.samples.perf.PerfServer;
 import io.reactorrdma.samples.perf.Plan;
 import io.reactorrdma.samples.perf.Result;
+import io.reactorrdma.samples.support.Patient;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** This library, through {@code ./run perf}'s own client and server where they do the work. */
 final class Ours implements Driver {
     private final Rdma rdma;
+    private final RdmaServer server;
+    private final RdmaClient client;
     private final String address;
     private final Map<Boolean, Listener> listeners = new HashMap<>();
 
-    Ours(String address, Rdma.Builder builder) {
+    Ours(String address, Rdma.Builder builder, @Nullable Keys keys) {
         rdma = builder.build();
+        server = keys == null ? Patient.server(rdma) : Patient.server(rdma).secure(keys.context());
+        client = keys == null ? Patient.client(rdma) : Patient.client(rdma).secure(keys.context());
         this.address = address;
     }
 
@@ -32,13 +40,13 @@ final class Ours implements Driver {
     public void serve(Work work, Consumer<String> listening) {
         Listener listener = listeners.computeIfAbsent(
                 work.kind() == Work.Kind.GRANT,
-                grants -> grants ? Grants.serve(rdma, free(address)) : PerfServer.bind(rdma, free(address)));
+                grants -> grants ? Grants.serve(rdma, free(address)) : PerfServer.bind(rdma, server, free(address)));
         listening.accept(listener.address().toString());
     }
 
     @Override
-    public Sample run(Work work, String server, Duration duration) {
-        Address target = Address.parse(server);
+    public Sample run(Work work, String peer, Duration duration) {
+        Address target = Address.parse(peer);
         return switch (work.kind()) {
             case ROUND_TRIP -> perf(target, Plan.Op.SEND, work, Plan.Mode.LATENCY, duration);
             case STREAM -> perf(target, Plan.Op.SEND, work, Plan.Mode.THROUGHPUT, duration);
@@ -53,8 +61,8 @@ final class Ours implements Driver {
     }
 
     private Sample perf(Address target, Plan.Op op, Work work, Plan.Mode mode, Duration duration) {
-        try (PerfClient client = new PerfClient(rdma, target, Plan.of(op, work.size(), mode))) {
-            Result result = client.run(duration);
+        try (PerfClient perf = new PerfClient(rdma, client, target, Plan.of(op, work.size(), mode))) {
+            Result result = perf.run(duration);
             return new Sample(
                     result.latencies().microsAt(50), result.latencies().microsAt(99), result.perSecond());
         }

@@ -1,5 +1,7 @@
 package io.reactorrdma.bench.worker;
 
+import static java.util.Objects.requireNonNull;
+
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelOption;
@@ -11,13 +13,19 @@ import io.netty.channel.SelectStrategyFactory;
 import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.codec.FixedLengthFrameDecoder;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslProvider;
 import io.reactorrdma.samples.support.Latencies;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.LongStream;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -33,9 +41,12 @@ final class ReactorNetty implements Driver {
     private static final int SENDS_PER_CLOCK = 256;
 
     private final EventLoopGroup loops;
+    private final @Nullable Keys keys;
     private @Nullable DisposableServer server;
 
-    ReactorNetty(String setting, int cpu) {
+    /** With keys, it uses the JDK's TLS, and the cipher that the JDK picks for us. */
+    ReactorNetty(String setting, int cpu, @Nullable Keys keys) {
+        this.keys = keys;
         loops = pinnedLoop(setting, cpu);
     }
 
@@ -47,6 +58,17 @@ final class ReactorNetty implements Driver {
         EventLoopGroup loop = new MultiThreadIoEventLoopGroup(1, EpollIoHandler.newFactory(0, waiting));
         loop.submit(() -> Worker.pin(cpu)).syncUninterruptibly();
         return loop;
+    }
+
+    private static SslContext context(SslContextBuilder builder) {
+        try {
+            return builder.sslProvider(SslProvider.JDK)
+                    .protocols("TLSv1.3")
+                    .ciphers(List.of("TLS_AES_256_GCM_SHA384"))
+                    .build();
+        } catch (SSLException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     /** Emits how many there have been, after each message but the last. */
@@ -92,7 +114,11 @@ final class ReactorNetty implements Driver {
         if (server != null) {
             server.disposeNow();
         }
-        server = TcpServer.create()
+        TcpServer plain = TcpServer.create();
+        server = (keys == null
+                        ? plain
+                        : plain.secure(spec -> spec.sslContext(context(
+                                SslContextBuilder.forServer(requireNonNull(keys).keys())))))
                 .host("127.0.0.1")
                 .runOn(loops)
                 .childOption(ChannelOption.TCP_NODELAY, true)
@@ -107,7 +133,11 @@ final class ReactorNetty implements Driver {
 
     @Override
     public Sample run(Work work, String port, Duration duration) {
-        reactor.netty.Connection c = TcpClient.newConnection()
+        TcpClient plain = TcpClient.newConnection();
+        reactor.netty.Connection c = (keys == null
+                        ? plain
+                        : plain.secure(spec -> spec.sslContext(context(SslContextBuilder.forClient()
+                                .trustManager(requireNonNull(keys).trust())))))
                 .host("127.0.0.1")
                 .port(Integer.parseInt(port))
                 .runOn(loops)

@@ -28,14 +28,17 @@ public final class Worker {
         Driver driver =
                 switch (arguments[0]) {
                     case "ours" ->
-                        new Ours(setting, Rdma.builder().pinnedPollers(cpu).busySpin());
-                    case "ours-default" -> new Ours(setting, Rdma.builder().pinnedPollers(cpu));
+                        new Ours(setting, Rdma.builder().pinnedPollers(cpu).busySpin(), null);
+                    case "ours-tls" ->
+                        new Ours(setting, Rdma.builder().pinnedPollers(cpu).busySpin(), Keys.load());
+                    case "ours-default" -> new Ours(setting, Rdma.builder().pinnedPollers(cpu), null);
                     case "rsocket" ->
                         RSockets.overUs(
                                 setting,
                                 Rdma.builder().pinnedPollers(cpu).busySpin().build());
                     case "rsocket-netty" -> RSockets.overTcp(ReactorNetty.pinnedLoop(setting, cpu));
-                    case "netty" -> new ReactorNetty(setting, cpu);
+                    case "netty" -> new ReactorNetty(setting, cpu, null);
+                    case "netty-tls" -> new ReactorNetty(setting, cpu, Keys.load());
                     case "aeron" -> new Spinning(cpu, (work, serves) -> new AeronWire(setting, work, serves));
                     case "jucx" -> new Spinning(cpu, JucxWire::new);
                     default -> throw new IllegalArgumentException(arguments[0]);

@@ -17,6 +17,7 @@ import io.reactorrdma.spring.RdmaServerCustomizer;
 import io.rsocket.exceptions.RejectedException;
 import java.io.IOException;
 import java.lang.reflect.Method;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
@@ -25,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.SpringBootVersion;
 import org.springframework.boot.WebApplicationType;
@@ -225,6 +227,81 @@ class AutoConfigurationTest {
                             .block(TIMEOUT))
                     .isEqualTo("Hello, Ada");
         }
+    }
+
+    @Test
+    void anSslBundleSecuresBothEndsAndABeanThatWouldIgnoreItFailsTheStart(@TempDir Path folder) throws IOException {
+        Path keys = folder.resolve("keys.p12");
+        Process keytool = new ProcessBuilder(
+                        System.getProperty("java.home") + "/bin/keytool",
+                        "-genkeypair",
+                        "-keyalg",
+                        "EC",
+                        "-dname",
+                        "CN=shop",
+                        "-ext",
+                        "san=dns:shop",
+                        "-storepass",
+                        "password",
+                        "-keystore",
+                        keys.toString())
+                .start();
+        assertThat(Mono.fromFuture(keytool.onExit()).block(TIMEOUT).exitValue()).isZero();
+        String[] secured = {
+            "rdma.rsocket.address=tcp://127.0.0.1:0",
+            "rdma.ssl.bundle=own",
+            "rdma.ssl.server-name=shop",
+            "rdma.ssl.require-client-certificate=true",
+            "spring.ssl.bundle.jks.own.keystore.location=file:" + keys,
+            "spring.ssl.bundle.jks.own.keystore.password=password",
+            "spring.ssl.bundle.jks.own.truststore.location=file:" + keys,
+            "spring.ssl.bundle.jks.own.truststore.password=password"
+        };
+
+        try (ConfigurableApplicationContext context = start(secured)) {
+            RdmaClient client = context.getBean(RdmaClient.class);
+            Address address = context.getBean(RdmaRSocketServer.class).address();
+            assertThat(ask(requester(context, client), "greet").block(TIMEOUT)).isEqualTo("Hello, Ada");
+            assertThatThrownBy(
+                            () -> RdmaClient.create(context.getBean(Rdma.class)).connectNow(address))
+                    .hasMessageContaining("Only the server has TLS");
+        }
+        ApplicationContextInitializer<GenericApplicationContext> own = context -> context.registerBean(
+                "rdmaClient", RdmaClient.class, () -> RdmaClient.create(context.getBean(Rdma.class)));
+        assertThatThrownBy(() -> application(secured).initializers(own).run().close())
+                .hasMessageContainingAll("rdma.ssl.bundle", "RdmaClientCustomizer");
+    }
+
+    /** Serves a request, and prints the answer and the health. */
+    public static void main(String[] arguments) {
+        try (ConfigurableApplicationContext context = start("rdma.rsocket.address=rdma://127.0.0.1:0")) {
+            System.out.println(ask(requester(context, context.getBean(RdmaClient.class)), "greet")
+                            .block(TIMEOUT) + " " + health(context));
+        }
+    }
+
+    @Test
+    void itStartsAndServesWhereTheNativeLibraryCannotLoad(@TempDir Path folder) throws IOException {
+        Path output = folder.resolve("output");
+        Process service = new ProcessBuilder(
+                        System.getProperty("java.home") + "/bin/java",
+                        "-XX:TieredStopAtLevel=1",
+                        "-Dreactorrdma.tmpdir=" + folder.resolve("absent"),
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        getClass().getName())
+                .redirectErrorStream(true)
+                .redirectOutput(output.toFile())
+                .start();
+        try {
+            Mono.fromFuture(service.onExit()).block(TIMEOUT);
+        } finally {
+            service.destroyForcibly();
+        }
+        assertThat(output)
+                .content()
+                .containsOnlyOnce("Going on without native code")
+                .contains("Hello, Ada UP", "tcp=2");
     }
 
     @Test

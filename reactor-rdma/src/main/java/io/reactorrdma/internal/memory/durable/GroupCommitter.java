@@ -2,8 +2,9 @@ package io.reactorrdma.internal.memory.durable;
 
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.StorageException;
-import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.loop.FullHeap;
 import io.reactorrdma.internal.loop.SafeRunner;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -24,6 +25,8 @@ import reactor.util.Loggers;
  */
 public final class GroupCommitter {
     private static final Logger LOG = Loggers.getLogger(GroupCommitter.class);
+
+    private static final int ATTEMPTS_ON_A_FULL_HEAP = 30;
 
     /** What the memory is. */
     public enum Kind {
@@ -91,7 +94,11 @@ public final class GroupCommitter {
      */
     public void afterEmulatedWrite(long offset, int length) {
         if (keepsDirectWrites()) {
-            backend.write(offset, length);
+            try {
+                backend.write(offset, length);
+            } catch (IOException e) {
+                fail(e);
+            }
         }
     }
 
@@ -160,37 +167,53 @@ public final class GroupCommitter {
                 waiting = new ArrayList<>();
             }
             if (failure == null && !closed && !ranges.isEmpty()) {
-                writeAndSync(ranges);
+                try {
+                    writeAndSync(ranges);
+                } catch (IOException e) {
+                    fail(e);
+                }
             }
             error = failure == null ? null : error(RdmaException.Outcome.UNKNOWN);
         }
         ranges.forEach(range -> SafeRunner.run(() -> range.done.accept(error)));
     }
 
-    private void writeAndSync(List<Range> ranges) {
+    private void writeAndSync(List<Range> ranges) throws IOException {
         List<Range> sorted =
                 ranges.stream().sorted(Comparator.comparingLong(Range::from)).toList();
-        int error = 0;
-        for (int next = 0; next < sorted.size() && error == 0; ) {
+
+        for (int next = 0; next < sorted.size(); ) {
             long from = sorted.get(next).from;
             long to = from;
             for (; next < sorted.size() && sorted.get(next).from <= to; next++) {
                 to = Math.max(to, sorted.get(next).to);
             }
-            error = backend.write(from, to - from);
+            write(from, to - from);
         }
-        error = error == 0 ? backend.sync() : error;
-        if (error == 0) {
-            onSync.run();
-        } else {
-            fail(error == Errno.ENOENT ? "it was deleted" : Errno.describe(error));
+        backend.sync();
+        onSync.run();
+    }
+
+    /** A write takes some heap, for want of which nothing may be lost. It can be repeated. */
+    private void write(long offset, long length) throws IOException {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                backend.write(offset, length);
+                return;
+            } catch (OutOfMemoryError e) {
+                FullHeap.awaitRoomAfter(e);
+                if (attempt == ATTEMPTS_ON_A_FULL_HEAP) {
+                    throw new IOException("the heap stayed full", e);
+                }
+            }
         }
     }
 
-    private void fail(String cause) {
+    private void fail(IOException cause) {
         List<Runnable> all;
         synchronized (this) {
-            failure = "The region's file could not be written (" + cause + "), so it takes no more writes or flushes.";
+            failure = "The region's file could not be written (" + cause.getMessage()
+                    + "), so it takes no more writes or flushes.";
             all = List.copyOf(watchers);
             watchers.clear();
         }
@@ -213,7 +236,11 @@ public final class GroupCommitter {
         writeBack();
         synchronized (roundLock) {
             closed = true;
-            backend.close();
+            try {
+                backend.close();
+            } catch (IOException e) {
+                fail(e);
+            }
         }
         unlessExiting(() -> Runtime.getRuntime().removeShutdownHook(atExit));
         return failure == null ? null : error(RdmaException.Outcome.UNKNOWN);

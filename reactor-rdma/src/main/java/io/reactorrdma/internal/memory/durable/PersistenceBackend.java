@@ -1,13 +1,15 @@
 package io.reactorrdma.internal.memory.durable;
 
-/** What makes the bytes of a region last. Its methods block, and return 0 or a negative errno. */
+import java.io.IOException;
+
+/** What makes the bytes of a region last. Its methods block. */
 public interface PersistenceBackend {
     /** Hands a range to the backend. */
-    int write(long offset, long length);
+    void write(long offset, long length) throws IOException;
 
     /** Makes all that was handed to it durable. */
-    int sync();
+    void sync() throws IOException;
 
     /** Lets go of the file or the device. */
-    void close();
+    void close() throws IOException;
 }

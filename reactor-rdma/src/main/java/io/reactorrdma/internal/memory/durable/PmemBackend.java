@@ -1,8 +1,10 @@
 package io.reactorrdma.internal.memory.durable;
 
 import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.NativeLibrary;
 import io.reactorrdma.internal.jni.Natives;
 import java.io.IOException;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -12,20 +14,26 @@ public record PmemBackend(long address, long length) implements PersistenceBacke
     private static final String HOW = " Make one with ndctl create-namespace --mode=devdax; for a file, use Rdma.file.";
 
     public static PmemBackend open(Path path) {
+        NativeLibrary.ensureAvailable("A pmem region");
         long length;
         try {
             length = lengthOf(path);
         } catch (NoSuchFileException e) {
-            throw FileBackend.cannotOpen(path, "there is no such DAX device." + HOW);
+            throw StorageErrors.cannotOpen(path, "there is no such DAX device." + HOW);
         } catch (IOException | NumberFormatException e) {
-            throw FileBackend.cannotOpen(path, e + ". Check its permissions, and that /sys is mounted.");
+            throw StorageErrors.cannotOpen(path, e + ". Check its permissions, and that /sys is mounted.");
         }
-        long address = Natives.pmemMap(FileBackend.bytesOf(path.toAbsolutePath()), length);
+        long address = Natives.pmemMap(bytesOf(path.toAbsolutePath()), length);
         if (address < 0) {
-            throw FileBackend.cannotOpen(
+            throw StorageErrors.cannotOpen(
                     path, Errno.describe(address) + ". It needs an x86-64 processor, and the right to write to it.");
         }
         return new PmemBackend(address, length);
+    }
+
+    /** In the encoding that the JVM itself uses for paths. */
+    private static byte[] bytesOf(Path path) {
+        return path.toString().getBytes(Charset.forName(System.getProperty("sun.jnu.encoding", "UTF-8")));
     }
 
     private static long lengthOf(Path path) throws IOException {
@@ -38,21 +46,18 @@ public record PmemBackend(long address, long length) implements PersistenceBacke
         }
         // The kernel makes DAX devices of volatile memory too.
         if (!device.toString().contains("/ndbus")) {
-            throw FileBackend.cannotOpen(path, "this DAX device is not on persistent memory." + HOW);
+            throw StorageErrors.cannotOpen(path, "this DAX device is not on persistent memory." + HOW);
         }
         return Long.parseLong(Files.readString(device.resolve("size")).strip());
     }
 
     @Override
-    public int write(long offset, long size) {
+    public void write(long offset, long size) {
         Natives.pmemPersist(address + offset, size);
-        return 0;
     }
 
     @Override
-    public int sync() {
-        return 0;
-    }
+    public void sync() {}
 
     @Override
     public void close() {

@@ -48,6 +48,9 @@ public final class Frames {
     public static final int PONG = 33;
     public static final int PART = 34;
     public static final int LAST_PART = 35;
+    public static final int MOVE = 36;
+    public static final int STAY = 37;
+    public static final int JOIN = 38;
 
     /** What precedes the bytes of a MESSAGE_START: the message's length (4), flags (4), immediate (4), tag (8). */
     public static final int START_HEADER = 20;

@@ -16,7 +16,8 @@ import java.nio.ByteBuffer;
  * @param window the bytes of messages that it may come to take without demand
  * @param maxGrants the live grants that it keeps track of
  * @param nonce what ties its descriptors to this connection
- * @param hasSecret whether it proves a secret, and wants one proved
+ * @param flags bits of the constants here
+ * @param ticket on a client that is moving to this device, what the server gave it; else 0
  */
 public record Hello(
         VerbSet verbs,
@@ -25,7 +26,19 @@ public record Hello(
         int maxMessageSize,
         int maxGrants,
         long nonce,
-        boolean hasSecret) {
+        int flags,
+        long ticket) {
+    /** It proves a secret, and wants one proved. */
+    public static final int SECRET = 1;
+
+    public static final int TLS = 1 << 1;
+
+    /** After TLS has proved who the two ends are, it would go on in plaintext. */
+    public static final int PLAINTEXT = 1 << 2;
+
+    /** A client would move to a device. */
+    public static final int MOVES = 1 << 3;
+
     private static final int MAGIC = 0x4d445252; // "RRDM"
     private static final int VERSION = 3;
     private static final int SIZE = 48;
@@ -42,13 +55,14 @@ public record Hello(
                 .putInt(MAGIC)
                 .put((byte) VERSION)
                 .put((byte) VERSION)
-                .putShort((short) (hasSecret ? 1 : 0))
+                .putShort((short) flags)
                 .putInt(verbs.bits())
                 .putInt(window)
                 .putInt(maxMessageSize)
                 .putInt(maxGrants)
                 .putLong(nonce)
                 .putLong(channelParameters)
+                .putLong(ticket)
                 .array();
     }
 
@@ -75,11 +89,22 @@ public record Hello(
                 bytes.getInt(16),
                 bytes.getInt(20),
                 bytes.getLong(24),
-                bytes.getShort(6) != 0);
+                Short.toUnsignedInt(bytes.getShort(6)),
+                bytes.getLong(40));
         if (!hello.isSound()) {
             throw new ConnectFailedException("The limits in the handshake are out of range. Check the address.");
         }
         return hello;
+    }
+
+    public boolean has(int flag) {
+        return (flags & flag) != 0;
+    }
+
+    /** Returns the same for a channel that turns out to have only these verbs. */
+    public Hello limitedTo(VerbSet possible) {
+        return new Hello(
+                verbs.and(possible), channelParameters, window, maxMessageSize, maxGrants, nonce, flags, ticket);
     }
 
     private boolean isSound() {

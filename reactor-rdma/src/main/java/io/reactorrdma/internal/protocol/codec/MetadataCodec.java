@@ -14,7 +14,19 @@ import java.util.Map;
 public final class MetadataCodec {
     public static final int MAX_BYTES = 16 << 10;
 
+    /** What an entry takes of the heap besides its text. */
+    private static final int ENTRY_COST = 128;
+
     private MetadataCodec() {}
+
+    /** Returns what metadata is charged to the memory budget. */
+    public static long costOf(Map<String, String> metadata) {
+        return metadata.entrySet().stream()
+                .mapToLong(entry -> ENTRY_COST
+                        + (long) entry.getKey().length()
+                        + entry.getValue().length())
+                .sum();
+    }
 
     /** Throws if the metadata is too long. */
     public static byte[] encode(Map<String, String> metadata) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.LimitException;
+import io.reactorrdma.internal.transport.ChannelErrors;
 import java.nio.ByteBuffer;
 
 /** Text on the wire. */
@@ -18,11 +19,7 @@ public final class TextCodec {
 
     /** Reads a peer's words so that they can stand in a message or a log line. */
     public static String printable(ByteBuffer bytes, int index, int length) {
-        return printable(read(bytes, index, Math.min(length, MAX_SHOWN)));
-    }
-
-    public static String printable(String text) {
-        return text.replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", "?");
+        return ChannelErrors.printable(read(bytes, index, Math.min(length, MAX_SHOWN)));
     }
 
     /** Returns the text in UTF-8, or throws if it is too long or would not come back the same. */

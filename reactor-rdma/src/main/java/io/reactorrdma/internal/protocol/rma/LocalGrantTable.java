@@ -21,6 +21,7 @@ import io.reactorrdma.internal.protocol.codec.GrantOffer;
 import io.reactorrdma.internal.protocol.codec.TextCodec;
 import io.reactorrdma.internal.protocol.flow.CloseState;
 import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.ChannelErrors;
 import io.reactorrdma.internal.transport.ExposeOperation;
 import io.reactorrdma.internal.transport.MemoryExposer;
 import io.reactorrdma.internal.transport.MemoryWindowSet;
@@ -110,7 +111,7 @@ public final class LocalGrantTable {
                             : "expose one larger slice in place of many."));
         }
         if (name != null && names.contains(name)) {
-            throw new InvalidStateException("\"" + TextCodec.printable(name)
+            throw new InvalidStateException("\"" + ChannelErrors.printable(name)
                     + "\" is exposed on this connection already. Revoke that grant first, or choose another name.");
         }
     }

@@ -12,6 +12,7 @@ import io.reactorrdma.internal.protocol.codec.GrantOffer;
 import io.reactorrdma.internal.protocol.codec.TextCodec;
 import io.reactorrdma.internal.transport.Channel;
 import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.ChannelErrors;
 import io.reactorrdma.internal.transport.OperationQueue;
 import io.reactorrdma.internal.transport.RemoteMemory;
 import io.reactorrdma.internal.transport.StallCounter;
@@ -75,7 +76,7 @@ public final class RemoteGrantTable {
 
             @Override
             String what() {
-                return "\"" + TextCodec.printable(name)
+                return "\"" + ChannelErrors.printable(name)
                         + "\". Check the name, and that the peer subscribes to its expose.";
             }
         };

@@ -3,6 +3,7 @@ package io.reactorrdma.internal.transport.queuepair;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.TransportEndpoint;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -47,9 +48,17 @@ public abstract class AbstractQueuePairGroup implements QueuePairGroup {
     }
 
     @Override
-    public final long join(ChannelContext member, ResolvedAddress route, DeviceContext device) {
+    public final void join(TransportEndpoint member) {
         checkOpen();
-        members.add(member);
+        member.whenClosed(() -> {
+            members.remove(member.context());
+            onLeft();
+        });
+        members.add(member.context());
+    }
+
+    @Override
+    public final long receiveQueueFor(ChannelContext member, ResolvedAddress route, DeviceContext device) {
         if (!sharesReceives()) {
             return 0;
         }
@@ -70,12 +79,6 @@ public abstract class AbstractQueuePairGroup implements QueuePairGroup {
         queue = opened;
         onQueue(opened);
         return opened;
-    }
-
-    @Override
-    public final void leave(ChannelContext member) {
-        members.remove(member);
-        onLeft();
     }
 
     protected final void checkOpen() {

@@ -29,12 +29,12 @@ public class DeviceCapabilities {
     }
 
     /** Returns the flags that an endpoint is to be opened without. */
-    final int disabled() {
+    public final int disabled() {
         return disabled;
     }
 
     /** Returns what the protocol may use of an open endpoint. */
-    protected TransportCapabilities capabilitiesOf(EndpointLimits limits) {
+    public TransportCapabilities capabilitiesOf(EndpointLimits limits) {
         Set<Feature> features = EnumSet.allOf(Feature.class);
         features.removeIf(feature -> !CapabilityFlags.has(limits.capabilities(), flagOf(feature)));
         return new TransportCapabilities(

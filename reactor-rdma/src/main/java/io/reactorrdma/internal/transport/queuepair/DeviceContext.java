@@ -123,7 +123,7 @@ public final class DeviceContext {
         Runnable then = afterClosing;
         if (then != null && channels.isEmpty()) {
             afterClosing = null;
-            queues.forEach(queue -> poller.closeCq(queue.handle));
+            queues.forEach(queue -> poller.natives().closeCq(queue.handle));
             buffers.close();
             then.run();
         }
@@ -157,7 +157,7 @@ public final class DeviceContext {
         // One that has no limit cannot overflow, and one is quicker to poll than several.
         int depth =
                 domain.maxCqDepth() == Integer.MAX_VALUE ? Integer.MAX_VALUE : Math.min(wanted, domain.maxCqDepth());
-        CompletionQueue queue = new CompletionQueue(poller.openCq(domain.handle(), depth), depth);
+        CompletionQueue queue = new CompletionQueue(poller.natives().openCq(domain.handle(), depth), depth);
         queues.add(queue);
         return queue;
     }

@@ -1,7 +1,7 @@
 package io.reactorrdma.internal.transport.queuepair;
 
 import io.reactorrdma.endpoint.Address;
-import io.reactorrdma.error.AccessException;
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.ProtocolViolationException;
@@ -23,10 +23,10 @@ public final class NativeErrors {
                 switch ((int) error) {
                     case Errno.EADDRINUSE ->
                         "Stop the other listener, or choose another address."
-                                + (address.scheme().equals("verbs") ? " On iWARP, a TCP listener counts too." : "");
+                                + (isVerbs(address) ? " On iWARP, a TCP listener counts too." : "");
                     case Errno.ENODEV, Errno.EADDRNOTAVAIL ->
                         "Give an IP address of "
-                                + (address.provider().isEmpty() ? "one of this host's RDMA devices." : "this host.");
+                                + (isVerbs(address) ? "one of this host's RDMA devices." : "this host.");
                     case Errno.EACCES -> "A port below 1024 needs privileges; choose a higher one.";
                     default -> commonRemedy(error);
                 };
@@ -45,13 +45,11 @@ public final class NativeErrors {
                     case Errno.EPERM -> "The listener belongs to another user, and shm joins only processes of one.";
                     case Errno.EAGAIN -> "The listener has too many clients waiting; try again.";
                     case Errno.ENODEV, Errno.EADDRNOTAVAIL ->
-                        address.provider().isEmpty()
-                                ? "No RDMA device of this host has a route there."
-                                : commonRemedy(error);
+                        isVerbs(address) ? "No RDMA device of this host has a route there." : commonRemedy(error);
                     default -> commonRemedy(error);
                 };
-        return new ConnectFailedException(
-                "Cannot connect to " + address + ": " + Errno.describe(error) + ". " + remedy);
+        return new ConnectFailedException("Cannot connect to " + address + ": " + Errno.describe(error) + ". " + remedy
+                + Addresses.hintAtFrontDoor(address));
     }
 
     static RdmaException ofProvider(Address address) {
@@ -65,8 +63,17 @@ public final class NativeErrors {
         return new UnsupportedException(
                 type == QueuePairType.XRC
                         ? "XRC needs a verbs device that has it, and " + address + " has none. Leave out xrc()."
-                        : address.scheme()
-                                + " cannot tell whose message a shared receive has got. Share only COMPLETIONS there.");
+                        : address.scheme() + " has no shared receive queues. Share only COMPLETIONS there.");
+    }
+
+    static RdmaException ofSocketProvider(Address address) {
+        return new UnsupportedException(
+                "Cannot use " + address + ": libfabric's providers over sockets are not safe inside"
+                        + " a service. Use " + Addresses.on(Transport.TCP, address) + ", which is built in.");
+    }
+
+    private static boolean isVerbs(Address address) {
+        return address.scheme().equals(Transport.VERBS.toString());
     }
 
     private static String commonRemedy(long error) {
@@ -79,28 +86,14 @@ public final class NativeErrors {
 
     /** For a connection that was up, and the status of the event or the completion that ended it. */
     static RdmaException ofConnection(Address peer, int status, boolean operationsChecked, String details) {
-        // The kernel frees the windows of a process that has died before its queue pairs.
-        if (operationsChecked && (status == Errno.EACCES || status == Errno.EINVAL)) {
-            return ChannelErrors.ended(
-                    peer, "was cut: the peer refused a valid operation, as it does when its process has died", details);
-        }
         if (operationsChecked && status == Errno.EMSGSIZE) {
             return new ProtocolViolationException("a packet is longer than the receive that it had credit for");
         }
         return switch (status) {
             case Errno.EPROTO -> ofCorruptTransport();
-            case Errno.EACCES, Errno.EINVAL ->
-                new AccessException(
-                        peer + " refused an operation, which ends the endpoint. Check its key, address, length, rights"
-                                + " and alignment; for a send, the length of the peer's receive." + details,
-                        RdmaException.Outcome.UNKNOWN);
-            case Errno.EMSGSIZE ->
-                new LimitException(
-                        "A message from " + peer + " is longer than the receive posted for it, which ends the"
-                                + " endpoint. Post longer receives." + details,
-                        RdmaException.Outcome.UNKNOWN);
-            case Errno.ECONNRESET, Errno.ECANCELED ->
-                ChannelErrors.ended(peer, "was cut: the peer aborted it or is gone", details);
+            case Errno.EACCES, Errno.EINVAL -> ChannelErrors.refused(peer, operationsChecked, details);
+            case Errno.EMSGSIZE -> ChannelErrors.ofShortReceive(peer, details);
+            case Errno.ECONNRESET, Errno.ECANCELED -> ChannelErrors.cut(peer, details);
             case Errno.ENODEV -> ChannelErrors.ended(peer, "was cut: its device was removed or reset", details);
             case Errno.ENOMEM ->
                 new LimitException(

@@ -3,13 +3,13 @@ package io.reactorrdma.internal.transport.queuepair;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Transport;
-import io.reactorrdma.internal.loop.IoHandler;
+import io.reactorrdma.internal.loop.LogThrottle;
 import io.reactorrdma.internal.loop.Poller;
 import io.reactorrdma.internal.memory.BufferPool;
-import io.reactorrdma.internal.memory.MemoryErrors;
 import io.reactorrdma.internal.memory.MemoryManager;
 import io.reactorrdma.internal.memory.ProtectionDomain;
 import io.reactorrdma.internal.transport.Counters;
+import io.reactorrdma.internal.transport.tcp.SocketBuffers;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,6 +22,8 @@ public final class PollerContext {
 
     private final DeviceCapabilities deviceCapabilities;
     private final OutageTracker outages;
+    private final LogThrottle fallbacks = new LogThrottle();
+    private final SocketBuffers socketBuffers = new SocketBuffers();
     private final Map<Transport, Long> eventChannels = new EnumMap<>(Transport.class);
     private final Map<Transport, Counters> counters = new EnumMap<>(Transport.class);
     private final Map<String, DeviceContext> devices = new ConcurrentHashMap<>();
@@ -52,9 +54,10 @@ public final class PollerContext {
 
     public int buffersInUse() {
         return devices.values().stream()
-                .flatMap(DeviceContext::allBuffers)
-                .mapToInt(BufferPool::inUse)
-                .sum();
+                        .flatMap(DeviceContext::allBuffers)
+                        .mapToInt(BufferPool::inUse)
+                        .sum()
+                + socketBuffers.inUse();
     }
 
     public long bufferBytes() {
@@ -69,20 +72,22 @@ public final class PollerContext {
         return outages.begin(subject, cause, poller, memoryManager.worker(), probe, restore);
     }
 
-    DeviceCapabilities deviceCapabilities() {
+    /** Returns what limits the lines about connections that did not get the best transport. */
+    public LogThrottle fallbacks() {
+        return fallbacks;
+    }
+
+    public SocketBuffers socketBuffers() {
+        return socketBuffers;
+    }
+
+    public DeviceCapabilities deviceCapabilities() {
         return deviceCapabilities;
     }
 
-    /** Registers a handler, unless the poller is stopping. */
-    public long enlist(IoHandler handler) {
-        if (poller.isStopping()) {
-            throw MemoryErrors.disposed();
-        }
-        return poller.handlers().add(handler);
-    }
-
     public long eventChannel(ResolvedAddress route) {
-        return eventChannels.computeIfAbsent(route.transport(), transport -> poller.openEventChannel(route.table()));
+        return eventChannels.computeIfAbsent(
+                route.transport(), transport -> poller.natives().openEventChannel(route.table()));
     }
 
     DeviceContext device(ResolvedAddress route, String name) {

@@ -7,6 +7,7 @@ import io.reactorrdma.internal.jni.CompletionRecords;
 import io.reactorrdma.internal.memory.RegisteredBuffer;
 import io.reactorrdma.internal.transport.Operation;
 import io.reactorrdma.internal.transport.WorkRequest;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** A work request on a queue pair. Its index is the wr_id. */
@@ -30,8 +31,6 @@ public final class PostedWork extends WorkRequest {
     RegisteredBuffer buffer;
 
     long source;
-    private int immediate;
-    private int flags;
 
     PostedWork(int index) {
         this.index = index;
@@ -45,27 +44,16 @@ public final class PostedWork extends WorkRequest {
     }
 
     void onReceived(CompletionRecords records) {
-        set(Verb.RECEIVE, records.length());
-        immediate = records.immediate();
-        flags = records.flags();
+        int flags = records.flags();
+        setArrival(
+                records.length(),
+                (flags & CompletionRecords.IMMEDIATE) == 0 ? OptionalInt.empty() : OptionalInt.of(records.immediate()),
+                (flags & CompletionRecords.WAS_WRITE) != 0);
     }
 
-    /** Returns who sent what a receive got, as struct rr_wc has it. */
+    @Override
     public long source() {
         return source;
-    }
-
-    public boolean hasImmediate() {
-        return (flags & CompletionRecords.IMMEDIATE) != 0;
-    }
-
-    public int immediate() {
-        return immediate;
-    }
-
-    /** Returns whether a write with immediate took this receive. */
-    public boolean wasWrite() {
-        return (flags & CompletionRecords.WAS_WRITE) != 0;
     }
 
     public @Nullable RegisteredBuffer buffer() {

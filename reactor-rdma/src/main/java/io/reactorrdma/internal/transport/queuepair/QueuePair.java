@@ -3,53 +3,38 @@ package io.reactorrdma.internal.transport.queuepair;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
-import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.CapabilityFlags;
 import io.reactorrdma.internal.jni.CompletionRecords;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Event;
 import io.reactorrdma.internal.jni.Natives;
-import io.reactorrdma.internal.loop.IoHandler;
 import io.reactorrdma.internal.loop.Poller;
-import io.reactorrdma.internal.loop.ScheduledTask;
-import io.reactorrdma.internal.transport.ChannelContext;
-import io.reactorrdma.internal.transport.ChannelErrors;
-import io.reactorrdma.internal.transport.Counters;
-import io.reactorrdma.internal.transport.PendingOperations;
+import io.reactorrdma.internal.transport.Channel;
+import io.reactorrdma.internal.transport.TransportEndpoint;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One native endpoint, from dialling or adopting to its teardown. It turns events and completions into calls. Poller
  * only.
  */
-public final class QueuePair implements IoHandler, ChannelContext.Driver {
+public final class QueuePair extends TransportEndpoint {
     /** Enough to empty the deepest completion queue. */
     private static final int MAX_DRAINING_ITERATIONS = 4096;
-
-    /** How far the connection manager has come. */
-    private enum Setup {
-        RESOLVING,
-        OPEN,
-        CONNECTING,
-        CONNECTED,
-        REJECTED
-    }
 
     private final PollerContext pollerContext;
     private final Poller poller;
     private final ResolvedAddress route;
     private final QueuePairOptions options;
-    private final Counters counters;
-    private final ChannelContext context;
-    private final PendingOperations operations;
+
     private final QueuePairTeardown teardown;
-    private QueuePairListener listener = cause -> {};
-    private Runnable onEstablished = () -> {};
-    private ScheduledTask deadline = () -> {};
-    private Setup setup = Setup.RESOLVING;
+    ;
+    ;
+    ;
+
     private long id;
     private long endpoint;
+    private String deviceName = "";
     private @Nullable DeviceContext device;
     private @Nullable WorkQueues queues;
 
@@ -57,47 +42,25 @@ public final class QueuePair implements IoHandler, ChannelContext.Driver {
     private long activeIteration;
 
     public QueuePair(PollerContext pollerContext, ResolvedAddress route, Address peer, QueuePairOptions options) {
+        super(
+                pollerContext.poller(),
+                route.transport(),
+                peer,
+                pollerContext.counters(route.transport()),
+                options.connectTimeout(),
+                options.maxPendingOperations());
         this.pollerContext = pollerContext;
         this.route = route;
         this.options = options;
         poller = pollerContext.poller();
-        counters = pollerContext.counters(route.transport());
-        context = new ChannelContext(poller, route.transport(), peer, this);
-        operations = new PendingOperations(context, options.maxPendingOperations());
-        teardown = new QueuePairTeardown(poller, this::endAll);
-    }
-
-    public ChannelContext context() {
-        return context;
-    }
-
-    public PendingOperations operations() {
-        return operations;
+        teardown = new QueuePairTeardown(poller, this::free);
     }
 
     public WorkQueues queues() {
         return requireNonNull(queues);
     }
 
-    public Counters counters() {
-        return counters;
-    }
-
-    public QueuePairListener listener() {
-        return listener;
-    }
-
-    public void setListener(QueuePairListener next) {
-        listener = next;
-    }
-
-    /** Sets what runs when the handshake is over, and what runs at the end, before the listener hears of it. */
-    public void observe(Runnable established, Runnable closed) {
-        onEstablished = established;
-        teardown.addCleanUp(closed);
-    }
-
-    /** Starts towards the peer. {@link QueuePairListener#onOpen} or {@link QueuePairListener#onClosed} follows. */
+    @Override
     public void dial() {
         try {
             enlist();
@@ -107,24 +70,28 @@ public final class QueuePair implements IoHandler, ChannelContext.Driver {
         }
     }
 
-    /**
-     * Takes over the native endpoint of a request. {@link #open} or {@link #reject} follows; or, if any throws, an
-     * abort.
-     */
-    public void adopt(long requested) {
-        endpoint = requested;
-        enlist();
-        startDeadline();
-        Errno.check(Natives.endpointAdopt(endpoint, pollerContext.eventChannel(route), id), "accept a connection");
+    /** Takes over the native endpoint of a request. If this throws, it has aborted. */
+    public void adopt(Event request) {
+        endpoint = request.endpoint();
+        deviceName = request.device();
+        try {
+            enlist();
+            startDeadline();
+            Errno.check(Natives.endpointAdopt(endpoint, pollerContext.eventChannel(route), id), "accept a connection");
+        } catch (RdmaException e) {
+            context.abort(e);
+            throw e;
+        }
     }
 
     /** Makes an endpoint that does not connect, on a device unless it picks one. If this throws, it has aborted. */
-    public void create(String deviceName) {
+    public void create(String wanted) {
         try {
             enlist();
             Event created = route.create(pollerContext.eventChannel(route), id);
             endpoint = created.endpoint();
-            open(deviceName.isEmpty() ? created.device() : deviceName);
+            deviceName = wanted.isEmpty() ? created.device() : wanted;
+            open();
             context.onConnected();
         } catch (RdmaException e) {
             context.abort(e);
@@ -133,17 +100,17 @@ public final class QueuePair implements IoHandler, ChannelContext.Driver {
     }
 
     private void enlist() {
-        id = pollerContext.enlist(this);
+        id = poller.enlist(this);
     }
 
-    /** Creates the queues. */
-    public void open(String deviceName) {
+    @Override
+    public void open() {
         DeviceContext shared = pollerContext.device(route, deviceName);
         QueuePairGroup group = options.group();
         long receiveQueue = 0;
         if (group != null) {
-            teardown.addCleanUp(() -> group.leave(context));
-            receiveQueue = group.join(context, route, shared);
+            group.join(this);
+            receiveQueue = group.receiveQueueFor(context, route, shared);
         }
         boolean forks = shared.domain().forksForKeys()
                 && route.type() == QueuePairType.RELIABLE
@@ -159,62 +126,41 @@ public final class QueuePair implements IoHandler, ChannelContext.Driver {
                 receiveQueue,
                 options.depths().fittedTo(route.transport()));
         setup = Setup.OPEN;
+        deviceName = "";
     }
 
-    /** The handshake is over. */
-    public void onEstablished() {
-        deadline.cancel();
-        onEstablished.run();
+    @Override
+    public Channel openChannel() {
+        return QueuePairChannel.open(this, queues(), pollerContext);
     }
 
-    /** Starts the connect timeout again. */
-    public void startDeadline() {
-        deadline.cancel();
-        deadline = context.schedule(
-                options.connectTimeout(),
-                () -> context.abort(ChannelErrors.ofTimeout(
-                        context.peer(), options.connectTimeout(), route.hintFor(context.peer()))));
+    @Override
+    protected String hintForTimeout() {
+        return route.hintFor(context.peer());
     }
 
-    public void connect(byte[] privateData) {
-        beginHandshake();
+    @Override
+    protected void sendConnect(byte[] privateData) {
+        poller.natives().post();
         checkHandshake(Natives.endpointConnect(endpoint, privateData));
     }
 
-    public void accept(byte[] privateData) {
-        beginHandshake();
+    @Override
+    protected void sendAccept(byte[] privateData) {
+        poller.natives().post();
         checkHandshake(Natives.endpointAccept(endpoint, privateData));
     }
 
-    /** It needs no queues. */
-    public void reject(byte[] privateData) {
-        if (setup != Setup.RESOLVING) {
-            beginHandshake();
-        }
+    @Override
+    protected void sendReject(byte[] privateData) {
+        poller.natives().post();
         checkHandshake(Natives.endpointReject(endpoint, privateData));
-        context.close("was rejected");
-    }
-
-    private void beginHandshake() {
-        context.checkAlive();
-        if (setup != Setup.OPEN) {
-            throw new InvalidStateException("This endpoint has connected or answered already. Do that only once.");
-        }
-        setup = Setup.CONNECTING;
-        // The receives must be on the device before the peer can send.
-        listener.progress();
-        poller.post();
     }
 
     private void checkHandshake(int error) {
         if (error < 0) {
             context.abort(NativeErrors.ofConnect(context.peer(), error));
         }
-    }
-
-    /** Returns whether a listener has accepted or rejected this. */
-    public boolean wasAnswered() {
-        return setup == Setup.CONNECTED || setup == Setup.REJECTED;
     }
 
     @Override
@@ -226,7 +172,8 @@ public final class QueuePair implements IoHandler, ChannelContext.Driver {
         try {
             switch (event.kind()) {
                 case RESOLVED -> {
-                    open(event.device());
+                    deviceName = event.device();
+                    open();
                     listener.onOpen();
                 }
                 case CONNECTED -> onConnected(event.data());
@@ -236,25 +183,6 @@ public final class QueuePair implements IoHandler, ChannelContext.Driver {
             }
         } catch (Throwable e) {
             context.abortOn(e);
-        }
-    }
-
-    private void onConnected(byte[] privateData) {
-        if (setup == Setup.CONNECTING && context.isUsable()) {
-            setup = Setup.CONNECTED;
-            counters.opened++;
-            teardown.addCleanUp(() -> counters.closed++);
-            context.onConnected();
-            listener.onConnected(privateData);
-        }
-    }
-
-    private void onRejected(byte[] privateData) {
-        if (setup == Setup.CONNECTED) {
-            context.abort(failure(Errno.ECONNRESET, ""));
-        } else {
-            setup = Setup.REJECTED;
-            context.abort(listener.onRejected(privateData));
         }
     }
 
@@ -284,7 +212,7 @@ public final class QueuePair implements IoHandler, ChannelContext.Driver {
     }
 
     private void onSucceeded(PostedWork work, CompletionRecords records) {
-        activeIteration = poller.iteration();
+        activeIteration = poller.natives().iteration();
         WorkQueues open = queues();
         if (work.share == PostedWork.Share.RECEIVES) {
             boolean shared = route.type() == QueuePairType.RECEIVE_QUEUE;
@@ -322,7 +250,7 @@ public final class QueuePair implements IoHandler, ChannelContext.Driver {
     }
 
     private void drainThenAbort(RdmaException why) {
-        activeIteration = poller.iteration();
+        activeIteration = poller.natives().iteration();
         context.drainThenAbort(why);
     }
 
@@ -333,8 +261,8 @@ public final class QueuePair implements IoHandler, ChannelContext.Driver {
 
     @Override
     public boolean isDrained() {
-        return poller.lastEmptyingIteration() > activeIteration
-                || poller.iteration() - activeIteration >= MAX_DRAINING_ITERATIONS;
+        return poller.natives().lastEmptyingIteration() > activeIteration
+                || poller.natives().iteration() - activeIteration >= MAX_DRAINING_ITERATIONS;
     }
 
     @Override
@@ -342,25 +270,13 @@ public final class QueuePair implements IoHandler, ChannelContext.Driver {
         teardown.proceed(id, endpoint);
     }
 
-    private void endAll(boolean peerIsOut) {
+    private void free(boolean peerIsOut) {
         if (queues != null) {
             queues.close();
         }
-        operations.endAll(peerIsOut);
-        teardown.cleanUp();
-        listener.onClosed(context.cause());
+        endAll(peerIsOut);
         if (device != null) {
             device.leave(context);
         }
-    }
-
-    @Override
-    public void onHeapExhausted() {
-        context.onHeapExhausted();
-    }
-
-    @Override
-    public void onShutdown() {
-        context.close("ended with its Rdma");
     }
 }

@@ -17,11 +17,14 @@ import io.reactorrdma.internal.memory.RegisteredBuffer;
 import io.reactorrdma.internal.transport.Channel;
 import io.reactorrdma.internal.transport.ChannelContext;
 import io.reactorrdma.internal.transport.Counters;
+import io.reactorrdma.internal.transport.EndpointListener;
 import io.reactorrdma.internal.transport.IdleTimer;
 import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.Operation;
 import io.reactorrdma.internal.transport.RemoteMemory;
 import io.reactorrdma.internal.transport.StallCounter;
+import io.reactorrdma.internal.transport.TransportEndpoint;
+import io.reactorrdma.internal.transport.WorkRequest;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -29,23 +32,19 @@ import org.jspecify.annotations.Nullable;
  * A message channel of sends and posted receives. A packet goes when it is full or when the round of progress ends, so
  * packing needs no timer and adds no delay.
  */
-public final class QueuePairChannel implements MessageChannel, QueuePairListener {
+public final class QueuePairChannel implements MessageChannel, EndpointListener {
     /** A packet this long is posted at once, so that the peer works on it while we fill the next. */
     private static final int POST_AT_ONCE = 8 << 10;
 
     /** Below this, copying a slice costs less than a packet of its own does. */
     private static final int GATHER_FROM = 2 << 10;
 
-    /** The same where a packet is a system call, which copies it anyway. */
-    private static final int GATHER_INTO_SOCKET_FROM = 32 << 10;
-
-    private final QueuePair queuePair;
+    private final TransportEndpoint queuePair;
     private final Poller poller;
     private final ChannelContext context;
     private final WorkQueues queues;
 
     private final StallCounter stall;
-    private final int longestCopied;
 
     /** None, until the peer has told of its receives. */
     private ReceiveCredits credits = new ReceiveCredits(ReceiveBufferRing.COUNT, 0);
@@ -63,14 +62,12 @@ public final class QueuePairChannel implements MessageChannel, QueuePairListener
     private int flagsDue;
     private int creditsToSpend;
 
-    private QueuePairChannel(QueuePair queuePair, Poller poller) {
+    private QueuePairChannel(TransportEndpoint queuePair, WorkQueues queues, Poller poller) {
         this.queuePair = queuePair;
         this.poller = poller;
         context = queuePair.context();
-        queues = queuePair.queues();
+        this.queues = queues;
         stall = new StallCounter(context, queuePair.counters(), Counters.Credit.BUFFERS, () -> true, null);
-        boolean socket = queues.has(CapabilityFlags.BUFFERS_SENDS) && !queues.has(CapabilityFlags.PINS_MEMORY);
-        longestCopied = (socket ? GATHER_INTO_SOCKET_FROM : GATHER_FROM) - 1;
     }
 
     /** Returns the depths that a queue pair needs to be a channel. */
@@ -79,14 +76,11 @@ public final class QueuePairChannel implements MessageChannel, QueuePairListener
     }
 
     /** Posts the first receives of a queue pair that is open and yet to connect, and returns it as a channel. */
-    public static Channel open(QueuePair queuePair, PollerContext pollerContext) {
-        QueuePairChannel messages = new QueuePairChannel(queuePair, pollerContext.poller());
-        ReceiveBufferRing.postFirst(queuePair.queues());
+    static Channel open(TransportEndpoint queuePair, WorkQueues queues, PollerContext pollerContext) {
+        QueuePairChannel messages = new QueuePairChannel(queuePair, queues, pollerContext.poller());
+        ReceiveBufferRing.postFirst(queues);
         RemoteMemory remoteMemory = new QueuePairRemoteMemory(
-                queuePair.context(),
-                queuePair.queues(),
-                pollerContext.memoryManager().worker(),
-                messages::takeCreditForImmediate);
+                queuePair.context(), queues, pollerContext.memoryManager().worker(), messages::takeCreditForImmediate);
         return new Channel(queuePair.context(), queuePair.operations(), messages, remoteMemory, queuePair.counters());
     }
 
@@ -154,7 +148,7 @@ public final class QueuePairChannel implements MessageChannel, QueuePairListener
             int length = position;
             post(null, true);
             if (length >= POST_AT_ONCE) {
-                poller.post();
+                poller.natives().post();
             }
         }
         if (!context.isConnected() || !queues.hasRoomForPacket() || !stall.unless(credits.allowsPacket())) {
@@ -190,7 +184,7 @@ public final class QueuePairChannel implements MessageChannel, QueuePairListener
     public void publishNow() {
         if (context.isConnected()) {
             publish();
-            poller.post();
+            poller.natives().post();
         }
     }
 
@@ -213,7 +207,7 @@ public final class QueuePairChannel implements MessageChannel, QueuePairListener
 
     @Override
     public int longestCopied() {
-        return longestCopied;
+        return GATHER_FROM - 1;
     }
 
     @Override
@@ -249,14 +243,15 @@ public final class QueuePairChannel implements MessageChannel, QueuePairListener
     }
 
     @Override
-    public void onReceived(PostedWork receive) {
+    public void onReceived(WorkRequest work) {
+        PostedWork receive = (PostedWork) work;
         if (receive.wasWrite()) {
-            listener().onImmediate(receive.immediate());
+            listener().onImmediate(receive.immediate().orElse(0));
         } else {
             onPacket(requireNonNull(receive.buffer()).bytes, receive.length());
         }
         // A reply goes at once, unless more is about to be dispatched that could be answered in the same packet.
-        if (open != null && poller.isOnLastCompletion()) {
+        if (open != null && poller.natives().isOnLastCompletion()) {
             publishNow();
         }
         receives().onCompleted(receive);

@@ -1,6 +1,7 @@
 package io.reactorrdma.internal.transport.queuepair;
 
 import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.TransportEndpoint;
 
 /** Queue pairs on one poller that may share a receive queue. Poller only, unless a method says otherwise. */
 public interface QueuePairGroup {
@@ -10,9 +11,9 @@ public interface QueuePairGroup {
     /** Any thread. */
     boolean sharesReceives();
 
-    /** Returns the native receive queue for a member that is about to open, or 0 if it is to have its own. */
-    long join(ChannelContext member, ResolvedAddress route, DeviceContext device);
+    /** Adds a member that is about to open, until it has closed. */
+    void join(TransportEndpoint member);
 
-    /** A member has closed, and all its operations have ended. */
-    void leave(ChannelContext member);
+    /** Returns the native receive queue for a member, or 0 if it is to have its own. */
+    long receiveQueueFor(ChannelContext member, ResolvedAddress route, DeviceContext device);
 }

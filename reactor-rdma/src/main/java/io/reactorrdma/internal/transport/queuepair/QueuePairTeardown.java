@@ -6,7 +6,6 @@ import io.reactorrdma.internal.loop.Poller;
 import io.reactorrdma.internal.loop.SafeRunner;
 import io.reactorrdma.internal.loop.ScheduledTask;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
@@ -29,7 +28,6 @@ final class QueuePairTeardown {
     /** It is told whether the peer is out of our memory. */
     private final Consumer<Boolean> endAll;
 
-    private final ArrayDeque<Runnable> cleanUps = new ArrayDeque<>(3);
     private State state = State.NOT_BEGUN;
     private ScheduledTask retry = () -> {};
     private long sinceNanos;
@@ -38,18 +36,6 @@ final class QueuePairTeardown {
     QueuePairTeardown(Poller poller, Consumer<Boolean> endAll) {
         this.poller = poller;
         this.endAll = endAll;
-    }
-
-    void addCleanUp(Runnable action) {
-        cleanUps.add(action);
-    }
-
-    /** Runs those that have yet to succeed. */
-    void cleanUp() {
-        while (!cleanUps.isEmpty()) {
-            cleanUps.element().run();
-            cleanUps.remove();
-        }
     }
 
     /**
@@ -77,7 +63,7 @@ final class QueuePairTeardown {
     }
 
     private boolean tryClose(long endpoint) {
-        poller.post(); // no record may name the endpoint after it is freed
+        poller.natives().post(); // no record may name the endpoint after it is freed
         int result = Natives.endpointStop(endpoint);
         peerIsOut = result != Errno.EBUSY;
         if (peerIsOut ? result != Errno.EINPROGRESS : poller.nanoTime() - sinceNanos >= PATIENCE_NANOS) {

@@ -11,10 +11,9 @@ import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.jni.TransportLoader;
 import io.reactorrdma.internal.loop.TimerQueue;
 import io.reactorrdma.internal.transport.Addresses;
-import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.List;
+import java.util.Locale;
 
 /**
  * The address of one transport, made ready for the natives.
@@ -24,11 +23,6 @@ import java.util.List;
  */
 public record ResolvedAddress(
         Address address, QueuePairType type, Transport transport, long table, String numericHost) {
-    /** Like the other, for the first of these hosts; or for none, on shm. */
-    public static ResolvedAddress prepare(
-            Address address, List<InetAddress> hosts, QueuePairType type, boolean listens) {
-        return prepare(address, hosts.isEmpty() ? address.host() : hosts.get(0).getHostAddress(), type, listens);
-    }
 
     /** Like the other, for an address whose host needs no look-up. */
     public static ResolvedAddress prepare(Address address, QueuePairType type, boolean listens) {
@@ -37,7 +31,11 @@ public record ResolvedAddress(
 
     /** Loads the transport. Blocks, unless the address is on shm. */
     public static ResolvedAddress prepare(Address address, String host, QueuePairType type, boolean listens) {
-        Transport transport = Addresses.transportOf(address);
+        // Datagrams on fabric:// are libfabric's, with or without a provider.
+        Transport transport = Transport.valueOf(address.scheme().toUpperCase(Locale.ROOT));
+        if (type != QueuePairType.DATAGRAMS && TransportLoader.refuses(address.provider())) {
+            throw NativeErrors.ofSocketProvider(address);
+        }
         long table = TransportLoader.table(transport);
         if (Addresses.isShm(address) && type == QueuePairType.RELIABLE) {
             return new ResolvedAddress(address, type, transport, table, address.host());
@@ -86,7 +84,7 @@ public record ResolvedAddress(
     /** Returns what to add to a timeout of an endpoint that was dialled as {@code dialled}, and cannot fall back. */
     String hintFor(Address dialled) {
         return transport == Transport.VERBS && Addresses.isAutomatic(dialled)
-                ? " If the peer has no card, name fabric://."
+                ? " If the peer has no card, name tcp://."
                 : "";
     }
 
@@ -95,7 +93,9 @@ public record ResolvedAddress(
     }
 
     private byte[] providerBytes() {
-        return (address.provider() + (address.domain().isEmpty() ? "" : "/" + address.domain())).getBytes(UTF_8);
+        return ((type == QueuePairType.DATAGRAMS && address.provider().isEmpty() ? "udp" : address.provider())
+                        + (address.domain().isEmpty() ? "" : "/" + address.domain()))
+                .getBytes(UTF_8);
     }
 
     /** Returns the address with another host and port; on shm, where there are none, unchanged. */

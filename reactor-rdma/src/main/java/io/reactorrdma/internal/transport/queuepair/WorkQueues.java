@@ -59,7 +59,7 @@ public final class WorkQueues {
                     domain.device() + " has no queues as deep as " + depths.sends() + ". Lower queueDepth.");
         }
         poller = pollerContext.poller();
-        records = poller.work();
+        records = poller.natives().work();
         this.endpoint = endpoint;
         this.device = device;
         this.depths = depths;
@@ -190,7 +190,7 @@ public final class WorkQueues {
         if (operation != null) {
             operation.onWorkPosted(true);
         }
-        poller.work().begin(endpoint, work.index, verb);
+        poller.natives().work().begin(endpoint, work.index, verb);
         work.buffer = buffer;
         if (buffer != null) {
             records.segment(buffer.address, length, buffer.registration);

@@ -31,7 +31,8 @@ class CodecsTest {
             64 << 20,
             4096,
             0x0102030405060708L,
-            true);
+            Hello.SECRET,
+            0);
     private static final GrantOffer OFFER =
             new GrantOffer(2, "é", 20, 3, 11, GrantOffer.Durability.NONE, 3, 16, new long[] {1003, 7, 1016, 8});
 

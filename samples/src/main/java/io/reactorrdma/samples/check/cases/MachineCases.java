@@ -40,16 +40,15 @@ final class MachineCases {
     private static void describe(Side side) throws InterruptedException {
         Connection connection = side.connect();
         RdmaInfo info = Rdma.info();
-        boolean hasCard = info.transport(Transport.VERBS).isUsable()
-                || info.transport(Transport.FABRIC).devices().stream()
-                        .anyMatch(device ->
-                                CARD_PROVIDERS.contains(device.provider().orElse("")));
+        boolean hasProvider = info.transport(Transport.FABRIC).devices().stream()
+                .anyMatch(device -> CARD_PROVIDERS.contains(device.provider().orElse("")));
+        boolean hasCard = hasProvider || info.transport(Transport.VERBS).isUsable();
         // So that their lines do not mix, the client speaks after the server.
         String theirs = side.isServer() ? "" : side.relay().hear();
         side.relay()
                 .report("Java " + Runtime.version() + ", Linux " + System.getProperty("os.version") + ", "
                         + System.getProperty("os.arch"));
-        EnumSet.of(Transport.VERBS, connection.transport())
+        EnumSet.of(Transport.VERBS, hasProvider ? Transport.FABRIC : Transport.VERBS, connection.transport())
                 .forEach(transport -> InfoText.of(info, transport).forEach(side.relay()::report));
         side.relay()
                 .report("native on this connection: "
@@ -62,12 +61,11 @@ final class MachineCases {
             side.relay().tell(Boolean.toString(hasCard));
             return;
         }
-        boolean overTcp = connection.transport() == Transport.FABRIC
-                && side.address().provider().matches("(tcp|net|sockets)(;.*)?");
+        boolean overTcp = connection.transport() == Transport.TCP;
         Failure.require(
                 !(overTcp && hasCard && Boolean.parseBoolean(theirs)),
-                "Both ends have an RDMA card, and the traffic went over TCP. Give --address verbs:// and the IP address"
-                        + " of the server's card, or fabric:// with its ?provider=.");
+                "Both ends have an RDMA card, and the traffic went over TCP. The log says why it did not move."
+                        + " Give --address rdma:// and the IP address of the server's card.");
     }
 
     private static void echo(Side side) throws InterruptedException {

@@ -1,17 +1,19 @@
-package io.reactorrdma.internal.transport.queuepair;
+package io.reactorrdma.internal.transport;
 
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaException;
 
-/** What a queue pair calls back, on its poller. An exception from any but {@link #onClosed} aborts it. */
-public interface QueuePairListener {
+/**
+ * What a {@code TransportEndpoint} calls back, on its poller. An exception from any but {@link #onClosed} aborts it.
+ */
+public interface EndpointListener {
     /** One that dialled has its queues, and can connect. */
     default void onOpen() {}
 
     /** Operations can be posted. The private data is the acceptor's, on the side that dialled. */
     default void onConnected(byte[] privateData) {}
 
-    /** The peer refused. Returns why, for the queue pair to end with. */
+    /** The peer refused. Returns why, for the endpoint to end with. */
     default RdmaException onRejected(byte[] privateData) {
         return new ConnectFailedException("The listener rejected the connection.", privateData);
     }
@@ -35,9 +37,9 @@ public interface QueuePairListener {
     default void onPeer(byte[] data) {}
 
     /** A receive that belongs to no operation has completed. */
-    default void onReceived(PostedWork receive) {}
+    default void onReceived(WorkRequest receive) {}
 
-    /** Posts what it can, perhaps before the queue pair has connected. */
+    /** Posts what it can, perhaps before the endpoint has connected. */
     default void progress() {}
 
     /** The device has let go of all memory, and every operation has ended. */

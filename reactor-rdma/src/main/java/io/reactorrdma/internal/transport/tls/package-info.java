@@ -1,0 +1,5 @@
+/** TLS around any message channel. */
+@NullMarked
+package io.reactorrdma.internal.transport.tls;
+
+import org.jspecify.annotations.NullMarked;
