@@ -27,6 +27,9 @@ import reactor.core.publisher.Flux;
 class BurstTest {
     private static final int COUNT = 1000;
 
+    /** Soft-iWARP's driver gives up on a server after a fixed time, in which an emulated CPU accepts only a few. */
+    private static final int AT_ONCE = TestTransport.isIwarp() ? 8 : COUNT;
+
     /** Prints its address, and holds connections until its input ends. */
     public static void main(String[] arguments) throws IOException {
         System.out.println(Unhurried.server(Rdma.shared()).bindNow(arguments[0]).address());
@@ -45,7 +48,7 @@ class BurstTest {
                 ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
             String address = server.nextLine();
             Map<Transport, Long> ends = Flux.range(0, COUNT)
-                    .flatMap(i -> fixture.client().connect(address).map(fixture::keep), COUNT)
+                    .flatMap(i -> fixture.client().connect(address).map(fixture::keep), AT_ONCE)
                     .timeout(Checks.TIMEOUT.multipliedBy(2))
                     .collect(Collectors.groupingBy(Connection::transport, Collectors.counting()))
                     .block();

@@ -46,6 +46,7 @@ public final class Connector implements IoHandler {
     private static final Duration HOST_WAIT = Duration.ofSeconds(2);
 
     private static final int SHARE = 4;
+    private static final int MAX_REDIALS = 8;
 
     private final PollerContext pollerContext;
     private final Address address;
@@ -64,6 +65,8 @@ public final class Connector implements IoHandler {
     private @Nullable RdmaException stopped;
     private Transport trying = Transport.SHM;
     private Sysfs.Hardware hardware = Sysfs.Hardware.NONE;
+    private Runnable redial = () -> {};
+    private int redials;
     private long deadlineNanos;
     private boolean ended;
 
@@ -172,6 +175,10 @@ public final class Connector implements IoHandler {
         }
         TransportEndpoint attempt = route.endpoint(pollerContext, options);
         endpoint = attempt;
+        redial = () -> {
+            untried.addFirst(candidate);
+            tryNext();
+        };
         attempt.setListener(listener);
         attempt.dial();
         if (route.transport() != Transport.SHM
@@ -211,10 +218,13 @@ public final class Connector implements IoHandler {
 
     public void onEndpointClosed(RdmaException cause) {
         boolean answered = endpoint().wasAnswered();
+        boolean needsAnotherPort = endpoint().localPortWasTaken();
         endpoint = null;
         cancel(patience);
         if (answered || stopped != null) {
             fail(stopped != null ? stopped : cause);
+        } else if (needsAnotherPort && redials++ < MAX_REDIALS) {
+            redial.run();
         } else {
             fallBack(cause);
         }

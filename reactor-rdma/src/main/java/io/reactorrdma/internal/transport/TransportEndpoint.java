@@ -28,6 +28,7 @@ public abstract class TransportEndpoint implements IoHandler, ChannelContext.Dri
     protected final Counters counters;
     protected EndpointListener listener = cause -> {};
     protected Setup setup = Setup.RESOLVING;
+    protected boolean localPortWasTaken;
 
     private final Duration connectTimeout;
     private final ArrayDeque<Runnable> cleanUps = new ArrayDeque<>(3);
@@ -144,6 +145,11 @@ public abstract class TransportEndpoint implements IoHandler, ChannelContext.Dri
     /** Returns whether a listener has accepted or rejected this. */
     public final boolean wasAnswered() {
         return setup == Setup.CONNECTED || setup == Setup.REJECTED;
+    }
+
+    /** Returns whether it failed for the port that it was given: Soft-iWARP picks one without asking TCP. */
+    public final boolean localPortWasTaken() {
+        return localPortWasTaken;
     }
 
     protected final void onConnected(byte[] privateData) {

@@ -159,8 +159,13 @@ public final class QueuePair extends TransportEndpoint {
 
     private void checkHandshake(int error) {
         if (error < 0) {
-            context.abort(NativeErrors.ofConnect(context.peer(), error));
+            context.abort(connectFailure(error));
         }
+    }
+
+    private RdmaException connectFailure(int error) {
+        localPortWasTaken = error == Errno.EADDRINUSE;
+        return NativeErrors.ofConnect(context.peer(), error);
     }
 
     @Override
@@ -189,7 +194,7 @@ public final class QueuePair extends TransportEndpoint {
     private RdmaException failure(int status, String details) {
         return context.wasConnected()
                 ? NativeErrors.ofConnection(context.peer(), status, listener.checksOperations(), details)
-                : NativeErrors.ofConnect(context.peer(), status);
+                : connectFailure(status);
     }
 
     @Override
