@@ -27,7 +27,6 @@ arm qemu-user qemu-aarch64
 ssh openssh-client ssh
 bench procps kill
 bench libucx0 /usr/share/doc/libucx0
-guest perftest ib_write_bw
 guest qemu-system-x86 qemu-system-x86_64
 guest busybox-static /usr/share/doc/busybox-static
 guest iproute2 rdma

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Changes with any record, native method or transport function. Natives.ABI must equal it. */
-#define RR_ABI 9
+#define RR_ABI 10
 
 #define RR_MAX_SEGMENTS 4
 #define RR_MAX_PRIVATE_DATA 256
@@ -159,6 +159,7 @@ enum rr_event_kind {
     RR_EVENT_ENDED,     /* the connection is gone, or could not be made: see `status` */
     RR_EVENT_PEER, /* `data` is the ticket of a `peer_find`, and then a handle or an error: 8 bytes
                       each */
+    RR_EVENT_DOORBELL, /* the peer of a shm connection has changed its packet ring */
 };
 
 struct rr_event {

@@ -170,9 +170,6 @@ struct rr_transport {
     /* Frees the endpoint and its windows. Its work is dropped, and no longer uses any memory. */
     void (*endpoint_close)(struct rr_endpoint *endpoint);
 
-    /* Optional. Gives back memory that an endpoint needs only while it is busy. */
-    void (*endpoint_trim)(struct rr_endpoint *endpoint);
-
     /*
      * For RR_DATAGRAMS. These return the handle of a peer, which is positive and lasts as long as
      * the endpoint. The first may return 0, and RR_EVENT_PEER follows.

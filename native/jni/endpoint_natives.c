@@ -67,13 +67,6 @@ static jint endpointCheckKey(JNIEnv *env, jclass type, jlong handle, jlong key) 
     return endpoint->transport->key_check ? endpoint->transport->key_check(endpoint, key) : 0;
 }
 
-static void endpointTrim(JNIEnv *env, jclass type, jlong handle) {
-    struct rr_endpoint *endpoint = rr_pointer(handle);
-    if (endpoint->transport->endpoint_trim) {
-        endpoint->transport->endpoint_trim(endpoint);
-    }
-}
-
 static jint endpointAdopt(JNIEnv *env, jclass type, jlong handle, jlong channel, jlong id) {
     struct rr_endpoint *endpoint = rr_pointer(handle);
     return endpoint->transport->endpoint_adopt(endpoint, rr_pointer(channel), id);
@@ -176,7 +169,6 @@ jint rr_register_endpoint(JNIEnv *env, jclass natives) {
         RR_NATIVE(peerFind, "(J[BIJI)J"),
         RR_NATIVE(peerOfSender, "(JJ[B)J"),
         RR_NATIVE(endpointCheckKey, "(JJ)I"),
-        RR_NATIVE(endpointTrim, "(J)V"),
         RR_NATIVE(endpointAdopt, "(JJJ)I"),
         RR_NATIVE(endpointOpen, "(JJJJIII)I"),
         RR_NATIVE(endpointLimits, "(J[J)V"),

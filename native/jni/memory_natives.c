@@ -26,6 +26,10 @@ static void memoryRelease(JNIEnv *env, jclass type, jlong address, jlong length,
         &(struct rr_memory){.address = rr_pointer(address), .length = length, .fd = fd});
 }
 
+static void memoryDetach(JNIEnv *env, jclass type, jlong address, jlong length) {
+    rr_memory_detach(rr_pointer(address), length);
+}
+
 static void memoryUnmap(JNIEnv *env, jclass type, jlong address, jlong length) {
     (void)munmap(rr_pointer(address), length);
 }
@@ -92,6 +96,7 @@ jint rr_register_memory(JNIEnv *env, jclass natives) {
         RR_NATIVE(memoryAllocate, "(JZ[I)J"),
         RR_NATIVE(memoryReserve, "(J)J"),
         RR_NATIVE(memoryRelease, "(JJI)V"),
+        RR_NATIVE(memoryDetach, "(JJ)V"),
         RR_NATIVE(memoryUnmap, "(JJ)V"),
         RR_NATIVE(bufferAt, "(JI)Ljava/nio/ByteBuffer;"),
         RR_NATIVE(bufferAddress, "(Ljava/nio/ByteBuffer;)J"),

@@ -24,6 +24,7 @@ static inline jlong rr_handle(int error, const void *pointer) {
 }
 
 jint rr_register_memory(JNIEnv *env, jclass natives);
+jint rr_register_shm(JNIEnv *env, jclass natives);
 jint rr_register_storage(JNIEnv *env, jclass natives);
 jint rr_register_poller(JNIEnv *env, jclass natives);
 jint rr_register_transport(JNIEnv *env, jclass natives);

@@ -68,7 +68,7 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
     jclass natives = find_natives(env);
     if (!natives || (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods)) != JNI_OK ||
         rr_register_memory(env, natives) != JNI_OK || rr_register_poller(env, natives) != JNI_OK ||
-        rr_register_storage(env, natives) != JNI_OK ||
+        rr_register_shm(env, natives) != JNI_OK || rr_register_storage(env, natives) != JNI_OK ||
         rr_register_transport(env, natives) != JNI_OK ||
         rr_register_endpoint(env, natives) != JNI_OK) {
         return JNI_ERR;

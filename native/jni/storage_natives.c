@@ -32,10 +32,6 @@ static void pmemPersist(JNIEnv *env, jclass type, jlong address, jlong length) {
     rr_pmem_persist(rr_pointer(address), length);
 }
 
-static void pmemDetach(JNIEnv *env, jclass type, jlong address, jlong length) {
-    rr_pmem_detach(rr_pointer(address), length);
-}
-
 jint rr_register_storage(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
         RR_NATIVE(fileLock, "(Ljava/io/FileDescriptor;JZ)I"),
@@ -43,7 +39,6 @@ jint rr_register_storage(JNIEnv *env, jclass natives) {
         RR_NATIVE(fileSync, "(Ljava/io/FileDescriptor;)I"),
         RR_NATIVE(pmemMap, "([BJ)J"),
         RR_NATIVE(pmemPersist, "(JJ)V"),
-        RR_NATIVE(pmemDetach, "(JJ)V"),
     };
     return (*env)->RegisterNatives(env, natives, methods, RR_COUNT(methods));
 }

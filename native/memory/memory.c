@@ -82,3 +82,11 @@ void rr_memory_release(const struct rr_memory *memory) {
     }
     close(memory->fd);
 }
+
+void rr_memory_detach(void *address, uint64_t length) {
+    int kind = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    if (mmap(address, length, READ_WRITE, kind, -1, 0) == MAP_FAILED) {
+        /* Strict overcommit does not count this one. */
+        (void)mmap(address, length, PROT_READ, kind, -1, 0);
+    }
+}

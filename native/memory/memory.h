@@ -24,4 +24,7 @@ int rr_memory_allocate(uint64_t length, bool shareable, struct rr_memory *out);
 /* Frees the pages but leaves the addresses mapped, for Java buffers that still point at them. */
 void rr_memory_release(const struct rr_memory *memory);
 
+/* Puts zeros where a file was mapped, for Java buffers that still point there. */
+void rr_memory_detach(void *address, uint64_t length);
+
 #endif

@@ -64,8 +64,3 @@ int rr_pmem_map(const char *path, uint64_t length, void **out) {
     close(fd);
     return error;
 }
-
-void rr_pmem_detach(void *address, uint64_t length) {
-    (void)mmap(address, length, PROT_READ | PROT_WRITE,
-               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-}

@@ -15,7 +15,5 @@ int rr_file_sync(int fd);
 int rr_pmem_map(const char *path, uint64_t length, void **out);
 /* Writes a range back from the processor's caches, and waits for that. */
 void rr_pmem_persist(const uint8_t *address, uint64_t length);
-/* Puts zeros where the device was, for Java buffers that still point there. */
-void rr_pmem_detach(void *address, uint64_t length);
 
 #endif

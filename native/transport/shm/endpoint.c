@@ -27,6 +27,7 @@ struct shm_endpoint *shm_endpoint_new(int fd) {
     endpoint->base.transport = &rr_shm_transport;
     endpoint->socket = (struct rr_fd_handler){.fd = fd};
     rr_list_init(&endpoint->pending.node);
+    rr_list_init(&endpoint->pending_doorbell.node);
     rr_list_init(&endpoint->hot);
     rr_list_init(&endpoint->srq_member);
     rr_list_init(&endpoint->srq_members);
@@ -139,6 +140,11 @@ int shm_endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t le
 
 static int act_on_ctrl_msg(struct shm_endpoint *endpoint, const struct shm_ctrl_msg *ctrl_msg,
                            int fd) {
+    /* Any will do, since a doorbell is dropped when the socket is full of others. */
+    endpoint->packet_doorbell = endpoint->lent_packet_rings;
+    if (ctrl_msg->kind == SHM_PACKET_DOORBELL) {
+        return 0;
+    }
     shm_cq_activate(endpoint);
     switch (ctrl_msg->kind) {
     case SHM_DOORBELL:
@@ -152,7 +158,7 @@ static int act_on_ctrl_msg(struct shm_endpoint *endpoint, const struct shm_ctrl_
     }
 }
 
-int shm_endpoint_read_ctrl_msgs(struct shm_endpoint *endpoint) {
+static int read_ctrl_msgs(struct shm_endpoint *endpoint) {
     for (int i = 0; i < MAX_CTRL_MSGS_PER_READ; i++) {
         struct shm_ctrl_msg ctrl_msg;
         int fd = -1;
@@ -171,6 +177,16 @@ int shm_endpoint_read_ctrl_msgs(struct shm_endpoint *endpoint) {
         }
     }
     return 0;
+}
+
+int shm_endpoint_read_ctrl_msgs(struct shm_endpoint *endpoint) {
+    int error = read_ctrl_msgs(endpoint);
+    if (endpoint->packet_doorbell && rr_list_alone(&endpoint->pending_doorbell.node)) {
+        rr_epoll_channel_post(endpoint->home, &endpoint->pending_doorbell, endpoint->base.id,
+                              RR_EVENT_DOORBELL);
+    }
+    endpoint->packet_doorbell = false;
+    return error;
 }
 
 /* Returns 0 when `event` holds the listener's answer. */
@@ -201,11 +217,15 @@ static int read_answer(struct shm_endpoint *endpoint, struct rr_event *event) {
 static bool serve(struct rr_fd_handler *socket, struct rr_event *event) {
     struct shm_endpoint *endpoint = RR_CONTAINER(socket, struct shm_endpoint, socket);
     bool connected = endpoint->state == SHM_CONNECTED;
-    int error = connected ? shm_endpoint_read_ctrl_msgs(endpoint) : read_answer(endpoint, event);
-    if (error == -EAGAIN || (connected && !error)) {
+    int error = connected ? read_ctrl_msgs(endpoint) : read_answer(endpoint, event);
+    if (error == -EAGAIN || (connected && !error && !endpoint->packet_doorbell)) {
         return false;
     }
     event->id = endpoint->base.id;
+    if (connected) {
+        event->kind = RR_EVENT_DOORBELL;
+        endpoint->packet_doorbell = false;
+    }
     if (error) {
         event->kind = RR_EVENT_ENDED;
         event->status = error;
@@ -227,6 +247,7 @@ int shm_endpoint_stop(struct rr_endpoint *base) {
     if (endpoint->state != SHM_STOPPED) {
         endpoint->state = SHM_STOPPED;
         rr_list_remove(&endpoint->pending.node);
+        rr_list_remove(&endpoint->pending_doorbell.node);
         shm_cq_park(endpoint);
         rr_fd_handler_stop(&endpoint->socket);
         if (endpoint->socket.fd >= 0) {
@@ -249,7 +270,9 @@ void shm_endpoint_close(struct rr_endpoint *base) {
     shm_windows_free(endpoint);
     shm_remote_free(endpoint);
     if (endpoint->shared) {
-        (void)munmap(endpoint->shared, sizeof *endpoint->shared);
+        (void)munmap(endpoint->shared, endpoint->lent_packet_rings
+                                           ? offsetof(struct shm_shared, packet_rings)
+                                           : sizeof *endpoint->shared);
     }
     free(endpoint->sends.work);
     free(endpoint->receives.work);

@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 #define SHM_MAGIC 0x6d687372U
-#define SHM_VERSION 1
+#define SHM_VERSION 2
 
 #define SHM_LINE 64
 #define SHM_SLOTS 64U
@@ -20,6 +20,8 @@
 #define SHM_BULK_BYTES (512U << 10)
 #define SHM_MAX_FRAGMENT (SHM_BULK_BYTES / 4)
 #define SHM_WINDOWS 16384U
+#define SHM_PACKET_RING_BYTES (4U << 20)
+#define SHM_LARGEST_PAGE (64U << 10)
 
 /* A slot's flags are these and `enum rr_flag`. */
 #define SHM_MORE_FRAGMENTS (1U << 8)
@@ -61,6 +63,8 @@ struct shm_side {
 
 struct shm_shared {
     struct shm_side sides[2];
+    /* A Connection's packets, which only Java reads and writes: see SharedRings. */
+    alignas(SHM_LARGEST_PAGE) uint8_t packet_rings[2][SHM_PACKET_RING_BYTES];
 };
 
 enum shm_ctrl_msg_kind {
@@ -70,6 +74,7 @@ enum shm_ctrl_msg_kind {
     SHM_DOORBELL,
     SHM_SHARE,  /* with the descriptor of `memory_id`, which has `length` bytes */
     SHM_FORGET, /* unmap `memory_id` */
+    SHM_PACKET_DOORBELL,
 };
 
 /* One packet on the socket. Private data, where there is some, makes up the rest of the packet. */

@@ -86,7 +86,6 @@ const struct rr_transport rr_shm_transport = {
     .listener_close = shm_listener_close,
     .endpoint_resolve = shm_endpoint_resolve,
     .endpoint_create = shm_srq_create,
-    .endpoint_trim = shm_ring_trim,
     .endpoint_adopt = shm_endpoint_adopt,
     .endpoint_open = shm_endpoint_open,
     .endpoint_connect = shm_endpoint_connect,

@@ -1,10 +1,8 @@
-/* The slots and the bulk area through which sends and immediates reach the peer. */
+/* The slots and the bulk area through which an Endpoint's sends and immediates reach the peer. */
 #include "shm.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #define FIRST_LINE_BYTES (SHM_LINE - offsetof(struct shm_slot, payload))
 
@@ -48,16 +46,6 @@ static bool restart_if_empty(struct shm_endpoint *endpoint) {
     endpoint->bulk_position = 0;
     endpoint->bulk_free = 0;
     return true;
-}
-
-void shm_ring_trim(struct rr_endpoint *base) {
-    struct shm_endpoint *endpoint = shm_endpoint_of(base);
-    if (endpoint->state == SHM_CONNECTED && restart_if_empty(endpoint)) {
-        size_t page = sysconf(_SC_PAGESIZE);
-        size_t skipped = -(uintptr_t)endpoint->ours->bulk % page;
-        (void)madvise(&endpoint->ours->bulk[skipped], (SHM_BULK_BYTES - skipped) / page * page,
-                      MADV_REMOVE);
-    }
 }
 
 static int find_room(struct shm_endpoint *endpoint, uint64_t length) {

@@ -77,6 +77,9 @@ struct shm_endpoint {
     struct rr_pending_conn pending_conn;
     struct rr_pending_event pending;
     bool peer_gone;
+    bool lent_packet_rings;
+    bool packet_doorbell; /* it has rung, and no event has told of that */
+    struct rr_pending_event pending_doorbell;
 
     struct shm_shared *shared;
     struct shm_side *ours;
@@ -179,7 +182,6 @@ void shm_srq_refilled(struct shm_endpoint *srq);
 void shm_srq_detach(struct shm_endpoint *endpoint);
 
 /* ring.c */
-void shm_ring_trim(struct rr_endpoint *base);
 int shm_ring_send(struct shm_endpoint *endpoint, const struct rr_wr *work);
 int shm_ring_notify(struct shm_endpoint *endpoint, const struct rr_wr *work);
 bool shm_ring_has_slot(const struct shm_endpoint *endpoint);

@@ -50,6 +50,7 @@ class ArchitectureTest {
                     ".internal.transport",
                     ".internal.transport.tcp",
                     ".internal.transport.tls",
+                    ".internal.transport.shm",
                     ".internal.info",
                     ".internal.transport.queuepair",
                     ".internal.bootstrap",

@@ -12,6 +12,7 @@ import io.reactorrdma.memory.Slice;
 import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.reactivestreams.Publisher;
 import reactor.core.Disposable;
@@ -43,6 +44,18 @@ public interface Connection extends Disposable {
      */
     @CheckReturnValue
     Mono<Void> send(Publisher<Message> messages);
+
+    /**
+     * Like {@link #send(Publisher)}, but sends what {@code encoder} writes for each value, and allocates nothing for it. The
+     * encoder is called once for a value, on the thread that emits it, so the value is free again when {@code onNext} returns.
+     * If it throws, nothing of that message is sent, and the stream fails after the messages before it.
+     *
+     * <pre>{@code
+     * connection.send(ticks, (tick, out) -> out.putLong(tick.time()).putDouble(tick.price()));
+     * }</pre>
+     */
+    @CheckReturnValue
+    <T> Mono<Void> send(Publisher<T> values, BiConsumer<? super T, ? super MessageOutput> encoder);
 
     /**
      * Queues a message and returns true, unless about a window's worth already waits or the connection is ending. It

@@ -3,12 +3,14 @@ package io.reactorrdma.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.MessageOutput;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.memory.Region;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.SplittableRandom;
@@ -36,6 +38,7 @@ final class MessageModel {
     private final List<String> faults;
     private final List<Sent> sent = new ArrayList<>();
     private final List<Integer> arrived = new ArrayList<>();
+    private final BitSet encoded = new BitSet();
     private Outcome<Integer> receiving;
     private Region source;
 
@@ -70,8 +73,8 @@ final class MessageModel {
                 : Message.of(source.slice(from, length));
     }
 
-    private static boolean hasImmediate(int id) {
-        return id % 4 == 3;
+    private boolean hasImmediate(int id) {
+        return id % 4 == 3 && !encoded.get(id);
     }
 
     void send() {
@@ -82,9 +85,20 @@ final class MessageModel {
 
     void sendStream() {
         AtomicReference<Outcome<?>> fate = new AtomicReference<>();
+        Flux<Message> messages = Flux.range(0, random.nextInt(8)).map(index -> next(fate::get));
         fate.set(Outcome.of(
-                sender.connection.send(Flux.range(0, random.nextInt(8)).map(index -> next(fate::get)))));
+                random.nextBoolean()
+                        ? sender.connection.send(messages)
+                        : sender.connection.send(messages, this::encode)));
         track.accept(fate.get());
+    }
+
+    /** In two steps, so that it can outgrow its room with something written. */
+    private void encode(Message message, MessageOutput out) {
+        byte[] bytes = message.asByteArray();
+        encoded.set(ByteBuffer.wrap(bytes).getInt());
+        int first = random.nextInt(bytes.length);
+        out.put(bytes, 0, first).put(bytes, first, bytes.length - first);
     }
 
     void trySend() {

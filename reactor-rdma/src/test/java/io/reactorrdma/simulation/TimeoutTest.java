@@ -93,7 +93,7 @@ class TimeoutTest extends Scripted {
         wide.runUntilIdle();
         assertThat(lengths.values).hasSize(4);
         assertThat(budget.used(MemoryBudget.Use.WINDOWS)).isPositive();
-        assertThat(budget.used(MemoryBudget.Use.BUFFERS)).isEqualTo(Frames.WRITE_RING_SIZE);
+        assertThat(budget.used(MemoryBudget.Use.BUFFERS)).isEqualTo(Frames.WRITE_RING_UNIT);
 
         wide.advance(Duration.ofSeconds(5));
 

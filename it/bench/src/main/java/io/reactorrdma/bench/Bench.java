@@ -4,8 +4,6 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.reactorrdma.bench.worker.Keys;
 import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.Launcher;
-import io.reactorrdma.samples.support.Shell;
-import io.reactorrdma.samples.support.Subprocess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,14 +23,17 @@ import picocli.CommandLine.Option;
         name = "./run bench",
         description = "Measures this library beside its peers, by turns, and reports the ratios.")
 public final class Bench extends Launcher implements Callable<Integer> {
-    private static final String GUEST_HOST = "192.0.2.1";
+
     private static final ObjectMapper JSON = new ObjectMapper();
+
+    /** With two CPUs, the compiler needs this long. */
+    private static final Duration WARM_UP = Duration.ofSeconds(7);
 
     private final Path root =
             Path.of(System.getProperty("reactorrdma.root", ".")).toAbsolutePath();
     private final List<Row> rows = new ArrayList<>();
 
-    @Option(names = "--quick", description = "One short pair, cold and with no guest: shows only that it all runs.")
+    @Option(names = "--quick", description = "One short pair, cold: shows only that it all runs.")
     boolean quick;
 
     @Option(names = "--json", description = "Print one JSON object a row instead of a table.")
@@ -48,8 +49,9 @@ public final class Bench extends Launcher implements Callable<Integer> {
     @Nullable
     Path chart;
 
-    @Option(names = "--in-guest", hidden = true)
-    boolean inGuest;
+    @Option(names = "--java", paramLabel = "PROGRAM", description = "The java that runs the contestants.")
+    @Nullable
+    Path java;
 
     private Bench() {}
 
@@ -64,27 +66,20 @@ public final class Bench extends Launcher implements Callable<Integer> {
         Runtime.getRuntime()
                 .addShutdownHook(new Thread(
                         () -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
-        if (!inGuest) {
-            System.setProperty(
-                    Keys.PROPERTY,
-                    Keys.generate(root.resolve("it/bench/target")).toString());
+        System.setProperty(
+                Keys.PROPERTY, Keys.generate(root.resolve("it/bench/target")).toString());
+        if (java != null) {
+            System.setProperty(Workers.JAVA, java.toString());
         }
-        Programme programme = new Programme(root, twoCpus());
-        List<List<Heat>> guest = chosen(programme.inGuest(GUEST_HOST));
-        List<List<Heat>> groups = inGuest ? guest : chosen(programme.onHost());
-        boolean boots = !inGuest && !guest.isEmpty() && (!quick || groups.isEmpty());
-        Failure.require(
-                boots || !groups.isEmpty(),
-                "No work matches " + only + ". Try shm, tcp or " + Programme.SOFT_ROCE + ".");
+        List<List<Heat>> groups = chosen(new Programme(root, twoCpus()).all());
+        Failure.require(!groups.isEmpty(), "No work matches " + only + ". Try shm or tcp.");
         if (!json) {
             System.out.println(Table.HEADER);
         }
         for (List<Heat> group : groups) {
             run(group);
         }
-        if (boots) {
-            runInGuest();
-        }
+
         if (chart != null) {
             Files.writeString(chart, Chart.of(rows));
         }
@@ -114,41 +109,23 @@ public final class Bench extends Launcher implements Callable<Integer> {
         return cpus;
     }
 
-    private Heat.Schedule scheduleOf(Heat heat, boolean isFirst) {
+    private Heat.Schedule scheduleOf(Heat heat) {
         if (quick) {
             return new Heat.Schedule(1, Duration.ofMillis(20), Duration.ZERO);
         }
-        if (inGuest) {
-            // At under a thousand operations a second, the JIT compiler is busy for most of a minute.
-            return new Heat.Schedule(pairs, Duration.ofSeconds(2), Duration.ofSeconds(60));
-        }
-        boolean hasTail = heat.metrics().contains(Metric.P99);
-        boolean hasTarget = heat.rivals().stream().anyMatch(rival -> rival.target() != null);
-        return hasTarget
-                ? new Heat.Schedule(pairs, Duration.ofMillis(500), Duration.ofSeconds(7))
-                : new Heat.Schedule(
-                        pairs, Duration.ofMillis(hasTail ? 600 : 200), Duration.ofMillis(isFirst ? 6000 : 1600));
+        // Each run has a new connection, whose first long messages touch new pages.
+        return new Heat.Schedule(pairs, Duration.ofMillis(heat.size() >= 8 << 20 ? 2000 : 500), WARM_UP);
     }
 
     private void run(List<Heat> group) throws IOException {
         try {
-            for (int i = 0; i < group.size(); i++) {
-                for (Row row : group.get(i).run(scheduleOf(group.get(i), i == 0))) {
+            for (Heat heat : group) {
+                for (Row row : heat.run(scheduleOf(heat))) {
                     report(row);
                 }
             }
         } finally {
             group.forEach(heat -> heat.contestants().forEach(Contestant::stop));
-        }
-    }
-
-    private void runInGuest() throws IOException {
-        List<String> inside =
-                Subprocess.java(Bench.class.getName(), "--in-guest", "--json", "--only=" + only, "--pairs=" + pairs);
-        inside.addAll(quick ? List.of("--quick") : List.of());
-        for (String line : Program.run(
-                List.of(root.resolve("it/guest/boot").toString(), Shell.quote(inside)), Duration.ofMinutes(20))) {
-            report(JSON.readValue(line, Row.class));
         }
     }
 

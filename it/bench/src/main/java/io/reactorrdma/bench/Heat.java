@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -65,9 +66,10 @@ record Heat(
         }
         List<Row> rows = new ArrayList<>();
         for (Metric metric : metrics) {
-            double[][] values = Arrays.stream(samples)
-                    .map(runs -> Arrays.stream(runs)
-                            .mapToDouble(sample -> metric.of(sample, size))
+            double[][] values = IntStream.range(0, all.size())
+                    .mapToObj(i -> Arrays.stream(samples[i])
+                            .mapToDouble(sample ->
+                                    metric.of(sample, all.get(i).size().orElse(size)))
                             .toArray())
                     .toArray(double[][]::new);
             if (rivals.isEmpty()) {

@@ -13,16 +13,18 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** What is measured, against what, and the targets. The heats of one group share their processes. */
 final class Programme {
-    static final String SOFT_ROCE = "Soft-RoCE";
 
     private static final int MIB = 1 << 20;
     private static final String SHM = "shm";
     private static final String TCP = "tcp://127.0.0.1:0";
     private static final Work PING = new Work(Kind.ROUND_TRIP, 64);
     private static final Work STREAM = new Work(Kind.STREAM, 64);
+    private static final Work ENCODED = new Work(Kind.ENCODED_STREAM, 64);
+    private static final Work LONG_ENCODED = new Work(Kind.ENCODED_STREAM, MIB);
     private static final Work LONG = new Work(Kind.STREAM, MIB);
 
     private final Path root;
@@ -61,40 +63,80 @@ final class Programme {
         return Heat.of(title, work.size(), ours.doing(work), metrics);
     }
 
-    List<List<Heat>> onHost() {
+    List<List<Heat>> all() {
+        return Stream.of(onShm(), onTcp(), others()).flatMap(List::stream).toList();
+    }
+
+    private List<List<Heat>> onShm() {
         Workers copying = ours(SHM);
-        Workers counting = resting(SHM);
-        Memcpy memcpy = new Memcpy(root, MIB, cpus.get(1));
+        Workers many = ours(SHM);
+        Workers lengths = ours(SHM);
+        Contestant memcpy = new CProgram("memcpy", root.resolve("it/c/copy_rate.c"), cpus.subList(1, 2), List.of(MIB));
         return List.of(
                 List.of(heat("shm, 64 B round trip", ours(SHM), PING, P50, P99)
-                        .against(jucx("sm", PING), 0.6)
-                        .against(aeron("ipc", PING), 2.0)),
-                List.of(heat("shm, 64 B stream", ours(SHM), STREAM, RATE).against(aeron("ipc", STREAM), 1.0)),
-                List.of(heat("shm, 1 MiB messages", ours(SHM), LONG, BANDWIDTH)
-                        .against(aeron("ipc", LONG), 1.0)
-                        .against(jucx("sm", LONG), 1.0)),
+                        .against(aeron("ipc", PING), 1.2)
+                        .against(jucx("sm", PING), 0.6)),
+                List.of(heat("shm, 64 B stream", ours(SHM), ENCODED, RATE).against(aeron("ipc", ENCODED), 1.1)),
+                List.of(heat(
+                                "shm, 64 B stream from an application thread",
+                                onOnePoller(),
+                                new Work(Kind.THREAD_STREAM, 64),
+                                RATE)
+                        .against(ours(SHM).doing("ours on the poller", ENCODED), 0.5)),
+                List.of(heat(
+                                "shm, send and wait on an application thread",
+                                onOnePoller(),
+                                new Work(Kind.THREAD_ROUND_TRIP, 64),
+                                P50)
+                        .against(ours(SHM).doing("ours on the poller", PING), 5.0)),
+                List.of(heat(
+                                "shm, round trips on all of 1,000 connections",
+                                many,
+                                new Work(Kind.ALL_BUSY, 64, 1000),
+                                RATE)
+                        .against(many.doing("1 connection", PING), 0.33)),
+                List.of(heat("shm, 1 MiB messages", ours(SHM), LONG_ENCODED, BANDWIDTH)
+                        .against(aeron("ipc", LONG_ENCODED), 1.2)
+                        .against(jucx("sm", LONG_ENCODED), 1.2)),
+                List.of(heat("shm, 64 MiB messages", lengths, new Work(Kind.STREAM, 64 * MIB), BANDWIDTH)
+                        .against(lengths.doing("our 1 MiB messages", LONG_ENCODED), 0.6)),
                 List.of(
                         heat("shm, 1 MiB write", copying, new Work(Kind.WRITE, MIB), BANDWIDTH)
-                                .against(memcpy, 0.8),
+                                .against(memcpy, 0.95),
                         heat("shm, 1 MiB read", copying, new Work(Kind.READ, MIB), BANDWIDTH)
-                                .against(memcpy, 0.8)),
+                                .against(memcpy, 0.95)));
+    }
+
+    private Workers onOnePoller() {
+        return new Workers("ours", "ours", SHM, cpus, true);
+    }
+
+    private List<List<Heat>> onTcp() {
+        Contestant inC = new CProgram("C, batching alike", root.resolve("it/c/tcp_stream.c"), cpus, cpus);
+        return List.of(
                 List.of(heat("tcp, 64 B round trip", ours(TCP), PING, P50)
                         .against(netty(PING), 0.7)
                         .against(busyNetty(PING), 0.85)
                         .against(jucx("tcp", PING), 1.0)),
-                List.of(heat("tcp, 64 B stream", ours(TCP), STREAM, RATE)
+                List.of(heat("tcp, 64 B stream", ours(TCP), ENCODED, RATE)
                         .against(netty(STREAM), 4.0)
-                        .against(aeron("udp", STREAM), 1.0)),
+                        .against(aeron("udp", ENCODED), 1.4)
+                        .against(inC, 0.75)),
                 List.of(heat("tcp, 1 MiB messages", ours(TCP), LONG, BANDWIDTH)
                         .against(netty(LONG), 1.0)
                         .against(busyNetty(LONG), 1.0)),
                 withTls("64 B round trip", PING, P50),
-                withTls("1 MiB messages", LONG, BANDWIDTH),
+                withTls("1 MiB messages", LONG, BANDWIDTH));
+    }
+
+    private List<List<Heat>> others() {
+        Workers counting = resting(SHM);
+        return List.of(
                 List.of(
                         heat(
-                                        "heap of a message on receive(decoder)",
+                                        "heap of a message with an encoder and a decoder",
                                         counting,
-                                        new Work(Kind.HEAP_OF_RECEIVE, 64),
+                                        new Work(Kind.HEAP_OF_MESSAGE, 64),
                                         HEAP)
                                 .atMost(0),
                         heat("heap of a send, write, read or flush", counting, new Work(Kind.HEAP_OF_MONO, 64), HEAP)
@@ -134,7 +176,11 @@ final class Programme {
         Contestant best = busy.doing("busy, on the poller", PING);
         List<Heat> heats = new ArrayList<>(List.of(
                 heat(name + ", default idling", resting, PING, P50, P99).against(best, null),
-                heat(name + ", from another thread", resting, new Work(Kind.BLOCKING, 64), P50)
+                heat(
+                                name + ", send and wait on an application thread, two pollers",
+                                resting,
+                                new Work(Kind.BLOCKING, 64),
+                                P50)
                         .against(best, null),
                 heat(name + ", both ends on one CPU", crowded, PING, P50).against(best, null),
                 heat(name + ", expose, read 4 KiB and revoke", busy, new Work(Kind.GRANT, 4096), P50)
@@ -149,13 +195,12 @@ final class Programme {
                             P99)
                     .against(busy.doing("a busy server", paced), null));
         }
-        for (int count : new int[] {100, 1000}) {
-            String many = String.format(Locale.ROOT, "%,d connections", count);
-            heats.add(heat(name + ", one busy among " + many, busy, new Work(Kind.AMONG_IDLE, 64, count), P50)
-                    .against(busy.doing("1 connection", PING), null));
-            heats.add(heat(name + ", round trips on all of " + many, busy, new Work(Kind.ALL_BUSY, 64, count), RATE)
-                    .against(busy.doing("1 connection", PING), null));
-        }
+        heats.add(heat(name + ", one busy among 1,000 connections", busy, new Work(Kind.AMONG_IDLE, 64, 1000), P50)
+                .against(busy.doing("1 connection", PING), null));
+        heats.add(heat(name + ", round trips on all of 100 connections", busy, new Work(Kind.ALL_BUSY, 64, 100), RATE)
+                .against(busy.doing("1 connection", PING), null));
+        heats.add(heat(name + ", 64 B stream of Message objects", busy, STREAM, RATE)
+                .against(busy.doing("an encoder", ENCODED), null));
         return heats;
     }
 
@@ -170,22 +215,5 @@ final class Programme {
 
     private static String shown(int size) {
         return size >= MIB ? size / MIB + " MiB" : size >= 1024 ? size / 1024 + " KiB" : size + " B";
-    }
-
-    List<List<Heat>> inGuest(String host) {
-        String address = "verbs://" + host + ":0";
-        Workers busy = ours(address);
-        // The target of a write or read has nothing to do. perftest's sleeps, and a spinning one slows the device.
-        Workers resting = resting(address);
-        int size = 64 << 10;
-        return List.of(List.of(
-                heat(SOFT_ROCE + ", 64 KiB write", resting, new Work(Kind.WRITE, size), BANDWIDTH)
-                        .against(new Perftest("ib_write_bw", size, host), 0.9),
-                heat(SOFT_ROCE + ", 64 KiB read", resting, new Work(Kind.READ, size), BANDWIDTH)
-                        .against(new Perftest("ib_read_bw", size, host), 0.9),
-                heat(SOFT_ROCE + ", 64 B round trip", busy, PING, P50)
-                        .against(new Perftest("ib_send_lat", 64, host), 1.5),
-                heat(SOFT_ROCE + ", fetch-and-add", busy, new Work(Kind.ATOMIC_LATENCY, 8), P50)
-                        .against(new Perftest("ib_atomic_lat", 8, host), 1.5)));
     }
 }

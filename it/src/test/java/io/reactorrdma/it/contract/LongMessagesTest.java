@@ -13,18 +13,22 @@ import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
+import org.reactivestreams.Subscription;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Long messages from slices, which go through the peer's write ring where the transport allows. */
 class LongMessagesTest extends Contract {
     private static final int[] LENGTHS = {
-        65_471, 65_472, 1 << 20, 300_000, 7, 900_000, (1 << 20) + 1, 700_000, 2_500_000
+        65_471, 65_472, 1 << 20, 300_000, 7, 900_000, (1 << 20) + 100, 700_000, 2_500_000
     };
 
     private Message message(Region source, int number) {
@@ -38,7 +42,7 @@ class LongMessagesTest extends Contract {
     /** Makes the server offer its write ring, and returns whether it has. */
     private boolean warmUp(ConnectionFixture.Pair pair, Region source) {
         long before = fixture.meter("rdma.memory.allocated");
-        await(pair.client().send(message(source, 1)).and(pair.server().receive().next()));
+        await(pair.client().send(message(source, 6)).and(pair.server().receive().next()));
         boolean expected = (setup == Setup.ONE_POLLER || setup == Setup.TWO_POLLERS)
                 && (!TestTransport.hasTls() || TestTransport.transport() == Transport.SHM)
                 && Set.of("", "tcp").contains(TestTransport.provider());
@@ -88,10 +92,46 @@ class LongMessagesTest extends Contract {
         Mono<Boolean> lentInPlace = pair.server()
                 .receive(slice -> slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN).isDirect())
                 .next()
-                .zipWith(pair.client().send(message(source, 3)).thenReturn(true), (direct, sent) -> direct);
+                .zipWith(pair.client().send(message(source, 6)).thenReturn(true), (direct, sent) -> direct);
         eventually("a message is lent where it landed", () -> await(lentInPlace));
 
         eventually("the write ring has gone", () -> fixture.meter("rdma.memory.allocated") == before);
         eventually("the next one is used", () -> await(lentInPlace));
+    }
+
+    @Test
+    void aDecoderIsLentAMessageOfManyPartsWhereItLandedAndOneThatStallsThereIsNotLost() {
+        ConnectionFixture.Pair pair = fixture.pair();
+        Region source = fixture.region(fixture.clientSide, pattern(3, 2_600_000));
+        long before = fixture.meter("rdma.memory.allocated");
+        if (!warmUp(pair, source)) {
+            await(pair.client().close());
+            return;
+        }
+        Message message = message(source, 8);
+        ByteBuffer expected = message.asByteBuffer();
+        Flux<String> places = pair.server().receive(slice -> {
+            ByteBuffer lent = slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN);
+            return (lent.equals(expected) ? "whole" : "wrong") + (lent.isDirect() ? " in place" : " on the heap");
+        });
+        List<String> seen = new CopyOnWriteArrayList<>();
+        CompletableFuture<Subscription> subscribed = new CompletableFuture<>();
+        places.subscribe(seen::add, error -> {}, () -> {}, subscribed::complete);
+        Subscription taker = await(subscribed);
+        AtomicInteger taken = new AtomicInteger();
+        eventually("the ring has grown", () -> {
+            int count = taken.incrementAndGet();
+            taker.request(1);
+            await(pair.client().send(message));
+            eventually("it has come", () -> seen.size() == count);
+            return seen.get(count - 1).endsWith("in place");
+        });
+
+        CompletableFuture<Void> stalled = pair.client().send(message).toFuture();
+        eventually("the write ring has gone", () -> fixture.meter("rdma.memory.allocated") == before);
+        taker.request(1);
+        await(stalled);
+        eventually("it has come", () -> seen.size() > taken.get());
+        assertThat(seen).allMatch(place -> place.startsWith("whole")).endsWith("whole on the heap");
     }
 }

@@ -227,8 +227,9 @@ class ReactiveTest extends Contract {
         assertThat(fixture.meter("rdma.connections.active", "transport", transport))
                 .isEqualTo(2);
         assertThat(fixture.meter("rdma.memory.allocated")).isEqualTo(4096);
+boolean registersNothing = transport.equals("tcp") || (transport.equals("shm") && !pair.server().capabilities().isNative(Verb.EXPOSE));
         assertThat(fixture.meter("rdma.memory.registered", "transport", transport))
-                .matches(bytes -> transport.equals("tcp") ? bytes == 0 : bytes > 4096);
+                .matches(bytes -> registersNothing ? bytes == 0 : bytes > 4096);
         assertThat(fixture.meter("rdma.poller.tasks")).isPositive();
         pair.client().dispose();
         await(pair.server().onDispose().then(pair.client().onDispose()));

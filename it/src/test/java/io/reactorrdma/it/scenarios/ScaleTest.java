@@ -27,6 +27,7 @@ class ScaleTest extends Scenario {
     private static final int COUNT = TestTransport.transport() == Transport.VERBS ? 200 : 1000;
     private static final int WINDOW = 1 << 20;
     private static final int LENGTH = 50_000;
+private static final boolean ON_SHM = TestTransport.transport() == Transport.SHM;
 
     @BeforeEach
     void leaveOutLibfabric() {
@@ -120,11 +121,11 @@ class ScaleTest extends Scenario {
                 12);
         eventually("they are seen with large buffers", () -> {
             exchange(all, 0, 300_000);
-            return fixture.meter("rdma.memory.registered") > 16 << 20;
+            return bufferBytes() > 16 << 20;
         });
 
-        // Each poller keeps 4 MiB in reserve.
-        eventually("they have shrunk", () -> fixture.meter("rdma.memory.registered") < 9 << 20);
+        // On a queue pair, each poller keeps 4 MiB in reserve.
+eventually("they have shrunk", () -> bufferBytes() < (ON_SHM ? 1 << 20 : 9 << 20));
 
         exchange(all, 1, 100_000);
     }

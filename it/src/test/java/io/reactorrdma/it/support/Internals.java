@@ -7,15 +7,27 @@ import java.util.function.UnaryOperator;
 final class Internals {
     private Internals() {}
 
-    /** Replaces the value of a private field. */
     @SuppressWarnings("unchecked")
-    static <T> void replace(Object owner, String name, UnaryOperator<T> change) {
+    static <T> T get(Object owner, String name) {
         try {
-            Field field = owner.getClass().getDeclaredField(name);
-            field.setAccessible(true);
-            field.set(owner, change.apply((T) field.get(owner)));
+            return (T) field(owner, name).get(owner);
         } catch (ReflectiveOperationException e) {
             throw new AssertionError(e);
         }
+    }
+
+    /** Replaces the value of a private field. */
+    static <T> void replace(Object owner, String name, UnaryOperator<T> change) {
+        try {
+            field(owner, name).set(owner, change.apply(get(owner, name)));
+        } catch (ReflectiveOperationException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    private static Field field(Object owner, String name) throws NoSuchFieldException {
+        Field field = owner.getClass().getDeclaredField(name);
+        field.setAccessible(true);
+        return field;
     }
 }

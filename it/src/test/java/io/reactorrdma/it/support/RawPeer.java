@@ -31,13 +31,18 @@ public final class RawPeer implements AutoCloseable {
     private static final int SHIFT = 12;
     private static final int SIZE = 1 << SHIFT;
 
-    /** On a socket, a packet is only its frames. */
-    private static final int HEADER = TestTransport.transport() == Transport.TCP ? 0 : PacketHeader.SIZE;
+    private static final boolean ON_SHM = TestTransport.transport() == Transport.SHM;
+
+    /** On a socket or a ring, a packet is only its frames. */
+    private static final int HEADER = ON_SHM || TestTransport.transport() == Transport.TCP ? 0 : PacketHeader.SIZE;
 
     public final Endpoint endpoint;
 
     private final Region memory;
     private final List<ByteBuffer> heard = new CopyOnWriteArrayList<>();
+
+    /** On shm, once the endpoint has connected. */
+    private RawRings rings;
 
     /** Takes an endpoint that is yet to connect or accept. */
     public RawPeer(ConnectionFixture fixture, Rdma side, Endpoint endpoint) {
@@ -109,8 +114,17 @@ public final class RawPeer implements AutoCloseable {
 
     /** The other end may have closed, which is no failure here. */
     public void send(byte[] packet) {
+        if (ON_SHM) {
+            rings().send(packet);
+            return;
+        }
         memory.put(0, packet);
         await(endpoint.send(memory.slice(0, packet.length)).onErrorComplete(RdmaException.class));
+    }
+
+    private RawRings rings() {
+        rings = rings == null ? new RawRings(endpoint, this::hear) : rings;
+        return rings;
     }
 
     private void hear(byte[] packet) {
@@ -124,6 +138,9 @@ public final class RawPeer implements AutoCloseable {
 
     /** Waits for so many frames of a type, or for the end, and returns the bodies of those that have come. */
     public List<ByteBuffer> expect(int type, int count) {
+        if (ON_SHM) {
+            rings();
+        }
         eventually("frames of type " + type + " come", () -> bodies(type).size() >= count || endpoint.isDisposed());
         return bodies(type);
     }

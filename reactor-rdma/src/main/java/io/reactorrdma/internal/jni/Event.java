@@ -15,7 +15,8 @@ public record Event(long id, long endpoint, Kind kind, int status, String device
         CONNECTED,
         REJECTED,
         ENDED,
-        PEER
+        PEER,
+        DOORBELL
     }
 
     private static final int SIZE = 704;

@@ -10,7 +10,7 @@ import java.nio.channels.Selector;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 9;
+    static final int ABI = 10;
 
     private Natives() {}
 
@@ -24,6 +24,9 @@ public final class Natives {
     public static native long memoryReserve(long length);
 
     public static native void memoryRelease(long address, long length, int fd);
+
+    /** Puts zeros where a file was mapped. */
+    public static native void memoryDetach(long address, long length);
 
     public static native void memoryUnmap(long address, long length);
 
@@ -56,8 +59,6 @@ public final class Natives {
     public static native long pmemMap(byte[] path, long length);
 
     public static native void pmemPersist(long address, long length);
-
-    public static native void pmemDetach(long address, long length);
 
     /** Returns once the new thread is attached to the JVM. */
     public static native int threadStart(Runnable body, byte[] name, int cpu);
@@ -126,8 +127,6 @@ public final class Natives {
 
     public static native long peerOfSender(long endpoint, long source, byte[] header);
 
-    public static native void endpointTrim(long endpoint);
-
     public static native int endpointCheckKey(long endpoint, long key);
 
     public static native int endpointAdopt(long endpoint, long channel, long id);
@@ -155,4 +154,14 @@ public final class Natives {
     public static native long windowKey(long window);
 
     public static native void windowClose(long endpoint, long window);
+
+    // These four are in native/transport/shm/packet_rings.h.
+
+    public static native long shmTakeRings(long endpoint);
+
+    public static native int shmSide(long endpoint);
+
+    public static native void shmWakePeer(long endpoint);
+
+    public static native void shmTrim(long endpoint);
 }

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The event loop of one thread, which owns connections and listeners. An iteration runs tasks, crosses to C once to
- * post their work and collect completions, dispatches those, and serves the sockets. Where the native library cannot be
+ * post their work and collect completions, dispatches those, and serves the rings and the sockets. Where the native library cannot be
  * loaded, the thread is Java's and there are only sockets.
  *
  * <p>Of its own methods, other threads may call only {@link #shutdown} and the counts.
@@ -22,7 +22,11 @@ public final class Poller extends AbstractEventLoop {
     /** For this long after a completion, sockets that are quiet are left to the kernel. */
     private static final int BUSY_ITERATIONS = 1024;
 
+    /** A packet is found sooner in a loop of its own than in the next iteration. */
+    private static final int RING_POLLS_PER_SPIN = 16;
+
     private final IoHandlerTable handlers = new IoHandlerTable();
+    private final RingSelector rings = new RingSelector();
     private final AtomicBoolean sleeping = new AtomicBoolean();
     private final IdleStrategy idleStrategy;
     private final @Nullable NativePoller natives;
@@ -38,6 +42,7 @@ public final class Poller extends AbstractEventLoop {
     private boolean stopping;
     private Runnable afterEnd = () -> {};
     private long busyUntil;
+    private long devicesBusyUntil;
     private long completionCount;
     private long sleepCount;
 
@@ -113,6 +118,10 @@ public final class Poller extends AbstractEventLoop {
     /** For the transports that are in C. */
     public NativePoller natives() {
         return requireNonNull(natives);
+    }
+
+    public RingSelector rings() {
+        return rings;
     }
 
     public SocketSelector sockets() {
@@ -194,8 +203,8 @@ public final class Poller extends AbstractEventLoop {
         boolean spins = wait == IdleStrategy.NO_WAIT && !attentive && !hasCoalesced() && tasks.isEmpty();
         int count = wait > 0
                 ? pollOrSleep(ran, wait)
-                : poll(spins ? IdleStrategy.SPIN : Math.max(wait, IdleStrategy.NO_WAIT));
-        boolean found = natives != null && dispatch(natives, count);
+                : poll(spins && rings.isEmpty() ? IdleStrategy.SPIN : Math.max(wait, IdleStrategy.NO_WAIT));
+        boolean found = natives != null && dispatch(natives, count, spins);
         boolean mustSelect = (natives == null || longestSleepMillis == 1) ? wait >= 0 : natives.areSocketsReady();
         if (open != null && (attentive || mustSelect)) {
             found |= open.poll(mustSelect);
@@ -204,6 +213,19 @@ public final class Poller extends AbstractEventLoop {
             idleStrategy.yieldCpu();
         }
         return ran || found;
+    }
+
+    private boolean pollRings(NativePoller polled, boolean spins) {
+        int found = rings.poll();
+        for (int i = 1; found == 0 && spins && i < RING_POLLS_PER_SPIN && !rings.isEmpty() && tasks.isEmpty(); i++) {
+            Thread.onSpinWait();
+            found = rings.poll();
+        }
+        if (found > 0) {
+            completionCount += found;
+            busyUntil = polled.iteration() + BUSY_ITERATIONS;
+        }
+        return found > 0;
     }
 
     private int poll(int wait) {
@@ -217,7 +239,8 @@ public final class Poller extends AbstractEventLoop {
                 && !heapWasExhausted
                 && tasks.isEmpty()
                 && !hasCoalesced()
-                && (sockets == null || sockets.cool());
+                && (sockets == null || sockets.cool())
+                && rings.arm();
         if (idle) {
             sleepCount++;
             idleStrategy.lag.onSleep();
@@ -227,24 +250,27 @@ public final class Poller extends AbstractEventLoop {
         }
         int count = poll(idle ? Math.min(millis, longestSleepMillis) : IdleStrategy.CHECK_EVENTS);
         sleeping.set(false);
+        rings.disarm();
         if (idle) {
             idleStrategy.lag.onClock(System.nanoTime());
         }
         return count;
     }
 
-    private boolean dispatch(NativePoller polled, int count) {
+    private boolean dispatch(NativePoller polled, int count, boolean spins) {
         if (count > 0) {
             completionCount += count;
             busyUntil = polled.iteration() + BUSY_ITERATIONS;
+            devicesBusyUntil = busyUntil;
             polled.dispatchCompletions(count);
         }
+        boolean found = pollRings(polled, spins && polled.iteration() >= devicesBusyUntil);
         if (polled.hasEvents()) {
             // Replies first: the event is most often just the doorbell for what was dispatched above.
             runCoalesced();
             polled.post();
             polled.dispatchEvents();
         }
-        return count > 0 || polled.hasEvents();
+        return found || count > 0 || polled.hasEvents();
     }
 }

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /** The accessors of every slice, over whichever buffer holds an offset. */
-abstract class AbstractSlice implements Slice {
+public abstract class AbstractSlice implements Slice {
     /** Changes only in a lent slice. */
     long length;
 
@@ -178,6 +178,11 @@ abstract class AbstractSlice implements Slice {
         }
     }
 
+    /** Copies all of a slice of at most a GiB into a buffer, whose position does not move. */
+    public final void copyTo(ByteBuffer target, int index) {
+        target.put(index, readable(0, length), index(0), (int) length);
+    }
+
     @Override
     public final void put(long offset, byte[] source, int index, int size) {
         checkArray(source, index, size);
@@ -215,7 +220,7 @@ abstract class AbstractSlice implements Slice {
         } while (done < total);
     }
 
-    private static void checkArray(byte[] array, int index, int length) {
+    public static void checkArray(byte[] array, int index, int length) {
         if ((index | length) < 0 || length > array.length - index) {
             throw new InvalidArgumentException(
                     length + " bytes at index " + index + " are not within an array of " + array.length + " bytes.");

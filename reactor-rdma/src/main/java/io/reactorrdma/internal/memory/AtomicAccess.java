@@ -33,7 +33,7 @@ public final class AtomicAccess {
         }
     }
 
-    static long getLongAcquire(ByteBuffer buffer, int index) {
+    public static long getLongAcquire(ByteBuffer buffer, int index) {
         try {
             return (long) LONG.getAcquire(buffer, index);
         } finally {

@@ -258,7 +258,7 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
             case Frames.MESSAGE_ABANDON -> assembler.onAbandon();
             case Frames.WRITTEN_START -> inboundRing.onWritten(true, bytes, index, length);
             case Frames.WRITTEN_MORE -> inboundRing.onWritten(false, bytes, index, length);
-            case Frames.WRITE_RING_WANTED -> inboundRing.onWanted();
+            case Frames.WRITE_RING_WANTED -> inboundRing.onWanted(Frames.number(bytes, index, length));
             case Frames.WRITE_RING -> onWriteRing(remoteGrants.get(Frames.number(bytes, index, length)));
             case Frames.WRITE_RING_READ -> outboundRing.onRead(Frames.number(bytes, index, length));
             case Frames.WINDOW_WANTED -> flow.onWanted(Frames.number(bytes, index, length));
@@ -304,12 +304,13 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
         exposer.progress();
         oneSided.drain();
         // Control frames, and the bytes of the peer's emulated reads, go ahead of messages.
-        outbound.countWritten();
         if (responder.drain()) {
             outbound.progress();
         }
+        outbound.updateCounters();
         // What has gone, and what waits, decides the windows and the close.
         assembler.progress();
+        inboundRing.progress();
         flow.progress(!outbound.isAllWritten(), outbound.pendingBytes());
         closeFollower.progress();
         closeHandshake.progress();
@@ -326,11 +327,11 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
 
     @Override
     public void onClosed(RdmaException cause) {
-        outbound.countWritten();
-        inboundRing.free();
+        outbound.updateCounters();
         boolean hasMoved = handshaker != null && handshaker.onClosed(cause);
         counters.aborted += context.wasConnected() && !closeState.isGraceful() && !hasMoved ? 1 : 0;
         assembler.onClosed(cause);
+        inboundRing.free();
         notifications.end(cause);
         receiveWindow.close();
         parts.handler().onClosed();

@@ -6,6 +6,7 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Envelope;
 import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.MessageOutput;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Capabilities;
@@ -31,6 +32,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -113,7 +115,7 @@ public final class DefaultConnection implements Connection, AcceptedChild {
         Mono<Void> send = new Mono<>() {
             @Override
             public void subscribe(CoreSubscriber<? super Void> subscriber) {
-                new SendOperation(outbound, message).subscribe(subscriber);
+                MonoOperation.subscribe(new SendOperation(outbound, message), subscriber);
             }
         };
         return recorder.time(send, transport(), "send");
@@ -121,7 +123,14 @@ public final class DefaultConnection implements Connection, AcceptedChild {
 
     @Override
     public Mono<Void> send(Publisher<Message> source) {
-        return SendManyOperation.of(context, outbound, source);
+        return SendStreamOperation.of(source, subscribers -> new SendMessagesOperation(context, outbound, subscribers));
+    }
+
+    @Override
+    public <T> Mono<Void> send(Publisher<T> values, BiConsumer<? super T, ? super MessageOutput> encoder) {
+        requireNonNull(encoder, "encoder");
+        return SendStreamOperation.of(
+                values, subscribers -> new SendEncodedOperation<>(context, outbound, subscribers, encoder));
     }
 
     @Override

@@ -96,6 +96,7 @@ public final class FluxInbound<E> implements Inbound<E> {
                 subscriber.onSubscribe(next);
                 next.live = true;
                 scheduleDrain();
+                BlockingSpin.after(subscriber, executor);
             }
         };
     }

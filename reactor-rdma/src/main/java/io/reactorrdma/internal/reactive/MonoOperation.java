@@ -27,6 +27,12 @@ public final class MonoOperation<T> extends Mono<T> {
 
     @Override
     public void subscribe(CoreSubscriber<? super T> subscriber) {
-        factory.get().subscribe(subscriber);
+        subscribe(factory.get(), subscriber);
+    }
+
+    static <T> void subscribe(UserOperation<T> operation, CoreSubscriber<? super T> subscriber) {
+        if (operation.subscribe(subscriber)) {
+            BlockingSpin.after(subscriber, operation.channel());
+        }
     }
 }

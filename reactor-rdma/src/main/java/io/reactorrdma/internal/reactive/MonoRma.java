@@ -30,7 +30,7 @@ abstract class MonoRma<T> extends Mono<T> implements RmaOp {
 
     @Override
     public final void subscribe(CoreSubscriber<? super T> subscriber) {
-        target.<T>operationOf(this).subscribe(subscriber);
+        MonoOperation.subscribe(target.<T>operationOf(this), subscriber);
     }
 
     @Override

@@ -59,11 +59,15 @@ public final class ChannelContext implements EventExecutor {
     private final Set<Timer> timers = new HashSet<>(4);
     private State state = State.CONNECTING;
     private Address peer;
+    private boolean inEvent;
     private boolean wasConnected;
     private boolean closedByUser;
 
     /** Why it ends; set once, and read by any thread. */
     private volatile @Nullable RdmaException cause;
+
+    /** The stream that submitted something last, unless an operation has been submitted since. */
+    private volatile @Nullable Object newest;
 
     private final class Timer implements ScheduledTask, Runnable {
         private final Runnable action;
@@ -96,7 +100,20 @@ public final class ChannelContext implements EventExecutor {
 
     /** For the ways in: a transport's events, and what queues work. The round comes before the loop next posts. */
     public void scheduleProgress() {
-        progress.schedule();
+        if (!inEvent) {
+            progress.schedule();
+        }
+    }
+
+    /**
+     * For an event of the transport that the loop itself has called it for: runs it, and then the round of progress, with
+     * no task in between.
+     */
+    public void handle(Runnable event) {
+        inEvent = true;
+        enter(event);
+        inEvent = false;
+        progress();
     }
 
     private void enter(Runnable action) {
@@ -194,6 +211,21 @@ public final class ChannelContext implements EventExecutor {
     /** Returns the loop itself, for operations and for users' tasks. Any thread. */
     public EventLoop loop() {
         return loop;
+    }
+
+    /**
+     * Notes who is submitting something to the loop: a stream, or with null any operation. A stream may add to what it
+     * has submitted only while it is the newest, or its message would overtake. Any thread.
+     */
+    public void setNewest(@Nullable Object stream) {
+        if (newest != stream) {
+            newest = stream;
+        }
+    }
+
+    /** Any thread. */
+    public boolean isNewest(Object stream) {
+        return newest == stream;
     }
 
     public void onConnected() {

@@ -39,6 +39,17 @@ public interface EndpointListener {
     /** A receive that belongs to no operation has completed. */
     default void onReceived(WorkRequest receive) {}
 
+    /** A work request of an operation has succeeded, and the operation is told next. */
+    default void onWorkCompleted() {}
+
+    /** The peer has changed memory that no poller was reading. */
+    default void onDoorbell() {}
+
+    /** Returns whether it has delivered all that came by a way of its own. */
+    default boolean isDrained() {
+        return true;
+    }
+
     /** Posts what it can, perhaps before the endpoint has connected. */
     default void progress() {}
 

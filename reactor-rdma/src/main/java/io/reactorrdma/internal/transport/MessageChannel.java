@@ -15,7 +15,7 @@ import java.util.List;
  * <p>A method that says "not now" also promises that the channel schedules progress when that changes.
  */
 public interface MessageChannel {
-    /** No packet is longer. */
+    /** No packet is longer, unless {@link #longestPacket} says so and that much was wanted. */
     int MAX_PACKET = 1 << 16;
 
     /** What the channel calls. An exception from any but {@link #onClosed} aborts it. */
@@ -73,24 +73,37 @@ public interface MessageChannel {
     /** Returns whether a disconnect would still drop a packet that was published. */
     boolean hasPacketsInFlight();
 
+    /** Any thread. */
+    default int longestPacket() {
+        return MAX_PACKET;
+    }
+
     /** Returns the length up to which copying a slice into a packet is cheaper than gathering it. Any thread. */
     int longestCopied();
 
     /** Returns whether a packet can end in this memory, without a copy. */
-    boolean canGather(NativeMemory memory);
+    default boolean canGather(NativeMemory memory) {
+        return false;
+    }
 
     /** Makes such memory ready, and returns false for not now. */
-    boolean register(NativeMemory memory);
+    default boolean register(NativeMemory memory) {
+        return true;
+    }
 
     /** Returns how many bytes could follow the open packet's own, from other memory. */
-    int roomToGather();
+    default int roomToGather() {
+        return 0;
+    }
 
     /**
      * Sends the open packet with part of a slice at its end, as work of {@code owner}.
      *
      * @param more whether a longer packet would have taken more
      */
-    void publishWith(Operation owner, RegionSlice slice, long offset, int length, boolean more);
+    default void publishWith(Operation owner, RegionSlice slice, long offset, int length, boolean more) {
+        throw new UnsupportedOperationException("This channel cannot gather");
+    }
 
     /** Returns the certificates that the peer has proved, its own first. Any thread, once it is established. */
     default List<X509Certificate> peerCertificates() {

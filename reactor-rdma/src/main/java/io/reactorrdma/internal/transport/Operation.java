@@ -146,6 +146,18 @@ public abstract class Operation extends Task {
         return sequence;
     }
 
+    /** Returns whether nothing has joined its queue after it. */
+    protected final boolean isLast() {
+        return later == null;
+    }
+
+    /** Makes an operation that has ended well as good as new. */
+    protected final void reuse() {
+        started = false;
+        posted = false;
+        ended = false;
+    }
+
     /** Returns whether this joined its queue after {@code other}. */
     public final boolean isBehind(Operation other) {
         return sequence > other.sequence;

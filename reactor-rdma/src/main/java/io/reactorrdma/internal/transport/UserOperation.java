@@ -62,6 +62,11 @@ public abstract class UserOperation<T> extends Operation implements Subscription
      */
     protected abstract @Nullable ChannelContext context();
 
+    /** Returns what runs it, if that is a channel. */
+    public final @Nullable EventExecutor channel() {
+        return context();
+    }
+
     /** An operation that has no channel overrides this. */
     protected EventLoop loop() {
         return requireNonNull(context()).loop();
@@ -152,6 +157,10 @@ public abstract class UserOperation<T> extends Operation implements Subscription
 
     /** Hands a prepared operation to the loop, and returns whether it took it. */
     protected final boolean submit(int limit) {
+        ChannelContext context = context();
+        if (context != null) {
+            context.setNewest(null);
+        }
         if (loop().submit(this, limit)) {
             return true;
         }

@@ -6,18 +6,19 @@ import io.reactorrdma.samples.support.Failure;
 import io.reactorrdma.samples.support.Latencies;
 import io.reactorrdma.samples.support.Payloads;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.Iterator;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Sends messages as fast as the server takes them. It acknowledges some, which gives the round trip under load. */
-final class MessageStream implements Iterator<Message> {
+final class MessageStream implements Iterator<Integer> {
     private final Plan plan;
     private final Payloads payloads;
     private final Latencies latencies;
     private final long endNanos;
-    private final ArrayDeque<Long> timedAtNanos = new ArrayDeque<>();
+    private final Queue<Long> timedAtNanos = new ConcurrentLinkedQueue<>();
     private long sent;
     private boolean timeIsUp;
 
@@ -29,13 +30,19 @@ final class MessageStream implements Iterator<Message> {
     }
 
     /** Emits how many messages the server has checked. */
-    static Mono<Long> run(Connection connection, Plan plan, Payloads payloads, Latencies latencies, Duration duration) {
-        return Mono.defer(() -> new MessageStream(plan, payloads, latencies, duration).run(connection))
+    static Mono<Long> run(
+            Connection connection, Plan plan, Payloads payloads, Latencies latencies, Duration duration, Style style) {
+        return Mono.defer(() -> new MessageStream(plan, payloads, latencies, duration).run(connection, style))
                 .subscribeOn(connection.scheduler());
     }
 
-    private Mono<Long> run(Connection connection) {
-        Mono<Void> sending = connection.send(Flux.fromIterable(() -> this)).then(connection.shutdownOutput());
+    private Mono<Long> run(Connection connection, Style style) {
+        Flux<Integer> onPoller = Flux.fromIterable(() -> this);
+        Flux<Integer> indexes = style.emitter().map(onPoller::subscribeOn).orElse(onPoller);
+        Mono<Void> sending = (style.encodes()
+                        ? connection.send(indexes, payloads::encode)
+                        : connection.send(indexes.map(payloads::message)))
+                .then(connection.shutdownOutput());
         Mono<Long> count = connection
                 .receive()
                 .filter(this::isTheCount)
@@ -58,12 +65,12 @@ final class MessageStream implements Iterator<Message> {
     }
 
     @Override
-    public Message next() {
+    public Integer next() {
         if (plan.times(sent)) {
             long now = System.nanoTime();
             timedAtNanos.add(now);
             timeIsUp = now - endNanos >= 0;
         }
-        return payloads.message(sent++);
+        return payloads.index(sent++);
     }
 }

@@ -14,6 +14,7 @@ import io.reactorrdma.samples.support.Payloads;
 import io.reactorrdma.samples.support.PingPong;
 import io.reactorrdma.samples.support.Sizes;
 import java.time.Duration;
+import java.util.Optional;
 import reactor.core.publisher.Mono;
 
 /** Runs a {@link Plan} against a server, on a new connection each time. */
@@ -45,6 +46,10 @@ public final class PerfClient implements AutoCloseable {
     }
 
     public Result run(Duration duration) {
+        return run(duration, new Style(plan.size() <= Payloads.SENT_FROM_HEAP, Optional.empty()));
+    }
+
+    public Result run(Duration duration, Style style) {
         Connection connection = connect(client, address, plan);
         Latencies latencies = new Latencies();
         Result result;
@@ -54,7 +59,7 @@ public final class PerfClient implements AutoCloseable {
                     latencies,
                     plan.mode() == Plan.Mode.LATENCY
                             ? PingPong.run(connection, payloads, latencies, duration)
-                            : MessageStream.run(connection, plan, payloads, latencies, duration));
+                            : MessageStream.run(connection, plan, payloads, latencies, duration, style));
         } else {
             RemoteRegion remote =
                     requireNonNull(connection.remoteRegion(Plan.REGION).block());

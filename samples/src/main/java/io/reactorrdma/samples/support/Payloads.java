@@ -2,11 +2,11 @@ package io.reactorrdma.samples.support;
 
 import io.reactorrdma.Rdma;
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.connection.MessageOutput;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.Arrays;
 import java.util.SplittableRandom;
 
 /**
@@ -14,13 +14,14 @@ import java.util.SplittableRandom;
  * what it gets without slowing the sender. One thread checks at a time.
  */
 public final class Payloads implements AutoCloseable {
-    /** Up to here, copying a payload out is quicker than making a view. */
+    /** Up to here, a payload is written and compared word by word. */
     private static final int SMALL = 256;
 
     /** A longer read is checked at both ends every time, and whole this often. */
     private static final int WHOLE_EVERY = 256;
 
-    private static final int SENT_FROM_HEAP = 4 << 10;
+    /** A longer payload is best sent as a slice. */
+    public static final int SENT_FROM_HEAP = 4 << 10;
 
     private final int size;
     private final Region region;
@@ -28,8 +29,6 @@ public final class Payloads implements AutoCloseable {
     private final Message[] messages;
     private final ByteBuffer[] views;
     private final long[][] words;
-    private final byte[][] arrays;
-    private final byte[] seen;
 
     public Payloads(Rdma rdma, int size) {
         this.size = size;
@@ -38,14 +37,13 @@ public final class Payloads implements AutoCloseable {
         slices = new Slice[cycle];
         messages = new Message[cycle];
         views = new ByteBuffer[cycle];
-        seen = new byte[Math.min(size, SMALL)];
-        arrays = new byte[cycle][seen.length];
+
         words = new long[cycle][Math.min(size, SMALL) / Long.BYTES];
         for (int i = 0; i < cycle; i++) {
             slices[i] = region.slice((long) i * size, size);
             views[i] = slices[i].asByteBuffer();
             fill(views[i], i);
-            views[i].get(0, arrays[i]).asLongBuffer().get(words[i]);
+            views[i].asLongBuffer().get(words[i]);
             messages[i] = size <= SENT_FROM_HEAP ? Message.of(views[i]) : Message.of(slices[i]);
         }
     }
@@ -61,7 +59,8 @@ public final class Payloads implements AutoCloseable {
         }
     }
 
-    private int index(long sequence) {
+    /** Returns a small number that stands for the same payload. */
+    public int index(long sequence) {
         return (int) sequence & (slices.length - 1);
     }
 
@@ -81,6 +80,22 @@ public final class Payloads implements AutoCloseable {
     /** Returns the little-endian words that a payload begins with: all of it, up to 256 bytes. */
     public long[] words(long sequence) {
         return words[index(sequence)];
+    }
+
+    /** Writes a payload anew. */
+    public void encode(int index, MessageOutput out) {
+        if (isWords()) {
+            for (long word : words[index]) {
+                out.putLong(word);
+            }
+        } else {
+            out.put(views[index]);
+        }
+    }
+
+    /** Returns whether {@link #words} are all of a payload. */
+    public boolean isWords() {
+        return size <= SMALL && size % Long.BYTES == 0;
     }
 
     /** Throws unless every byte of {@code actual} is that of the payload with this number. */
@@ -107,8 +122,15 @@ public final class Payloads implements AutoCloseable {
     }
 
     private boolean isSmall(Slice actual, int index) {
-        actual.get(0, seen, 0, size);
-        return Arrays.equals(seen, arrays[index]);
+        long[] expected = words[index];
+        long difference = 0;
+        for (int i = 0; i < expected.length; i++) {
+            difference |= actual.getLong((long) i * Long.BYTES) ^ expected[i];
+        }
+        for (int at = expected.length * Long.BYTES; at < size; at++) {
+            difference |= actual.getByte(at) ^ views[index].get(at);
+        }
+        return difference == 0;
     }
 
     private boolean hasFirstEnds(Slice actual) {

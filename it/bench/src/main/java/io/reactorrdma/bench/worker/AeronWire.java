@@ -6,6 +6,7 @@ import io.aeron.Image;
 import io.aeron.ImageFragmentAssembler;
 import io.aeron.driver.MediaDriver;
 import io.aeron.driver.ThreadingMode;
+import io.aeron.logbuffer.BufferClaim;
 import io.aeron.logbuffer.FragmentHandler;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -15,6 +16,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.UUID;
 import org.agrona.DirectBuffer;
+import org.agrona.MutableDirectBuffer;
 import org.agrona.concurrent.AgentInvoker;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +34,12 @@ final class AeronWire implements Spinning.Wire {
     private final @Nullable MediaDriver driver;
     private final @Nullable AgentInvoker invoker;
     private final UnsafeBuffer[] payloads = new UnsafeBuffer[64];
+    private final long[][] words = new long[payloads.length][];
+    private final BufferClaim claim = new BufferClaim();
+
+    /** Whether it encodes in place. A claim cannot be longer than the MTU. */
+    private boolean claims;
+
     private String address;
     private int fragments;
     private int idlePolls;
@@ -97,6 +105,8 @@ final class AeronWire implements Spinning.Wire {
     public void connect(String server, Checker checker) {
         address = serves ? address : server;
         Arrays.setAll(payloads, i -> new UnsafeBuffer(checker.payloads().bytes(i)));
+        Arrays.setAll(words, checker.payloads()::words);
+        claims = work.kind() == Work.Kind.ENCODED_STREAM && checker.payloads().isWords();
         handler = new ImageFragmentAssembler(
                 (buffer, offset, length, header) -> {
                     if (checker.check(buffer, offset, length, DirectBuffer::getLong)) {
@@ -134,7 +144,21 @@ final class AeronWire implements Spinning.Wire {
 
     @Override
     public boolean trySend(long sequence) {
-        return publication.offer(payloads[(int) sequence & (payloads.length - 1)]) > 0;
+        int index = (int) sequence & (payloads.length - 1);
+        if (!claims) {
+            return publication.offer(payloads[index]) > 0;
+        }
+        if (publication.tryClaim(work.size(), claim) <= 0) {
+            return false;
+        }
+        MutableDirectBuffer target = claim.buffer();
+        int offset = claim.offset();
+        long[] message = words[index];
+        for (int i = 0; i < message.length; i++) {
+            target.putLong(offset + i * Long.BYTES, message[i]);
+        }
+        claim.commit();
+        return true;
     }
 
     @Override
@@ -145,7 +169,7 @@ final class AeronWire implements Spinning.Wire {
     @Override
     public void poll() {
         // On UDP the driver moves the bytes; on IPC it only moves the sender's limit and cleans behind it.
-        if (invoker != null && (!ipc || work.kind() == Work.Kind.STREAM)) {
+        if (invoker != null && (!ipc || work.isStream())) {
             invoker.invoke();
         }
         int found = image.poll(handler, 1024);

@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 
 /** Round trips to {@code ./run perf}'s server, in ways other than one after another on the poller. */
@@ -41,7 +42,7 @@ final class Echoes {
             Echoes echoes = new Echoes(payloads, duration);
             long count =
                     switch (work.kind()) {
-                        case BLOCKING -> echoes.blocking(all.get(0));
+                        case BLOCKING, THREAD_ROUND_TRIP -> echoes.blocking(all.get(0));
                         case FIXED_RATE -> echoes.atRate(all.get(0), work.count());
                         case AMONG_IDLE -> echoes.onEach(all.subList(0, 1));
                         default -> echoes.onEach(all);
@@ -65,12 +66,10 @@ final class Echoes {
     }
 
     private long blocking(Connection connection) {
+        Mono<Long> reply = connection.receive(this::check).next();
         for (long now = startNanos; now - startNanos < duration.toNanos(); ) {
             long before = now;
-            connection
-                    .send(payloads.message(sent++))
-                    .then(connection.receive(this::check).next())
-                    .block();
+            connection.send(payloads.message(sent++)).then(reply).block();
             now = System.nanoTime();
             latencies.record(now - before);
         }

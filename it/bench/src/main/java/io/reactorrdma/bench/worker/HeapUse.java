@@ -14,16 +14,19 @@ import io.reactorrdma.memory.Flush;
 import io.reactorrdma.samples.support.Payloads;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Counts what a poller allocates for each operation. Both ends are in this process, each on a poller of its own. */
 final class HeapUse {
     private static final int OPERATIONS = 50_000;
+    private static final int MESSAGES = 2_000_000;
 
     private HeapUse() {}
 
@@ -75,28 +78,29 @@ final class HeapUse {
                     .onErrorComplete()
                     .subscribe();
             RemoteRegion remote = requireNonNull(client.remoteRegion("memory").block());
-            Supplier<Mono<?>> send = () -> client.send(payloads.message(0));
+
             List<Supplier<Mono<?>>> operations =
                     switch (work.kind()) {
-                        case HEAP_OF_RECEIVE -> List.of(send);
                         case HEAP_OF_ATOMIC ->
                             List.of(() -> remote.fetchAndAdd(0, 1000), () -> remote.compareAndSwap(0, 1, 2));
                         default ->
                             List.of(
-                                    send,
+                                    () -> client.send(payloads.message(0)),
                                     () -> remote.write(0, payloads.slice(0)),
                                     () -> remote.read(0, payloads.slice(0)),
                                     () -> remote.atomicWrite(0, 1),
                                     () -> remote.flush(Flush.VISIBLE));
                     };
-            Connection measured = work.kind() == Work.Kind.HEAP_OF_RECEIVE ? server : client;
+
             double most;
             long start = System.nanoTime();
             do {
-                most = operations.stream()
-                        .mapToDouble(one -> bytesEach(client, measured, one))
-                        .max()
-                        .orElseThrow();
+                most = work.kind() == Work.Kind.HEAP_OF_MESSAGE
+                        ? bytesOfMessage(client, server, payloads)
+                        : operations.stream()
+                                .mapToDouble(one -> bytesEach(client, one))
+                                .max()
+                                .orElseThrow();
             } while (System.nanoTime() - start < duration.toNanos());
             client.close().block();
             return new Sample(0, 0, most);
@@ -105,13 +109,26 @@ final class HeapUse {
         }
     }
 
-    private static double bytesEach(Connection client, Connection measured, Supplier<Mono<?>> operation) {
-        long before = allocatedBy(measured);
+    private static double bytesEach(Connection client, Supplier<Mono<?>> operation) {
+        long before = allocatedBy(client);
         Loop loop = new Loop(operation);
         client.scheduler().schedule(loop::onComplete);
         loop.done.join();
-        // To a tenth of a byte, below which is the measuring itself.
-        return Math.rint(10.0 * (allocatedBy(measured) - before) / OPERATIONS) / 10;
+        return each(allocatedBy(client) - before, OPERATIONS);
+    }
+
+    /** At both ends. */
+    private static double bytesOfMessage(Connection client, Connection server, Payloads payloads) {
+        long before = allocatedBy(client) + allocatedBy(server);
+        client.send(Flux.fromIterable(Collections.nCopies(MESSAGES, 0)), payloads::encode)
+                .subscribeOn(client.scheduler())
+                .block();
+        return each(allocatedBy(client) + allocatedBy(server) - before, MESSAGES);
+    }
+
+    /** To a tenth of a byte, below which is the measuring itself. */
+    private static double each(long bytes, int count) {
+        return Math.rint(10.0 * bytes / count) / 10;
     }
 
     private static long allocatedBy(Connection connection) {

@@ -29,6 +29,10 @@ final class JucxWire implements Spinning.Wire {
     private final int size;
     private final ByteBuffer[] inboxes;
     private final long[] inboxAddresses;
+
+    /** Where each message is written anew; none if they are sent as they are. */
+    private final ByteBuffer[] outboxes;
+
     private final long[] payloads = new long[64];
     private final UcpRequest[] receives;
     private final @Nullable UcpRequest[] sends;
@@ -49,11 +53,15 @@ final class JucxWire implements Spinning.Wire {
     JucxWire(Work work, boolean serves) {
         this.serves = serves;
         size = work.size();
-        int depth = size > 4096 || work.kind() == Work.Kind.ROUND_TRIP ? 2 : 64;
+        int depth =
+                size > 4096 || work.kind() == Work.Kind.ROUND_TRIP ? Integer.getInteger("reactorrdma.depth", 2) : 64;
         inboxes = Stream.generate(() -> ByteBuffer.allocateDirect(size).order(LITTLE_ENDIAN))
                 .limit(depth)
                 .toArray(ByteBuffer[]::new);
         inboxAddresses = Arrays.stream(inboxes).mapToLong(UcxUtils::getAddress).toArray();
+        outboxes = Stream.generate(() -> ByteBuffer.allocateDirect(size))
+                .limit(work.kind() == Work.Kind.ENCODED_STREAM ? depth : 0)
+                .toArray(ByteBuffer[]::new);
         receives = new UcpRequest[depth];
         sends = new UcpRequest[depth];
     }
@@ -105,7 +113,12 @@ final class JucxWire implements Spinning.Wire {
 
     @Override
     public boolean trySend(long sequence) {
-        return trySendFrom(payloads[(int) sequence & (payloads.length - 1)]);
+        if (outboxes.length == 0) {
+            return trySendFrom(payloads[(int) sequence & (payloads.length - 1)]);
+        }
+        return canSend()
+                && trySendFrom(UcxUtils.getAddress(
+                        outboxes[nextSend].put(0, checker.payloads().bytes(sequence), 0, size)));
     }
 
     @Override
@@ -114,9 +127,13 @@ final class JucxWire implements Spinning.Wire {
         return trySendFrom(UcxUtils.getAddress(message));
     }
 
-    private boolean trySendFrom(long address) {
+    private boolean canSend() {
         UcpRequest earlier = sends[nextSend];
-        if (earlier != null && !earlier.isCompleted()) {
+        return earlier == null || earlier.isCompleted();
+    }
+
+    private boolean trySendFrom(long address) {
+        if (!canSend()) {
             return false;
         }
         sends[nextSend] = endpoint.sendTaggedNonBlocking(address, size, DATA, null);

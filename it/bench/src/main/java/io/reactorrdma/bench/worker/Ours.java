@@ -1,5 +1,7 @@
 package io.reactorrdma.bench.worker;
 
+import static java.util.Objects.requireNonNull;
+
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
@@ -9,13 +11,19 @@ import io.reactorrdma.samples.perf.PerfClient;
 import io.reactorrdma.samples.perf.PerfServer;
 import io.reactorrdma.samples.perf.Plan;
 import io.reactorrdma.samples.perf.Result;
+import io.reactorrdma.samples.perf.Style;
 import io.reactorrdma.samples.support.Patient;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
+import reactor.core.scheduler.Schedulers;
 
 /** This library, through {@code ./run perf}'s own client and server where they do the work. */
 final class Ours implements Driver {
@@ -24,6 +32,7 @@ final class Ours implements Driver {
     private final RdmaClient client;
     private final String address;
     private final Map<Boolean, Listener> listeners = new HashMap<>();
+    private @Nullable Scheduler thread;
 
     Ours(String address, Rdma.Builder builder, @Nullable Keys keys) {
         rdma = builder.build();
@@ -49,22 +58,44 @@ final class Ours implements Driver {
         Address target = Address.parse(peer);
         return switch (work.kind()) {
             case ROUND_TRIP -> perf(target, Plan.Op.SEND, work, Plan.Mode.LATENCY, duration);
-            case STREAM -> perf(target, Plan.Op.SEND, work, Plan.Mode.THROUGHPUT, duration);
+            case STREAM -> stream(target, work, duration, new Style(false, Optional.empty()));
+            case ENCODED_STREAM -> stream(target, work, duration, new Style(true, Optional.empty()));
+            case THREAD_STREAM -> stream(target, work, duration, new Style(true, Optional.of(applicationThread())));
+            case THREAD_ROUND_TRIP ->
+                requireNonNull(Mono.fromSupplier(() -> Echoes.run(rdma, target, work, duration))
+                        .subscribeOn(applicationThread())
+                        .block());
             case WRITE -> perf(target, Plan.Op.WRITE, work, Plan.Mode.THROUGHPUT, duration);
             case READ -> perf(target, Plan.Op.READ, work, Plan.Mode.THROUGHPUT, duration);
-            case READ_LATENCY -> perf(target, Plan.Op.READ, work, Plan.Mode.LATENCY, duration);
-            case ATOMIC_LATENCY -> perf(target, Plan.Op.FETCH_ADD, work, Plan.Mode.LATENCY, duration);
+
             case GRANT -> Grants.run(rdma, target, work, duration);
-            case HEAP_OF_RECEIVE, HEAP_OF_MONO, HEAP_OF_ATOMIC -> HeapUse.run(rdma, free(address), work, duration);
+            case HEAP_OF_MESSAGE, HEAP_OF_MONO, HEAP_OF_ATOMIC -> HeapUse.run(rdma, free(address), work, duration);
             case BLOCKING, FIXED_RATE, AMONG_IDLE, ALL_BUSY -> Echoes.run(rdma, target, work, duration);
         };
     }
 
+    private Scheduler applicationThread() {
+        if (thread == null) {
+            thread = Schedulers.fromExecutorService(Executors.newSingleThreadExecutor());
+            thread.schedule(() -> Worker.pin(Integer.getInteger(Worker.OTHER_CPU)));
+        }
+        return thread;
+    }
+
+    private Sample stream(Address target, Work work, Duration duration, Style style) {
+        try (PerfClient perf =
+                new PerfClient(rdma, client, target, Plan.of(Plan.Op.SEND, work.size(), Plan.Mode.THROUGHPUT))) {
+            return sampleOf(perf.run(duration, style));
+        }
+    }
+
     private Sample perf(Address target, Plan.Op op, Work work, Plan.Mode mode, Duration duration) {
         try (PerfClient perf = new PerfClient(rdma, client, target, Plan.of(op, work.size(), mode))) {
-            Result result = perf.run(duration);
-            return new Sample(
-                    result.latencies().microsAt(50), result.latencies().microsAt(99), result.perSecond());
+            return sampleOf(perf.run(duration));
         }
+    }
+
+    private static Sample sampleOf(Result result) {
+        return new Sample(result.latencies().microsAt(50), result.latencies().microsAt(99), result.perSecond());
     }
 }

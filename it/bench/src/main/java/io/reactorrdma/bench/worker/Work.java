@@ -6,25 +6,32 @@ package io.reactorrdma.bench.worker;
  * @param count of connections, or of messages a second, for the kinds that have one
  */
 public record Work(Kind kind, int size, int count) {
-    /** Peers do only the first two. */
+    /** Peers do only the first three. */
     public enum Kind {
         ROUND_TRIP,
+        /** Of messages that were made beforehand. */
         STREAM,
+        /** A stream in which the sender writes each message anew. */
+        ENCODED_STREAM,
+        /** The same from a thread that is not the poller, which serves both ends. */
+        THREAD_STREAM,
+        /** Round trips that such a thread begins and waits for. */
+        THREAD_ROUND_TRIP,
+        /** The same with a server in another process. */
+        BLOCKING,
         WRITE,
         READ,
-        READ_LATENCY,
-        ATOMIC_LATENCY,
+
         /** Expose, the peer's read, and revoke. */
         GRANT,
-        /** Round trips that a thread other than the poller begins and waits for. */
-        BLOCKING,
+
         FIXED_RATE,
         /** Round trips on one connection among idle ones. */
         AMONG_IDLE,
         /** Round trips on every connection at once. */
         ALL_BUSY,
-        /** Bytes of heap for a message on {@code receive(decoder)}. */
-        HEAP_OF_RECEIVE,
+        /** Bytes of heap for a message with an encoder and a decoder. */
+        HEAP_OF_MESSAGE,
         /** Bytes of heap for the kind of {@code Mono<Void>} that takes the most. */
         HEAP_OF_MONO,
         /** The same for the atomics, with the {@code Long} that they emit. */
@@ -38,6 +45,10 @@ public record Work(Kind kind, int size, int count) {
     static Work parse(String text) {
         String[] parts = text.split("/", -1);
         return new Work(Kind.valueOf(parts[0]), Integer.parseInt(parts[1]), Integer.parseInt(parts[2]));
+    }
+
+    boolean isStream() {
+        return kind == Kind.STREAM || kind == Kind.ENCODED_STREAM;
     }
 
     @Override

@@ -18,6 +18,9 @@ public final class Worker {
     /** Begins each answer, to tell it from what libraries print. */
     public static final String ANSWER = "= ";
 
+    /** A property: the CPU that the poller is not pinned to. */
+    public static final String OTHER_CPU = "bench.otherCpu";
+
     private Worker() {}
 
     /** Takes the library, its setting and a CPU. */

@@ -61,6 +61,6 @@ public record PmemBackend(long address, long length) implements PersistenceBacke
 
     @Override
     public void close() {
-        Natives.pmemDetach(address, length);
+        Natives.memoryDetach(address, length);
     }
 }

@@ -10,6 +10,9 @@ public final class Frames {
     /** A frame header: the type in the low byte, and the length of the body above it. */
     public static final int HEADER = 4;
 
+    /** What the header can hold. */
+    public static final int MAX_LENGTH = (1 << 24) - 1;
+
     /** The longest body of a frame that is not part of a message. */
     public static final int MAX_CONTROL = 128 << 10;
 
@@ -64,8 +67,8 @@ public final class Frames {
     /** What stands for the bytes of a part that is in the write ring: its position (8) and its length (4). */
     public static final int RING_REFERENCE = 12;
 
-    /** One message is written there while the one before it is read. */
-    public static final int WRITE_RING_SIZE = 2 << 20;
+    /** The size of a write ring is a multiple of this. */
+    public static final int WRITE_RING_UNIT = 2 << 20;
 
     /** What a message costs of the receive window besides its bytes, so that empty ones are bounded too. */
     public static final int MESSAGE_COST = 64;
@@ -97,8 +100,8 @@ public final class Frames {
         return bytes.getLong(index);
     }
 
-    /** Returns the index in the write ring of a position, which counts on past its end. */
-    public static int ringIndex(long position) {
-        return (int) position & (WRITE_RING_SIZE - 1);
+    /** Returns the index in a write ring of a position, which counts on past its end. */
+    public static int ringIndex(long position, int ringSize) {
+        return Math.floorMod(position, ringSize);
     }
 }

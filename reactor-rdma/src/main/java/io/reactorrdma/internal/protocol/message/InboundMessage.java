@@ -31,6 +31,14 @@ public final class InboundMessage {
     /** What consuming it renews of the window. */
     int cost;
 
+    /** Storing a reference costs a barrier of the collector's, and this one seldom changes. */
+    @SuppressWarnings("ReferenceEquality")
+    void setBuffer(ByteBuffer bytes) {
+        if (buffer != bytes) {
+            buffer = bytes;
+        }
+    }
+
     /** Lends its bytes, until {@link BorrowedSlice#takeBack}. */
     public void lendTo(BorrowedSlice slice) {
         slice.lend(array == null ? buffer : ByteBuffer.wrap(array).order(LITTLE_ENDIAN), index, length);

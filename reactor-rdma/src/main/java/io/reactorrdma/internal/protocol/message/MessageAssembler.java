@@ -1,7 +1,6 @@
 package io.reactorrdma.internal.protocol.message;
 
 import static io.reactorrdma.internal.transport.Violations.require;
-import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.ConnectionClosedException;
@@ -16,6 +15,7 @@ import io.reactorrdma.internal.transport.Channel;
 import io.reactorrdma.internal.transport.ChannelContext;
 import io.reactorrdma.internal.transport.Counters;
 import io.reactorrdma.internal.transport.Inbound;
+import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.RmaMethod;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -25,12 +25,11 @@ import org.jspecify.annotations.Nullable;
  * put together when they come in fragments.
  */
 public final class MessageAssembler implements Inbound.Listener<InboundMessage>, TagMatcher.Source {
-    private static final int MAX_SPARE = 8 << 20;
-
-    /** Each loop's array for putting together a message that will only be lent. */
-    private static final ThreadLocal<ByteBuffer> SPARE = ThreadLocal.withInitial(() -> HeapBuffers.NOTHING);
+    /** For a part this long, the peer is told before it is read that the window has room for the next. */
+    private static final int RENEW_EARLY = MessageChannel.MAX_PACKET - 64;
 
     private final ChannelContext context;
+    private final MessageChannel channel;
     private final Counters counters;
     private final CloseState closeState;
     private final ReceiveWindow window;
@@ -44,16 +43,14 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
     private final InboundMessage current = new InboundMessage();
 
     /** The fragments so far, while a message is under way. */
-    private @Nullable ByteBuffer assembly;
+    private final Fragments fragments = new Fragments();
 
-    private boolean assemblingInSpare;
     private boolean discarding;
-    private int assembled;
 
     private boolean anyCame;
 
     public MessageAssembler(
-            Channel channel,
+            Channel transport,
             Settings settings,
             CloseState closeState,
             ReceiveWindow window,
@@ -61,8 +58,9 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
             MemoryBudget.Account account,
             OutboundMessageQueue outbound,
             Inbound<InboundMessage> inbound) {
-        context = channel.context();
-        counters = channel.counters();
+        context = transport.context();
+        channel = transport.messages();
+        counters = transport.counters();
         this.closeState = closeState;
         this.window = window;
         this.outbound = outbound;
@@ -81,7 +79,7 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
     public int onMessages(ByteBuffer bytes, int from, int to) {
         checkBetweenMessages();
         InboundMessage message = current;
-        message.buffer = bytes;
+        message.setBuffer(bytes);
         anyCame = true;
         message.hasImmediate = false;
         message.tagged = false;
@@ -94,6 +92,12 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
             int header = bytes.getInt(index);
             int length = Frames.length(header);
             if (Frames.type(header) != Frames.MESSAGE) {
+                break;
+            }
+            if (length >= RENEW_EARLY && count == 0) {
+                return onLongMessage(bytes, index + Frames.HEADER, length, to);
+            }
+            if (length >= RENEW_EARLY) {
                 break;
             }
             index += Frames.HEADER;
@@ -117,8 +121,17 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
         return index;
     }
 
+    private int onLongMessage(ByteBuffer bytes, int index, int length, int to) {
+        require(length <= to - index, "a message is cut short");
+        begin(length, length);
+        onFirstPart(bytes, index, length, 0);
+        return index + length;
+    }
+
     private void checkBetweenMessages() {
-        require(assembly == null && !closeState.hasPeerEnded(), "it sent a message after its END, or inside a message");
+        require(
+                !fragments.isUnderWay() && !closeState.hasPeerEnded(),
+                "it sent a message after its END, or inside a message");
     }
 
     @SuppressWarnings("ByteBufferBackingArray") // an owned one was allocated here, whole
@@ -142,7 +155,7 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
         require(length >= Frames.START_HEADER, "a message's header is cut short");
         int here = length - Frames.START_HEADER;
         onHeader(bytes, index, here);
-        onFirstPart(bytes, index + Frames.START_HEADER, here);
+        onFirstPart(bytes, index + Frames.START_HEADER, here, 0);
     }
 
     /** A message begins, of which {@code here} bytes come with {@link #onFirstPart}. */
@@ -152,34 +165,70 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
         require(
                 (flags & ~(Frames.HAS_IMMEDIATE | Frames.HAS_TAG)) == 0,
                 "a message uses a feature that we did not offer");
+        begin(length, here);
+        current.hasImmediate = (flags & Frames.HAS_IMMEDIATE) != 0;
+        current.tagged = (flags & Frames.HAS_TAG) != 0;
+        current.tag = bytes.getLong(index + Frames.START_TAG);
+        current.immediate = bytes.getInt(index + Frames.START_IMMEDIATE);
+    }
+
+    private void begin(int length, int here) {
         checkBetweenMessages();
         require(length >= here && length <= maxMessageSize, "a message's length is out of range");
         current.length = length;
         current.cost = Frames.MESSAGE_COST + here;
         window.charge(current.cost);
         anyCame = true;
-        current.hasImmediate = (flags & Frames.HAS_IMMEDIATE) != 0;
-        current.tagged = (flags & Frames.HAS_TAG) != 0;
-        current.tag = bytes.getLong(index + Frames.START_TAG);
         discarding = false;
-        current.immediate = bytes.getInt(index + Frames.START_IMMEDIATE);
     }
 
-    public void onFirstPart(ByteBuffer bytes, int index, int here) {
+    /** {@code stable} is how many bytes from {@code index} stay as they are for as long as {@link #isInPlace}. */
+    public void onFirstPart(ByteBuffer bytes, int index, int here, int stable) {
+        if (here >= RENEW_EARLY) {
+            renewEarly();
+        }
         if (here == current.length) {
+            room.end();
             deliver(bytes, index, false);
             return;
         }
         if (current.length > window.size() && hasTaker()) {
             window.growTo((long) current.length + Frames.MESSAGE_COST);
         }
-        assembled = 0;
-        assembly = HeapBuffers.NOTHING;
+        if (current.length <= stable && !current.tagged && inbound.isBorrowing()) {
+            fragments.beginInPlace(bytes, index);
+        } else {
+            fragments.begin();
+        }
         append(bytes, index, here);
     }
 
+    /** So that the peer writes the next message while this one is read. */
+    private void renewEarly() {
+        if (consumeIfWanted() && window.isDue() && channel.room(0) > 0) {
+            channel.publishNow();
+        }
+    }
+
+    /** Returns the length of the longest message that a decoder would be lent now. */
+    public int lendsUpTo() {
+        return inbound.isBorrowing() ? maxMessageSize : 0;
+    }
+
+    /** Returns whether part of a message is waiting where the peer wrote it. */
+    public boolean isInPlace() {
+        return fragments.isInPlace();
+    }
+
+    /** Copies such a part out. */
+    public void moveToHeap() {
+        if (fragments.isInPlace()) {
+            grow(fragments.length());
+        }
+    }
+
     /** Counts what has come of the message as consumed if it has a taker, and returns whether it has. */
-    public boolean consumeIfWanted() {
+    private boolean consumeIfWanted() {
         boolean wanted = isWanted();
         if (wanted) {
             window.consume(current.cost);
@@ -188,13 +237,10 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
         return wanted;
     }
 
-    /** Returns whether what has been consumed is worth a packet of its own. */
-    public boolean isRenewalDue() {
-        return window.isDue();
-    }
-
     public void onMore(ByteBuffer bytes, int index, int length) {
-        require(assembly != null && length <= current.length - assembled, "a fragment belongs to no message");
+        require(
+                fragments.isUnderWay() && length <= current.length - fragments.length(),
+                "a fragment belongs to no message");
         window.charge(length);
         current.cost += length;
         append(bytes, index, length);
@@ -202,45 +248,35 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
 
     private void append(ByteBuffer bytes, int index, int length) {
         if (discarding) {
-            assembled += length;
+            fragments.skip(length);
             onDemand();
-            assembly = assembled < current.length ? assembly : null;
+            if (fragments.length() == current.length) {
+                fragments.end();
+            }
             room.end();
             return;
         }
-        ByteBuffer target = requireNonNull(assembly);
-        if (length > target.capacity() - assembled) {
-            target = grow(target, assembled + length);
-            assembly = target;
+        if (!fragments.tryAdd(bytes, index, length)) {
+            grow(fragments.length() + length);
+            fragments.tryAdd(bytes, index, length);
         }
-        target.put(assembled, bytes, index, length);
-        assembled += length;
-        if (assembled < current.length) {
+        if (fragments.length() < current.length) {
             onDemand();
             return;
         }
-        assembly = null;
-        room.end();
-        deliver(target, 0, !assemblingInSpare);
-        current.buffer = HeapBuffers.NOTHING;
-        if (assemblingInSpare) {
-            SPARE.set(target);
+        if (fragments.isInPlace()) {
+            renewEarly();
         }
+        room.end();
+        fragments.endWith(this::deliver);
+        current.buffer = HeapBuffers.NOTHING;
     }
 
     /** Until there is demand no more than a window of the message can come, so no more is set aside for it. */
-    private ByteBuffer grow(ByteBuffer sofar, int needed) {
+    private void grow(int needed) {
         boolean wanted = isWanted();
         int capacity = wanted || needed > window.size() ? current.length : Math.min(current.length, window.size());
-        assemblingInSpare = wanted && !current.tagged && capacity <= MAX_SPARE && inbound.isBorrowing();
-        ByteBuffer larger = assemblingInSpare ? SPARE.get() : HeapBuffers.NOTHING;
-        if (assemblingInSpare) {
-            SPARE.remove();
-        }
-        if (larger.capacity() < capacity) {
-            larger = HeapBuffers.allocate(capacity, "Lower maxMessageSize", RdmaException.Outcome.UNKNOWN);
-        }
-        return larger.put(0, sofar, 0, assembled);
+        fragments.moveToHeap(capacity, wanted && !current.tagged && inbound.isBorrowing());
     }
 
     private boolean hasTaker() {
@@ -283,7 +319,7 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
 
     @Override
     public @Nullable InboundMessage arriving() {
-        return assembly != null && current.tagged && !discarding ? current : null;
+        return fragments.isUnderWay() && current.tagged && !discarding ? current : null;
     }
 
     @Override
@@ -296,20 +332,20 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
         discarding = true;
         room.end();
         room.onGone(current.length);
-        assembly = HeapBuffers.NOTHING;
+        fragments.drop();
         onDemand();
     }
 
     public void onAbandon() {
-        require(assembly != null, "it abandoned a message that it had not begun");
-        assembly = null;
+        require(fragments.isUnderWay(), "it abandoned a message that it had not begun");
+        fragments.end();
         room.end();
         onConsumed(current);
     }
 
     /** A stream that is {@code cut} may lack replies. */
     public void onEnd(boolean cut) {
-        require(assembly == null, "it sent END inside a message");
+        require(!fragments.isUnderWay(), "it sent END inside a message");
         RdmaException error = !cut
                 ? null
                 : new ConnectionClosedException(
@@ -339,8 +375,9 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
     }
 
     public void onClosed(RdmaException cause) {
-        room.close(assembly == null ? 0 : current.length);
-        assembly = null;
+        room.close(fragments.isUnderWay() ? current.length : 0);
+        fragments.end();
+        current.buffer = HeapBuffers.NOTHING;
         inbound.end(cause);
         tags.end(cause);
     }
@@ -354,7 +391,7 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
     /** The fragments of a message that is wanted count as consumed, which lets one longer than the window through. */
     @Override
     public void onDemand() {
-        if (assembly != null) {
+        if (fragments.isUnderWay()) {
             consumeIfWanted();
         }
     }

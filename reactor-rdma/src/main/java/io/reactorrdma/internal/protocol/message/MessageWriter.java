@@ -1,5 +1,7 @@
 package io.reactorrdma.internal.protocol.message;
 
+import static java.util.Objects.requireNonNull;
+
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.protocol.codec.ControlQueue;
@@ -8,22 +10,39 @@ import io.reactorrdma.internal.protocol.flow.SendWindow;
 import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.Operation;
 import io.reactorrdma.internal.transport.StallCounter;
+import java.nio.ByteBuffer;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** Turns messages into frames, as far as the send window and the channel allow. Event loop only. */
 final class MessageWriter {
-    /** What {@link #writeNext} returns for not now. */
+    /** What a method that writes part of a message returns for not now. */
     static final int BLOCKED = -1;
 
     /** The least that is worth a fragment in a packet that holds other frames. */
     private static final int MIN_FRAGMENT = 256;
+
+    /** A message up to this long goes in one piece where it can. */
+    private static final int LONGEST_PIECE = Frames.WRITE_RING_UNIT / 2;
+
+    /** Of a longer one, so that the peer takes one part while we write the next. */
+    private static final int PART = 256 << 10;
+
+    /** What a packet needs besides a message. */
+    private static final int HEADERS = 64;
 
     private final MessageChannel channel;
     private final ControlQueue control;
     private final SendWindow window;
     private final OutboundWriteRing ring;
     private final StallCounter stall;
-    private final int longestWhole;
+    final int longestWhole;
+
+    /** Whether the message that is under way has begun in the peer's write ring. */
+    private boolean isInRing;
+
+    private int copiedCount;
 
     MessageWriter(
             MessageChannel channel,
@@ -37,7 +56,28 @@ final class MessageWriter {
         this.window = window;
         this.ring = ring;
         this.stall = stall;
-        longestWhole = Math.min(maxMessageSize, MessageChannel.MAX_PACKET - Frames.HEADER);
+        longestWhole = Math.min(Math.min(maxMessageSize, LONGEST_PIECE), channel.longestPacket() - Frames.HEADER);
+    }
+
+    /**
+     * Finds room for a MESSAGE frame, and returns how long its body may be: {@code length} or more, else -1. The body
+     * starts {@link Frames#HEADER} bytes after what the packet holds, and {@link #endWhole} claims it.
+     */
+    int roomForWhole(int length) {
+        int allowed = Math.min(longestWhole, window.available() - Frames.MESSAGE_COST);
+        int room = length <= allowed ? channel.room(Frames.HEADER + length) - Frames.HEADER : -1;
+        return room >= length ? Math.min(room, allowed) : -1;
+    }
+
+    /** Returns the index of the body. */
+    int endWhole(int length) {
+        window.take(length + Frames.MESSAGE_COST);
+        return Frames.claim(channel, Frames.MESSAGE, length);
+    }
+
+    /** Returns whether a message of this length could begin now, and else has the peer asked for the room. */
+    boolean couldBegin(int length) {
+        return stall.unless(window.allowsStart(length)) && channel.room(Frames.HEADER + length) > 0;
     }
 
     /**
@@ -45,80 +85,134 @@ final class MessageWriter {
      */
     boolean writeWhole(Message message, @Nullable RegionSlice slice) {
         int length = message.length();
-        int size = Frames.HEADER + length;
-        if (message.immediate().isPresent()
-                || message.tag().isPresent()
-                || length > longestWhole
-                || window.available() < length + Frames.MESSAGE_COST
-                || channel.room(size) < size) {
+        if (message.immediate().isPresent() || message.tag().isPresent() || roomForWhole(length) < 0) {
             return false;
         }
-        copy(message, slice, 0, Frames.claim(channel, Frames.MESSAGE, length), length);
-        window.take(length + Frames.MESSAGE_COST);
+        copy(message, slice, 0, endWhole(length), length);
         return true;
+    }
+
+    /** Copies as many whole MESSAGE frames as fit in one packet, and returns where those end. */
+    int copyWhole(ByteBuffer frames, int from, int to) {
+        int room = roomForWhole(Frames.length(frames.getInt(from))) + Frames.HEADER;
+        int credit = window.available();
+        int count = 0;
+        int cost = 0;
+        int end = from;
+        while (end < to) {
+            int length = Frames.length(frames.getInt(end));
+            if (end - from + Frames.HEADER + length > room || cost + length + Frames.MESSAGE_COST > credit) {
+                break;
+            }
+            cost += length + Frames.MESSAGE_COST;
+            end += Frames.HEADER + length;
+            count++;
+        }
+        copiedCount = count;
+        if (end > from) {
+            channel.bytes().put(channel.claim(end - from), frames, from, end - from);
+            window.take(cost);
+        }
+        return end;
+    }
+
+    /** Returns how many frames the last {@link #copyWhole} took. */
+    int copiedCount() {
+        return copiedCount;
+    }
+
+    /** Writes the next fragment of the plain message at {@code index}, and returns how many more bytes have gone. */
+    int writeNext(ByteBuffer bytes, int index, int length, boolean first, int sent) {
+        int wanted = nextPart(length, first, sent);
+        int part = wanted == BLOCKED ? BLOCKED : beginFragment(first, length, null, wanted, false);
+        if (part != BLOCKED) {
+            channel.bytes().put(channel.claim(part), bytes, index + sent, part);
+        }
+        return part;
+    }
+
+    /** Returns how much of a message the window lets go next. */
+    private int nextPart(int length, boolean first, int sent) {
+        if (!stall.unless(first ? window.allowsStart(length) : window.allows(1))) {
+            return BLOCKED;
+        }
+        int allowed = Math.min(length - sent, window.available() - (first ? Frames.MESSAGE_COST : 0));
+        return length <= LONGEST_PIECE ? allowed : Math.min(allowed, PART);
     }
 
     /** Writes the next frame of a message of which {@code sent} bytes have gone, and returns how many more have. */
     int writeNext(Operation send, Message message, @Nullable RegionSlice slice, int sent) {
         int length = message.length();
-        RegionSlice gathered =
-                slice != null && length > channel.longestCopied() && channel.canGather(slice.memory()) ? slice : null;
-        if (slice != null) {
-            slice.checkCopy(sent, MessageChannel.MAX_PACKET, false);
-        }
-        if ((gathered != null && !channel.register(gathered.memory()))
-                || !stall.unless(send.isStarted() ? window.allows(1) : window.allowsStart(length))) {
+        boolean first = !send.isStarted();
+        int wanted = nextPart(length, first, sent);
+        if (wanted == BLOCKED) {
             return BLOCKED;
         }
-        if (!send.isStarted() && gathered == null && writeWhole(message, slice)) {
+        boolean gathers = false;
+        boolean suitsRing = false;
+        if (slice != null) {
+            slice.checkCopy(sent, Math.min(wanted, channel.longestPacket()), false);
+            gathers = length > channel.longestCopied() && channel.canGather(slice.memory());
+            suitsRing = length >= channel.longestPacket() - HEADERS && ring.canWrite(slice.memory());
+        }
+        if (first && !gathers && writeWhole(message, slice)) {
             send.markStarted();
             return length;
         }
-        int wanted = Math.min(length - sent, window.available() - (send.isStarted() ? 0 : Frames.MESSAGE_COST));
-        return gathered != null && wanted >= OutboundWriteRing.FROM && ring.isPossible()
-                ? writeToRing(send, message, gathered, sent, OutboundWriteRing.partOf(length, wanted))
-                : writeFragment(send, message, slice, gathered, sent, wanted);
+        boolean isWorthAWrite = (isInRing && !first) || wanted >= MessageChannel.MAX_PACKET - HEADERS;
+        boolean toRing = suitsRing && isWorthAWrite && !ring.isMissing();
+        int part = toRing
+                ? writeToRing(send, message, requireNonNull(slice), sent, wanted)
+                : writeFragment(send, message, slice, gathers, sent, wanted);
+        if (first && part != BLOCKED) {
+            isInRing = toRing;
+            // Also if the window has yet to grow.
+            if (suitsRing && window.limit() >= MessageChannel.MAX_PACKET - HEADERS && ring.shouldAskFor(length)) {
+                control.addLong(Frames.WRITE_RING_WANTED, length);
+            }
+        }
+        return part;
     }
 
     private int writeFragment(
-            Operation send,
-            Message message,
-            @Nullable RegionSlice slice,
-            @Nullable RegionSlice gathered,
-            int sent,
-            int wanted) {
-        boolean first = !send.isStarted();
+            Operation send, Message message, @Nullable RegionSlice slice, boolean gathers, int sent, int wanted) {
+        if (gathers && !channel.register(requireNonNull(slice).memory())) {
+            return BLOCKED;
+        }
+        int part = beginFragment(!send.isStarted(), message.length(), message, wanted, gathers);
+        if (part == BLOCKED) {
+            return BLOCKED;
+        }
+        send.markStarted();
+        if (gathers) {
+            channel.publishWith(send, requireNonNull(slice), sent, part, part < wanted);
+        } else {
+            copy(message, slice, sent, channel.claim(part), part);
+        }
+        return part;
+    }
+
+    /** Writes the headers of a fragment, and returns how many bytes are to follow them. */
+    private int beginFragment(boolean first, int length, @Nullable Message message, int wanted, boolean gathers) {
         int header = first ? Frames.START_HEADER : 0;
-        int room = channel.room(Frames.HEADER + header + Math.min(wanted, MIN_FRAGMENT));
+        int room = channel.room(Frames.HEADER + header + (gathers ? Math.min(wanted, MIN_FRAGMENT) : wanted));
         if (room == 0) {
             return BLOCKED;
         }
-        int part = Math.min(wanted, (gathered == null ? room : channel.roomToGather()) - Frames.HEADER - header);
-        int index = channel.claim(Frames.HEADER + header + (gathered == null ? part : 0));
+        int part = Math.min(wanted, (gathers ? channel.roomToGather() : room) - Frames.HEADER - header);
+        int index = channel.claim(Frames.HEADER + header);
         channel.bytes().putInt(index, Frames.header(first ? Frames.MESSAGE_START : Frames.MESSAGE_MORE, header + part));
         if (first) {
-            describe(message, index + Frames.HEADER);
-            send.markStarted();
-            // Also if the window has yet to grow.
-            if (gathered != null
-                    && Math.min(message.length(), window.limit()) >= OutboundWriteRing.FROM
-                    && ring.isMissing()) {
-                control.add(Frames.WRITE_RING_WANTED, 0);
-            }
+            describe(length, message, index + Frames.HEADER);
         }
         window.take(part + (first ? Frames.MESSAGE_COST : 0));
-        if (gathered == null) {
-            copy(message, slice, sent, index + Frames.HEADER + header, part);
-        } else {
-            channel.publishWith(send, gathered, sent, part, part < wanted);
-        }
         return part;
     }
 
     private int writeToRing(Operation send, Message message, RegionSlice slice, int sent, int part) {
         boolean first = !send.isStarted();
         int header = first ? Frames.START_HEADER : 0;
-        long position = ring.positionFor(part);
+        long position = ring.positionFor(slice.memory(), part, first ? message.length() : part);
         if (position < 0 || channel.room(Frames.HEADER + header + Frames.RING_REFERENCE) == 0) {
             return BLOCKED;
         }
@@ -126,7 +220,7 @@ final class MessageWriter {
                 channel, first ? Frames.WRITTEN_START : Frames.WRITTEN_MORE, header + Frames.RING_REFERENCE);
         channel.bytes().putLong(index + header, position).putInt(index + header + Long.BYTES, part);
         if (first) {
-            describe(message, index);
+            describe(message.length(), message, index);
         }
         window.take(part + (first ? Frames.MESSAGE_COST : 0));
         ring.write(send, position, slice, sent, part);
@@ -134,14 +228,16 @@ final class MessageWriter {
         return part;
     }
 
-    private void describe(Message message, int index) {
-        int flags = (message.immediate().isPresent() ? Frames.HAS_IMMEDIATE : 0)
-                | (message.tag().isPresent() ? Frames.HAS_TAG : 0);
+    /** Without a {@code message} it has no immediate and no tag. */
+    private void describe(int length, @Nullable Message message, int index) {
+        OptionalInt immediate = message == null ? OptionalInt.empty() : message.immediate();
+        OptionalLong tag = message == null ? OptionalLong.empty() : message.tag();
+        int flags = (immediate.isPresent() ? Frames.HAS_IMMEDIATE : 0) | (tag.isPresent() ? Frames.HAS_TAG : 0);
         channel.bytes()
-                .putInt(index, message.length())
+                .putInt(index, length)
                 .putInt(index + Frames.START_FLAGS, flags)
-                .putInt(index + Frames.START_IMMEDIATE, message.immediate().orElse(0))
-                .putLong(index + Frames.START_TAG, message.tag().orElse(0));
+                .putInt(index + Frames.START_IMMEDIATE, immediate.orElse(0))
+                .putLong(index + Frames.START_TAG, tag.orElse(0));
     }
 
     /** A pinned slice can be read even after it is closed. */

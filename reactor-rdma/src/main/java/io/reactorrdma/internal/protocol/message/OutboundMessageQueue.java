@@ -27,13 +27,13 @@ import org.jspecify.annotations.Nullable;
 public final class OutboundMessageQueue {
     final ChannelContext context;
 
-    private final MessageChannel channel;
+    final MessageChannel channel;
     private final Counters counters;
     private final MemoryManager memoryManager;
     private final CloseState closeState;
     private final ControlQueue control;
     private final SendWindow window;
-    private final MessageWriter writer;
+    final MessageWriter writer;
     private final TrySendLimiter tried;
     private final int maxMessageSize;
     private final boolean sendFollowsWrite;
@@ -47,6 +47,9 @@ public final class OutboundMessageQueue {
     private final OperationQueue streams;
 
     private final AtomicLong pendingBytes = new AtomicLong();
+    /** Whether an encoder is writing into the open packet. */
+    private boolean isEncoding;
+
     private int writtenCount;
     private long writtenBytes;
 
@@ -110,11 +113,14 @@ public final class OutboundMessageQueue {
 
     /** Any thread. */
     void checkLength(Message message) {
-        int length = message.length();
-        if (length > maxMessageSize) {
-            throw new LimitException("A message of " + length + " bytes is over this connection's limit of "
-                    + maxMessageSize + ". Raise maxMessageSize on both ends, or send it in parts.");
+        if (message.length() > maxMessageSize) {
+            throw tooLong(message.length(), maxMessageSize);
         }
+    }
+
+    static LimitException tooLong(long length, int limit) {
+        return new LimitException("A message of " + length + " bytes is over this connection's limit of " + limit
+                + ". Raise maxMessageSize on both ends, or send it in parts.");
     }
 
     /** Returns a message that may wait: a short slice is copied now, since its sender may refill it. Any thread. */
@@ -142,6 +148,11 @@ public final class OutboundMessageQueue {
         }
         pendingBytes.addAndGet(message.length());
         return slice;
+    }
+
+    /** Any thread. */
+    void addPending(int bytes) {
+        pendingBytes.addAndGet(bytes);
     }
 
     void release(Message message) {
@@ -214,21 +225,44 @@ public final class OutboundMessageQueue {
 
     /** Writes a heap message straight into the open packet, if nothing waits ahead of it and it fits whole. */
     public boolean tryWrite(Message message) {
-        boolean written = messages.isAllPosted()
-                && control.isEmpty()
-                && follows(Long.MAX_VALUE)
-                && context.isConnected()
-                && message.slice().isEmpty()
-                && writer.writeWhole(message, null);
+        boolean written = isClear() && message.slice().isEmpty() && writer.writeWhole(message, null);
         if (written) {
-            writtenCount++;
-            writtenBytes += message.length();
+            countWritten(1, message.length());
         }
         return written;
     }
 
-    /** Counts what {@link #tryWrite} has written. */
-    public void countWritten() {
+    private boolean isClear() {
+        return messages.isAllPosted()
+                && control.isEmpty()
+                && follows(Long.MAX_VALUE)
+                && context.isConnected()
+                && !isEncoding;
+    }
+
+    /** Like {@link MessageWriter#roomForWhole}, if nothing waits ahead. Unless that is -1, {@link #endInPlace} follows. */
+    int beginInPlace(int length) {
+        int room = isClear() ? writer.roomForWhole(length) : -1;
+        isEncoding |= room >= 0;
+        return room;
+    }
+
+    /** Claims a message of this length, or none for -1. */
+    void endInPlace(int length) {
+        isEncoding = false;
+        if (length >= 0) {
+            writer.endWhole(length);
+            countWritten(1, length);
+        }
+    }
+
+    void countWritten(int count, int bytes) {
+        writtenCount += count;
+        writtenBytes += bytes;
+    }
+
+    /** Brings the counters up to date with the messages that had no operation of their own. */
+    public void updateCounters() {
         if (writtenCount > 0) {
             counters.count(Verb.SEND, RmaMethod.NATIVE, writtenCount, writtenBytes);
             writtenCount = 0;

@@ -3,33 +3,39 @@ package io.reactorrdma.internal.protocol.message;
 import static io.reactorrdma.internal.transport.Violations.require;
 
 import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.internal.memory.NativeMemory;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.codec.GrantOffer;
-import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.Operation;
 import io.reactorrdma.internal.transport.RemoteMemory;
 import io.reactorrdma.internal.transport.RmaOp;
+import io.reactorrdma.internal.transport.TransportCapabilities;
 import io.reactorrdma.internal.transport.TransportCapabilities.Feature;
 import java.util.function.BooleanSupplier;
 
 /**
- * Our use of the peer's write ring, which long messages are written into. Positions count on past its end, and a part
- * never wraps.
+ * Our use of the peer's write ring, which long messages are written into. Positions count on past its end. A part never
+ * wraps, and neither does a message that the ring can hold, so that the peer can read it in place.
  */
 public final class OutboundWriteRing {
-    /** A shorter message fits in a packet. */
-    static final int FROM = MessageChannel.MAX_PACKET - 64;
-
-    /** Of a message that the peer must put together anyway, so that it copies one part while we write the next. */
-    private static final int PART = 256 << 10;
-
     private final RemoteMemory remote;
+    private final boolean hasOrderedWrites;
+
     private BooleanSupplier isRevoked = () -> true;
+    private int size;
     private long address;
     private long key;
     private long written;
     private long read;
+
+    /** The last stretch that was skipped so as not to wrap. */
+    private long skippedFrom;
+
+    private long skippedTo;
+
+    /** The longest message for which a larger ring has been asked. */
+    private int longestAsked;
 
     private record SliceWrite(RegionSlice slice) implements RmaOp {
         @Override
@@ -50,17 +56,23 @@ public final class OutboundWriteRing {
 
     public OutboundWriteRing(RemoteMemory remote) {
         this.remote = remote;
+        TransportCapabilities ours = remote.capabilities();
+        hasOrderedWrites = ours.verbs().isNative(Verb.WRITE)
+                && ours.has(Feature.SEND_AFTER_WRITE)
+                && ours.maxTransfer() >= Frames.WRITE_RING_UNIT;
     }
 
     /** The peer offers a grant as its ring. {@code isWithdrawn} tells when we cannot write to it natively. */
     public void onOffer(GrantOffer offer, BooleanSupplier isWithdrawn) {
-        boolean usable = offer.length() == Frames.WRITE_RING_SIZE
-                && offer.windows().length == 2
-                && remote.capabilities().has(Feature.SEND_AFTER_WRITE)
-                && remote.capabilities().maxTransfer() >= Frames.WRITE_RING_SIZE;
+        boolean usable = hasOrderedWrites
+                && offer.length() >= Frames.WRITE_RING_UNIT
+                && offer.length() <= Integer.MAX_VALUE
+                && offer.windows().length == 2;
         isRevoked = usable ? isWithdrawn : () -> true;
+        size = usable ? (int) offer.length() : 0;
         address = usable ? offer.addressAt(0) : 0;
         key = usable ? offer.keyAt(0) : 0;
+        longestAsked = 0;
     }
 
     public void onRead(long position) {
@@ -68,29 +80,39 @@ public final class OutboundWriteRing {
         read = position;
     }
 
-    /** The answer to a revoke is a packet, and so follows our last write by itself. */
-    boolean isPossible() {
-        return !isMissing() && remote.hasRoom();
+    /** Returns whether a write can take its bytes straight from this memory. */
+    boolean canWrite(NativeMemory memory) {
+        return hasOrderedWrites && !remote.stages(memory, false);
     }
 
+    /** The answer to a revoke is a packet, and so follows our last write by itself. */
     boolean isMissing() {
         return isRevoked.getAsBoolean();
     }
 
-    static int partOf(int messageLength, int wanted) {
-        return messageLength <= Frames.WRITE_RING_SIZE / 2 ? wanted : Math.min(wanted, PART);
+    /** Returns whether to ask for a ring for a message of this length: there is none, or two do not fit. */
+    boolean shouldAskFor(int length) {
+        boolean asks = isMissing() || (length > size / 2 && length > longestAsked);
+        longestAsked = Math.max(longestAsked, length);
+        return asks;
     }
 
-    /** Returns where a part goes, or -1 while the peer has not read what is there. */
-    long positionFor(int length) {
-        int index = Frames.ringIndex(written);
-        long position = index + length > Frames.WRITE_RING_SIZE ? written + Frames.WRITE_RING_SIZE - index : written;
-        return position + length - read <= Frames.WRITE_RING_SIZE ? position : -1;
+    /** Returns where a part goes, or -1 for not now. It begins {@code rest} bytes that belong together. */
+    long positionFor(NativeMemory memory, int length, int rest) {
+        int index = Frames.ringIndex(written, size);
+        int together = rest <= size ? rest : length;
+        long position = together > size - index ? written + size - index : written;
+        long free = read == written ? position : read == skippedFrom ? skippedTo : read;
+        return position + length - free <= size && remote.register(memory) && remote.hasRoom() ? position : -1;
     }
 
-    /** The slice must be one that the channel can gather, and registered. */
     void write(Operation send, long position, RegionSlice slice, int offset, int length) {
-        remote.post(send, new SliceWrite(slice), Verb.WRITE, offset, length, address + Frames.ringIndex(position), key);
+        long target = address + Frames.ringIndex(position, size);
+        remote.post(send, new SliceWrite(slice), Verb.WRITE, offset, length, target, key);
+        if (position != written) {
+            skippedFrom = written;
+            skippedTo = position;
+        }
         written = position + length;
     }
 }

@@ -3,6 +3,7 @@ package io.reactorrdma.internal.transport.queuepair;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.CapabilityFlags;
 import io.reactorrdma.internal.jni.CompletionRecords;
@@ -11,7 +12,11 @@ import io.reactorrdma.internal.jni.Event;
 import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.loop.Poller;
 import io.reactorrdma.internal.transport.Channel;
+import io.reactorrdma.internal.transport.Immediates;
+import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.TransportEndpoint;
+import io.reactorrdma.internal.transport.shm.ShmChannel;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,9 +33,6 @@ public final class QueuePair extends TransportEndpoint {
     private final QueuePairOptions options;
 
     private final QueuePairTeardown teardown;
-    ;
-    ;
-    ;
 
     private long id;
     private long endpoint;
@@ -131,7 +133,24 @@ public final class QueuePair extends TransportEndpoint {
 
     @Override
     public Channel openChannel() {
-        return QueuePairChannel.open(this, queues(), pollerContext);
+        Executor worker = pollerContext.memoryManager().worker();
+        MessageChannel messages;
+        Immediates immediates;
+        if (route.transport() == Transport.SHM) {
+            ShmChannel rings = new ShmChannel(this, poller.rings(), endpoint, queues()::operationsInFlight);
+            messages = rings;
+            immediates = rings;
+        } else {
+            QueuePairChannel sends = new QueuePairChannel(this, queues(), poller);
+            messages = sends;
+            immediates = sends;
+        }
+        return new Channel(
+                context,
+                operations,
+                messages,
+                new QueuePairRemoteMemory(context, queues(), worker, immediates),
+                counters);
     }
 
     @Override
@@ -184,6 +203,7 @@ public final class QueuePair extends TransportEndpoint {
                 case CONNECTED -> onConnected(event.data());
                 case REJECTED -> onRejected(event.data());
                 case PEER -> listener.onPeer(event.data());
+                case DOORBELL -> listener.onDoorbell();
                 default -> drainThenAbort(failure(event.status(), ""));
             }
         } catch (Throwable e) {
@@ -235,6 +255,7 @@ public final class QueuePair extends TransportEndpoint {
                 return;
             }
         }
+        listener.onWorkCompleted();
         open.complete(work);
     }
 
@@ -266,7 +287,7 @@ public final class QueuePair extends TransportEndpoint {
 
     @Override
     public boolean isDrained() {
-        return poller.natives().lastEmptyingIteration() > activeIteration
+        return (listener.isDrained() && poller.natives().lastEmptyingIteration() > activeIteration)
                 || poller.natives().iteration() - activeIteration >= MAX_DRAINING_ITERATIONS;
     }
 

@@ -14,14 +14,13 @@ import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.memory.NativeMemory;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.memory.RegisteredBuffer;
-import io.reactorrdma.internal.transport.Channel;
 import io.reactorrdma.internal.transport.ChannelContext;
 import io.reactorrdma.internal.transport.Counters;
 import io.reactorrdma.internal.transport.EndpointListener;
 import io.reactorrdma.internal.transport.IdleTimer;
+import io.reactorrdma.internal.transport.Immediates;
 import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.Operation;
-import io.reactorrdma.internal.transport.RemoteMemory;
 import io.reactorrdma.internal.transport.StallCounter;
 import io.reactorrdma.internal.transport.TransportEndpoint;
 import io.reactorrdma.internal.transport.WorkRequest;
@@ -32,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * A message channel of sends and posted receives. A packet goes when it is full or when the round of progress ends, so
  * packing needs no timer and adds no delay.
  */
-public final class QueuePairChannel implements MessageChannel, EndpointListener {
+public final class QueuePairChannel implements MessageChannel, Immediates, EndpointListener {
     /** A packet this long is posted at once, so that the peer works on it while we fill the next. */
     private static final int POST_AT_ONCE = 8 << 10;
 
@@ -62,26 +61,19 @@ public final class QueuePairChannel implements MessageChannel, EndpointListener 
     private int flagsDue;
     private int creditsToSpend;
 
-    private QueuePairChannel(TransportEndpoint queuePair, WorkQueues queues, Poller poller) {
+    /** Posts the first receives of a queue pair that is open and yet to connect. */
+    QueuePairChannel(TransportEndpoint queuePair, WorkQueues queues, Poller poller) {
         this.queuePair = queuePair;
         this.poller = poller;
         context = queuePair.context();
         this.queues = queues;
         stall = new StallCounter(context, queuePair.counters(), Counters.Credit.BUFFERS, () -> true, null);
+        ReceiveBufferRing.postFirst(queues);
     }
 
     /** Returns the depths that a queue pair needs to be a channel. */
     public static QueueDepths depths(int operations, boolean lean) {
         return new QueueDepths(operations, ReceiveBufferRing.COUNT, ReceiveBufferRing.COUNT, lean);
-    }
-
-    /** Posts the first receives of a queue pair that is open and yet to connect, and returns it as a channel. */
-    static Channel open(TransportEndpoint queuePair, WorkQueues queues, PollerContext pollerContext) {
-        QueuePairChannel messages = new QueuePairChannel(queuePair, queues, pollerContext.poller());
-        ReceiveBufferRing.postFirst(queues);
-        RemoteMemory remoteMemory = new QueuePairRemoteMemory(
-                queuePair.context(), queues, pollerContext.memoryManager().worker(), messages::takeCreditForImmediate);
-        return new Channel(queuePair.context(), queuePair.operations(), messages, remoteMemory, queuePair.counters());
     }
 
     @Override
@@ -232,8 +224,14 @@ public final class QueuePairChannel implements MessageChannel, EndpointListener 
         queues.record().segment(slice.address() + offset, length, registration);
     }
 
-    /** Takes a credit for a write with immediate, which the caller posts next. */
-    private boolean takeCreditForImmediate() {
+    @Override
+    public void attach(int value) {
+        queues.record().immediate(value);
+    }
+
+    /** A write with immediate takes one of the peer's receives. */
+    @Override
+    public boolean reserve() {
         publish(); // it is sized for the next receive
         if (!stall.unless(credits.allowsImmediate())) {
             return false;
@@ -267,7 +265,7 @@ public final class QueuePairChannel implements MessageChannel, EndpointListener 
         }
         if (idleTimer != null && (flags & PacketHeader.SPEND_CREDITS) != 0) {
             creditsToSpend = ReceiveBufferRing.COUNT;
-            queues.trim();
+            queues.buffers().trim();
         }
         listener().onPacket(bytes, PacketHeader.SIZE, length, bytes.getInt(PacketHeader.RENEWAL));
     }

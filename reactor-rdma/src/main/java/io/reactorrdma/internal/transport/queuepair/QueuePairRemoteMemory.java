@@ -8,23 +8,21 @@ import io.reactorrdma.internal.memory.NativeMemory;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.memory.RegisteredBuffer;
 import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.Immediates;
 import io.reactorrdma.internal.transport.Operation;
 import io.reactorrdma.internal.transport.RemoteMemory;
 import io.reactorrdma.internal.transport.RmaOp;
 import io.reactorrdma.internal.transport.WorkRequest;
 import java.util.concurrent.Executor;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** One-sided operations as work requests on a queue pair. */
 final class QueuePairRemoteMemory extends QueuePairWindowBinder implements RemoteMemory {
-    /** A write with immediate takes one of the peer's receives, which the message channel counts. */
-    private final BooleanSupplier takeReceiveCredit;
+    private final Immediates immediates;
 
-    QueuePairRemoteMemory(
-            ChannelContext context, WorkQueues queues, Executor worker, BooleanSupplier takeReceiveCredit) {
+    QueuePairRemoteMemory(ChannelContext context, WorkQueues queues, Executor worker, Immediates immediates) {
         super(context, queues, worker);
-        this.takeReceiveCredit = takeReceiveCredit;
+        this.immediates = immediates;
     }
 
     @Override
@@ -89,7 +87,7 @@ final class QueuePairRemoteMemory extends QueuePairWindowBinder implements Remot
         RegisteredBuffer staging = direct == null ? queues.buffers().acquire(wanted) : null;
         int length = staging == null ? wanted : Math.min(wanted, staging.capacity());
         boolean notifies = verb == Verb.WRITE_WITH_IMMEDIATE && position + length == op.length();
-        if (notifies && !takeReceiveCredit.getAsBoolean()) {
+        if (notifies && !immediates.reserve()) {
             if (staging != null) {
                 queues.buffers().release(staging);
             }
@@ -103,7 +101,7 @@ final class QueuePairRemoteMemory extends QueuePairWindowBinder implements Remot
             queues.record().segment(direct.address() + position, length, queues.registration(direct.memory()));
         }
         if (notifies) {
-            queues.record().immediate(op.immediate());
+            immediates.attach(op.immediate());
         }
         return work;
     }

@@ -104,12 +104,6 @@ public final class WorkQueues {
         return CapabilityFlags.has(limits.capabilities(), flags);
     }
 
-    /** Gives back memory that it needs only while it is busy. */
-    void trim() {
-        Natives.endpointTrim(endpoint);
-        buffers().trim();
-    }
-
     public long endpoint() {
         return endpoint;
     }

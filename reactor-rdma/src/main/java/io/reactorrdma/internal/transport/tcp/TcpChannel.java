@@ -162,11 +162,6 @@ final class TcpChannel implements MessageChannel, EndpointListener, Receiver {
     }
 
     @Override
-    public boolean register(NativeMemory memory) {
-        return true;
-    }
-
-    @Override
     public int roomToGather() {
         return Records.HEADER + longestPacket - position;
     }

@@ -238,7 +238,7 @@ public final class TlsChannel implements MessageChannel, MessageChannel.Listener
 
     private void copyToInner(ByteBuffer records) {
         while (records.hasRemaining()) {
-            int part = Math.min(records.remaining(), inner.room(records.remaining()));
+            int part = Math.min(records.remaining(), inner.room(Math.min(records.remaining(), MAX_PACKET)));
             if (part == 0) {
                 return;
             }
@@ -275,6 +275,11 @@ public final class TlsChannel implements MessageChannel, MessageChannel.Listener
     @Override
     public boolean hasPacketsInFlight() {
         return unsent != null || inner.hasPacketsInFlight();
+    }
+
+    @Override
+    public int longestPacket() {
+        return endsInPlaintext ? inner.longestPacket() : MAX_PACKET;
     }
 
     @Override

@@ -2,18 +2,17 @@ package io.reactorrdma.internal.reactive;
 
 import static java.util.Objects.requireNonNull;
 
-import io.reactorrdma.connection.Message;
 import io.reactorrdma.internal.loop.EventLoop;
+import io.reactorrdma.internal.loop.FullHeap;
 import io.reactorrdma.internal.loop.SafeRunner;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.message.OutboundMessageQueue;
-import io.reactorrdma.internal.protocol.message.SendOperation;
 import io.reactorrdma.internal.transport.ChannelContext;
 import io.reactorrdma.internal.transport.Operation;
 import io.reactorrdma.internal.transport.UserOperation;
-import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.reactivestreams.Subscription;
@@ -25,49 +24,51 @@ import reactor.core.publisher.Operators;
 import reactor.util.context.Context;
 
 /**
- * Sends what a publisher emits. On the loop, with credit at hand, a message goes straight into the open packet;
- * any other waits in the queue, and those that wait hold back the next request.
+ * Sends what a publisher emits. A subclass makes a message of each value, which goes at once or waits; and those that
+ * wait hold back the next request.
  */
-final class SendManyOperation extends UserOperation<Void> {
+abstract class SendStreamOperation<T> extends UserOperation<Void> {
     private static final int MAX_BATCH = 256;
 
     /** About how much to have in hand, so that long messages are asked for one at a time. */
     private static final int BATCH_BYTES = 256 << 10;
 
-    private final OutboundMessageQueue outbound;
-    private final ChannelContext context;
-    private final EventLoop loop;
+    final OutboundMessageQueue outbound;
 
     /** With the channel's context as a key, by which {@link FluxInbound} knows a stream that it feeds. */
-    private final Context sourceContext;
+    final Context sourceContext;
 
+    private final ChannelContext context;
+    private final EventLoop loop;
     private final Source source = new Source();
-    private final AtomicInteger waiting = new AtomicInteger();
 
-    /** The request to make when no message waits any more, or 0. */
+    /** The request to make when few enough messages wait, or 0. */
     private final AtomicInteger heldRequest = new AtomicInteger();
 
     /** Set when no more of the stream may be sent. */
     private volatile boolean over;
+
+    /** The messages that have had to wait, and no longer do. Only the loop writes it. */
+    private volatile long taken;
 
     // The loop's.
     private boolean admitted;
     private boolean sourceEnded;
     private @Nullable Throwable sourceFailure;
 
-    private SendManyOperation(ChannelContext context, OutboundMessageQueue outbound, Context subscribers) {
+    SendStreamOperation(ChannelContext context, OutboundMessageQueue outbound, Context subscribers) {
         this.context = context;
         this.outbound = outbound;
         loop = context.loop();
         sourceContext = subscribers.put(context, true);
     }
 
-    static Mono<Void> of(ChannelContext context, OutboundMessageQueue outbound, Publisher<Message> messages) {
-        Flux<Message> flux = Flux.from(messages);
+    static <T> Mono<Void> of(Publisher<T> values, Function<Context, SendStreamOperation<T>> factory) {
+        Flux<T> flux = Flux.from(values);
         return new Mono<Void>() {
             @Override
             public void subscribe(CoreSubscriber<? super Void> subscriber) {
-                SendManyOperation stream = new SendManyOperation(context, outbound, subscriber.currentContext());
+                SendStreamOperation<T> stream = factory.apply(subscriber.currentContext());
                 // On this thread, so that a few short messages, emitted at once, stay ahead of the caller's next send.
                 if (stream.subscribe(subscriber)) {
                     stream.source.subscribeTo(flux);
@@ -76,19 +77,34 @@ final class SendManyOperation extends UserOperation<Void> {
         };
     }
 
+    /**
+     * On the emitting thread: sends a value's message or has it wait, and returns its length.
+     *
+     * @param mayGoNow whether this is the loop, with no task that the message would overtake
+     */
+    abstract int accept(T value, boolean mayGoNow);
+
+    /** Returns whether an operation holds waiting messages of this stream. */
+    abstract boolean owns(Operation operation);
+
+    /** Returns how many messages may wait when {@code count} more are requested, of {@code inHand} that would do. */
+    int mayWait(int count, int inHand) {
+        return count / 2;
+    }
+
     @Override
-    protected ChannelContext context() {
+    protected final ChannelContext context() {
         return context;
     }
 
     /** Already here, so that a stream that is refused takes nothing from its publisher. */
     @Override
-    protected void prepare() {
+    protected final void prepare() {
         outbound.checkOpen();
     }
 
     @Override
-    protected void start() {
+    protected final void start() {
         try {
             outbound.addStream(this);
             admitted = true;
@@ -100,117 +116,102 @@ final class SendManyOperation extends UserOperation<Void> {
     }
 
     @Override
-    protected void onCancelling() {
-        over = true;
-        source.cancel();
+    protected final void onCancelling() {
+        release();
     }
 
     @Override
-    protected void onCancel() {
+    protected final void onCancel() {
         stop(CANCELLED);
     }
 
     @Override
-    protected void release() {
+    protected final void release() {
         over = true;
         source.cancel();
     }
 
     /** Takes back the messages that still wait. */
     @Override
-    protected void onStopped() {
+    protected final void onStopped() {
         over = true;
-        for (Operation operation : waiting.get() == 0 ? List.<Operation>of() : outbound.unwritten()) {
-            if (operation instanceof Element element && element.stream() == this) {
-                element.stop(CANCELLED);
+        for (Operation operation : outbound.unwritten()) {
+            if (owns(operation)) {
+                operation.stop(CANCELLED);
             }
         }
     }
 
-    private void onTaken() {
-        if (waiting.decrementAndGet() == 0) {
-            releaseRequest();
-            endIfDrained();
+    /** Any thread. */
+    public final boolean isOver() {
+        return over;
+    }
+
+    /** Nothing more of it may go, although it fails only when a message's operation has ended. */
+    final void setOver() {
+        over = true;
+    }
+
+    /** On the loop. */
+    public final boolean hasSourceEnded() {
+        return sourceEnded;
+    }
+
+    /** On the emitting thread. */
+    public final void onQueued() {
+        source.queued++;
+    }
+
+    public final void onBegun() {
+        if (!isStarted()) {
+            markStarted();
         }
     }
 
+    @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
+    public final void onTaken(int count) {
+        taken += count;
+        releaseRequest();
+        endIfDrained();
+    }
+
+    public final void onLost(Throwable why) {
+        if (context.isUsable()) {
+            stop(asOwnFailure(why));
+        }
+    }
+
+    /** While a request is held nothing is emitted, so any thread may read what the source has counted. */
     private void releaseRequest() {
-        int count = heldRequest.get() == 0 ? 0 : heldRequest.getAndSet(0);
-        if (count > 0) {
+        int count = heldRequest.get();
+        if (count > 0 && source.queued - taken <= source.resumeAt && heldRequest.compareAndSet(count, 0)) {
             source.request(count);
         }
     }
 
     private void endIfDrained() {
-        if (admitted && sourceEnded && waiting.get() == 0) {
+        if (admitted && sourceEnded && source.queued == taken) {
             stop(sourceFailure == null ? null : asOwnFailure(sourceFailure));
         }
     }
 
-    /** A message that had to wait. */
-    private final class Element extends SendOperation {
-        private final Message emitted;
-
-        Element(Message emitted, Message message) {
-            super(outbound, message);
-            this.emitted = emitted;
-        }
-
-        @Override
-        protected void release() {
-            super.release();
-            if (!isWhole()) {
-                Operators.onDiscard(emitted, sourceContext);
-            }
-        }
-
-        SendManyOperation stream() {
-            return SendManyOperation.this;
-        }
-
-        /** The stream fails only when this has ended, and nothing of it may go meanwhile. */
-        @Override
-        protected void onStopped() {
-            super.onStopped();
-            over = true;
-        }
-
-        @Override
-        public boolean isCancelled() {
-            return over;
-        }
-
-        @Override
-        protected boolean advance() {
-            boolean done = super.advance();
-            if (isStarted()) {
-                stream().markStarted();
-            }
-            return done;
-        }
-
-        @Override
-        protected void onOutcome(@Nullable Throwable error) {
-            super.onOutcome(error);
-            if (error == null) {
-                onTaken();
-            } else if (context.isUsable()) {
-                stream().stop(stream().asOwnFailure(error));
-            }
-        }
-    }
-
     /** The publisher's subscriber. Its plain fields are handed from one signal to the next. */
-    private final class Source implements CoreSubscriber<Message> {
+    private final class Source implements CoreSubscriber<T> {
+        /** The messages that have had to wait. */
+        long queued;
+
+        /** How many may still wait when the held request is made. */
+        int resumeAt;
+
         private final AtomicReference<@Nullable Subscription> upstream = new AtomicReference<>();
         private int expected = 1;
         private int longest;
         private boolean done;
 
         /** A publisher that throws would else keep the stream open, and so hold up a close. */
-        void subscribeTo(Flux<Message> messages) {
+        void subscribeTo(Flux<T> values) {
             try {
-                messages.subscribe(this);
+                values.subscribe(this);
             } catch (Throwable e) {
                 cancel();
                 onError(e);
@@ -247,57 +248,44 @@ final class SendManyOperation extends UserOperation<Void> {
         }
 
         @Override
-        public void onNext(Message message) {
+        public void onNext(T value) {
             if (done || over) {
-                Operators.onDiscard(message, sourceContext);
+                Operators.onDiscard(value, sourceContext);
                 return;
             }
             try {
                 if (expected-- == 0) {
                     throw Exceptions.failWithOverflow("The publisher emitted more messages than were requested");
                 }
-                accept(message, outbound.detach(message));
-            } catch (RuntimeException e) {
-                Operators.onDiscard(message, sourceContext);
+                longest = Math.max(longest, accept(value, loop.canRunNow() && admitted));
+            } catch (Throwable e) {
+                FullHeap.awaitRoomAfter(e);
+                Operators.onDiscard(value, sourceContext);
                 cancel();
                 onError(e);
                 return;
             }
-            longest = Math.max(longest, message.length());
             if (expected == 0) {
                 requestMore();
             }
         }
 
-        private void accept(Message emitted, Message message) {
-            if (loop.canRunNow() && admitted && outbound.tryWrite(message)) {
-                markStarted();
-            } else {
-                enqueue(new Element(emitted, message));
-            }
-        }
-
-        private void enqueue(Element element) {
-            element.prepare();
-            waiting.incrementAndGet();
-            element.submitAdmitted();
-        }
-
         private void requestMore() {
             // The window is the loop's, and a stale reading does no harm.
-            int bytes = Math.min(BATCH_BYTES, outbound.windowSize());
-            int count = Math.max(1, Math.min(MAX_BATCH, bytes / (longest + Frames.MESSAGE_COST)));
+            int inHand = Math.min(BATCH_BYTES, outbound.windowSize()) / (longest + Frames.MESSAGE_COST);
+            int count = Math.max(1, Math.min(MAX_BATCH, inHand));
             expected = count;
             longest = 0;
-            if (waiting.get() <= count / 2) {
+
+            int mayWait = mayWait(count, inHand);
+            if (queued - taken <= mayWait) {
                 request(count);
                 return;
             }
+            resumeAt = mayWait > count ? mayWait / 2 : 0;
             heldRequest.set(count);
             // The last message may have been taken just before the request was there to find.
-            if (waiting.get() == 0) {
-                releaseRequest();
-            }
+            releaseRequest();
         }
 
         @Override

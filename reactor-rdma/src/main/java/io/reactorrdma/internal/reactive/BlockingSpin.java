@@ -1,0 +1,55 @@
+package io.reactorrdma.internal.reactive;
+
+import io.reactorrdma.internal.loop.EventExecutor;
+import java.util.concurrent.CountDownLatch;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import reactor.core.Scannable;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+
+/**
+ * Lets a thread that is about to park in {@code block()} spin for a moment first. Waking it takes several times as long
+ * as most operations do.
+ */
+final class BlockingSpin {
+    private static final long SPIN_NANOS = 15_000;
+    private static final int SPINS_PER_CLOCK = 16;
+    private static final boolean HAS_OTHER_CPUS = Runtime.getRuntime().availableProcessors() > 1;
+
+    /** Operators that have nothing more to do on the subscribing thread once they have subscribed to their source. */
+    private static final Pattern PASSIVE = Pattern.compile("ThenIgnoreMain|NextSubscriber|MapSubscriber");
+
+    private static final ClassValue<Boolean> IS_PASSIVE = new ClassValue<>() {
+        @Override
+        protected Boolean computeValue(Class<?> type) {
+            return type.getPackageName().equals(Mono.class.getPackageName())
+                    && PASSIVE.matcher(type.getSimpleName()).matches();
+        }
+    };
+
+    private BlockingSpin() {}
+
+    /** Call it as the last thing in a subscription. Reactor's blocking subscribers are latches. */
+    static void after(Object subscriber, @Nullable EventExecutor executor) {
+        if (!HAS_OTHER_CPUS || executor == null || executor.inEventLoop()) {
+            return;
+        }
+        Object last = subscriber;
+        while (last instanceof Scannable operator && IS_PASSIVE.get(operator.getClass())) {
+            last = operator.scanUnsafe(Scannable.Attr.ACTUAL);
+        }
+        if (last instanceof CountDownLatch latch && !Schedulers.isInNonBlockingThread()) {
+            spin(latch);
+        }
+    }
+
+    private static void spin(CountDownLatch latch) {
+        long start = System.nanoTime();
+        for (int i = 1;
+                latch.getCount() > 0 && (i % SPINS_PER_CLOCK != 0 || System.nanoTime() - start < SPIN_NANOS);
+                i++) {
+            Thread.onSpinWait();
+        }
+    }
+}
