@@ -30,7 +30,7 @@ int rr_memfd_map(int fd, uint64_t length, void **out) {
         (uint64_t)status.st_size < length) {
         return -EPROTO;
     }
-    void *address = mmap(NULL, length, READ_WRITE, MAP_SHARED, fd, 0);
+    void *address = mmap(*out, length, READ_WRITE, MAP_SHARED | (*out ? MAP_FIXED : 0), fd, 0);
     if (address == MAP_FAILED) {
         return -errno;
     }

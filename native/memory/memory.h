@@ -15,7 +15,7 @@
 /* Returns a memfd of `length` bytes that nobody can resize, so that no mapping of it can fault. */
 int rr_memfd_create(const char *name, uint64_t length);
 
-/* Maps a peer's memfd, if it is sealed and holds `length` bytes. */
+/* Maps a peer's memfd, if it is sealed and holds `length` bytes: over `*out`, unless NULL. */
 int rr_memfd_map(int fd, uint64_t length, void **out);
 
 /* Maps zeroed pages and commits them. Shareable ones are backed by a memfd. */

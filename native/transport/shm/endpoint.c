@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -39,10 +38,8 @@ struct shm_endpoint *shm_endpoint_new(int fd) {
 }
 
 int shm_endpoint_map(struct shm_endpoint *endpoint, int fd, int side) {
-    void *address = NULL;
-    int error = rr_memfd_map(fd, sizeof *endpoint->shared, &address);
+    int error = shm_shared_map(fd, &endpoint->shared);
     if (!error) {
-        endpoint->shared = address;
         endpoint->ours = &endpoint->shared->sides[side];
         endpoint->theirs = &endpoint->shared->sides[1 - side];
     }
@@ -270,9 +267,7 @@ void shm_endpoint_close(struct rr_endpoint *base) {
     shm_windows_free(endpoint);
     shm_remote_free(endpoint);
     if (endpoint->shared) {
-        (void)munmap(endpoint->shared, endpoint->lent_packet_rings
-                                           ? offsetof(struct shm_shared, packet_rings)
-                                           : sizeof *endpoint->shared);
+        shm_shared_release(endpoint->shared);
     }
     free(endpoint->sends.work);
     free(endpoint->receives.work);

@@ -4,7 +4,7 @@
 
 #include "rr_transport.h"
 
-/* Returns the two rings of an endpoint that has connected. The caller must unmap them. */
+/* Returns the two rings of an endpoint that has connected. Once it is closed, they are not ours. */
 void *shm_packet_rings_take(struct rr_endpoint *base);
 /* Returns which of the two this end writes. */
 int shm_packet_rings_side(struct rr_endpoint *base);

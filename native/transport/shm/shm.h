@@ -156,6 +156,10 @@ int shm_endpoint_reject(struct rr_endpoint *base, const uint8_t *data, size_t le
 int shm_endpoint_stop(struct rr_endpoint *base);
 void shm_endpoint_close(struct rr_endpoint *base);
 
+/* mappings.c: any thread */
+int shm_shared_map(int fd, struct shm_shared **out);
+void shm_shared_release(struct shm_shared *shared);
+
 /* cq.c */
 int shm_cq_open(struct rr_domain *domain, uint32_t depth, struct rr_cq **out);
 int shm_cq_poll(struct rr_cq *base, struct rr_wc *out, int max);

@@ -229,8 +229,61 @@ class EncoderTest extends Contract {
     void aStreamEndsOnceItsLastLongMessageHasGoneThoughNoOtherWouldFit() {
         ConnectionFixture.Pair pair = fixture.pair(fixture.server().receiveWindow(64 << 10), fixture.client());
         byte[] bytes = pattern(1, 60_000);
-        await(pair.client()
-                .send(Flux.just(bytes).subscribeOn(pair.client().scheduler()), (value, out) -> out.put(value)));
+        // It finds out that it has no more only when it is asked.
+        Flux<byte[]> values = Flux.generate(() -> true, (first, sink) -> {
+            if (first) {
+                sink.next(bytes);
+            } else {
+                sink.complete();
+            }
+            return false;
+        });
+        await(pair.client().send(values.subscribeOn(pair.client().scheduler()), (value, out) -> out.put(value)));
         assertSame(await(pair.server().receive().next()).asByteArray(), bytes);
+    }
+
+    @Test
+    void aMessageFollowsWhatItsEncoderSubscribed() {
+        ConnectionFixture.Pair pair = fixture.pair();
+        Connection client = pair.client();
+        for (Scheduler emitter : emitters(client)) {
+            await(client.send(Flux.just(1, 3, 5).subscribeOn(emitter), (i, out) -> {
+                client.send(numbered(i - 1)).subscribe();
+                number(i, out);
+            }));
+            assertThat(take(pair.server(), 6)).isEqualTo(strings(0, 6));
+        }
+    }
+
+    @Test
+    void anEncoderThatEmitsIntoItsOwnStreamFailsItAndSpoilsNoMessage() {
+        ConnectionFixture.Pair pair = fixture.pair();
+        Sinks.Many<String> values = Sinks.many().multicast().directBestEffort();
+        CompletableFuture<Void> sent = pair.client()
+                .send(values.asFlux(), (text, out) -> {
+                    out.put(text.getBytes(ISO_8859_1));
+                    if (text.equals("outer")) {
+                        values.tryEmitNext("a longer one inside");
+                    }
+                })
+                .toFuture();
+        values.tryEmitNext("first").orThrow();
+        values.tryEmitNext("outer").orThrow();
+        assertThat(failure(InvalidStateException.class, sent)).hasMessageContaining("its own stream");
+        await(pair.client().shutdownOutput());
+        assertThat(await(pair.server().receive().map(Message::asString).collectList()))
+                .isIn(List.of("first"), List.of("first", "outer"));
+    }
+
+    @Test
+    void aShortMessageDoesNotLetManyLongOnesPileUp() {
+        ConnectionFixture.Pair pair = pairWithSmallWindow();
+        byte[] chunk = new byte[100_000];
+        Disposable sending = pair.client()
+                .send(Flux.range(0, 100), (i, out) -> out.put(chunk, 0, i == 0 ? 4 : chunk.length))
+                .subscribe();
+        fixture.settle(pair);
+        assertThat(pair.client().pendingBytes()).isBetween(1L, 2L * chunk.length);
+        sending.dispose();
     }
 }

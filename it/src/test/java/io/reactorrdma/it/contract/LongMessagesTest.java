@@ -134,4 +134,25 @@ class LongMessagesTest extends Contract {
         eventually("it has come", () -> seen.size() > taken.get());
         assertThat(seen).allMatch(place -> place.startsWith("whole")).endsWith("whole on the heap");
     }
+
+    @Test
+    void aMessageThatIsCancelledInTheWriteRingLeavesItsRoomToTheNext() {
+        ConnectionFixture.Pair pair = fixture.pair(
+                fixture.server().receiveWindow(16 << 20), fixture.client().queueDepth(1));
+        Connection client = pair.client();
+        Region source = fixture.region(fixture.clientSide, 4 << 20);
+        pair.server().receive(Slice::length).onErrorComplete().subscribe();
+        SplittableRandom random = new SplittableRandom(Checks.SEED);
+        for (int round = 0; round < Checks.endurance(60); round++) {
+            Message next = Message.of(source.slice(0, (3 << 20) + random.nextInt(1 << 20)));
+            Mono<Void> iterations = Mono.empty()
+                    .subscribeOn(client.scheduler())
+                    .repeat(random.nextInt(10))
+                    .then();
+            await(client.send(Message.of(source))
+                    .takeUntilOther(iterations)
+                    .and(client.send(next))
+                    .subscribeOn(client.scheduler()));
+        }
+    }
 }

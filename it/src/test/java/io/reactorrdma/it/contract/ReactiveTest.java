@@ -227,7 +227,8 @@ class ReactiveTest extends Contract {
         assertThat(fixture.meter("rdma.connections.active", "transport", transport))
                 .isEqualTo(2);
         assertThat(fixture.meter("rdma.memory.allocated")).isEqualTo(4096);
-boolean registersNothing = transport.equals("tcp") || (transport.equals("shm") && !pair.server().capabilities().isNative(Verb.EXPOSE));
+        boolean registersNothing = transport.equals("tcp")
+                || (transport.equals("shm") && !pair.server().capabilities().isNative(Verb.EXPOSE));
         assertThat(fixture.meter("rdma.memory.registered", "transport", transport))
                 .matches(bytes -> registersNothing ? bytes == 0 : bytes > 4096);
         assertThat(fixture.meter("rdma.poller.tasks")).isPositive();

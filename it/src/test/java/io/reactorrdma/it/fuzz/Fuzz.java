@@ -63,7 +63,8 @@ abstract class Fuzz {
         assertThat(log.complaints()
                         .lines()
                         .filter(Log.withoutIncidentals())
-                        .filter(line -> !line.matches(".*(Cannot accept a connection on|never took).*")))
+                        .filter(line ->
+                                !line.matches(".*(Cannot accept a connection on|never took|The RoCE MTU is).*")))
                 .as("the log")
                 .isEmpty();
     }

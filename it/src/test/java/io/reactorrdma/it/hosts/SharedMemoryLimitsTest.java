@@ -20,10 +20,15 @@ import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -57,6 +62,36 @@ class SharedMemoryLimitsTest {
                     .hasSize(2);
             pairs.subList(0, 4).forEach(pair -> await(pair.client().close()));
             Checks.assertSame(await(remotes.get(4).read(0, 4096)).array(), pattern(1, 4096));
+        }
+    }
+
+    @Test
+    void closedConnectionsLeaveNoMappingsBehindAndAViewThatWasKeptStaysHarmless() {
+        try (ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
+            Listener listener = fixture.listen(fixture.server().handle(c -> c.send(c.receive())));
+            List<ByteBuffer> kept = new ArrayList<>();
+            Set<String> addresses = new HashSet<>();
+            for (int i = 0; i < 50; i++) {
+                Connection connection = fixture.connect(listener);
+                ringMappings().forEach(line -> addresses.add(line.split("-")[0]));
+                await(connection.send(Message.of("hello")));
+                kept.add(await(connection
+                        .receive(slice ->
+                                slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN).duplicate())
+                        .next()));
+                await(connection.close());
+                eventually("both ends have let go", () -> ringMappings().isEmpty());
+            }
+            assertThat(addresses).as("the addresses that were used").hasSizeBetween(1, 2);
+            assertThat(kept).allMatch(view -> view.get(0) == 0);
+        }
+    }
+
+    private static List<String> ringMappings() {
+        try (Stream<String> lines = Files.lines(Path.of("/proc/self/maps"))) {
+            return lines.filter(line -> line.contains("reactor-rdma-ring")).toList();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

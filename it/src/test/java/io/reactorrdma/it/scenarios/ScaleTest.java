@@ -14,9 +14,14 @@ import io.reactorrdma.it.support.Child;
 import io.reactorrdma.it.support.Exchange;
 import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.it.support.TestTransport;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
@@ -27,7 +32,7 @@ class ScaleTest extends Scenario {
     private static final int COUNT = TestTransport.transport() == Transport.VERBS ? 200 : 1000;
     private static final int WINDOW = 1 << 20;
     private static final int LENGTH = 50_000;
-private static final boolean ON_SHM = TestTransport.transport() == Transport.SHM;
+    private static final boolean ON_SHM = TestTransport.transport() == Transport.SHM;
 
     @BeforeEach
     void leaveOutLibfabric() {
@@ -125,7 +130,7 @@ private static final boolean ON_SHM = TestTransport.transport() == Transport.SHM
         });
 
         // On a queue pair, each poller keeps 4 MiB in reserve.
-eventually("they have shrunk", () -> bufferBytes() < (ON_SHM ? 1 << 20 : 9 << 20));
+        eventually("they have shrunk", () -> bufferBytes() < (ON_SHM ? 1 << 20 : 9 << 20));
 
         exchange(all, 1, 100_000);
     }
@@ -135,6 +140,22 @@ eventually("they have shrunk", () -> bufferBytes() < (ON_SHM ? 1 << 20 : 9 << 20
         List<String> limited = Prerequisites.withMemlock(8 << 20);
         try (Exchange.Server server = Exchange.serve(limited, TestTransport.freeAddress())) {
             assertThat(Exchange.call(limited, server.address())).contains("verified over " + TestTransport.transport());
+        }
+    }
+
+    /** On shm, what is resident of the rings, for each end that maps them. */
+    private long bufferBytes() {
+        if (!ON_SHM) {
+            return fixture.meter("rdma.memory.registered");
+        }
+        try {
+            return Pattern.compile("reactor-rdma-ring.*?Rss: *(\\d+)", Pattern.DOTALL)
+                    .matcher(Files.readString(Path.of("/proc/self/smaps")))
+                    .results()
+                    .mapToLong(found -> Long.parseLong(found.group(1)) << 10)
+                    .sum();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 }

@@ -87,21 +87,17 @@ public final class FrontDoor {
     FrontDoor(Address wanted, InetAddress host) {
         address = wanted;
         cardHosts = !host.isAnyLocalAddress()
-                ? List.of(hostOf(host.getHostAddress()))
+                ? List.of(Addresses.withoutZone(host.getHostAddress()))
                 : Sysfs.deviceAddresses().stream()
                         .filter(card -> card instanceof Inet4Address || host instanceof Inet6Address)
-                        .map(card -> hostOf(card.getHostAddress()))
+                        .map(card -> Addresses.withoutZone(card.getHostAddress()))
                         .toList();
-    }
-
-    /** A zone means nothing on another host. */
-    private static String hostOf(String numeric) {
-        return numeric.replaceFirst("%.*", "");
     }
 
     void onBound(Address bound, List<Address> devices) {
         address = bound;
-        listeners.addAll(devices);
+        // The name of a domain means nothing on another host.
+        devices.forEach(device -> listeners.add(Address.parse(device.toString().replaceFirst("&domain=.*", ""))));
     }
 
     public Address address() {
@@ -111,7 +107,7 @@ public final class FrontDoor {
     /** Returns the move of a client that has reached us at {@code localHost}; or null if there is nowhere to go. */
     public @Nullable Move begin(ChannelContext socket, String localHost, Map<String, String> metadata) {
         List<Address> devices = listeners.stream()
-                .flatMap(listener -> reachedAt(listener, hostOf(localHost)))
+                .flatMap(listener -> reachedAt(listener, Addresses.withoutZone(localHost)))
                 .limit(DeviceOffer.MAX_COUNT)
                 .toList();
         if (devices.isEmpty()) {
@@ -124,11 +120,11 @@ public final class FrontDoor {
 
     /** A provider's listener has a socket of its own, beside the one that the client has reached. */
     private Stream<Address> reachedAt(Address listener, String localHost) {
-        Address anyDomain = Address.parse(listener.toString().replaceFirst("&domain=.*", ""));
+
         Stream<String> hosts = listener.provider().isEmpty()
                 ? cardHosts.stream().sorted(Comparator.comparing(host -> !host.equals(localHost)))
                 : Stream.of(localHost);
-        return hosts.map(host -> Addresses.of(listener.scheme(), host, listener.port(), anyDomain));
+        return hosts.map(host -> Addresses.of(listener.scheme(), host, listener.port(), listener));
     }
 
     /** Returns the move that a ticket is for, once; or null. */

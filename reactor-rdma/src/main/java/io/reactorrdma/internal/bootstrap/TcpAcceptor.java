@@ -55,13 +55,14 @@ final class TcpAcceptor implements Acceptor, IoHandler, TcpListener.Owner {
                     this);
             address = Addresses.of(wanted.scheme(), wanted.host(), listener.port(), wanted);
         } catch (RdmaException e) {
-            poller.handlers().remove(id);
             failure = e;
         } catch (IOException | UnsupportedAddressTypeException e) {
-            poller.handlers().remove(id);
             failure = new ConnectFailedException("Cannot listen on " + wanted + ": "
                     + Objects.requireNonNullElse(e.getMessage(), "this JVM has no IPv6")
                     + ". Give an IP address of this host, and a port that is free; one below 1024 needs privileges.");
+        }
+        if (failure != null) {
+            poller.handlers().remove(id);
         }
     }
 

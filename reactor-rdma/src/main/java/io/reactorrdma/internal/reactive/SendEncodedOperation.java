@@ -12,6 +12,7 @@ import reactor.util.context.Context;
 /** Sends what an encoder makes of a stream of values. */
 final class SendEncodedOperation<T> extends SendStreamOperation<T> implements EncodedStream {
     private final MessageEncoder<T> encoder;
+    private int lastRequest = 1;
 
     SendEncodedOperation(
             ChannelContext context,
@@ -30,6 +31,13 @@ final class SendEncodedOperation<T> extends SendStreamOperation<T> implements En
     @Override
     boolean owns(Operation operation) {
         return encoder.owns(operation);
+    }
+
+    /** All that is requested may have to wait as bytes, so a few short messages do not vouch for many. */
+    @Override
+    int nextRequest(int allowed) {
+        lastRequest = Math.max(1, Math.min(allowed, 2 * lastRequest));
+        return lastRequest;
     }
 
     /** Another thread runs further ahead, since it takes long to wake. */

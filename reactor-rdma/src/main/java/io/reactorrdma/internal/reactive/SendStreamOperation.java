@@ -72,6 +72,7 @@ abstract class SendStreamOperation<T> extends UserOperation<Void> {
                 // On this thread, so that a few short messages, emitted at once, stay ahead of the caller's next send.
                 if (stream.subscribe(subscriber)) {
                     stream.source.subscribeTo(flux);
+                    BlockingSpin.after(subscriber, stream.context);
                 }
             }
         };
@@ -86,6 +87,11 @@ abstract class SendStreamOperation<T> extends UserOperation<Void> {
 
     /** Returns whether an operation holds waiting messages of this stream. */
     abstract boolean owns(Operation operation);
+
+    /** Returns how many to request, if messages like the last ones would allow this many. */
+    int nextRequest(int allowed) {
+        return allowed;
+    }
 
     /** Returns how many messages may wait when {@code count} more are requested, of {@code inHand} that would do. */
     int mayWait(int count, int inHand) {
@@ -273,7 +279,7 @@ abstract class SendStreamOperation<T> extends UserOperation<Void> {
         private void requestMore() {
             // The window is the loop's, and a stale reading does no harm.
             int inHand = Math.min(BATCH_BYTES, outbound.windowSize()) / (longest + Frames.MESSAGE_COST);
-            int count = Math.max(1, Math.min(MAX_BATCH, inHand));
+            int count = Math.max(1, nextRequest(Math.min(MAX_BATCH, inHand)));
             expected = count;
             longest = 0;
 

@@ -24,6 +24,11 @@ public final class Addresses {
         return named == Transport.FABRIC && address.provider().isEmpty() ? Transport.TCP : named;
     }
 
+    /** Returns a host without the zone of an IPv6 address, which means nothing on another host. */
+    public static String withoutZone(String host) {
+        return host.replaceFirst("%.*", "");
+    }
+
     /** Returns the same host and port on another transport. */
     public static Address on(Transport transport, Address like) {
         return of(transport.toString(), like.host(), like.port(), like);

@@ -214,7 +214,7 @@ public final class ChannelContext implements EventExecutor {
     }
 
     /**
-     * Notes who is submitting something to the loop: a stream, or with null any operation. A stream may add to what it
+     * Notes that a stream is about to submit something to the loop; or, with null, that something else has been. A stream may add to what it
      * has submitted only while it is the newest, or its message would overtake. Any thread.
      */
     public void setNewest(@Nullable Object stream) {

@@ -157,11 +157,11 @@ public abstract class UserOperation<T> extends Operation implements Subscription
 
     /** Hands a prepared operation to the loop, and returns whether it took it. */
     protected final boolean submit(int limit) {
-        ChannelContext context = context();
-        if (context != null) {
-            context.setNewest(null);
-        }
         if (loop().submit(this, limit)) {
+            ChannelContext context = context();
+            if (context != null) {
+                context.setNewest(null);
+            }
             return true;
         }
         release();

@@ -1,10 +1,12 @@
 package io.reactorrdma.internal.protocol.message;
 
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.loop.ScheduledTask;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.codec.HeapBuffers;
 import io.reactorrdma.internal.transport.Operation;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 final class MessageBatch extends Operation {
     private static final int SEALED = Integer.MIN_VALUE;
     private static final int NOT_BEGUN = -1;
+
+    /** A publisher may need a request to find that it has no more, so that is not held back for long. */
+    private static final Duration PATIENCE = Duration.ofMillis(20);
 
     private static final AtomicIntegerFieldUpdater<MessageBatch> TAIL =
             AtomicIntegerFieldUpdater.newUpdater(MessageBatch.class, "tail");
@@ -42,6 +47,7 @@ final class MessageBatch extends Operation {
     private int head;
     private int sent;
     private int taken;
+    private @Nullable ScheduledTask patience;
 
     MessageBatch(OutboundMessageQueue outbound, EncodedStream stream) {
         this.outbound = outbound;
@@ -60,7 +66,7 @@ final class MessageBatch extends Operation {
         submit(Frames.HEADER + length, 0);
     }
 
-    /** Hands it to the loop with no message. It counts as one, which is taken when one of this length could begin. */
+    /** Hands it to the loop with no message. It counts as one, which is taken when one of this length could begin, or soon. */
     void submitToAwait(int length) {
         submit(SEALED, length);
     }
@@ -108,7 +114,7 @@ final class MessageBatch extends Operation {
             return true;
         }
         if (awaited > 0) {
-            return !isLast() || stream.hasSourceEnded() || writer.couldBegin(awaited);
+            return !mustAwait();
         }
         if (!outbound.mayWrite(mark)) {
             return false;
@@ -119,6 +125,14 @@ final class MessageBatch extends Operation {
             }
         }
         return false;
+    }
+
+    private boolean mustAwait() {
+        boolean must = isLast() && !stream.hasSourceEnded() && !writer.couldBegin(awaited);
+        if (must && patience == null) {
+            patience = outbound.context.schedule(PATIENCE, () -> stop(null));
+        }
+        return must;
     }
 
     private boolean writeUpTo(int end) {
@@ -171,6 +185,10 @@ final class MessageBatch extends Operation {
     @Override
     @SuppressWarnings("ReferenceEquality") // a sentinel
     protected void onEnd(@Nullable Throwable error) {
+        if (patience != null) {
+            patience.cancel();
+            patience = null;
+        }
         if (error == null) {
             int count = taken;
             free = true;

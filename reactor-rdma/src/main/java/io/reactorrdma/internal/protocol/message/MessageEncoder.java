@@ -1,6 +1,7 @@
 package io.reactorrdma.internal.protocol.message;
 
 import io.reactorrdma.connection.MessageOutput;
+import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.codec.HeapBuffers;
@@ -42,6 +43,7 @@ public final class MessageEncoder<T> {
     /** The batch that the message under way is the first of, if any. */
     private @Nullable MessageBatch fresh;
 
+    private boolean isEncoding;
     private int batchSize = FIRST_BATCH;
 
     /** A message is most likely as long as the last. */
@@ -59,6 +61,10 @@ public final class MessageEncoder<T> {
 
     /** Returns the length of the message. {@code mayGoNow} is for a stream that has been admitted, on its loop. */
     public int encode(T value, boolean mayGoNow) {
+        if (isEncoding) {
+            throw new InvalidStateException(
+                    "An encoder has emitted into its own stream. Emit that value after the encoder has returned.");
+        }
         int room = mayGoNow ? outbound.beginInPlace(lastLength) : -1;
         if (room < 0) {
             encodeToWait(value);
@@ -72,13 +78,17 @@ public final class MessageEncoder<T> {
         return lastLength;
     }
 
-    /** Returns false if the message has outgrown the packet. */
+    /** Returns false if the message has outgrown the packet, or must follow what its encoder has subscribed. */
     private boolean encodeInPlace(T value, int room) {
         MessageChannel channel = outbound.channel;
         output.lend(channel.bytes(), channel.claim(0) + Frames.HEADER, room);
         boolean written = false;
         try {
+            context.setNewest(this);
             call(value);
+            if (fresh == null && !context.isNewest(this)) {
+                output.copyTo(freshBuffer(Frames.HEADER + output.length()));
+            }
             written = fresh == null;
         } finally {
             outbound.endInPlace(written ? output.length() : -1);
@@ -87,9 +97,11 @@ public final class MessageEncoder<T> {
     }
 
     private void call(T value) {
+        isEncoding = true;
         try {
             encoder.accept(value, output);
         } finally {
+            isEncoding = false;
             output.takeBack();
         }
     }
@@ -161,6 +173,9 @@ public final class MessageEncoder<T> {
         int length = output.length();
         outbound.addPending(length);
         takeFresh(Frames.HEADER + length).submit(length);
+        if (!context.isNewest(this)) {
+            context.setNewest(null); // Another stream's batch may be ahead of ours, and is no longer the newest either.
+        }
     }
 
     private MessageBatch takeFresh(int end) {

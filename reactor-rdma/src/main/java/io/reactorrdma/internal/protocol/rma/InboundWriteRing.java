@@ -165,6 +165,7 @@ public final class InboundWriteRing {
         ByteBuffer ring = offered.check(AccessFlags.WRITE, at, length).memory().buffer(0);
         idleTimer.onBusy();
         if (first) {
+            progress(); // for a message that was abandoned, whose room this one may need
             assembler.onHeader(bytes, index, length);
             assembler.onFirstPart(ring, at, length, ringSize - at);
         } else {

@@ -4,14 +4,11 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.reactorrdma.internal.jni.Natives;
 import io.reactorrdma.internal.memory.AtomicAccess;
-import io.reactorrdma.internal.memory.Reclaimer;
 import java.lang.invoke.VarHandle;
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 
-/** The two rings of a connection as one buffer, and the doorbells. Poller only. */
+/** The two rings of a connection as one buffer, and the doorbells. Once the native endpoint is closed, the buffer may be another connection's. Poller only. */
 final class SharedRings {
-    private static final int BYTES = 2 * RingLayout.SIZE;
 
     final ByteBuffer bytes;
 
@@ -21,23 +18,14 @@ final class SharedRings {
     final int theirs;
 
     private final long endpoint;
-    private final long address;
 
     /** Takes the rings from an endpoint that has connected. */
     SharedRings(long endpoint) {
         this.endpoint = endpoint;
-        long mapped = Natives.shmTakeRings(endpoint);
-        address = mapped;
         ours = Natives.shmSide(endpoint) * RingLayout.SIZE;
         theirs = RingLayout.SIZE - ours;
-        try {
-            bytes = Natives.bufferAt(mapped, BYTES).order(LITTLE_ENDIAN);
-            // A decoder may have kept a view, which must never point at nothing.
-            Reclaimer.register(bytes, () -> Natives.memoryUnmap(mapped, BYTES));
-        } catch (OutOfMemoryError e) {
-            Natives.memoryUnmap(mapped, BYTES);
-            throw e;
-        }
+        bytes = Natives.bufferAt(Natives.shmTakeRings(endpoint), 2 * RingLayout.SIZE)
+                .order(LITTLE_ENDIAN);
     }
 
     /** The fence pairs with the one in {@link #wakePeer}: the peer sees this, or we then see what it has stored. */
@@ -64,14 +52,5 @@ final class SharedRings {
     /** Frees all pages of our ring but the first. */
     void trim() {
         Natives.shmTrim(endpoint);
-    }
-
-    /** Lets go of the pages. */
-    void close() {
-        try {
-            Natives.memoryDetach(address, BYTES);
-        } finally {
-            Reference.reachabilityFence(bytes);
-        }
     }
 }

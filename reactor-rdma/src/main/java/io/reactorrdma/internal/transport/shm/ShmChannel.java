@@ -276,13 +276,18 @@ public final class ShmChannel extends PolledRing implements MessageChannel, Imme
 
     @Override
     protected boolean arm() {
+        if (context.isStopping()) {
+            return true;
+        }
         rings().arm(RingLayout.WAKE_ON_RECORD | (waitsForRoom ? RingLayout.WAKE_ON_ROOM : 0));
         return reader().peek() == 0 && !hasNewRoom();
     }
 
     @Override
     protected void disarm() {
-        rings().disarm();
+        if (!context.isStopping()) {
+            rings().disarm();
+        }
     }
 
     @Override
@@ -326,10 +331,7 @@ public final class ShmChannel extends PolledRing implements MessageChannel, Imme
         reader = null;
         writer = null;
         sizer = null;
-        if (rings != null) {
-            rings.close();
-            rings = null;
-        }
+        rings = null;
         listener().onClosed(cause);
     }
 }

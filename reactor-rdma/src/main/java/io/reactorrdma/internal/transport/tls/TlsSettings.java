@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.InvalidArgumentException;
+import io.reactorrdma.internal.transport.Addresses;
 import java.util.List;
 import java.util.regex.Pattern;
 import javax.net.ssl.SSLContext;
@@ -83,7 +84,7 @@ public record TlsSettings(
                 ? requireNonNull(context).createSSLEngine()
                 : requireNonNull(context)
                         .createSSLEngine(
-                                serverName != null ? serverName : server.host().replaceFirst("%.*", ""), server.port());
+                                serverName != null ? serverName : Addresses.withoutZone(server.host()), server.port());
         engine.setUseClientMode(server != null);
         SSLParameters parameters = engine.getSSLParameters();
         parameters.setProtocols(new String[] {PROTOCOL});
