@@ -63,8 +63,9 @@ struct shm_side {
 
 struct shm_shared {
     struct shm_side sides[2];
+    uint8_t to_page[SHM_LARGEST_PAGE - 2 * sizeof(struct shm_side) % SHM_LARGEST_PAGE];
     /* A Connection's packets, which only Java reads and writes: see SharedRings. */
-    alignas(SHM_LARGEST_PAGE) uint8_t packet_rings[2][SHM_PACKET_RING_BYTES];
+    uint8_t packet_rings[2][SHM_PACKET_RING_BYTES];
 };
 
 enum shm_ctrl_msg_kind {

@@ -46,16 +46,15 @@ public interface Connection extends Disposable {
     Mono<Void> send(Publisher<Message> messages);
 
     /**
-     * Like {@link #send(Publisher)}, but sends what {@code encoder} writes for each value, with no object for each message. The
-     * encoder is called once for a value, on the thread that emits it, so the value is free again when {@code onNext} returns.
-     * If it throws, nothing of that message is sent, and the stream fails after the messages before it.
+     * Like {@link #send(Publisher)}, but sends what {@code encoder} writes for each value, with no object for each
+     * message. The encoder is called once for a value, on the thread that emits it, so the value is free again when
+     * {@code onNext} returns. If it throws, nothing of that message is sent, and the stream fails after the messages
+     * before it.
      *
-     * <p>What cannot go at once waits on the heap. That is about 512 KiB at most while messages keep their length. If they
-     * suddenly grow, it can be all of one request, which is for up to 256.
+     * <p>What cannot go at once waits on the heap. That is about 512 KiB at most while messages keep their length. If
+     * they suddenly grow, it can be all of one request, which is for up to 256.
      *
-     * <pre>{@code
-     * connection.send(ticks, (tick, out) -> out.putLong(tick.time()).putDouble(tick.price()));
-     * }</pre>
+     * <pre>{@code connection.send(ticks, (tick, out) -> out.putLong(tick.time()).putDouble(tick.price())); }</pre>
      */
     @CheckReturnValue
     <T> Mono<Void> send(Publisher<T> values, BiConsumer<? super T, ? super MessageOutput> encoder);

@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
  * What an encoder writes one message to, from its first byte to its last. Numbers are little-endian, as a decoder's
  * {@link Slice} reads them.
  *
- * <p>It is valid only during the encoder's call, and on that thread: any other use throws {@link InvalidStateException}.
+ * <p>It is valid only during the encoder's call, and on that thread: other use throws {@link InvalidStateException}.
  * Writing more than the connection's {@code maxMessageSize} throws {@link LimitException}.
  */
 public interface MessageOutput {

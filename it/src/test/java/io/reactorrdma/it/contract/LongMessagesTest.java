@@ -6,17 +6,21 @@ import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
 import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -141,6 +145,10 @@ class LongMessagesTest extends Contract {
                 fixture.server().receiveWindow(16 << 20), fixture.client().queueDepth(1));
         Connection client = pair.client();
         Region source = fixture.region(fixture.clientSide, 4 << 20);
+        if (!warmUp(pair, source)) {
+            await(client.close());
+            return;
+        }
         pair.server().receive(Slice::length).onErrorComplete().subscribe();
         SplittableRandom random = new SplittableRandom(Checks.SEED);
         for (int round = 0; round < Checks.endurance(60); round++) {

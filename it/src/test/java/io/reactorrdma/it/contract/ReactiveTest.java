@@ -9,6 +9,7 @@ import io.reactorrdma.Listener;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
+import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;

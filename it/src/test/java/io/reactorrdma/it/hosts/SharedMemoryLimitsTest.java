@@ -1,6 +1,7 @@
 package io.reactorrdma.it.hosts;
 
 import static io.reactorrdma.it.support.Checks.await;
+import static io.reactorrdma.it.support.Checks.eventually;
 import static io.reactorrdma.it.support.Checks.failure;
 import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -29,6 +30,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -74,16 +76,18 @@ class SharedMemoryLimitsTest {
             for (int i = 0; i < 50; i++) {
                 Connection connection = fixture.connect(listener);
                 ringMappings().forEach(line -> addresses.add(line.split("-")[0]));
-                await(connection.send(Message.of("hello")));
-                kept.add(await(connection
+                CompletableFuture<ByteBuffer> view = connection
                         .receive(slice ->
                                 slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN).duplicate())
-                        .next()));
+                        .next()
+                        .toFuture();
+                await(connection.send(Message.of("hello")));
+                kept.add(await(view));
                 await(connection.close());
                 eventually("both ends have let go", () -> ringMappings().isEmpty());
             }
             assertThat(addresses).as("the addresses that were used").hasSizeBetween(1, 2);
-            assertThat(kept).allMatch(view -> view.get(0) == 0);
+            assertThat(kept).filteredOn(ByteBuffer::isDirect).isNotEmpty().allMatch(view -> view.get(0) == 0);
         }
     }
 

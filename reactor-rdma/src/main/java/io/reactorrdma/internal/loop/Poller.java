@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The event loop of one thread, which owns connections and listeners. An iteration runs tasks, crosses to C once to
- * post their work and collect completions, dispatches those, and serves the rings and the sockets. Where the native library cannot be
- * loaded, the thread is Java's and there are only sockets.
+ * post their work and collect completions, dispatches those, and serves the rings and the sockets. Where the native
+ * library cannot be loaded, the thread is Java's and there are only sockets.
  *
  * <p>Of its own methods, other threads may call only {@link #shutdown} and the counts.
  */

@@ -106,8 +106,8 @@ public final class ChannelContext implements EventExecutor {
     }
 
     /**
-     * For an event of the transport that the loop itself has called it for: runs it, and then the round of progress, with
-     * no task in between.
+     * For an event of the transport that the loop itself has called it for: runs it, and then the round of progress,
+     * with no task in between.
      */
     public void handle(Runnable event) {
         inEvent = true;
@@ -214,8 +214,8 @@ public final class ChannelContext implements EventExecutor {
     }
 
     /**
-     * Notes that a stream is about to submit something to the loop; or, with null, that something else has been. A stream may add to what it
-     * has submitted only while it is the newest, or its message would overtake. Any thread.
+     * Notes that a stream is about to submit something to the loop; or, with null, that something else has been. A
+     * stream may add to what it has submitted only while it is the newest, or its message would overtake. Any thread.
      */
     public void setNewest(@Nullable Object stream) {
         if (newest != stream) {

@@ -79,7 +79,7 @@ final class DefaultMessageOutput implements MessageOutput {
     private void move(long size) {
         if (limit < 0 || borrower != Thread.currentThread()) {
             throw new InvalidStateException(
-                    "An encoder's output is valid only during the call, on that thread. Write all of the message there.");
+                    "An encoder's output is valid only during the call, on that thread. Write the message there.");
         }
         int length = length();
         if (size > maxMessageSize - length) {

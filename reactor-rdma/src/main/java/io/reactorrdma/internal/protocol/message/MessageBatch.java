@@ -11,8 +11,8 @@ import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Encoded messages of one stream that wait together, as MESSAGE frames. The stream's thread adds to it until the loop has
- * caught up and seals it. Once it has ended well it is used again.
+ * Encoded messages of one stream that wait together, as MESSAGE frames. The stream's thread adds to it until the loop
+ * has caught up and seals it. Once it has ended well it is used again.
  */
 final class MessageBatch extends Operation {
     private static final int SEALED = Integer.MIN_VALUE;
@@ -66,7 +66,10 @@ final class MessageBatch extends Operation {
         submit(Frames.HEADER + length, 0);
     }
 
-    /** Hands it to the loop with no message. It counts as one, which is taken when one of this length could begin, or soon. */
+    /**
+     * Hands it to the loop with no message. It counts as one, which is taken when one of this length could begin, or
+     * soon.
+     */
     void submitToAwait(int length) {
         submit(SEALED, length);
     }

@@ -240,7 +240,9 @@ public final class OutboundMessageQueue {
                 && !isEncoding;
     }
 
-    /** Like {@link MessageWriter#roomForWhole}, if nothing waits ahead. Unless that is -1, {@link #endInPlace} follows. */
+    /**
+     * Like {@link MessageWriter#roomForWhole}, if nothing waits ahead. Unless that is -1, {@link #endInPlace} follows.
+     */
     int beginInPlace(int length) {
         int room = isClear() ? writer.roomForWhole(length) : -1;
         isEncoding |= room >= 0;

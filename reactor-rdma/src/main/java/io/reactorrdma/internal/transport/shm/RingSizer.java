@@ -6,8 +6,8 @@ import io.reactorrdma.internal.transport.IdleTimer;
 
 /** Grows our ring while it is busy, as far as the budget allows, and gives its pages back when it is idle. */
 final class RingSizer {
-    /** Short packets gain nothing from more, and this much stays in a CPU's cache. */
-    private static final int ENOUGH_FOR_SHORT = 256 << 10;
+    /** Short packets gain nothing from more. */
+    private static final int ENOUGH_FOR_SHORT = 1 << 20;
 
     private static final int GROWTH = 4;
 

@@ -7,7 +7,10 @@ import io.reactorrdma.internal.memory.AtomicAccess;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 
-/** The two rings of a connection as one buffer, and the doorbells. Once the native endpoint is closed, the buffer may be another connection's. Poller only. */
+/**
+ * The two rings of a connection as one buffer, and the doorbells. Once the native endpoint is closed, the buffer may be
+ * another connection's. Poller only.
+ */
 final class SharedRings {
 
     final ByteBuffer bytes;

@@ -27,7 +27,7 @@ public final class ShmChannel extends PolledRing implements MessageChannel, Imme
     private static final int SHORTEST_ROOM = 500;
 
     /** A stream is cut into packets of this length, so that the peer works on one while we fill the next. */
-    private static final int STREAM_PACKET = 16 << 10;
+    private static final int STREAM_PACKET = 32 << 10;
 
     /** A message of 1 MiB, with its headers. */
     private static final int LONGEST_PACKET = (1 << 20) + 128;
