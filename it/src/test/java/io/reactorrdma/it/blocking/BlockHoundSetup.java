@@ -26,6 +26,7 @@ public final class BlockHoundSetup implements LauncherSessionListener {
             "java.lang.ClassLoader.loadClass",
             "reactor.util.Loggers$",
             "io.reactorrdma.internal.loop.IdleStrategy.yieldCpu",
+            "io.reactorrdma.internal.loop.IdleStrategy.pause",
             "java.util.concurrent.ThreadPoolExecutor.execute",
             "java.util.concurrent.ThreadPoolExecutor.shutdown",
             "java.util.concurrent.ScheduledThreadPoolExecutor");

@@ -121,6 +121,11 @@ final class IdleStrategy {
         return spinsOn ? Math.min(millis, TimerQueue.millis(spinAgainAtNanos - now)) : millis;
     }
 
+    /** Leaves the core to its other hardware thread for an instant. BlockHound takes that for blocking. */
+    static void pause() {
+        Thread.onSpinWait();
+    }
+
     /** Lets another thread have the CPU, and learns from how long that takes. */
     @SuppressWarnings("ThreadPriorityCheck") // it is measured, and never relied on
     void yieldCpu() {

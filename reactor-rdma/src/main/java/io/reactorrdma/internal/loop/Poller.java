@@ -218,7 +218,7 @@ public final class Poller extends AbstractEventLoop {
     private boolean pollRings(NativePoller polled, boolean spins) {
         int found = rings.poll();
         for (int i = 1; found == 0 && spins && i < RING_POLLS_PER_SPIN && !rings.isEmpty() && tasks.isEmpty(); i++) {
-            Thread.onSpinWait();
+            IdleStrategy.pause();
             found = rings.poll();
         }
         if (found > 0) {

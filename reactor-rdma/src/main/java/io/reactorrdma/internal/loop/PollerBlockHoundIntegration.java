@@ -14,6 +14,7 @@ public final class PollerBlockHoundIntegration implements BlockHoundIntegration 
                 .allowBlockingCallsInside(SafeRunner.class.getName(), "report")
                 .allowBlockingCallsInside(LogThrottle.class.getName(), "log")
                 .allowBlockingCallsInside(IdleStrategy.class.getName(), "yieldCpu")
+                .allowBlockingCallsInside(IdleStrategy.class.getName(), "pause")
                 .allowBlockingCallsInside(FullHeap.class.getName(), "awaitRoomAfter");
     }
 }
