@@ -24,6 +24,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 import org.reactivestreams.Subscription;
 import reactor.core.publisher.Flux;
@@ -113,10 +114,12 @@ class LongMessagesTest extends Contract {
             return;
         }
         Message message = message(source, 8);
-        ByteBuffer expected = message.asByteBuffer();
+        // Other bytes, which no array that is used again can hold already.
+Message stalling = message(source, 8 + LENGTHS.length);
+AtomicReference<Message> expected = new AtomicReference<>(message);
         Flux<String> places = pair.server().receive(slice -> {
             ByteBuffer lent = slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN);
-            return (lent.equals(expected) ? "whole" : "wrong") + (lent.isDirect() ? " in place" : " on the heap");
+            return (lent.equals(expected.get().asByteBuffer()) ? "whole" : "wrong") + (lent.isDirect() ? " in place" : " on the heap");
         });
         List<String> seen = new CopyOnWriteArrayList<>();
         CompletableFuture<Subscription> subscribed = new CompletableFuture<>();
@@ -131,7 +134,8 @@ class LongMessagesTest extends Contract {
             return seen.get(count - 1).endsWith("in place");
         });
 
-        CompletableFuture<Void> stalled = pair.client().send(message).toFuture();
+        expected.set(stalling);
+CompletableFuture<Void> stalled = pair.client().send(stalling).toFuture();
         eventually("the write ring has gone", () -> fixture.meter("rdma.memory.allocated") == before);
         taker.request(1);
         await(stalled);
