@@ -115,11 +115,12 @@ class LongMessagesTest extends Contract {
         }
         Message message = message(source, 8);
         // Other bytes, which no array that is used again can hold already.
-Message stalling = message(source, 8 + LENGTHS.length);
-AtomicReference<Message> expected = new AtomicReference<>(message);
+        Message stalling = message(source, 8 + LENGTHS.length);
+        AtomicReference<Message> expected = new AtomicReference<>(message);
         Flux<String> places = pair.server().receive(slice -> {
             ByteBuffer lent = slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN);
-            return (lent.equals(expected.get().asByteBuffer()) ? "whole" : "wrong") + (lent.isDirect() ? " in place" : " on the heap");
+            return (lent.equals(expected.get().asByteBuffer()) ? "whole" : "wrong")
+                    + (lent.isDirect() ? " in place" : " on the heap");
         });
         List<String> seen = new CopyOnWriteArrayList<>();
         CompletableFuture<Subscription> subscribed = new CompletableFuture<>();
@@ -135,7 +136,7 @@ AtomicReference<Message> expected = new AtomicReference<>(message);
         });
 
         expected.set(stalling);
-CompletableFuture<Void> stalled = pair.client().send(stalling).toFuture();
+        CompletableFuture<Void> stalled = pair.client().send(stalling).toFuture();
         eventually("the write ring has gone", () -> fixture.meter("rdma.memory.allocated") == before);
         taker.request(1);
         await(stalled);

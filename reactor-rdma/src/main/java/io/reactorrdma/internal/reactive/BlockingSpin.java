@@ -15,6 +15,7 @@ import reactor.core.scheduler.Schedulers;
 final class BlockingSpin {
     private static final long SPIN_NANOS = 15_000;
     private static final int SPINS_PER_CLOCK = 16;
+    private static final int LONGEST_BACK_OFF = 255;
     private static final boolean HAS_OTHER_CPUS = Runtime.getRuntime().availableProcessors() > 1;
 
     /** Operators that have nothing more to do on the subscribing thread once they have subscribed to their source. */
@@ -27,6 +28,10 @@ final class BlockingSpin {
                     && PASSIVE.matcher(type.getSimpleName()).matches();
         }
     };
+
+    // Shared with no synchronization: a lost update costs one spin, or saves one.
+    private static int backOff;
+    private static int skipsLeft;
 
     private BlockingSpin() {}
 
@@ -44,12 +49,22 @@ final class BlockingSpin {
         }
     }
 
+    /** A spin that is in vain may have kept the poller from its CPU, so ever more of the next ones are left out. */
     private static void spin(CountDownLatch latch) {
+        if (skipsLeft > 0) {
+            skipsLeft--;
+            return;
+        }
         long start = System.nanoTime();
         for (int i = 1;
                 latch.getCount() > 0 && (i % SPINS_PER_CLOCK != 0 || System.nanoTime() - start < SPIN_NANOS);
                 i++) {
             Thread.onSpinWait();
+        }
+        int skips = latch.getCount() > 0 ? Math.min(2 * backOff + 1, LONGEST_BACK_OFF) : 0;
+        if (skips != backOff || skips > 0) {
+            backOff = skips;
+            skipsLeft = skips;
         }
     }
 }
