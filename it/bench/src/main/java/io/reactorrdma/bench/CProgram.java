@@ -1,6 +1,7 @@
 package io.reactorrdma.bench;
 
 import io.reactorrdma.bench.worker.Sample;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -12,7 +13,9 @@ record CProgram(String name, Path source, List<Integer> cpus, List<Integer> argu
     @Override
     public Sample measure(Duration duration) {
         Path program = source.resolveSibling("../bench/target").resolve(source.getFileName() + ".out");
-        Program.run("cc", "-O2", "-D_GNU_SOURCE", "-o", program.toString(), source.toString());
+        if (Files.notExists(program)) {
+            Program.run("cc", "-O2", "-D_GNU_SOURCE", "-o", program.toString(), source.toString());
+        }
         List<String> command = new ArrayList<>(List.of(
                 "taskset",
                 "-c",

@@ -53,8 +53,7 @@ final class JucxWire implements Spinning.Wire {
     JucxWire(Work work, boolean serves) {
         this.serves = serves;
         size = work.size();
-        int depth =
-                size > 4096 || work.kind() == Work.Kind.ROUND_TRIP ? Integer.getInteger("reactorrdma.depth", 2) : 64;
+        int depth = size > 4096 || work.kind() == Work.Kind.ROUND_TRIP ? 2 : 64;
         inboxes = Stream.generate(() -> ByteBuffer.allocateDirect(size).order(LITTLE_ENDIAN))
                 .limit(depth)
                 .toArray(ByteBuffer[]::new);
