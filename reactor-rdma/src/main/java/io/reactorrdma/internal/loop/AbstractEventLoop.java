@@ -1,5 +1,8 @@
 package io.reactorrdma.internal.loop;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +20,7 @@ abstract class AbstractEventLoop implements EventLoop {
     final TaskQueue tasks = new TaskQueue();
     final TimerQueue timers;
     private final LongSupplier clock;
+    private final ByteBuffer scratch = ByteBuffer.allocate(SCRATCH).order(LITTLE_ENDIAN);
     private final LogThrottle warnings = new LogThrottle();
     private @Nullable Coalesced firstCoalesced;
     private @Nullable Coalesced lastCoalesced;
@@ -59,6 +63,11 @@ abstract class AbstractEventLoop implements EventLoop {
 
     /** Subscribers and users' tasks have guards of their own, so this has cut short work of ours, for anybody. */
     abstract void onEscaped(Throwable thrown);
+
+    @Override
+    public final ByteBuffer scratch() {
+        return scratch;
+    }
 
     @Override
     public final long nanoTime() {

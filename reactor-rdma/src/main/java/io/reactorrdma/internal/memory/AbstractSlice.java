@@ -32,7 +32,7 @@ public abstract class AbstractSlice implements Slice {
         }
     }
 
-    private InvalidArgumentException outOfRange(long offset, long size) {
+    final InvalidArgumentException outOfRange(long offset, long size) {
         checkOpen();
         return new InvalidArgumentException(
                 size + " bytes at offset " + offset + " are not within a slice of " + length + " bytes.");
@@ -71,7 +71,7 @@ public abstract class AbstractSlice implements Slice {
     }
 
     @Override
-    public final byte getByte(long offset) {
+    public byte getByte(long offset) {
         return readable(offset, Byte.BYTES).get(index(offset));
     }
 
@@ -81,7 +81,7 @@ public abstract class AbstractSlice implements Slice {
     }
 
     @Override
-    public final short getShort(long offset) {
+    public short getShort(long offset) {
         return readable(offset, Short.BYTES).getShort(index(offset));
     }
 
@@ -91,7 +91,7 @@ public abstract class AbstractSlice implements Slice {
     }
 
     @Override
-    public final int getInt(long offset) {
+    public int getInt(long offset) {
         return readable(offset, Integer.BYTES).getInt(index(offset));
     }
 
@@ -101,7 +101,7 @@ public abstract class AbstractSlice implements Slice {
     }
 
     @Override
-    public final long getLong(long offset) {
+    public long getLong(long offset) {
         return readable(offset, Long.BYTES).getLong(index(offset));
     }
 

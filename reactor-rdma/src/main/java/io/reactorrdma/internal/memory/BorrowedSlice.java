@@ -2,12 +2,14 @@ package io.reactorrdma.internal.memory;
 
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.UnsupportedException;
+import io.reactorrdma.internal.loop.EventLoop;
 import io.reactorrdma.internal.memory.durable.PersistQueue;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -20,8 +22,13 @@ public final class BorrowedSlice extends AbstractSlice {
 
     /** The buffers that this loan has handed out. */
     private final List<ByteBuffer> views;
+    /** In the root: whether {@link #takeBack} has views or an array to let go of. */
+    private boolean holdsMore;
 
     private ByteBuffer bytes = NOTHING;
+    /** That of {@link #bytes}, if it has one. */
+    private byte @Nullable [] array;
+
     private int start;
     private long loan = -1;
 
@@ -40,6 +47,7 @@ public final class BorrowedSlice extends AbstractSlice {
         root = parent.root;
         views = parent.views;
         bytes = parent.bytes;
+        array = parent.array;
         start = parent.start + offset;
         this.length = length;
         loan = parent.loan;
@@ -51,6 +59,8 @@ public final class BorrowedSlice extends AbstractSlice {
         // Storing a reference costs a barrier of the collector's, and these seldom change.
         if (bytes != buffer) {
             bytes = buffer;
+            array = ArrayAccess.arrayOf(buffer);
+            holdsMore = true;
         }
         if (borrower != Thread.currentThread()) {
             borrower = Thread.currentThread();
@@ -62,13 +72,48 @@ public final class BorrowedSlice extends AbstractSlice {
 
     public void takeBack() {
         currentLoan++;
-        if (!views.isEmpty()) {
-            views.forEach(view -> view.limit(0));
-            views.clear();
+        if (holdsMore) {
+            letGo();
         }
-        if (!bytes.isDirect()) {
+    }
+
+    private void letGo() {
+        holdsMore = false;
+        views.forEach(view -> view.limit(0));
+        views.clear();
+        if (array != null && array.length > EventLoop.SCRATCH) {
             bytes = NOTHING;
+            array = null;
         }
+    }
+
+    private int checkedIndex(long offset, int size) {
+        checkOpen();
+        try {
+            return index(Objects.checkIndex(offset, length - size + 1)); // one comparison, where checkRange has three
+        } catch (IndexOutOfBoundsException e) {
+            throw outOfRange(offset, size);
+        }
+    }
+
+    @Override
+    public byte getByte(long offset) {
+        return array == null ? super.getByte(offset) : array[checkedIndex(offset, Byte.BYTES)];
+    }
+
+    @Override
+    public short getShort(long offset) {
+        return array == null ? super.getShort(offset) : ArrayAccess.getShort(array, checkedIndex(offset, Short.BYTES));
+    }
+
+    @Override
+    public int getInt(long offset) {
+        return array == null ? super.getInt(offset) : ArrayAccess.getInt(array, checkedIndex(offset, Integer.BYTES));
+    }
+
+    @Override
+    public long getLong(long offset) {
+        return array == null ? super.getLong(offset) : ArrayAccess.getLong(array, checkedIndex(offset, Long.BYTES));
     }
 
     @Override
@@ -92,6 +137,7 @@ public final class BorrowedSlice extends AbstractSlice {
         checkOpen();
         ByteBuffer view = bytes.slice(start, (int) length).asReadOnlyBuffer().order(order);
         views.add(view);
+        root.holdsMore = true;
         return view;
     }
 

@@ -24,8 +24,8 @@ final class SendEncodedOperation<T> extends SendStreamOperation<T> implements En
     }
 
     @Override
-    int accept(T value, boolean mayGoNow) {
-        return encoder.encode(value, mayGoNow);
+    int accept(T value) {
+        return encoder.encode(value);
     }
 
     @Override

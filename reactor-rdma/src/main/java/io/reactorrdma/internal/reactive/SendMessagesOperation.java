@@ -16,9 +16,9 @@ final class SendMessagesOperation extends SendStreamOperation<Message> {
     }
 
     @Override
-    int accept(Message emitted, boolean mayGoNow) {
+    int accept(Message emitted) {
         Message message = outbound.detach(emitted);
-        if (mayGoNow && outbound.tryWrite(message)) {
+        if (mayGoNow() && outbound.tryWrite(message)) {
             onBegun();
         } else {
             Element element = new Element(emitted, message);

@@ -78,12 +78,8 @@ abstract class SendStreamOperation<T> extends UserOperation<Void> {
         };
     }
 
-    /**
-     * On the emitting thread: sends a value's message or has it wait, and returns its length.
-     *
-     * @param mayGoNow whether this is the loop, with no task that the message would overtake
-     */
-    abstract int accept(T value, boolean mayGoNow);
+    /** On the emitting thread: sends a value's message or has it wait, and returns its length. */
+    abstract int accept(T value);
 
     /** Returns whether an operation holds waiting messages of this stream. */
     abstract boolean owns(Operation operation);
@@ -146,6 +142,11 @@ abstract class SendStreamOperation<T> extends UserOperation<Void> {
                 operation.stop(CANCELLED);
             }
         }
+    }
+
+    /** Returns whether this is the loop, with no task that a message would overtake. */
+    public final boolean mayGoNow() {
+        return loop.canRunNow() && admitted;
     }
 
     /** Any thread. */
@@ -263,7 +264,7 @@ abstract class SendStreamOperation<T> extends UserOperation<Void> {
                 if (expected-- == 0) {
                     throw Exceptions.failWithOverflow("The publisher emitted more messages than were requested");
                 }
-                longest = Math.max(longest, accept(value, loop.canRunNow() && admitted));
+                longest = Math.max(longest, accept(value));
             } catch (Throwable e) {
                 FullHeap.awaitRoomAfter(e);
                 Operators.onDiscard(value, sourceContext);

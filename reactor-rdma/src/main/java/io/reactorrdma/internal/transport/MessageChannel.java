@@ -78,8 +78,10 @@ public interface MessageChannel {
         return MAX_PACKET;
     }
 
-    /** Returns the length up to which copying a slice into a packet is cheaper than gathering it. Any thread. */
-    int longestCopied();
+    /** Returns the length up to which a slice is copied at once, as the API promises, and not gathered. Any thread. */
+    default int longestCopied() {
+        return (2 << 10) - 1;
+    }
 
     /** Returns whether a packet can end in this memory, without a copy. */
     default boolean canGather(NativeMemory memory) {

@@ -16,6 +16,8 @@ import java.util.SplittableRandom;
 public final class Payloads implements AutoCloseable {
     /** Up to here, a payload is written and compared word by word. */
     private static final int SMALL = 256;
+    /** A payload of this size is taken field by field with no loop, as a codec takes a record. */
+    public static final int RECORD = 64;
 
     /** A longer read is checked at both ends every time, and whole this often. */
     private static final int WHOLE_EVERY = 256;
@@ -24,6 +26,8 @@ public final class Payloads implements AutoCloseable {
     public static final int SENT_FROM_HEAP = 4 << 10;
 
     private final int size;
+    private final int mask;
+    private final boolean isWords;
     private final Region region;
     private final Slice[] slices;
     private final Message[] messages;
@@ -33,6 +37,8 @@ public final class Payloads implements AutoCloseable {
     public Payloads(Rdma rdma, int size) {
         this.size = size;
         int cycle = size <= SENT_FROM_HEAP ? 64 : 2;
+        mask = cycle - 1;
+        isWords = size <= SMALL && size % Long.BYTES == 0;
         region = rdma.allocate((long) cycle * size);
         slices = new Slice[cycle];
         messages = new Message[cycle];
@@ -61,7 +67,7 @@ public final class Payloads implements AutoCloseable {
 
     /** Returns a small number that stands for the same payload. */
     public int index(long sequence) {
-        return (int) sequence & (slices.length - 1);
+        return (int) sequence & mask;
     }
 
     public Slice slice(long sequence) {
@@ -84,18 +90,23 @@ public final class Payloads implements AutoCloseable {
 
     /** Writes a payload anew. */
     public void encode(int index, MessageOutput out) {
-        if (isWords()) {
+        if (size == RECORD) {
+            long[] fields = words[index];
+            out.putLong(fields[0]);
+            out.putLong(fields[1]);
+            out.putLong(fields[2]);
+            out.putLong(fields[3]);
+            out.putLong(fields[4]);
+            out.putLong(fields[5]);
+            out.putLong(fields[6]);
+            out.putLong(fields[7]);
+        } else if (isWords) {
             for (long word : words[index]) {
                 out.putLong(word);
             }
         } else {
             out.put(views[index]);
         }
-    }
-
-    /** Returns whether {@link #words} are all of a payload. */
-    public boolean isWords() {
-        return size <= SMALL && size % Long.BYTES == 0;
     }
 
     /** Throws unless every byte of {@code actual} is that of the payload with this number. */
@@ -116,9 +127,23 @@ public final class Payloads implements AutoCloseable {
     }
 
     private boolean isWhole(Slice actual, int index) {
+        if (size == RECORD) {
+            return isRecord(actual, words[index]);
+        }
         return size <= SMALL
                 ? isSmall(actual, index)
                 : actual.viewAsByteBuffer(ByteOrder.LITTLE_ENDIAN).mismatch(views[index]) < 0;
+    }
+
+    private static boolean isRecord(Slice actual, long[] fields) {
+        return actual.getLong(0) == fields[0]
+                && actual.getLong(8) == fields[1]
+                && actual.getLong(16) == fields[2]
+                && actual.getLong(24) == fields[3]
+                && actual.getLong(32) == fields[4]
+                && actual.getLong(40) == fields[5]
+                && actual.getLong(48) == fields[6]
+                && actual.getLong(56) == fields[7];
     }
 
     private boolean isSmall(Slice actual, int index) {

@@ -8,6 +8,7 @@ import io.aeron.driver.MediaDriver;
 import io.aeron.driver.ThreadingMode;
 import io.aeron.logbuffer.BufferClaim;
 import io.aeron.logbuffer.FragmentHandler;
+import io.reactorrdma.samples.support.Payloads;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.DatagramSocket;
@@ -106,7 +107,7 @@ final class AeronWire implements Spinning.Wire {
         address = serves ? address : server;
         Arrays.setAll(payloads, i -> new UnsafeBuffer(checker.payloads().bytes(i)));
         Arrays.setAll(words, checker.payloads()::words);
-        claims = work.kind() == Work.Kind.ENCODED_STREAM && checker.payloads().isWords();
+        claims = work.kind() == Work.Kind.ENCODED_STREAM && work.size() == Payloads.RECORD;
         handler = new ImageFragmentAssembler(
                 (buffer, offset, length, header) -> {
                     if (checker.check(buffer, offset, length, DirectBuffer::getLong)) {
@@ -154,9 +155,14 @@ final class AeronWire implements Spinning.Wire {
         MutableDirectBuffer target = claim.buffer();
         int offset = claim.offset();
         long[] message = words[index];
-        for (int i = 0; i < message.length; i++) {
-            target.putLong(offset + i * Long.BYTES, message[i]);
-        }
+        target.putLong(offset, message[0]);
+        target.putLong(offset + 8, message[1]);
+        target.putLong(offset + 16, message[2]);
+        target.putLong(offset + 24, message[3]);
+        target.putLong(offset + 32, message[4]);
+        target.putLong(offset + 40, message[5]);
+        target.putLong(offset + 48, message[6]);
+        target.putLong(offset + 56, message[7]);
         claim.commit();
         return true;
     }

@@ -55,12 +55,27 @@ final class Checker implements AutoCloseable {
             return false;
         }
         long[] expected = payloads.words(received);
+        if (size == Payloads.RECORD) {
+            Payloads.require(isRecord(message, offset, words, expected), received++);
+            return false;
+        }
         long difference = 0;
         for (int i = 0; i < expected.length; i++) {
             difference |= words.at(message, offset + i * Long.BYTES) ^ expected[i];
         }
         Payloads.require(difference == 0, received++);
         return size > SMALL;
+    }
+
+    private static <T> boolean isRecord(T message, int offset, Words<T> words, long[] fields) {
+        return words.at(message, offset) == fields[0]
+                && words.at(message, offset + 8) == fields[1]
+                && words.at(message, offset + 16) == fields[2]
+                && words.at(message, offset + 24) == fields[3]
+                && words.at(message, offset + 32) == fields[4]
+                && words.at(message, offset + 40) == fields[5]
+                && words.at(message, offset + 48) == fields[6]
+                && words.at(message, offset + 56) == fields[7];
     }
 
     void checkPart(ByteBuffer part, int at) {

@@ -117,13 +117,18 @@ final class HeapUse {
         return each(allocatedBy(client) - before, OPERATIONS);
     }
 
-    /** At both ends. */
+    /** At both ends. What a stream takes whatever its length, such as its first buffers, is left out. */
     private static double bytesOfMessage(Connection client, Connection server, Payloads payloads) {
+        long once = bytesOfStream(client, server, payloads, MESSAGES);
+        return each(Math.max(0, bytesOfStream(client, server, payloads, 2 * MESSAGES) - once), MESSAGES);
+    }
+
+    private static long bytesOfStream(Connection client, Connection server, Payloads payloads, int count) {
         long before = allocatedBy(client) + allocatedBy(server);
-        client.send(Flux.fromIterable(Collections.nCopies(MESSAGES, 0)), payloads::encode)
+        client.send(Flux.fromIterable(Collections.nCopies(count, 0)), payloads::encode)
                 .subscribeOn(client.scheduler())
                 .block();
-        return each(allocatedBy(client) + allocatedBy(server) - before, MESSAGES);
+        return allocatedBy(client) + allocatedBy(server) - before;
     }
 
     /** To a tenth of a byte, below which is the measuring itself. */

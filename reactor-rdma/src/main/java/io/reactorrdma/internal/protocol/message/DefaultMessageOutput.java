@@ -5,6 +5,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import io.reactorrdma.connection.MessageOutput;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.internal.memory.AbstractSlice;
+import io.reactorrdma.internal.memory.ArrayAccess;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.codec.HeapBuffers;
 import io.reactorrdma.memory.Slice;
@@ -20,11 +21,16 @@ final class DefaultMessageOutput implements MessageOutput {
     private final IntFunction<ByteBuffer> overflow;
 
     private ByteBuffer bytes = HeapBuffers.NOTHING;
+    /** That of {@link #bytes}, if it has one. */
+    private byte @Nullable [] array;
+
     private int start;
     private int position;
 
     /** -1 between messages. */
     private int limit = -1;
+    /** Where the room of the buffer that was lent last ends. */
+    private int end;
 
     /** Plain: only the borrower can find it equal to the current thread. */
     private @Nullable Thread borrower;
@@ -40,13 +46,38 @@ final class DefaultMessageOutput implements MessageOutput {
         // Storing a reference costs a barrier of the collector's, and these seldom change.
         if (bytes != buffer) {
             bytes = buffer;
+            array = ArrayAccess.arrayOf(buffer);
         }
-        if (borrower != Thread.currentThread()) {
-            borrower = Thread.currentThread();
-        }
+        borrow();
         start = index;
         position = index;
+        end = index + room;
         limit = index + Math.min(room, maxMessageSize);
+    }
+
+    /** Returns whether a frame with a body this long fits behind the last message. */
+    boolean hasRoomForNext(int length) {
+        return length <= end - position - Frames.HEADER;
+    }
+
+    /** Begins the body of that frame. Returns whether the last one was written on this thread too. */
+    boolean lendNext() {
+        start = position + Frames.HEADER;
+        position = start;
+        limit = start + Math.min(end - start, maxMessageSize);
+        return borrow();
+    }
+
+    private boolean borrow() {
+        boolean isSame = borrower == Thread.currentThread();
+        if (!isSame) {
+            borrower = Thread.currentThread();
+        }
+        return isSame;
+    }
+
+    boolean isLent() {
+        return limit >= 0;
     }
 
     void takeBack() {
@@ -54,8 +85,9 @@ final class DefaultMessageOutput implements MessageOutput {
     }
 
     void forgetArrayOver(int capacity) {
-        if (bytes.capacity() > capacity && !bytes.isDirect()) {
+        if (array != null && array.length > capacity) {
             bytes = HeapBuffers.NOTHING;
+            array = null;
         }
     }
 
@@ -63,9 +95,12 @@ final class DefaultMessageOutput implements MessageOutput {
         return position - start;
     }
 
-    /** Copies the last message to where a frame's body starts in {@code target}. */
-    void copyTo(ByteBuffer target) {
-        target.put(Frames.HEADER, bytes, start, length());
+    /** Moves the last message to where a frame's body starts in {@code target}, and lends that. */
+    void moveTo(ByteBuffer target) {
+        int length = length();
+        target.put(Frames.HEADER, bytes, start, length);
+        lend(target, Frames.HEADER, target.capacity() - Frames.HEADER);
+        position += length;
     }
 
     /** Returns the index of the next {@code size} bytes, in what is then {@link #bytes}. */
@@ -85,10 +120,7 @@ final class DefaultMessageOutput implements MessageOutput {
         if (size > maxMessageSize - length) {
             throw OutboundMessageQueue.tooLong(length + size, maxMessageSize);
         }
-        ByteBuffer larger = overflow.apply(Frames.HEADER + (int) Math.min(maxMessageSize, 2L * length + size));
-        copyTo(larger);
-        lend(larger, Frames.HEADER, larger.capacity() - Frames.HEADER);
-        position += length;
+        moveTo(overflow.apply(Frames.HEADER + (int) Math.min(maxMessageSize, 2L * length + size)));
     }
 
     private MessageOutput advance(int index, int size) {
@@ -99,28 +131,44 @@ final class DefaultMessageOutput implements MessageOutput {
     @Override
     public MessageOutput putByte(byte value) {
         int index = reserve(Byte.BYTES);
-        bytes.put(index, value);
+        if (array == null) {
+            bytes.put(index, value);
+        } else {
+            array[index] = value;
+        }
         return advance(index, Byte.BYTES);
     }
 
     @Override
     public MessageOutput putShort(short value) {
         int index = reserve(Short.BYTES);
-        bytes.putShort(index, value);
+        if (array == null) {
+            bytes.putShort(index, value);
+        } else {
+            ArrayAccess.putShort(array, index, value);
+        }
         return advance(index, Short.BYTES);
     }
 
     @Override
     public MessageOutput putInt(int value) {
         int index = reserve(Integer.BYTES);
-        bytes.putInt(index, value);
+        if (array == null) {
+            bytes.putInt(index, value);
+        } else {
+            ArrayAccess.putInt(array, index, value);
+        }
         return advance(index, Integer.BYTES);
     }
 
     @Override
     public MessageOutput putLong(long value) {
         int index = reserve(Long.BYTES);
-        bytes.putLong(index, value);
+        if (array == null) {
+            bytes.putLong(index, value);
+        } else {
+            ArrayAccess.putLong(array, index, value);
+        }
         return advance(index, Long.BYTES);
     }
 

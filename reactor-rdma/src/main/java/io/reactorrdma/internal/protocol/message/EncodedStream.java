@@ -5,6 +5,9 @@ public interface EncodedStream {
     /** Returns whether no more may be sent. Any thread. */
     boolean isOver();
 
+    /** Returns whether this is the loop, with no task that a message would overtake. */
+    boolean mayGoNow();
+
     /** On the loop: returns whether the publisher will emit no more. */
     boolean hasSourceEnded();
 

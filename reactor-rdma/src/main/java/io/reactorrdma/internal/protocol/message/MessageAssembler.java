@@ -6,6 +6,8 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.bootstrap.Settings;
+import io.reactorrdma.internal.loop.EventLoop;
+import io.reactorrdma.internal.memory.ArrayAccess;
 import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.codec.HeapBuffers;
@@ -75,29 +77,43 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
         return tags;
     }
 
-    /** The hot path: a run of whole messages is accounted for once, and not one by one. */
+    /** Takes the MESSAGE frame at {@code from} and perhaps some that follow it, and returns where they end. */
     public int onMessages(ByteBuffer bytes, int from, int to) {
         checkBetweenMessages();
+        int length = Frames.length(bytes.getInt(from));
+        if (length >= RENEW_EARLY) {
+            return onLongMessage(bytes, from + Frames.HEADER, length, to);
+        }
+        if (!isLentFromScratch(length)) {
+            return emitRun(bytes, from, to);
+        }
+        int size = Math.min(to - from, EventLoop.SCRATCH);
+        return from + emitRun(context.loop().scratch().put(0, bytes, from, size), 0, size);
+    }
+
+    /** Always, since one read from a direct buffer makes the compiled code of a decoder slower for all. */
+    private boolean isLentFromScratch(int length) {
+        return length <= ArrayAccess.SHORT_MESSAGE && inbound.isBorrowing();
+    }
+
+    /** The hot path: a run of whole messages is accounted for once, and not one by one. */
+    private int emitRun(ByteBuffer bytes, int from, int to) {
         InboundMessage message = current;
         message.setBuffer(bytes);
         anyCame = true;
         message.hasImmediate = false;
         message.tagged = false;
+        byte[] array = ArrayAccess.arrayOf(bytes);
         int free = window.room();
         int count = 0;
         int cost = 0;
         int keptCost = 0;
         int index = from;
         while (to - index >= Frames.HEADER) {
-            int header = bytes.getInt(index);
+            int header = array == null ? bytes.getInt(index) : ArrayAccess.getInt(array, index);
             int length = Frames.length(header);
-            if (Frames.type(header) != Frames.MESSAGE) {
-                break;
-            }
-            if (length >= RENEW_EARLY && count == 0) {
-                return onLongMessage(bytes, index + Frames.HEADER, length, to);
-            }
-            if (length >= RENEW_EARLY) {
+            boolean startsAnother = length >= RENEW_EARLY || length > to - index - Frames.HEADER;
+            if (Frames.type(header) != Frames.MESSAGE || (startsAnother && count > 0)) {
                 break;
             }
             index += Frames.HEADER;
@@ -137,8 +153,9 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
     @SuppressWarnings("ByteBufferBackingArray") // an owned one was allocated here, whole
     private void deliver(ByteBuffer bytes, int index, boolean owned) {
         counters.count(Verb.RECEIVE, RmaMethod.NATIVE, current.length);
-        current.buffer = bytes;
-        current.index = index;
+        boolean isCopied = !owned && isLentFromScratch(current.length);
+        current.buffer = isCopied ? context.loop().scratch().put(0, bytes, index, current.length) : bytes;
+        current.index = isCopied ? 0 : index;
         current.array = owned ? bytes.array() : null;
         if (current.tagged) {
             tags.onMessage(current.keep());
@@ -309,7 +326,8 @@ public final class MessageAssembler implements Inbound.Listener<InboundMessage>,
     public void progress() {
         boolean backedUp = isBackedUp();
         room.progress(backedUp ? outbound.pendingBytes() : 0);
-        if (window.setPaused(backedUp)) {
+        // A fragment may have come while it was backed up only for an instant.
+        if (window.setPaused(backedUp) || current.cost > 0) {
             onDemand();
         }
         if (window.wanted() > 0 && !backedUp && !room.isWaiting()) {

@@ -1,28 +1,26 @@
 package io.reactorrdma.internal.protocol.message;
 
 import io.reactorrdma.error.RdmaException;
-import io.reactorrdma.internal.loop.ScheduledTask;
+import io.reactorrdma.internal.memory.ArrayAccess;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.codec.HeapBuffers;
 import io.reactorrdma.internal.transport.Operation;
 import java.nio.ByteBuffer;
-import java.time.Duration;
-import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Encoded messages of one stream that wait together, as MESSAGE frames. The stream's thread adds to it until the loop
  * has caught up and seals it. Once it has ended well it is used again.
  */
+@SuppressWarnings("ByteBufferBackingArray") // it allocates its frames whole
 final class MessageBatch extends Operation {
-    private static final int SEALED = Integer.MIN_VALUE;
+    private static final long SEALED = Long.MIN_VALUE;
+    private static final long ONE_MORE = 1L << Integer.SIZE;
     private static final int NOT_BEGUN = -1;
 
-    /** A publisher may need a request to find that it has no more, so that is not held back for long. */
-    private static final Duration PATIENCE = Duration.ofMillis(20);
-
-    private static final AtomicIntegerFieldUpdater<MessageBatch> TAIL =
-            AtomicIntegerFieldUpdater.newUpdater(MessageBatch.class, "tail");
+    private static final AtomicLongFieldUpdater<MessageBatch> TAIL =
+            AtomicLongFieldUpdater.newUpdater(MessageBatch.class, "tail");
 
     private final OutboundMessageQueue outbound;
     private final MessageWriter writer;
@@ -31,23 +29,24 @@ final class MessageBatch extends Operation {
     /** Replaced only before it is submitted. */
     ByteBuffer frames = HeapBuffers.NOTHING;
 
-    /** Where the frames end, and {@link #SEALED}. */
-    private volatile int tail;
+    /** Where the frames end, above that how many there are, and {@link #SEALED}. */
+    private volatile long tail;
+
+    private byte[] array = {};
+    /** Whether the thread that adds to it is the loop, which needs no atomic update. */
+    private boolean isFilledOnLoop;
 
     private volatile boolean free;
 
     /** The first message may be too long for a frame's header. */
     private int firstLength;
 
-    /** Of one with no message: the length of the message that it waits for room for. */
-    private int awaited;
-
     // The loop's.
     private long mark;
     private int head;
     private int sent;
     private int taken;
-    private @Nullable ScheduledTask patience;
+    private boolean lingers;
 
     MessageBatch(OutboundMessageQueue outbound, EncodedStream stream) {
         this.outbound = outbound;
@@ -63,34 +62,44 @@ final class MessageBatch extends Operation {
     void submit(int length) {
         frames.putInt(0, Frames.header(Frames.MESSAGE, Math.min(length, Frames.MAX_LENGTH)));
         firstLength = length;
-        submit(Frames.HEADER + length, 0);
-    }
+        array = frames.array();
+        onThreadChanged();
+        outbound.addPending(length);
 
-    /**
-     * Hands it to the loop with no message. It counts as one, which is taken when one of this length could begin, or
-     * soon.
-     */
-    void submitToAwait(int length) {
-        submit(SEALED, length);
-    }
-
-    private void submit(int end, int toAwait) {
         reuse();
         free = false;
-        awaited = toAwait;
+
         head = 0;
         sent = NOT_BEGUN;
-        taken = toAwait > 0 ? 1 : 0;
-        tail = end;
+        taken = 0;
+        lingers = false;
+        tail = ONE_MORE + Frames.HEADER + length;
         if (!outbound.context.loop().submit(this, Integer.MAX_VALUE)) {
             stop(CANCELLED);
         }
     }
 
-    /** Adds the message whose body is behind the frames that end at {@code end}, unless it is sealed. */
-    boolean tryAdd(int end, int length) {
-        frames.putInt(end, Frames.header(Frames.MESSAGE, length));
-        return TAIL.compareAndSet(this, end, end + Frames.HEADER + length);
+    /** Adds the message whose body is behind the frames, unless it is sealed.  */
+    boolean tryAdd(int length) {
+        long before = tail;
+        if (before < 0) {
+            return false;
+        }
+        ArrayAccess.putInt(array, (int) before, Frames.header(Frames.MESSAGE, length));
+        outbound.addPending(length, isFilledOnLoop);
+        long after = before + ONE_MORE + Frames.HEADER + length;
+        if (isFilledOnLoop) {
+            TAIL.lazySet(this, after);
+        } else if (!TAIL.compareAndSet(this, before, after)) {
+            outbound.addPending(-length);
+            return false;
+        }
+        return true;
+    }
+
+    /** From now on this thread adds to it. */
+    void onThreadChanged() {
+        isFilledOnLoop = outbound.context.inEventLoop();
     }
 
     boolean isSealed() {
@@ -116,35 +125,31 @@ final class MessageBatch extends Operation {
             stop(CANCELLED);
             return true;
         }
-        if (awaited > 0) {
-            return !mustAwait();
-        }
-        if (!outbound.mayWrite(mark)) {
+
+        if ((lingers && isLast() && outbound.linger().lasts()) || !outbound.mayWrite(mark)) {
             return false;
         }
-        for (int end = tail; writeUpTo(end); end = tail) {
-            if (TAIL.compareAndSet(this, end, end | SEALED)) {
-                return true;
-            }
+        int before = taken;
+        long end = tail;
+        if (!writeUpTo((int) end, (int) (end / ONE_MORE))) {
+            return false;
         }
+        boolean mayGrow = !isFilledOnLoop && isLast() && taken - before > 1;
+        if (!mayGrow && TAIL.compareAndSet(this, end, end | SEALED)) {
+            return true;
+        }
+        lingers = true;
+        outbound.linger().begin();
         return false;
     }
 
-    private boolean mustAwait() {
-        boolean must = isLast() && !stream.hasSourceEnded() && !writer.couldBegin(awaited);
-        if (must && patience == null) {
-            patience = outbound.context.schedule(PATIENCE, () -> stop(null));
-        }
-        return must;
-    }
-
-    private boolean writeUpTo(int end) {
+    private boolean writeUpTo(int end, int total) {
         while (head < end) {
             int length = lengthAt(head);
             int before = head;
             int count = taken;
             if (sent == NOT_BEGUN && length < Frames.MAX_LENGTH) {
-                head = writer.copyWhole(frames, head, end);
+                head = writer.copyWhole(array, head, end, total - taken);
                 taken += writer.copiedCount();
             }
             if (head == before && !writeFragments(length)) {
@@ -188,17 +193,14 @@ final class MessageBatch extends Operation {
     @Override
     @SuppressWarnings("ReferenceEquality") // a sentinel
     protected void onEnd(@Nullable Throwable error) {
-        if (patience != null) {
-            patience.cancel();
-            patience = null;
-        }
+
         if (error == null) {
             int count = taken;
             free = true;
             stream.onTaken(count);
             return;
         }
-        int end = TAIL.getAndSet(this, SEALED) & ~SEALED;
+        int end = (int) TAIL.getAndSet(this, SEALED);
         for (; head < end; head += Frames.HEADER + lengthAt(head)) {
             outbound.addPending(-lengthAt(head));
         }

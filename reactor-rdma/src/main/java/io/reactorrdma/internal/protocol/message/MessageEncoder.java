@@ -3,6 +3,7 @@ package io.reactorrdma.internal.protocol.message;
 import io.reactorrdma.connection.MessageOutput;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
+import io.reactorrdma.internal.memory.ArrayAccess;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.codec.HeapBuffers;
 import io.reactorrdma.internal.transport.ChannelContext;
@@ -15,37 +16,29 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes the messages of one stream. On the loop, with room at hand, one is encoded straight into the open packet; any
- * other into a {@link MessageBatch}. It belongs to whichever thread is emitting.
+ * Makes the messages of one stream. A long one is encoded straight into the open packet, on the loop and with room at
+ * hand. Any other is encoded into a {@link MessageBatch}, and a lone one is copied from there at once. It belongs to
+ * whichever thread is emitting.
  */
 public final class MessageEncoder<T> {
     private static final int FIRST_BATCH = 256;
     private static final int LARGEST_BATCH = 32 << 10;
 
-    /** The stream's batches, oldest first, and the state of the newest. */
-    private static final class Batches {
-        final ArrayDeque<MessageBatch> submitted = new ArrayDeque<>();
-
-        /** Where the frames of the newest end. */
-        int end;
-    }
-
     private final OutboundMessageQueue outbound;
     private final ChannelContext context;
-
     private final BiConsumer<? super T, ? super MessageOutput> encoder;
     private final EncodedStream stream;
     private final DefaultMessageOutput output;
-
-    /** Weak, so that a stream which has fallen idle keeps no buffers. */
-    private WeakReference<@Nullable Batches> batches = new WeakReference<>(null);
+    /** The batches, oldest first. Weak, so that a stream which has fallen idle keeps only one small buffer. */
+    private WeakReference<@Nullable ArrayDeque<MessageBatch>> submitted = new WeakReference<>(null);
+    /** The newest batch, while the output is at its end. */
+    private @Nullable MessageBatch open;
 
     /** The batch that the message under way is the first of, if any. */
     private @Nullable MessageBatch fresh;
 
-    private boolean isEncoding;
+    private @Nullable AwaitRoomOperation awaiting;
     private int batchSize = FIRST_BATCH;
-
     /** A message is most likely as long as the last. */
     private int lastLength;
 
@@ -55,41 +48,71 @@ public final class MessageEncoder<T> {
         this.encoder = encoder;
         this.stream = stream;
         context = outbound.context;
-
         output = new DefaultMessageOutput(outbound.maxMessageSize(), this::freshBuffer);
     }
 
-    /** Returns the length of the message. {@code mayGoNow} is for a stream that has been admitted, on its loop. */
-    public int encode(T value, boolean mayGoNow) {
-        if (isEncoding) {
+    /** Returns the length of the message. */
+    public int encode(T value) {
+        if (output.isLent()) {
             throw new InvalidStateException(
                     "An encoder has emitted into its own stream. Emit that value after the encoder has returned.");
         }
-        int room = mayGoNow ? outbound.beginInPlace(lastLength) : -1;
-        if (room < 0) {
-            encodeToWait(value);
-        } else if (encodeInPlace(value, room)) {
+        MessageBatch batch = open;
+        if (batch != null && !batch.isSealed() && output.hasRoomForNext(lastLength)) {
+            append(batch, value);
+        } else {
+            encodeFirst(value);
+        }
+        lastLength = output.length();
+        return lastLength;
+    }
+
+    private void append(MessageBatch batch, T value) {
+        if (!output.lendNext()) {
+            batch.onThreadChanged();
+        }
+
+        call(value);
+        // The encoder may itself have subscribed to something.
+        if (fresh == null && context.isNewest(this) && batch.tryAdd(output.length())) {
+            stream.onQueued();
+        } else {
+            submitFresh();
+        }
+    }
+
+    private void encodeFirst(T value) {
+        if (open != null && !open.isSealed()) {
+            batchSize = Math.min(2 * batchSize, LARGEST_BATCH);
+        }
+        open = null;
+        int room = lastLength > ArrayAccess.SHORT_MESSAGE && stream.mayGoNow() ? outbound.beginInPlace(lastLength) : -1;
+        if (room < 0 ? encodeAndCopy(value) : encodeInPlace(value, room)) {
             stream.onBegun();
         } else {
             submitFresh();
         }
-        lastLength = output.length();
-        output.forgetArrayOver(LARGEST_BATCH);
-        return lastLength;
+    }
+
+    /** Returns whether the message has gone. */
+    private boolean encodeAndCopy(T value) {
+        ByteBuffer buffer = freshBuffer(Frames.HEADER + lastLength);
+        output.lend(buffer, Frames.HEADER, buffer.capacity() - Frames.HEADER);
+        call(value);
+        ByteBuffer frame = freshBatch().frames;
+        return frame.capacity() <= LARGEST_BATCH && stream.mayGoNow() && outbound.tryWrite(frame, output.length());
     }
 
     /** Returns false if the message has outgrown the packet, or must follow what its encoder has subscribed. */
     private boolean encodeInPlace(T value, int room) {
         MessageChannel channel = outbound.channel;
         output.lend(channel.bytes(), channel.claim(0) + Frames.HEADER, room);
+        fresh = null;
         boolean written = false;
         try {
             context.setNewest(this);
             call(value);
-            if (fresh == null && !context.isNewest(this)) {
-                output.copyTo(freshBuffer(Frames.HEADER + output.length()));
-            }
-            written = fresh == null;
+            written = fresh == null && context.isNewest(this);
         } finally {
             outbound.endInPlace(written ? output.length() : -1);
         }
@@ -97,53 +120,18 @@ public final class MessageEncoder<T> {
     }
 
     private void call(T value) {
-        isEncoding = true;
         try {
             encoder.accept(value, output);
         } finally {
-            isEncoding = false;
             output.takeBack();
         }
     }
 
-    private void encodeToWait(T value) {
-        Batches all = batches();
-        MessageBatch newest = all.submitted.peekLast();
-        int room = newest == null ? -1 : newest.frames.capacity() - all.end - Frames.HEADER;
-        if (newest == null || room < lastLength || newest.isSealed() || !context.isNewest(this)) {
-            if (newest != null && !newest.isSealed() && room < lastLength) {
-                batchSize = Math.min(2 * batchSize, LARGEST_BATCH);
-            }
-            ByteBuffer buffer = freshBuffer(Frames.HEADER + lastLength);
-            output.lend(buffer, Frames.HEADER, buffer.capacity() - Frames.HEADER);
-            call(value);
-            submitFresh();
-            return;
-        }
-        output.lend(newest.frames, all.end + Frames.HEADER, Math.min(room, LARGEST_BATCH));
-        call(value);
-        if (fresh != null) {
-            submitFresh();
-            return;
-        }
-        int length = output.length();
-        outbound.addPending(length);
-        // The encoder may itself have subscribed to something.
-        if (context.isNewest(this) && newest.tryAdd(all.end, length)) {
-            all.end += Frames.HEADER + length;
-            stream.onQueued();
-        } else {
-            outbound.addPending(-length);
-            output.copyTo(freshBuffer(Frames.HEADER + length));
-            submitFresh();
-        }
-    }
-
-    private Batches batches() {
-        Batches all = batches.get();
+    private ArrayDeque<MessageBatch> submitted() {
+        ArrayDeque<MessageBatch> all = submitted.get();
         if (all == null) {
-            all = new Batches();
-            batches = new WeakReference<>(all);
+            all = new ArrayDeque<>();
+            submitted = new WeakReference<>(all);
             batchSize = FIRST_BATCH;
         }
         return all;
@@ -151,11 +139,9 @@ public final class MessageEncoder<T> {
 
     private MessageBatch freshBatch() {
         if (fresh == null) {
-            ArrayDeque<MessageBatch> submitted = batches().submitted;
+            ArrayDeque<MessageBatch> all = submitted();
             // Not the newest, which the message may be moving out of.
-            fresh = submitted.size() > 1 && submitted.element().isFree()
-                    ? submitted.remove()
-                    : new MessageBatch(outbound, stream);
+            fresh = all.size() > 1 && all.element().isFree() ? all.remove() : new MessageBatch(outbound, stream);
         }
         return fresh;
     }
@@ -169,24 +155,25 @@ public final class MessageEncoder<T> {
         return batch.frames;
     }
 
+    /** Submits the last message as the first of a batch. */
     private void submitFresh() {
         int length = output.length();
-        outbound.addPending(length);
-        takeFresh(Frames.HEADER + length).submit(length);
+        if (fresh == null) {
+            output.moveTo(freshBuffer(Frames.HEADER + length));
+            output.takeBack();
+        }
+        MessageBatch batch = freshBatch();
+        fresh = null;
+        output.forgetArrayOver(LARGEST_BATCH);
+        submitted().add(batch);
+        open = batch.frames.capacity() <= LARGEST_BATCH ? batch : null;
+        context.setNewest(this);
+        stream.onQueued();
+
+        batch.submit(length);
         if (!context.isNewest(this)) {
             context.setNewest(null); // Another stream's batch may be ahead of ours, and is no longer the newest either.
         }
-    }
-
-    private MessageBatch takeFresh(int end) {
-        MessageBatch batch = freshBatch();
-        fresh = null;
-        Batches all = batches();
-        all.submitted.add(batch);
-        all.end = end;
-        context.setNewest(this);
-        stream.onQueued();
-        return batch;
     }
 
     /**
@@ -196,13 +183,15 @@ public final class MessageEncoder<T> {
     public boolean awaitRoom() {
         boolean awaits = lastLength > LARGEST_BATCH && lastLength <= outbound.writer.longestWhole;
         if (awaits) {
-            takeFresh(0).submitToAwait(lastLength);
+            awaiting = awaiting == null ? new AwaitRoomOperation(outbound, stream) : awaiting;
+            stream.onQueued();
+            awaiting.submit(lastLength);
         }
         return awaits;
     }
 
-    /** Returns whether an operation holds messages of this stream. */
+    /** Returns whether an operation holds messages of this stream, or waits for it. */
     public boolean owns(Operation operation) {
-        return operation instanceof MessageBatch batch && batch.belongsTo(stream);
+        return operation == awaiting || (operation instanceof MessageBatch batch && batch.belongsTo(stream));
     }
 }

@@ -3,6 +3,7 @@ package io.reactorrdma.internal.protocol.message;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Message;
+import io.reactorrdma.internal.memory.ArrayAccess;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.protocol.codec.ControlQueue;
 import io.reactorrdma.internal.protocol.codec.Frames;
@@ -92,28 +93,31 @@ final class MessageWriter {
         return true;
     }
 
-    /** Copies as many whole MESSAGE frames as fit in one packet, and returns where those end. */
-    int copyWhole(ByteBuffer frames, int from, int to) {
-        int room = roomForWhole(Frames.length(frames.getInt(from))) + Frames.HEADER;
-        int credit = window.available();
-        int count = 0;
-        int cost = 0;
-        int end = from;
-        while (end < to) {
-            int length = Frames.length(frames.getInt(end));
-            if (end - from + Frames.HEADER + length > room || cost + length + Frames.MESSAGE_COST > credit) {
-                break;
+    /** Copies as many of {@code total} whole MESSAGE frames as fit in one packet, and returns where those end. */
+    int copyWhole(byte[] frames, int from, int to, int total) {
+        int room = roomForWhole(Frames.length(ArrayAccess.getInt(frames, from))) + Frames.HEADER;
+        int count = total;
+        int end = to;
+        if (end - from > room || costOf(end - from, count) > window.available()) {
+            end = from;
+            for (count = 0; end < to; count++) {
+                int next = end + Frames.HEADER + Frames.length(ArrayAccess.getInt(frames, end));
+                if (next - from > room || costOf(next - from, count + 1) > window.available()) {
+                    break;
+                }
+                end = next;
             }
-            cost += length + Frames.MESSAGE_COST;
-            end += Frames.HEADER + length;
-            count++;
         }
         copiedCount = count;
         if (end > from) {
             channel.bytes().put(channel.claim(end - from), frames, from, end - from);
-            window.take(cost);
+            window.take(costOf(end - from, count));
         }
         return end;
+    }
+
+    private static int costOf(int frameBytes, int count) {
+        return frameBytes + count * (Frames.MESSAGE_COST - Frames.HEADER);
     }
 
     /** Returns how many frames the last {@link #copyWhole} took. */

@@ -13,18 +13,22 @@ import io.reactorrdma.internal.protocol.flow.SendWindow;
 import io.reactorrdma.internal.transport.Channel;
 import io.reactorrdma.internal.transport.ChannelContext;
 import io.reactorrdma.internal.transport.Counters;
+import io.reactorrdma.internal.transport.Linger;
 import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.Operation;
 import io.reactorrdma.internal.transport.OperationQueue;
 import io.reactorrdma.internal.transport.RmaMethod;
 import io.reactorrdma.internal.transport.StallCounter;
 import io.reactorrdma.internal.transport.TransportCapabilities.Feature;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The messages that wait to be sent, and who may add to them. Event loop only, unless a method says otherwise. */
 public final class OutboundMessageQueue {
+    private static final int LONE_MESSAGES = 4;
+
     final ChannelContext context;
 
     final MessageChannel channel;
@@ -46,9 +50,14 @@ public final class OutboundMessageQueue {
     /** The publishers that are being sent. It is never drained: each ends itself. */
     private final OperationQueue streams;
 
-    private final AtomicLong pendingBytes = new AtomicLong();
+    /** What other threads have added to the pending bytes. */
+    private final AtomicLong pendingOffLoop = new AtomicLong();
+    /** What the loop has. Either may be negative. Plain, so another thread's reading may lag a little. */
+    private long pendingOnLoop;
     /** Whether an encoder is writing into the open packet. */
     private boolean isEncoding;
+
+    private @Nullable Linger linger;
 
     private int writtenCount;
     private long writtenBytes;
@@ -93,7 +102,7 @@ public final class OutboundMessageQueue {
 
     /** Any thread. */
     public long pendingBytes() {
-        return pendingBytes.get();
+        return Math.max(0, pendingOnLoop + pendingOffLoop.get());
     }
 
     /** Any thread. */
@@ -146,23 +155,31 @@ public final class OutboundMessageQueue {
         if (slice != null) {
             slice.pin();
         }
-        pendingBytes.addAndGet(message.length());
+        addPending(message.length());
         return slice;
     }
 
     /** Any thread. */
     void addPending(int bytes) {
-        pendingBytes.addAndGet(bytes);
+        addPending(bytes, context.inEventLoop());
+    }
+
+    void addPending(int bytes, boolean onLoop) {
+        if (onLoop) {
+            pendingOnLoop += bytes;
+        } else {
+            pendingOffLoop.addAndGet(bytes);
+        }
     }
 
     void release(Message message) {
-        pendingBytes.addAndGet(-message.length());
+        addPending(-message.length());
     }
 
     /** Counts a message of {@code trySend} until {@link #endTry}, and returns whether it may be sent. Any thread. */
     boolean beginTry(Message message) {
         // Counted before the check: the loop shuts before it looks at the count, so one of us sees the other.
-        return tried.add(costOf(message), pendingBytes.get()) && closeState.takesMessages() && context.isUsable();
+        return tried.add(costOf(message), pendingBytes()) && closeState.takesMessages() && context.isUsable();
     }
 
     /** Any thread. */
@@ -210,6 +227,13 @@ public final class OutboundMessageQueue {
         return writer.writeNext(send, message, slice, sent);
     }
 
+    Linger linger() {
+        if (linger == null) {
+            linger = new Linger(context);
+        }
+        return linger;
+    }
+
     /** Takes back the message that is partly sent. */
     void abandon() {
         control.add(Frames.MESSAGE_ABANDON, 0);
@@ -228,6 +252,16 @@ public final class OutboundMessageQueue {
         boolean written = isClear() && message.slice().isEmpty() && writer.writeWhole(message, null);
         if (written) {
             countWritten(1, message.length());
+        }
+        return written;
+    }
+
+    /** The same for the body of a frame, unless so many have gone in this round that a batch would be cheaper. */
+    boolean tryWrite(ByteBuffer frame, int length) {
+        boolean written = writtenCount < LONE_MESSAGES && isClear() && writer.roomForWhole(length) >= 0;
+        if (written) {
+            channel.bytes().put(writer.endWhole(length), frame, Frames.HEADER, length);
+            countWritten(1, length);
         }
         return written;
     }

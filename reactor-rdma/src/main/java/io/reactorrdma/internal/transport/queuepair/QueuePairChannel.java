@@ -35,9 +35,6 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
     /** A packet this long is posted at once, so that the peer works on it while we fill the next. */
     private static final int POST_AT_ONCE = 8 << 10;
 
-    /** Below this, copying a slice costs less than a packet of its own does. */
-    private static final int GATHER_FROM = 2 << 10;
-
     private final TransportEndpoint queuePair;
     private final Poller poller;
     private final ChannelContext context;
@@ -195,11 +192,6 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
     @Override
     public boolean hasPacketsInFlight() {
         return queues.packetsInFlight() > 0;
-    }
-
-    @Override
-    public int longestCopied() {
-        return GATHER_FROM - 1;
     }
 
     @Override

@@ -15,6 +15,9 @@ final class RingReader {
 
     private int head;
     private int number;
+    /** Stored so that the load is not compiled away. */
+    @SuppressWarnings("UnusedVariable")
+    private long secondLine;
 
     RingReader(ByteBuffer bytes, int ours, int theirs) {
         this.bytes = bytes;
@@ -27,6 +30,8 @@ final class RingReader {
     /** Returns the header of the next record, or 0 if there is none. */
     long peek() {
         long header = AtomicAccess.getLongAcquire(bytes, head);
+        // Most records go on into the next cache line, which is then fetched beside this one and not after it.
+        secondLine = bytes.getLong(Math.min(head + RingLayout.LINE, end));
         return RingLayout.isStamped(header, number) ? header : 0;
     }
 

@@ -35,9 +35,6 @@ public final class ShmChannel extends PolledRing implements MessageChannel, Imme
     /** After this much the other connections get their turn, and the peer its renewal. */
     private static final int BYTES_PER_POLL = 64 << 10;
 
-    /** What the API promises to copy at once. */
-    private static final int LONGEST_COPIED = (2 << 10) - 1;
-
     private final TransportEndpoint endpoint;
     private final ChannelContext context;
     private final RingSelector selector;
@@ -222,11 +219,6 @@ public final class ShmChannel extends PolledRing implements MessageChannel, Imme
     @Override
     public int longestPacket() {
         return LONGEST_PACKET;
-    }
-
-    @Override
-    public int longestCopied() {
-        return LONGEST_COPIED;
     }
 
     @Override
