@@ -4,6 +4,9 @@
  * copies what their source does, and aborts where a card would be handed malformed work. "rc" is
  * rdma-core, and "k" is drivers/infiniband of Linux 6.12. CARD_LOG names a file for the timeout and
  * traffic class of each queue pair. With CARD_SMALL_MTU, the port says that its MTU is 1024.
+ * CARD_POSTS names a file that gets a line for each doorbell: an opcode and a length for each
+ * request, and "!" if it is signalled. With CARD_SLOW_BINDS, no completion is seen from a bind
+ * until a send has followed it.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -268,6 +271,28 @@ static void misbehave(struct ibv_send_wr *request, bool follows_bytes) {
     }
 }
 
+static _Thread_local bool hides_completions;
+
+static void record(const struct ibv_send_wr *first) {
+    const char *path = getenv("CARD_POSTS");
+    FILE *posts = path ? fopen(path, "ae") : NULL;
+    for (const struct ibv_send_wr *request = first; posts && request; request = request->next) {
+        uint32_t length = 0;
+        for (int i = 0; i < request->num_sge; i++) {
+            length += request->sg_list[i].length;
+        }
+        (void)fprintf(posts, "%d:%u%s%c", request->opcode, length,
+                      request->send_flags & IBV_SEND_SIGNALED ? "!" : "",
+                      request->next ? ' ' : '\n');
+        hides_completions = request->opcode == IBV_WR_BIND_MW
+                                ? getenv("CARD_SLOW_BINDS") != NULL
+                                : hides_completions && request->opcode != IBV_WR_SEND;
+    }
+    if (posts) {
+        (void)fclose(posts);
+    }
+}
+
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *first, struct ibv_send_wr **refused) {
     struct ibv_send_wr chain[MAX_CHAIN];
     uint32_t max_send_sge = note_on(qp)->max_send_sge;
@@ -281,6 +306,7 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *first, struct ibv_se
         misbehave(&chain[count], follows_bytes);
         follows_bytes |= request->num_sge > 0;
     }
+    record(first);
     int error = soft_roce.post_send(qp, count > 0 ? chain : NULL, refused);
     *refused = error ? first : NULL;
     return error;
@@ -294,7 +320,7 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *first, struct ibv_re
 }
 
 static int poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *entries) {
-    int count = soft_roce.poll_cq(cq, max, entries);
+    int count = hides_completions ? 0 : soft_roce.poll_cq(cq, max, entries);
     for (int i = 0; i < count; i++) {
         if (entries[i].status != IBV_WC_SUCCESS) {
             entries[i].vendor_err = card->vendor;

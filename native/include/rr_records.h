@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Changes with any record, native method or transport function. Natives.ABI must equal it. */
-#define RR_ABI 10
+#define RR_ABI 11
 
 #define RR_MAX_SEGMENTS 4
 #define RR_MAX_PRIVATE_DATA 256
@@ -45,6 +45,8 @@ enum rr_flag {
     RR_REFUSED = 1 << 5,      /* completion: `post` failed, for this record and those after it */
     /* completion: it failed on a device, whose status is in `length` and own code in `immediate` */
     RR_DEVICE_STATUS = 1 << 6,
+    /* work, as the same bit: its completion may wait for that of later work */
+    RR_UNSIGNALLED = 1 << 6,
     RR_PROVIDER_ERROR =
         1 << 7, /* completion: it failed, and `immediate` is libfabric's prov_errno */
 };
@@ -73,6 +75,10 @@ enum rr_capability {
     RR_ORDERS_SEND_AFTER_WRITE = 1 << 11,
     RR_OVERLAPS_WRITES =
         1 << 12, /* unordered writes to different bytes may be in flight together */
+    /* A send that finds a shared receive queue empty is retried until there is a receive. */
+    RR_SHARES_RECEIVES = 1 << 13,
+    /* A shared receive that a member was filling when it ended never completes. */
+    RR_LOSES_RECEIVES = 1 << 14,
 
     /* A read fills only a registration that the peer may write to, and so only a fork has reads. */
     RR_READS_BY_WRITING = 1 << 15,

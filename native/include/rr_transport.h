@@ -164,7 +164,7 @@ struct rr_transport {
     /*
      * Disconnects. Returns -EBUSY while the peer may still touch memory through a window; call it
      * again later. So too after -EINPROGRESS, which it returns for only some seconds, and which
-     * means that closing now would end other endpoints.
+     * means that closing now would harm other endpoints.
      */
     int (*endpoint_stop)(struct rr_endpoint *endpoint);
     /* Frees the endpoint and its windows. Its work is dropped, and no longer uses any memory. */

@@ -106,20 +106,10 @@ static int status_of(const struct ibv_wc *entry) {
     }
 }
 
-static uint64_t member_with(const struct verbs_endpoint *queue, uint32_t qp_number) {
-    for (struct rr_list *node = queue->members.next; node != &queue->members; node = node->next) {
-        const struct verbs_endpoint *member = RR_CONTAINER(node, struct verbs_endpoint, member);
-        if (member->cm->qp && member->cm->qp->qp_num == qp_number) {
-            return member->base.id;
-        }
-    }
-    return 0;
-}
-
 static void report_receive(const struct verbs_endpoint *endpoint, const struct ibv_wc *entry,
                            struct rr_wc *out) {
     out->source = endpoint->kind == RR_DATAGRAMS ? verbs_datagram_source(entry)
-                                                 : member_with(endpoint, entry->qp_num);
+                                                 : verbs_qp_member(endpoint, entry->qp_num);
     out->context = (uint32_t)entry->wr_id;
     out->status = status_of(entry);
     /* The other fields of a failed entry are undefined. */

@@ -10,6 +10,8 @@
 
 /* Enough to keep a link full; a device sets resources aside for each. */
 #define MAX_READS_IN_FLIGHT 16
+/* The deepest queue that SharedReceiveQueue asks for. */
+#define SHARED_RECEIVES 256
 
 /* While one of its reads waits for a place it answers none, so two ends could wait for each other.
  */
@@ -97,6 +99,10 @@ static int attach(struct verbs_domain *domain, const char *name) {
     domain->max_segments = verbs_min(device.orig_attr.max_sge, RR_MAX_SEGMENTS);
     domain->max_shared_segments =
         device.orig_attr.max_srq > 0 ? verbs_min(device.orig_attr.max_srq_sge, RR_MAX_SEGMENTS) : 0;
+    if (domain->max_shared_segments > 0 && device.orig_attr.max_srq_wr > SHARED_RECEIVES &&
+        domain->context->device->transport_type == IBV_TRANSPORT_IB) {
+        domain->base.capabilities |= RR_SHARES_RECEIVES;
+    }
     domain->max_read_segments = verbs_min(device.orig_attr.max_sge_rd, domain->max_segments);
     domain->max_inline = VERBS_MAX_INLINE;
     verbs_apply_quirks(domain, device.orig_attr.vendor_id);

@@ -10,6 +10,8 @@
 
 /* Time for a device to flush the shared receive that a queue pair was filling. */
 #define STOP_ATTEMPTS 3
+/* For a completion queue that is never empty. */
+#define MAX_STOP_ATTEMPTS 1000
 
 static struct verbs_endpoint *new_endpoint(void) {
     struct verbs_endpoint *endpoint = calloc(1, sizeof *endpoint);
@@ -217,7 +219,7 @@ static bool may_hold_receives(struct verbs_endpoint *endpoint) {
     if (++endpoint->stop_attempts < STOP_ATTEMPTS) {
         endpoint->emptyings_at_stop = emptyings;
     }
-    return emptyings == endpoint->emptyings_at_stop;
+    return emptyings == endpoint->emptyings_at_stop && endpoint->stop_attempts < MAX_STOP_ATTEMPTS;
 }
 
 int verbs_endpoint_stop(struct rr_endpoint *base) {
@@ -230,7 +232,10 @@ int verbs_endpoint_stop(struct rr_endpoint *base) {
         (void)rdma_disconnect(endpoint->cm);
     }
     endpoint->stopped = true;
-    return may_hold_receives(endpoint) || !rr_list_alone(&endpoint->members) ? -EBUSY : 0;
+    if (may_hold_receives(endpoint)) {
+        return -EINPROGRESS;
+    }
+    return !rr_list_alone(&endpoint->members) ? -EBUSY : 0;
 }
 
 void verbs_endpoint_close(struct rr_endpoint *base) {

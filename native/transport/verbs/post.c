@@ -53,8 +53,10 @@ static uint64_t next_send_id(struct verbs_endpoint *endpoint, const struct rr_wr
     return endpoint->slot_tag | endpoint->sends_posted++;
 }
 
+/* The last of a run of requests stands for all. `next` follows it in the chain, or is NULL. */
 static unsigned send_flags(const struct verbs_endpoint *endpoint, const struct rr_wr *work,
-                           bool last) {
+                           const struct rr_wr *next) {
+    bool last = !(work->flags & RR_UNSIGNALLED) && (!next || (next->flags & RR_UNSIGNALLED));
     /* Soft-iWARP lends TCP the pages of work that is not signalled, for longer than we keep them.
      */
     bool signalled = last || endpoint->domain->soft_iwarp;
@@ -107,7 +109,7 @@ static int post_extended(struct verbs_endpoint *endpoint, const struct rr_wr **c
     for (int i = 0; i < count; i++) {
         const struct rr_wr *work = chain[i];
         qp->wr_id = next_send_id(endpoint, work);
-        qp->wr_flags = send_flags(endpoint, work, i == count - 1);
+        qp->wr_flags = send_flags(endpoint, work, i == count - 1 ? NULL : chain[i + 1]);
         if (!start_extended(qp, work)) {
             continue;
         }
@@ -191,11 +193,12 @@ static int post_classic(struct verbs_endpoint *endpoint, const struct rr_wr **ch
     uint8_t joined[CHAIN][VERBS_MAX_INLINE];
     for (int i = 0; i < count; i++) {
         bool last = i == count - 1;
-        requests[i] = (struct ibv_send_wr){.wr_id = next_send_id(endpoint, chain[i]),
-                                           .next = last ? NULL : &requests[i + 1],
-                                           .sg_list = lists[i],
-                                           .num_sge = to_list(chain[i], lists[i]),
-                                           .send_flags = send_flags(endpoint, chain[i], last)};
+        requests[i] = (struct ibv_send_wr){
+            .wr_id = next_send_id(endpoint, chain[i]),
+            .next = last ? NULL : &requests[i + 1],
+            .sg_list = lists[i],
+            .num_sge = to_list(chain[i], lists[i]),
+            .send_flags = send_flags(endpoint, chain[i], last ? NULL : chain[i + 1])};
         if ((requests[i].send_flags & IBV_SEND_INLINE) && requests[i].num_sge > 1) {
             join(&requests[i], joined[i]);
         }

@@ -2,7 +2,9 @@
  */
 #include "verbs.h"
 
+#include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_TRANSFER (1UL << 30)
 #define MAX_WINDOW (1UL << 30) /* mlx5 refuses one over 2 GiB */
@@ -175,6 +177,29 @@ static int create_receive_queue(struct verbs_endpoint *endpoint, uint32_t depth)
     return endpoint->srq ? 0 : verbs_errno();
 }
 
+static int compare_numbers(const void *a, const void *b) { return memcmp(a, b, sizeof(uint32_t)); }
+
+uint64_t verbs_qp_member(const struct verbs_endpoint *queue, uint32_t number) {
+    uint32_t **found = tfind(&number, &queue->numbered, compare_numbers);
+    return found ? RR_CONTAINER(*found, struct verbs_endpoint, number)->base.id : 0;
+}
+
+static int join(struct verbs_endpoint *member) {
+    member->number = member->cm->qp->qp_num;
+    if (!tsearch(&member->number, &member->shared->numbered, compare_numbers)) {
+        return -ENOMEM;
+    }
+    rr_list_append(&member->shared->members, &member->member);
+    return 0;
+}
+
+static void leave(struct verbs_endpoint *member) {
+    if (!rr_list_alone(&member->member)) {
+        (void)tdelete(&member->number, &member->shared->numbered, compare_numbers);
+        rr_list_remove(&member->member);
+    }
+}
+
 static int create_queues(struct verbs_endpoint *endpoint, const struct rr_endpoint_config *config) {
     if (endpoint->kind == RR_RECEIVE_QUEUE) {
         return create_receive_queue(endpoint, config->receive_depth);
@@ -183,6 +208,7 @@ static int create_queues(struct verbs_endpoint *endpoint, const struct rr_endpoi
         return verbs_xrc_open_receiver(endpoint, config->receive_depth);
     }
     int error = create_best(endpoint, config);
+    error = error || !endpoint->shared ? error : join(endpoint);
     return error || endpoint->kind != RR_DATAGRAMS ? error : verbs_datagram_start(endpoint);
 }
 
@@ -197,10 +223,7 @@ static uint32_t mtu_of(const struct rdma_cm_id *cm) {
 
 int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *config) {
     struct verbs_endpoint *endpoint = verbs_endpoint_of(base);
-    if (config->receive_queue) {
-        endpoint->shared = verbs_endpoint_of(config->receive_queue);
-        rr_list_append(&endpoint->shared->members, &endpoint->member);
-    }
+    endpoint->shared = verbs_endpoint_of(config->receive_queue);
     endpoint->domain = (struct verbs_domain *)config->domain;
     if (endpoint->cm && endpoint->cm->verbs != endpoint->domain->context) {
         return -ENODEV; /* the device has been reset, and this domain is from before */
@@ -239,9 +262,9 @@ void verbs_qp_close(struct verbs_endpoint *endpoint) {
     if (endpoint->cm && endpoint->cm->qp) {
         rdma_destroy_qp(endpoint->cm);
     }
-    rr_list_remove(&endpoint->member);
+    leave(endpoint);
     while (!rr_list_alone(&endpoint->members)) {
-        (void)rr_list_pop(&endpoint->members);
+        leave(RR_CONTAINER(endpoint->members.next, struct verbs_endpoint, member));
     }
     if (endpoint->srq) {
         (void)ibv_destroy_srq(endpoint->srq);

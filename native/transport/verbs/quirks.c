@@ -75,7 +75,7 @@ void verbs_apply_quirks(struct verbs_domain *domain, uint32_t vendor) {
         break;
     case SOFT_ROCE:
         /* Flush and atomic write exist only in ibv_wr_*, which Broadcom's driver cannot chain. */
-        domain->base.capabilities |= RR_BATCH_API;
+        domain->base.capabilities |= RR_BATCH_API | RR_LOSES_RECEIVES;
         domain->soft_roce = true;
         break;
     default:

@@ -119,7 +119,7 @@ struct verbs_endpoint {
     struct ibv_qp_ex *qp_ex; /* NULL where the provider has only ibv_post_send */
     int post_error;          /* nothing may follow work that was refused */
 
-    /* The contexts of the sends in flight. Only the last of a batch is signalled. */
+    /* The contexts of the sends in flight. Not all are signalled: see post.c. */
     uint32_t *contexts;
     bool *done; /* on Soft-iWARP, which of those have completed ahead of their turn */
     uint32_t context_mask;
@@ -135,8 +135,10 @@ struct verbs_endpoint {
 
     struct ibv_srq *srq;           /* if it is a receive queue, or the receiving end of XRC */
     struct rr_list members;        /* the endpoints that draw on it */
+    void *numbered;                /* a tsearch tree of their `number`s */
     struct verbs_endpoint *shared; /* the one that this draws on, if any */
     struct rr_list member;
+    uint32_t number; /* of a member's queue pair */
     int stop_attempts;
     uint64_t emptyings_at_stop;
     struct ibv_xrcd *xrc_domain;
@@ -225,6 +227,8 @@ void verbs_endpoint_close(struct rr_endpoint *base);
 int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *config);
 /* Lowers the domain's capabilities and limits to those with which a queue pair can be made. */
 int verbs_qp_probe(struct verbs_domain *domain);
+/* Returns the id of the member of a receive queue whose queue pair has this number, or 0. */
+uint64_t verbs_qp_member(const struct verbs_endpoint *queue, uint32_t number);
 void verbs_qp_tune(struct verbs_endpoint *endpoint);
 void verbs_qp_close(struct verbs_endpoint *endpoint);
 

@@ -258,7 +258,7 @@ final class MemoryTransport implements MessageChannel, ChannelContext.Driver {
     }
 
     @Override
-    public boolean register(NativeMemory memory) {
+    public boolean prepareToGather(NativeMemory memory, int length) {
         return device.register(memory);
     }
 

@@ -105,10 +105,13 @@ public final class Runner extends Launcher implements Callable<Integer> {
         Stream<Job> chosen = patterns != null
                 ? patterns.stream().flatMap(pattern -> Job.matching(pattern, suites).stream())
                 : suites.stream().filter(suite -> isChosen(suite.part)).map(Job::whole);
-        List<Job> jobs =
-                chosen.filter(job -> !quick || !job.suite().needsDevice()).toList();
+        List<Job> jobs = chosen.filter(job -> !quick || isQuick(job.suite())).toList();
         Failure.require(!jobs.isEmpty(), "all of that needs a verbs device or the guest; leave out --quick");
         return Job.merge(jobs);
+    }
+
+    private boolean isQuick(Suite suite) {
+        return !suite.needsDevice() && !(suite.isVariant() && parts == null && patterns == null);
     }
 
     private boolean isChosen(Part part) {

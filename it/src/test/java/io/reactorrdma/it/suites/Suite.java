@@ -28,6 +28,7 @@ final class Suite {
     private final List<String> excluded = new ArrayList<>();
     private String module = "it";
     private boolean needsDevice;
+    private boolean isVariant;
     private boolean needsNewerLibfabric;
 
     /** Prepares a launch, which may take a build or a download. */
@@ -57,6 +58,16 @@ final class Suite {
     Suite except(String... names) {
         Stream.of(names).forEach(test -> excluded.add(IT + test + "."));
         return this;
+    }
+
+    /** It repeats the tests of another suite in another way, which a quick gate does without. */
+    Suite variant() {
+        isVariant = true;
+        return this;
+    }
+
+    boolean isVariant() {
+        return isVariant;
     }
 
     /** Leaves out the tests that measure memory or run at length. */

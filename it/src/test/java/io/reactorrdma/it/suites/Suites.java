@@ -16,6 +16,7 @@ import io.reactorrdma.it.support.Cards;
 import io.reactorrdma.it.support.Efa;
 import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.it.support.Setup;
 import io.reactorrdma.it.support.TestTransport;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -58,12 +59,14 @@ final class Suites {
                         .light()
                         .setups(TWO_POLLERS),
                 new Suite("tls", GATE, 30)
+                        .variant()
                         .onTcp()
                         .withTls()
                         .tests("contract")
                         .setups(TWO_POLLERS)
                         .options(SERVER_JVM),
                 new Suite("no-natives", GATE, 20)
+                        .variant()
                         .onTcp()
                         .withoutNatives()
                         .tests("contract", "portable")
@@ -78,6 +81,7 @@ final class Suites {
                                 "cards",
                                 MOVE)
                         .setups(TWO_POLLERS)
+                        .light()
                         .with(Suites::makeCertificates)
                         .with(Suites::compileShim),
                 new Suite("iwarp", GATE, 100)
@@ -87,16 +91,22 @@ final class Suites {
                         .with(Suites::makeCertificates)
                         .with(Suites::compileShim),
                 sanitized("sanitized-shm", GATE, 40)
+                        .variant()
                         .tests("suites.ShmFuzzTest")
                         .setups(MASKED)
                         .options("-Xcheck:jni"),
                 strict("strict", GATE, 20)
+                        .variant()
                         .tests("contract", "fuzz.ControlMessageFuzzTest")
                         .setups(TWO_POLLERS),
                 efa("efa-slice", GATE, 10)
+                        .variant()
                         .tests("contract.MessagesTest", "contract.ModelTest", "contract.OneSidedTest", MOVE)
                         .setups(TWO_POLLERS),
-                underBlockHound("blockhound-shm", GATE, 10).tests("contract").setups(ONE_POLLER),
+                underBlockHound("blockhound-shm", GATE, 10)
+                        .variant()
+                        .tests("contract")
+                        .setups(ONE_POLLER),
                 rsocket("rsocket-shm", GATE, 5).except("rsocket.RSocketsOwnTest"),
                 boot("boot3", GATE, "it/spring", Build.BOOT),
                 new Suite("manual", GATE, 60).tests("packaging.ManualTest", "packaging.ArtifactsTest"),
@@ -210,6 +220,16 @@ final class Suites {
                         .tests(CORE)
                         .except("scenarios.QueuePairTest", "scenarios.DatagramTest", "transport.TwoProcessTest")
                         .setups(ONE_POLLER, MASKED, NO_WINDOWS),
+                Sanitized.of(new Suite("verbs-shared-receives", DEVICE, 200))
+                        .onDevice(VERBS)
+                        .tests("contract", "faults.DeadPeerTest", "faults.ClosingTest")
+                        .setups(TWO_POLLERS)
+                        .options("-D" + Setup.SHARED_RECEIVES + "=true"),
+                new Suite("verbs-posts", DEVICE, 300)
+                        .onDevice(VERBS)
+                        .tests("cards.PostsTest")
+                        .with(Suites::onlyHeavy)
+                        .with(Suites::compileShim),
                 new Suite("iwarp-contract", DEVICE, 150)
                         .onSoftIwarp()
                         .tests("contract", "transport.TwoProcessTest")

@@ -41,8 +41,19 @@ class SuitesTest {
     }
 
     @Test
-    void aQuickRunIsTheGateWithoutItsGuests() {
-        assertThat(names()).filteredOn(name -> !names("--quick").contains(name)).containsExactly("verbs", "iwarp");
+    void aQuickRunIsTheGateWithoutItsGuestsAndVariants() {
+        assertThat(names())
+                .filteredOn(name -> !names("--quick").contains(name))
+                .containsExactly(
+                        "tls",
+                        "no-natives",
+                        "verbs",
+                        "iwarp",
+                        "sanitized-shm",
+                        "strict",
+                        "efa-slice",
+                        "blockhound-shm");
+        assertThat(names("--quick", "--only", "tls")).contains("tls");
     }
 
     @Test

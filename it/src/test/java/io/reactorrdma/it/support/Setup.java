@@ -27,6 +27,9 @@ public enum Setup {
 
     public static final int SHORT_WINDOW = 64 << 10;
 
+    /** A property: every connection on a device shares its receives, as only the later ones of many do by default. */
+    public static final String SHARED_RECEIVES = "it.sharedReceives";
+
     private final int pollers;
     private final int masked;
 
@@ -50,6 +53,11 @@ public enum Setup {
     public static Rdma.Builder masking(int flags, long maxWindowBytes) {
         Rdma.Builder copy = Rdma.builder().disableNative();
         Internals.replace(copy, "deviceCapabilities", all -> new DeviceCapabilities(flags) {
+            @Override
+            public int unsharedConnections(long largeBudget) {
+                return Boolean.getBoolean(SHARED_RECEIVES) ? 0 : super.unsharedConnections(largeBudget);
+            }
+
             @Override
             public TransportCapabilities capabilitiesOf(EndpointLimits limits) {
                 TransportCapabilities real = super.capabilitiesOf(limits);

@@ -19,6 +19,8 @@ public final class CapabilityFlags {
     public static final int OVERLAPS_WRITES = 1 << 12;
     public static final int ORDERS = 0x1f << 8;
 
+    public static final int SHARES_RECEIVES = 1 << 13;
+    public static final int LOSES_RECEIVES = 1 << 14;
     public static final int READS_BY_WRITING = 1 << 15;
     public static final int ATOMICS_BY_CPU = 1 << 16;
     public static final int NEEDS_FD = 1 << 17;

@@ -10,7 +10,7 @@ import java.nio.channels.Selector;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 10;
+    static final int ABI = 11;
 
     private Natives() {}
 

@@ -21,6 +21,9 @@ public final class WorkRecords {
     /** The flush covers all that its key does. */
     public static final int WHOLE_REGION = 1 << 4;
 
+    /** A flag: its completion may wait for that of later work. */
+    public static final int UNSIGNALLED = 1 << 6;
+
     static final int BYTES = CAPACITY * 160;
 
     private static final int SIZE = BYTES / CAPACITY;

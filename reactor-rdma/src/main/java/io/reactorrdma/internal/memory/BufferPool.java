@@ -48,6 +48,7 @@ public final class BufferPool {
     private boolean closed;
     private int largeInUse;
     private int inUse;
+    private int unsignalled;
     private long bytes;
     private long reserved;
     private long retryAtNanos = System.nanoTime();
@@ -171,9 +172,7 @@ public final class BufferPool {
     private void add(Slab slab) {
         slabs.add(slab);
         count(slab, 1);
-        for (int offset = 0; offset < slab.memory.length(); offset += slab.bufferSize) {
-            (isLarge(slab) ? large : small).add(new RegisteredBuffer(slab, offset, slab.bufferSize));
-        }
+        (isLarge(slab) ? large : small).addAll(RegisteredBuffer.cut(slab));
     }
 
     private static boolean isLarge(Slab slab) {
@@ -213,11 +212,39 @@ public final class BufferPool {
     /** A connection has gone quiet. If these buffers are its own, nobody else has a use for the spare ones. */
     public void trim() {
         if (domain.isFork()) {
-            slabs.stream()
-                    .filter(slab -> isLarge(slab) && slab.inUse == 0)
-                    .toList()
-                    .forEach(this::free);
+            freeSpare();
         }
+    }
+
+    /** Frees the large buffers that it can. */
+    public void freeSpare() {
+        slabs.stream().filter(slab -> isLarge(slab) && slab.inUse == 0).toList().forEach(this::free);
+    }
+
+    /** Returns how much may be locked for large buffers, by all pools together. */
+    public long largeBudget() {
+        return largeBudget;
+    }
+
+    /** Returns whether few of the large buffers that there may be are out, in all pools. */
+    public boolean hasPlenty() {
+        return largeBytes.get() < largeBudget / 4;
+    }
+
+    /** Counts buffers of its poller and device that are not its own. */
+    public void countOthers(long change) {
+        bytes += change;
+    }
+
+    /** Counts a buffer that is held for longer than the device needs it, unless too many are. */
+    public boolean tryLeaveUnsignalled() {
+        boolean may = unsignalled < largeBudget / LARGE / 4;
+        unsignalled += may ? 1 : 0;
+        return may;
+    }
+
+    public void onSignalled(int count) {
+        unsignalled -= count;
     }
 
     /** Returns how many buffers are out. Meters call it from other threads. */

@@ -81,6 +81,16 @@ public final class ProtectionDomain implements NativeMemory.Registry {
         return CapabilityFlags.has(capabilities, CapabilityFlags.FORKS_FOR_KEYS);
     }
 
+    /** Returns whether connections can share a receive queue that may run empty. */
+    public boolean sharesReceives() {
+        return CapabilityFlags.has(capabilities, CapabilityFlags.SHARES_RECEIVES);
+    }
+
+    /** Returns whether a shared receive is gone for good if its message was half way in when the connection ended. */
+    public boolean losesReceives() {
+        return CapabilityFlags.has(capabilities, CapabilityFlags.LOSES_RECEIVES);
+    }
+
     /** Returns whether it is one connection's own. */
     public boolean isFork() {
         return CapabilityFlags.has(capabilities, CapabilityFlags.KEYS_BY_REGISTRATION);

@@ -3,7 +3,7 @@ package io.reactorrdma.internal.memory;
 import io.reactorrdma.error.RdmaException;
 
 /** One registration, cut into buffers of one size. Making and freeing one can block. */
-final class Slab {
+public final class Slab {
     final NativeMemory memory;
     final long registration;
     final int bufferSize;
@@ -13,7 +13,7 @@ final class Slab {
 
     private final ProtectionDomain domain;
 
-    Slab(ProtectionDomain domain, int length, int bufferSize, boolean essential) {
+    public Slab(ProtectionDomain domain, int length, int bufferSize, boolean essential) {
         this.bufferSize = bufferSize;
         this.domain = domain;
         memory = NativeMemory.allocate(length, false);
@@ -30,7 +30,7 @@ final class Slab {
         }
     }
 
-    void free() {
+    public void free() {
         if (domain.readsByWriting()) {
             domain.deregister(registration);
         }

@@ -34,6 +34,11 @@ public abstract class ExposeOperation<T> extends UserOperation<T> {
         return false;
     }
 
+    /** Returns whether the peer learns the keys from this channel's packets alone. */
+    protected boolean sendsKeysInPackets() {
+        return false;
+    }
+
     /** On the loop: the memory is held, and the windows are about to be bound. */
     protected void onHeld(MemoryWindowSet held) {}
 
@@ -61,7 +66,7 @@ public abstract class ExposeOperation<T> extends UserOperation<T> {
         MemoryWindowSet held = exposer.hold(slice, windowRights(slice));
         windows = held;
         onHeld(held);
-        held.bind(canDoWithoutWindows(slice), error -> afterBind(held, error));
+        held.bind(canDoWithoutWindows(slice), sendsKeysInPackets(), error -> afterBind(held, error));
     }
 
     private void afterBind(MemoryWindowSet bound, @Nullable Throwable error) {

@@ -3,8 +3,8 @@ package io.reactorrdma.internal.transport;
 import io.reactorrdma.internal.loop.CoalescedTask;
 
 /**
- * A moment for which the loop leaves alone what another thread is filling. Each look takes cache lines from that thread,
- * which costs it as much as several messages do. The loop does its other work meanwhile. Event loop only.
+ * A moment for which the loop leaves alone what another thread is filling. Each look takes cache lines from that
+ * thread, which costs it as much as several messages do. The loop does its other work meanwhile. Event loop only.
  */
 public final class Linger {
     private static final long NANOS = 4_000;
@@ -26,6 +26,10 @@ public final class Linger {
         untilNanos = context.nanoTime() + NANOS;
         iterationsLeft = MAX_ITERATIONS;
         check.schedule();
+    }
+
+    public void cutShort() {
+        iterationsLeft = 0;
     }
 
     public boolean lasts() {

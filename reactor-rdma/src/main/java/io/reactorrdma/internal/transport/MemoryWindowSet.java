@@ -144,16 +144,17 @@ public final class MemoryWindowSet implements PendingOperations.Lease {
      * Binds the windows. After a failure the set has ended.
      *
      * @param optional whether it may do without windows, where each channel locks memory anew and that runs out
+     * @param inPackets whether it is done once no packet can pass the bind
      */
-    void bind(boolean optional, Consumer<@Nullable Throwable> done) {
-        binds.append(new KeyOperation(Verb.EXPOSE, operation -> openKeys(operation, optional), done));
+    void bind(boolean optional, boolean inPackets, Consumer<@Nullable Throwable> done) {
+        binds.append(new KeyOperation(Verb.EXPOSE, inPackets, operation -> openKeys(operation, optional), done));
     }
 
     /** Invalidates the windows, which must be bound, and ends. */
     public void invalidate() {
         if (state != State.ENDED && context.isUsable()) {
             binds.append(new KeyOperation(
-                    Verb.REVOKE, operation -> keys == null || keys.invalidate(operation), error -> {}));
+                    Verb.REVOKE, false, operation -> keys == null || keys.invalidate(operation), error -> {}));
         }
     }
 
@@ -196,22 +197,34 @@ public final class MemoryWindowSet implements PendingOperations.Lease {
     /** Makes the keys, or ends them. */
     private final class KeyOperation extends Operation {
         private final Verb verb;
+        private final boolean inPackets;
         private final Predicate<Operation> post;
         private final Consumer<@Nullable Throwable> done;
+        private boolean isReported;
 
-        KeyOperation(Verb verb, Predicate<Operation> post, Consumer<@Nullable Throwable> done) {
+        KeyOperation(Verb verb, boolean inPackets, Predicate<Operation> post, Consumer<@Nullable Throwable> done) {
             this.verb = verb;
+            this.inPackets = inPackets;
             this.post = post;
             this.done = done;
         }
 
         @Override
         protected boolean advance() {
-            return post.test(this);
+            boolean isPosted = post.test(this);
+            // A bind that fails after this ends the channel.
+            if (isPosted && inPackets && keys != null && keys.precedePackets()) {
+                onEnd(null);
+            }
+            return isPosted;
         }
 
         @Override
         protected void onEnd(@Nullable Throwable error) {
+            if (isReported) {
+                return;
+            }
+            isReported = true;
             if (error == null) {
                 counters.count(verb, hasWindows() ? RmaMethod.NATIVE : RmaMethod.EMULATED, 0);
             } else {

@@ -70,7 +70,9 @@ public interface MessageChannel {
     /** Like {@link #publish}, but does not wait for the iteration to end. */
     void publishNow();
 
-    /** Returns whether a disconnect would still drop a packet that was published. */
+    /**
+     * Returns whether a disconnect could still drop a packet that was published. If so, progress follows its arrival.
+     */
     boolean hasPacketsInFlight();
 
     /** Any thread. */
@@ -88,8 +90,8 @@ public interface MessageChannel {
         return false;
     }
 
-    /** Makes such memory ready, and returns false for not now. */
-    default boolean register(NativeMemory memory) {
+    /** Gets ready to send this much of such memory, and returns false for not now. */
+    default boolean prepareToGather(NativeMemory memory, int length) {
         return true;
     }
 

@@ -21,6 +21,11 @@ public interface RemoteKeys {
 
     long key(int index);
 
+    /** Returns whether they are usable, once posted, by the time that any later packet has arrived. */
+    default boolean precedePackets() {
+        return false;
+    }
+
     /** Returns whether each channel locks the memory anew, so that running out of that is no fault of the caller's. */
     default boolean locksMemoryAnew() {
         return false;

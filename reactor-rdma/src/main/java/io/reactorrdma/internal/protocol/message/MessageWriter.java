@@ -180,7 +180,7 @@ final class MessageWriter {
 
     private int writeFragment(
             Operation send, Message message, @Nullable RegionSlice slice, boolean gathers, int sent, int wanted) {
-        if (gathers && !channel.register(requireNonNull(slice).memory())) {
+        if (gathers && !channel.prepareToGather(requireNonNull(slice).memory(), wanted)) {
             return BLOCKED;
         }
         int part = beginFragment(!send.isStarted(), message.length(), message, wanted, gathers);

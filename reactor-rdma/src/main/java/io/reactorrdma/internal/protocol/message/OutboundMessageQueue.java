@@ -312,6 +312,9 @@ public final class OutboundMessageQueue {
 
     /** Sends the messages that have credit, which an operation that was subscribed after them may not pass. */
     public void sendWhatCanGo() {
+        if (linger != null) {
+            linger.cutShort();
+        }
         messages.drain();
         channel.publish();
     }

@@ -270,6 +270,11 @@ public final class LocalGrantTable {
         }
 
         @Override
+        protected final boolean sendsKeysInPackets() {
+            return true;
+        }
+
+        @Override
         protected final void onHeld(MemoryWindowSet held) {
             entry.onHeld(held);
         }

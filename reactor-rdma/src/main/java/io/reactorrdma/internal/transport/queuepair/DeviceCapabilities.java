@@ -4,6 +4,7 @@ import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.internal.jni.CapabilityFlags;
 import io.reactorrdma.internal.jni.EndpointLimits;
+import io.reactorrdma.internal.memory.BufferPool;
 import io.reactorrdma.internal.transport.TransportCapabilities;
 import io.reactorrdma.internal.transport.TransportCapabilities.Feature;
 import io.reactorrdma.internal.transport.VerbSet;
@@ -13,6 +14,8 @@ import java.util.Set;
 /** What an {@code Rdma} uses of its devices: all that they have, but for what its user has disabled. */
 public class DeviceCapabilities {
     public static final DeviceCapabilities ALL = new DeviceCapabilities(0);
+
+    private static final int MAX_UNSHARED = 128;
 
     private final int disabled;
 
@@ -31,6 +34,14 @@ public class DeviceCapabilities {
     /** Returns the flags that an endpoint is to be opened without. */
     public final int disabled() {
         return disabled;
+    }
+
+    /**
+     * Returns how many connections of a poller have receives of their own, where the others can share some. Their first
+     * buffers then take about a sixteenth of what may be locked for large ones.
+     */
+    public int unsharedConnections(long largeBudget) {
+        return (int) Math.min(MAX_UNSHARED, largeBudget / (2 * BufferPool.LARGE));
     }
 
     /** Returns what the protocol may use of an open endpoint. */

@@ -41,6 +41,7 @@ public final class DeviceContext {
     private final List<CompletionQueue> queues = new ArrayList<>(0);
     private final Set<DeviceContext> forks = ConcurrentHashMap.newKeySet();
     private final Set<ChannelContext> channels = new HashSet<>();
+
     private @Nullable Runnable afterClosing;
 
     /** A queue that overflows breaks every endpoint on it, so each reserves all the entries that it could cause. */
@@ -96,6 +97,7 @@ public final class DeviceContext {
 
     /** Once the queue pair is done with its buffers. It may be called again. */
     void leave(ChannelContext channel) {
+
         closeIfFork();
         root.channels.remove(channel);
         root.closeIfDue();

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.transport.queuepair;
 
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.internal.jni.Errno;
 import io.reactorrdma.internal.jni.Natives;
@@ -73,5 +74,11 @@ final class MemoryWindowKeys implements RemoteKeys {
     @Override
     public long key(int index) {
         return Natives.windowKey(windows[index]);
+    }
+
+    /** A verbs device begins nothing that follows a bind in its queue until that is done. */
+    @Override
+    public boolean precedePackets() {
+        return queues.domain().transport() == Transport.VERBS;
     }
 }

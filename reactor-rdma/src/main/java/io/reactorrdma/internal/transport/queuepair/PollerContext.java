@@ -11,6 +11,7 @@ import io.reactorrdma.internal.memory.ProtectionDomain;
 import io.reactorrdma.internal.transport.Counters;
 import io.reactorrdma.internal.transport.tcp.SocketBuffers;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
@@ -27,6 +28,7 @@ public final class PollerContext {
     private final Map<Transport, Long> eventChannels = new EnumMap<>(Transport.class);
     private final Map<Transport, Counters> counters = new EnumMap<>(Transport.class);
     private final Map<String, DeviceContext> devices = new ConcurrentHashMap<>();
+    private final Map<DeviceContext, ReceiveSharing> sharing = new HashMap<>();
 
     public PollerContext(
             Poller poller, MemoryManager memoryManager, DeviceCapabilities deviceCapabilities, OutageTracker outages) {
@@ -103,6 +105,13 @@ public final class PollerContext {
                                 : memoryManager.shared(transport, route.table(), name)));
     }
 
+    ReceiveSharing sharingOn(DeviceContext device) {
+        int maxUnshared =
+                deviceCapabilities.unsharedConnections(device.buffers().largeBudget());
+        return sharing.computeIfAbsent(
+                device, key -> new ReceiveSharing(poller, memoryManager.worker(), device, maxUnshared));
+    }
+
     /** Ends what it has on a device that is gone, and runs {@code then} when nothing of that is left. */
     public void drop(ProtectionDomain domain, Runnable then) {
         String key = keyOf(domain.transport(), domain.device());
@@ -111,6 +120,7 @@ public final class PollerContext {
             then.run();
         } else {
             devices.remove(key);
+            sharing.remove(device);
             device.close(then);
         }
     }

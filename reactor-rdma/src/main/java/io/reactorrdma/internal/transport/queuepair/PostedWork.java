@@ -16,7 +16,9 @@ public final class PostedWork extends WorkRequest {
     enum Share {
         OPERATIONS,
         PACKETS,
-        RECEIVES
+        RECEIVES,
+        /** A {@link SharedReceiveQueue}, which posts it again by itself. */
+        SHARED_RECEIVES
     }
 
     final int index;

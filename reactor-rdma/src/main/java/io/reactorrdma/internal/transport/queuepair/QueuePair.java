@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.CapabilityFlags;
 import io.reactorrdma.internal.jni.CompletionRecords;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * One native endpoint, from dialling or adopting to its teardown. It turns events and completions into calls. Poller
  * only.
  */
-public final class QueuePair extends TransportEndpoint {
+public final class QueuePair extends TransportEndpoint implements SharedReceiveQueue.Member {
     /** Enough to empty the deepest completion queue. */
     private static final int MAX_DRAINING_ITERATIONS = 4096;
 
@@ -39,6 +40,8 @@ public final class QueuePair extends TransportEndpoint {
     private String deviceName = "";
     private @Nullable DeviceContext device;
     private @Nullable WorkQueues queues;
+    private @Nullable ReceiveSharing sharing;
+    private @Nullable SharedReceiveQueue sharedReceives;
 
     /** The poller's iteration in which this last had a completion or an event. */
     private long activeIteration;
@@ -120,6 +123,13 @@ public final class QueuePair extends TransportEndpoint {
                 && !CapabilityFlags.has(pollerContext.deviceCapabilities().disabled(), CapabilityFlags.WINDOW);
         device = forks ? shared.fork() : shared;
         device.join(context);
+        if (options.depths().packets() > 0
+                && !device.domain().isFork()
+                && device.domain().sharesReceives()) {
+            sharing = pollerContext.sharingOn(device);
+            sharedReceives = sharing.join(context, route, pollerContext.eventChannel(route));
+            receiveQueue = sharedReceives == null ? 0 : sharedReceives.endpoint();
+        }
         queues = new WorkQueues(
                 context,
                 pollerContext,
@@ -141,7 +151,7 @@ public final class QueuePair extends TransportEndpoint {
             messages = rings;
             immediates = rings;
         } else {
-            QueuePairChannel sends = new QueuePairChannel(this, queues(), poller);
+            QueuePairChannel sends = new QueuePairChannel(this, queues(), poller, sharedReceives);
             messages = sends;
             immediates = sends;
         }
@@ -219,12 +229,19 @@ public final class QueuePair extends TransportEndpoint {
 
     @Override
     public void onCompletion(CompletionRecords records) {
+        if (!context.isStopping()) {
+            onCompletion(queues().work(records.context()), records);
+        }
+    }
+
+    @Override
+    public void onCompletion(PostedWork work, CompletionRecords records) {
         if (context.isStopping()) {
             return;
         }
         context.scheduleProgress();
         try {
-            PostedWork work = queues().work(records.context());
+
             work.source = records.source();
             if (records.status() == 0) {
                 onSucceeded(work, records);
@@ -239,7 +256,7 @@ public final class QueuePair extends TransportEndpoint {
     private void onSucceeded(PostedWork work, CompletionRecords records) {
         activeIteration = poller.natives().iteration();
         WorkQueues open = queues();
-        if (work.share == PostedWork.Share.RECEIVES) {
+        if (work.verb() == Verb.RECEIVE) {
             boolean shared = route.type() == QueuePairType.RECEIVE_QUEUE;
             QueuePair receiver =
                     shared && poller.handlers().find(work.source) instanceof QueuePair member ? member : this;
@@ -248,6 +265,10 @@ public final class QueuePair extends TransportEndpoint {
                 receiver.onConnected(new byte[0]);
             }
             work.onReceived(records);
+            if (work.share == PostedWork.Share.SHARED_RECEIVES) {
+                listener.onReceived(work);
+                return;
+            }
             if (work.operation == null) {
                 open.vacate(work);
                 listener.onReceived(work);
@@ -301,6 +322,9 @@ public final class QueuePair extends TransportEndpoint {
             queues.close();
         }
         endAll(peerIsOut);
+        if (sharing != null) {
+            sharing.leave(context);
+        }
         if (device != null) {
             device.leave(context);
         }

@@ -4,10 +4,12 @@ import static io.reactorrdma.internal.transport.Violations.require;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.Listener;
+import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectFailedException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.jni.CapabilityFlags;
 import io.reactorrdma.internal.jni.Errno;
+import io.reactorrdma.internal.jni.WorkRecords;
 import io.reactorrdma.internal.loop.Poller;
 import io.reactorrdma.internal.memory.BufferPool;
 import io.reactorrdma.internal.memory.MemoryBudget;
@@ -25,6 +27,7 @@ import io.reactorrdma.internal.transport.StallCounter;
 import io.reactorrdma.internal.transport.TransportEndpoint;
 import io.reactorrdma.internal.transport.WorkRequest;
 import java.nio.ByteBuffer;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +37,8 @@ import org.jspecify.annotations.Nullable;
 public final class QueuePairChannel implements MessageChannel, Immediates, EndpointListener {
     /** A packet this long is posted at once, so that the peer works on it while we fill the next. */
     private static final int POST_AT_ONCE = 8 << 10;
+    /** The share of the send queue. */
+    private static final int PACKETS = 16;
 
     private final TransportEndpoint queuePair;
     private final Poller poller;
@@ -41,9 +46,16 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
     private final WorkQueues queues;
 
     private final StallCounter stall;
+    private final SendSignals signals;
+    /** Null unless our receives are shared. */
+    private final @Nullable Turns turns;
+
+    private final IntConsumer flags = this::sendFlags;
+    private final int receiveCount;
+    private final int maxPackets;
 
     /** None, until the peer has told of its receives. */
-    private ReceiveCredits credits = new ReceiveCredits(ReceiveBufferRing.COUNT, 0);
+    private ReceiveCredits credits = new ReceiveCredits(0, 0);
 
     private @Nullable Listener listener;
     private @Nullable ReceiveBufferRing receives;
@@ -57,28 +69,46 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
     private int limit;
     private int flagsDue;
     private int creditsToSpend;
+    private boolean peersReceivesGrow;
+    private SendTurn turn = new SendTurn(false, flags);
+    /** Whether the last packet needed a large buffer, or could have used one. */
+    private boolean wasLong;
 
     /** Posts the first receives of a queue pair that is open and yet to connect. */
-    QueuePairChannel(TransportEndpoint queuePair, WorkQueues queues, Poller poller) {
+    QueuePairChannel(
+            TransportEndpoint queuePair, WorkQueues queues, Poller poller, @Nullable SharedReceiveQueue shared) {
         this.queuePair = queuePair;
         this.poller = poller;
         context = queuePair.context();
         this.queues = queues;
         stall = new StallCounter(context, queuePair.counters(), Counters.Credit.BUFFERS, () -> true, null);
-        ReceiveBufferRing.postFirst(queues);
+        turns = shared == null ? null : shared.turns;
+        // The first slab of a fork has just enough buffers for its receives and its share of the send queue.
+        boolean isFork = queues.domain().isFork();
+        boolean isVerbs = context.transport() == Transport.VERBS;
+        maxPackets = isVerbs && !isFork ? 2 * PACKETS : PACKETS;
+        signals = new SendSignals(context, queues.buffers(), isVerbs ? maxPackets / 2 : 1);
+        if (shared == null) {
+            receiveCount = ReceiveBufferRing.FIRST_COUNT;
+            ReceiveBufferRing.postFirst(queues);
+        } else {
+            receiveCount = shared.credits();
+        }
     }
 
     /** Returns the depths that a queue pair needs to be a channel. */
     public static QueueDepths depths(int operations, boolean lean) {
-        return new QueueDepths(operations, ReceiveBufferRing.COUNT, ReceiveBufferRing.COUNT, lean);
+        return new QueueDepths(operations, PACKETS, ReceiveBufferRing.MAX_COUNT, lean);
     }
 
     @Override
     public long parameters() {
+        int size = turns == null ? BufferPool.SMALL : SharedReceiveQueue.SHORT_PACKET;
         return PacketHeader.parameters(
-                ReceiveBufferRing.COUNT,
-                ReceiveBufferRing.FIRST_SHIFT,
-                queues.limits().mtu());
+                        receiveCount,
+                        Integer.numberOfTrailingZeros(size),
+                        queues.limits().mtu())
+                | (turns == null ? 0 : PacketHeader.SHARED);
     }
 
     @Override
@@ -88,7 +118,9 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
         if (!ReceiveCredits.areSound(count, shift)) {
             throw new ConnectFailedException("The receives in the handshake are out of range. Check the address.");
         }
-        credits = new ReceiveCredits(ReceiveBufferRing.COUNT, count);
+        credits = new ReceiveCredits(receiveCount, count);
+        peersReceivesGrow = (peerParameters & PacketHeader.SHARED) == 0;
+        turn = new SendTurn(!peersReceivesGrow, flags);
         credits.add(count, shift);
         compareMtus(queues.limits().mtu(), PacketHeader.mtuOf(peerParameters));
         receives = new ReceiveBufferRing(queues, credits, account);
@@ -124,12 +156,26 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
         flagsDue |= PacketHeader.SPEND_CREDITS;
     }
 
-    @Override
-    public int room(int wanted) {
-        return open != null && limit - position >= wanted ? limit - position : findRoom();
+    private void sendFlags(int more) {
+        flagsDue |= more;
+        context.scheduleProgress();
     }
 
-    private int findRoom() {
+    /** Returns how long the next packet may be. */
+    private int nextSize() {
+        return turn.isHeld() ? BufferPool.LARGE : credits.nextSize();
+    }
+
+    private boolean awaitsTurn(int length) {
+        return length > SharedReceiveQueue.SHORT_PACKET - PacketHeader.SIZE && turn.ask();
+    }
+
+    @Override
+    public int room(int wanted) {
+        return open != null && limit - position >= wanted ? limit - position : findRoom(wanted);
+    }
+
+    private int findRoom(int wanted) {
         if (open != null) {
             if (position == PacketHeader.SIZE) {
                 return limit - position;
@@ -140,12 +186,16 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
                 poller.natives().post();
             }
         }
-        if (!context.isConnected() || !queues.hasRoomForPacket() || !stall.unless(credits.allowsPacket())) {
+        if (!context.isConnected()
+                || awaitsTurn(wanted)
+                || !queues.hasRoomForPacket(maxPackets)
+                || !stall.unless(credits.allowsPacket())) {
             return 0;
         }
-        open = queues.buffers().acquire(credits.nextSize());
+        boolean isLong = wasLong || wanted > BufferPool.SMALL - PacketHeader.SIZE;
+        open = queues.buffers().acquire(isLong ? nextSize() : BufferPool.SMALL);
         position = PacketHeader.SIZE;
-        limit = Math.min(open.capacity(), credits.nextSize());
+        limit = Math.min(open.capacity(), nextSize());
         context.scheduleProgress();
         return limit - position;
     }
@@ -181,16 +231,26 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
         RegisteredBuffer buffer = requireNonNull(open);
         open = null;
         creditsToSpend = Math.max(0, creditsToSpend - 1);
+        turn.onPacketSent();
+        if (more && position > BufferPool.SMALL) {
+            turn.ask();
+        }
         credits.take();
         credits.repay(buffer.bytes);
         buffer.bytes.put(PacketHeader.FLAGS, (byte) (flagsDue | (more ? PacketHeader.WANTS_LARGER : 0)));
         buffer.bytes.putInt(PacketHeader.RENEWAL, listener().renewal());
         flagsDue = 0;
+        wasLong = operation == null
+                && (more || position > BufferPool.SMALL || (wasLong && position == PacketHeader.SIZE));
         queues.postPacket(buffer, position, operation);
+        if (!signals.next(operation != null)) {
+            queues.record().flag(WorkRecords.UNSIGNALLED);
+        }
     }
 
     @Override
     public boolean hasPacketsInFlight() {
+        signals.hurry();
         return queues.packetsInFlight() > 0;
     }
 
@@ -200,13 +260,13 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
     }
 
     @Override
-    public boolean register(NativeMemory memory) {
-        return queues.registration(memory) != 0;
+    public boolean prepareToGather(NativeMemory memory, int length) {
+        return queues.registration(memory) != 0 && !awaitsTurn(length);
     }
 
     @Override
     public int roomToGather() {
-        return credits.nextSize() - position;
+        return nextSize() - position;
     }
 
     @Override
@@ -244,19 +304,27 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
         if (open != null && poller.natives().isOnLastCompletion()) {
             publishNow();
         }
-        receives().onCompleted(receive);
+        if (turns != null) {
+            credits.owe(SharedReceiveQueue.SHORT_PACKET);
+        } else {
+            receives().onCompleted(receive);
+        }
     }
 
     private void onPacket(ByteBuffer bytes, int length) {
         require(length >= PacketHeader.SIZE, "a packet is cut short");
         credits.add(Short.toUnsignedInt(bytes.getShort(PacketHeader.CREDITS)), bytes.get(PacketHeader.CREDIT_SHIFT));
-        int flags = bytes.get(PacketHeader.FLAGS);
-        if (idleTimer != null && ((flags & PacketHeader.WANTS_LARGER) != 0 || length > BufferPool.SMALL)) {
+        int received = bytes.get(PacketHeader.FLAGS);
+        turn.onFlags(received);
+        if (turns != null) {
+            turns.onFlags(flags, received);
+        }
+        if (idleTimer != null && ((received & PacketHeader.WANTS_LARGER) != 0 || length > BufferPool.SMALL)) {
             receives().setGrowing(true);
             idleTimer.onBusy();
         }
-        if (idleTimer != null && (flags & PacketHeader.SPEND_CREDITS) != 0) {
-            creditsToSpend = ReceiveBufferRing.COUNT;
+        if (idleTimer != null && (received & PacketHeader.SPEND_CREDITS) != 0) {
+            creditsToSpend = peersReceivesGrow ? ReceiveBufferRing.MAX_COUNT : 0;
             queues.buffers().trim();
         }
         listener().onPacket(bytes, PacketHeader.SIZE, length, bytes.getInt(PacketHeader.RENEWAL));
@@ -272,7 +340,9 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
             receives().repost();
         }
         listener().progress();
-        if (credits.isDue() || flagsDue != 0) {
+        publish();
+        turn.endIfRecalled(credits.allowsPacket() && queues.hasRoomForPacket(maxPackets));
+        if (credits.isDue() || flagsDue != 0 || signals.isDue()) {
             room(0);
         }
         publish();
@@ -297,6 +367,10 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
             queues.buffers().release(open);
             open = null;
         }
+        if (turns != null) {
+            turns.leave(flags);
+        }
+        signals.clear();
         receives().close();
         listener().onClosed(cause);
     }

@@ -9,14 +9,16 @@ import org.jspecify.annotations.Nullable;
 
 /** The receives of a connection. They start small, so that an idle one costs little, and grow when the peer asks. */
 final class ReceiveBufferRing {
-    static final int COUNT = 16;
-    static final int FIRST_SHIFT = Integer.numberOfTrailingZeros(BufferPool.SMALL);
+    static final int FIRST_COUNT = 16;
+    /** Less those that are yet to be returned, they hold over 1 MB: what 400 Gb/s carries in 20 microseconds. */
+    static final int MAX_COUNT = 30;
 
     private final WorkQueues queues;
     private final ReceiveCredits credits;
     private final MemoryBudget.Account account;
     private final ArrayDeque<RegisteredBuffer> completed = new ArrayDeque<>();
     private boolean growing;
+    private int count = FIRST_COUNT;
 
     ReceiveBufferRing(WorkQueues queues, ReceiveCredits credits, MemoryBudget.Account account) {
         this.account = account;
@@ -26,7 +28,7 @@ final class ReceiveBufferRing {
 
     /** Posts the receives that our parameters announce. */
     static void postFirst(WorkQueues queues) {
-        for (int i = 0; i < COUNT; i++) {
+        for (int i = 0; i < FIRST_COUNT; i++) {
             queues.postReceive(queues.buffers().acquire(BufferPool.SMALL));
         }
     }
@@ -41,32 +43,60 @@ final class ReceiveBufferRing {
 
     /** Returns whether so few await {@link #repost} that a reply may go first. */
     boolean canWait() {
-        return completed.size() < COUNT / 4;
+        return completed.size() < FIRST_COUNT / 4;
     }
 
     void repost() {
         for (RegisteredBuffer buffer = completed.peek(); buffer != null; buffer = completed.peek()) {
+            if (!growing && count > FIRST_COUNT && isLarge(buffer)) {
+                count--;
+                release(completed.remove());
+                continue;
+            }
             RegisteredBuffer posted = resize(buffer);
             completed.remove();
-            queues.postReceive(posted);
-            credits.owe(posted.capacity());
+            post(posted);
+            // One more for each that the peer has used, but not at the cost of other connections' first.
+            RegisteredBuffer extra = growing
+                            && isLarge(buffer)
+                            && count < MAX_COUNT
+                            && queues.buffers().hasPlenty()
+                    ? tryLarge()
+                    : null;
+            if (extra != null) {
+                count++;
+                post(extra);
+            }
         }
     }
 
+    private void post(RegisteredBuffer buffer) {
+        queues.postReceive(buffer);
+        credits.owe(buffer.capacity());
+    }
+
+    private static boolean isLarge(RegisteredBuffer buffer) {
+        return buffer.capacity() > BufferPool.SMALL;
+    }
+
     private RegisteredBuffer resize(RegisteredBuffer buffer) {
-        if (growing == (buffer.capacity() > BufferPool.SMALL)) {
+        if (growing == isLarge(buffer)) {
             return buffer;
         }
         RegisteredBuffer other = growing ? tryLarge() : trySmall();
         if (other == null) {
             return buffer;
         }
+        release(buffer);
+        return other;
+    }
+
+    private void release(RegisteredBuffer buffer) {
         queues.buffers().release(buffer);
-        if (!growing) {
+        if (isLarge(buffer)) {
             account.give(MemoryBudget.Use.BUFFERS, BufferPool.LARGE);
             queues.buffers().trim();
         }
-        return other;
     }
 
     private @Nullable RegisteredBuffer tryLarge() {

@@ -26,7 +26,7 @@ final class ReceiveCredits {
     private int owedShift = MAX_CREDIT_SHIFT;
 
     ReceiveCredits(int ourReceives, int peersReceives) {
-        shifts = new byte[peersReceives];
+        shifts = new byte[Math.max(peersReceives, ReceiveBufferRing.MAX_COUNT)];
         dueAt = ourReceives / 2;
     }
 

@@ -127,7 +127,7 @@ public final class WorkQueues {
     }
 
     public boolean hasRoomForOperation() {
-        return operationsInFlight() < depths.operations();
+        return operationsInFlight() + Math.max(packetsInFlight(), depths.packets()) < depths.sends();
     }
 
     /** Returns how many places of the send queue operations hold. */
@@ -135,8 +135,9 @@ public final class WorkQueues {
         return used[PostedWork.Share.OPERATIONS.ordinal()];
     }
 
-    boolean hasRoomForPacket() {
-        return packetsInFlight() < depths.packets();
+    /** Beyond their own share, up to {@code most} packets take the places that operations have left free. */
+    boolean hasRoomForPacket(int most) {
+        return packetsInFlight() < most && packetsInFlight() + operationsInFlight() < depths.sends();
     }
 
     int packetsInFlight() {

@@ -293,8 +293,8 @@ public final class TlsChannel implements MessageChannel, MessageChannel.Listener
     }
 
     @Override
-    public boolean register(NativeMemory memory) {
-        return inner.register(memory);
+    public boolean prepareToGather(NativeMemory memory, int length) {
+        return inner.prepareToGather(memory, length);
     }
 
     @Override
