@@ -11,6 +11,8 @@
 
 /* 0.64 ms. librdmacm leaves the code at 0, which means 655 ms. */
 #define RNR_TIMER 12
+/* Two codes more is twice the time. This is 328 ms. */
+#define MAX_RNR_TIMER 30
 
 /* The most with which a place in Soft-RoCE's send queue takes 256 bytes, and not 512. */
 #define SOFT_ROCE_NARROW_INLINE 48
@@ -169,6 +171,7 @@ int verbs_qp_probe(struct verbs_domain *domain) {
 
 static int create_receive_queue(struct verbs_endpoint *endpoint, uint32_t depth) {
     endpoint->base.max_segments = endpoint->domain->max_shared_segments;
+    endpoint->shared_depth = depth;
     struct ibv_srq_init_attr attributes = {
         .attr = {.max_wr = depth + 1, .max_sge = endpoint->base.max_segments}};
     errno = EOPNOTSUPP;
@@ -190,6 +193,7 @@ static int join(struct verbs_endpoint *member) {
         return -ENOMEM;
     }
     rr_list_append(&member->shared->members, &member->member);
+    member->shared->member_count++;
     return 0;
 }
 
@@ -197,6 +201,7 @@ static void leave(struct verbs_endpoint *member) {
     if (!rr_list_alone(&member->member)) {
         (void)tdelete(&member->number, &member->shared->numbered, compare_numbers);
         rr_list_remove(&member->member);
+        member->shared->member_count--;
     }
 }
 
@@ -248,11 +253,36 @@ int verbs_qp_open(struct rr_endpoint *base, const struct rr_endpoint_config *con
     return error ? error : create_queues(endpoint, config);
 }
 
-void verbs_qp_tune(struct verbs_endpoint *endpoint) {
-    struct ibv_qp_attr attributes = {.min_rnr_timer = RNR_TIMER};
+/*
+ * The more members there are to each shared receive, the longer a sender that found none waits. On
+ * Soft-RoCE its tries take the CPU from the poller that would post one.
+ */
+static uint8_t rnr_timer_of(const struct verbs_endpoint *endpoint) {
+    const struct verbs_endpoint *queue = endpoint->shared;
+    uint32_t code = RNR_TIMER;
+    for (uint32_t crowd = queue ? queue->member_count / (queue->shared_depth + 1) : 0; crowd > 0;
+         crowd /= 2) {
+        code += endpoint->domain->soft_roce ? 3 : 2;
+    }
+    return verbs_min(code, MAX_RNR_TIMER);
+}
+
+static void set_rnr_timer(const struct verbs_endpoint *endpoint) {
+    struct ibv_qp_attr attributes = {.min_rnr_timer = rnr_timer_of(endpoint)};
     /* iWARP has no such timer, and refuses. */
     if (endpoint->cm->qp) {
         (void)ibv_modify_qp(endpoint->cm->qp, &attributes, IBV_QP_MIN_RNR_TIMER);
+    }
+}
+
+void verbs_qp_tune(struct verbs_endpoint *endpoint) {
+    set_rnr_timer(endpoint);
+    /* And one other member in turn, so that no timer is for less than half of the crowd. */
+    if (!rr_list_alone(&endpoint->member)) {
+        struct rr_list *members = &endpoint->shared->members;
+        struct rr_list *stalest = rr_list_pop(members);
+        rr_list_append(members, stalest);
+        set_rnr_timer(RR_CONTAINER(stalest, struct verbs_endpoint, member));
     }
 }
 

@@ -133,8 +133,10 @@ struct verbs_endpoint {
     struct rr_list open_windows;
     struct rr_list free_windows;
 
-    struct ibv_srq *srq;           /* if it is a receive queue, or the receiving end of XRC */
-    struct rr_list members;        /* the endpoints that draw on it */
+    struct ibv_srq *srq;    /* if it is a receive queue, or the receiving end of XRC */
+    struct rr_list members; /* the endpoints that draw on it */
+    uint32_t shared_depth;
+    uint32_t member_count;
     void *numbered;                /* a tsearch tree of their `number`s */
     struct verbs_endpoint *shared; /* the one that this draws on, if any */
     struct rr_list member;

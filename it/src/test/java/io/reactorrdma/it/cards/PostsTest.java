@@ -1,5 +1,7 @@
 package io.reactorrdma.it.cards;
 
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Cards;
@@ -13,10 +15,12 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Counts what would bound a fast card, in the work requests that Soft-RoCE is handed. */
@@ -108,12 +112,14 @@ class PostsTest {
 
     @Test
     @Tag("heavy")
+    @Timeout(value = 15, unit = TimeUnit.MINUTES)
     void aThousandBusyConnectionsSendFullTransfersWithEightMebibytesOfLockedMemory() throws IOException {
         run(Prerequisites.withMemlock(8 << 20), "1000");
         long whole = requests("round 2").stream()
                 .filter(request -> request.length() > 50_000)
                 .count();
-        System.out.println(whole + " of 1000 messages took one transfer");
+        System.out.println(whole + " of 1000 messages took a full-size transfer. By KiB: "
+                + requests("round 2").stream().collect(groupingBy(request -> request.length() >> 10, counting())));
         assertThat(whole)
                 .as("all but those of the first connections, which have receives of their own")
                 .isGreaterThan(900);

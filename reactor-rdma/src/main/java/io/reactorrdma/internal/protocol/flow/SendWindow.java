@@ -12,6 +12,7 @@ public final class SendWindow {
     private long taken;
     private int wanted;
     private int told;
+    private boolean isAnyWaiting;
 
     public SendWindow(int limit) {
         this.limit = limit;
@@ -46,6 +47,7 @@ public final class SendWindow {
 
     /** Returns the room that a message waits for, or 0 for none, if the peer has not been told that; else -1. */
     public int news(boolean anyWaits) {
+        isAnyWaiting = anyWaits;
         int now = anyWaits ? wanted : 0;
         int news = now == told ? -1 : now;
         told = now;
@@ -77,9 +79,14 @@ public final class SendWindow {
         return available > ReceiveWindow.FIRST;
     }
 
-    /** Gives up the room beyond what was used since the last call, and returns how much that is. */
+    /**
+     * Gives up the room beyond what was used since the last call, and returns how much that is. A message that
+     * waits for the channel will use it.
+     */
     public int returnUnused() {
-        int unused = wanted > 0 && taken > 0 ? 0 : (int) Math.max(0, available - Math.max(ReceiveWindow.FIRST, taken));
+        int unused = (wanted > 0 ? taken > 0 : isAnyWaiting)
+                ? 0
+                : (int) Math.max(0, available - Math.max(ReceiveWindow.FIRST, taken));
         taken = 0;
         size -= unused;
         available -= unused;

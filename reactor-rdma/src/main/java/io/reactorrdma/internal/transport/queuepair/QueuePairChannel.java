@@ -166,8 +166,9 @@ public final class QueuePairChannel implements MessageChannel, Immediates, Endpo
         return turn.isHeld() ? BufferPool.LARGE : credits.nextSize();
     }
 
+    /** What a few short packets hold, as all of a first window, does not wait. */
     private boolean awaitsTurn(int length) {
-        return length > SharedReceiveQueue.SHORT_PACKET - PacketHeader.SIZE && turn.ask();
+        return length > 2 * SharedReceiveQueue.SHORT_PACKET && turn.ask();
     }
 
     @Override

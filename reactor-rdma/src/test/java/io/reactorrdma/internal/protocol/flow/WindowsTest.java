@@ -55,4 +55,15 @@ class WindowsTest {
                 .containsOnly(ReceiveWindow.FIRST + (128 << 10));
         assertThat(budget.used(MemoryBudget.Use.WINDOWS)).isEqualTo(256 << 10);
     }
+
+    @Test
+    void roomIsKeptForAMessageThatWaitsForTheChannel() {
+        SendWindow window = new SendWindow(1 << 20);
+        window.onResized(60_000);
+        window.allowsStart(60_000);
+        window.news(true);
+        assertThat(window.returnUnused()).isZero();
+        window.news(false);
+        assertThat(window.returnUnused()).isEqualTo(60_000);
+    }
 }
