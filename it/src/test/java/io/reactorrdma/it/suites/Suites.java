@@ -39,7 +39,7 @@ final class Suites {
     private Suites() {}
 
     static List<Suite> all() {
-        return Stream.of(gate(), host(), variants(), overSockets(), device(), cards(), tools())
+        return Stream.of(gate(), gateVariants(), host(), variants(), overSockets(), device(), cards(), tools())
                 .flatMap(List::stream)
                 .toList();
     }
@@ -57,19 +57,6 @@ final class Suites {
                         .tests(CORE)
                         .tests("faults", "tcp")
                         .light()
-                        .setups(TWO_POLLERS),
-                new Suite("tls", GATE, 30)
-                        .variant()
-                        .onTcp()
-                        .withTls()
-                        .tests("contract")
-                        .setups(TWO_POLLERS)
-                        .options(SERVER_JVM),
-                new Suite("no-natives", GATE, 20)
-                        .variant()
-                        .onTcp()
-                        .withoutNatives()
-                        .tests("contract", "portable")
                         .setups(TWO_POLLERS),
                 new Suite("verbs", GATE, 200)
                         .onDevice(VERBS)
@@ -90,27 +77,40 @@ final class Suites {
                         .setups(TWO_POLLERS)
                         .with(Suites::makeCertificates)
                         .with(Suites::compileShim),
-                sanitized("sanitized-shm", GATE, 40)
-                        .variant()
-                        .tests("suites.ShmFuzzTest")
-                        .setups(MASKED)
-                        .options("-Xcheck:jni"),
-                strict("strict", GATE, 20)
-                        .variant()
-                        .tests("contract", "fuzz.ControlMessageFuzzTest")
-                        .setups(TWO_POLLERS),
-                efa("efa-slice", GATE, 10)
-                        .variant()
-                        .tests("contract.MessagesTest", "contract.ModelTest", "contract.OneSidedTest", MOVE)
-                        .setups(TWO_POLLERS),
-                underBlockHound("blockhound-shm", GATE, 10)
-                        .variant()
-                        .tests("contract")
-                        .setups(ONE_POLLER),
                 rsocket("rsocket-shm", GATE, 5).except("rsocket.RSocketsOwnTest"),
                 boot("boot3", GATE, "it/spring", Build.BOOT),
                 new Suite("manual", GATE, 60).tests("packaging.ManualTest", "packaging.ArtifactsTest"),
                 new Suite("stored", GATE, 5).tests("stored"));
+    }
+
+    private static List<Suite> gateVariants() {
+        return Stream.of(
+                        new Suite("tls", GATE, 30)
+                                .onTcp()
+                                .withTls()
+                                .tests("contract")
+                                .setups(TWO_POLLERS)
+                                .options(SERVER_JVM),
+                        new Suite("no-natives", GATE, 20)
+                                .onTcp()
+                                .withoutNatives()
+                                .tests("contract", "portable")
+                                .setups(TWO_POLLERS),
+                        sanitized("sanitized-shm", GATE, 40)
+                                .tests("suites.ShmFuzzTest")
+                                .setups(MASKED)
+                                .options("-Xcheck:jni"),
+                        strict("strict", GATE, 20)
+                                .tests("contract", "fuzz.ControlMessageFuzzTest")
+                                .setups(TWO_POLLERS),
+                        efa("efa-slice", GATE, 10)
+                                .tests("contract.MessagesTest", "contract.ModelTest", "contract.OneSidedTest", MOVE)
+                                .setups(TWO_POLLERS),
+                        underBlockHound("blockhound-shm", GATE, 10)
+                                .tests("contract")
+                                .setups(ONE_POLLER))
+                .map(Suite::variant)
+                .toList();
     }
 
     private static List<Suite> host() {
