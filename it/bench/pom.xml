@@ -15,6 +15,7 @@
   <properties>
     <!-- The newest Reactor Netty needs it. -->
     <reactor.version>${reactor.newest}</reactor.version>
+    <grpc.version>1.85.1</grpc.version>
     <maven.install.skip>true</maven.install.skip>
   </properties>
 
@@ -44,6 +45,16 @@
           <artifactId>*</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-netty-shaded</artifactId>
+      <version>${grpc.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-stub</artifactId>
+      <version>${grpc.version}</version>
     </dependency>
     <dependency>
       <groupId>io.aeron</groupId>

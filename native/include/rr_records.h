@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Changes with any record, native method or transport function. Natives.ABI must equal it. */
-#define RR_ABI 11
+#define RR_ABI 12
 
 #define RR_MAX_SEGMENTS 4
 #define RR_MAX_PRIVATE_DATA 256

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* Both belong to this open file. The JDK's locks end when any descriptor of the file is closed. */
@@ -17,6 +18,12 @@ int rr_file_lock(int fd, int64_t position, bool locks) {
 }
 
 void rr_file_drop_cache(int fd) { (void)posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED); }
+
+int rr_file_read_cached(int fd, int64_t position, void *target, int length) {
+    struct iovec part = {.iov_base = target, .iov_len = length};
+    ssize_t count = preadv2(fd, &part, 1, position, RWF_NOWAIT);
+    return count < 0 ? -errno : (int)count;
+}
 
 int rr_file_sync(int fd) {
     struct stat status;

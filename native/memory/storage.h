@@ -1,4 +1,4 @@
-/* Files and persistent memory behind regions. All of it may block. */
+/* Files and persistent memory behind regions. It may block, unless it says otherwise. */
 #ifndef RR_STORAGE_H
 #define RR_STORAGE_H
 
@@ -8,6 +8,8 @@
 /* Locks a file and its byte at `position`, or unlocks them. Returns -EAGAIN if either is locked. */
 int rr_file_lock(int fd, int64_t position, bool locks);
 void rr_file_drop_cache(int fd);
+/* Reads only what the page cache has, and so never blocks. Not every file system can. */
+int rr_file_read_cached(int fd, int64_t position, void *target, int length);
 /* Returns -ENOENT if the file has been deleted. */
 int rr_file_sync(int fd);
 

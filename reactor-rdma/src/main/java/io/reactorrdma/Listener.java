@@ -12,10 +12,11 @@ public interface Listener extends Disposable {
     Address address();
 
     /**
-     * Stops accepting, has the clients finish, and closes each connection gracefully once its handler has completed or
-     * waits for {@code onDispose()}. Aborts what is left after {@code timeout}. Completes when all have ended and the
-     * address is free. If a poller is blocked at the timeout, this fails with {@code RdmaTimeoutException}. Cancelling
-     * does not stop it. Signals on a poller.
+     * Drains: stops accepting, has the clients finish and take further requests elsewhere, answers those that it
+     * has accepted, and closes each connection gracefully once its handler has completed or waits for {@code
+     * onDispose()}. Aborts what is left after {@code timeout}. Completes when all have ended and the address is
+     * free. If a poller is blocked at the timeout, this fails with {@code RdmaTimeoutException}. Cancelling does
+     * not stop it. Signals on a poller.
      */
     @CheckReturnValue
     Mono<Void> close(Duration timeout);

@@ -164,6 +164,21 @@ public final class Rdma implements Disposable {
     }
 
     /**
+     * Returns a region that is all of an existing file, however long, to expose for reading or to send. It takes no
+     * memory but the page cache's, locks none, and never writes. Blocks while it opens the file.
+     *
+     * <p>The poller copies what is in the page cache, and leaves the rest to another thread. The region keeps the
+     * length that the file has now; if that shrinks, operations on what is missing fail. The region's own accessors
+     * do what those of a mapped buffer do: they wait for the disk, and throw {@code InternalError} for what is
+     * missing.
+     *
+     * @throws StorageException if there is no such file, or it cannot be opened
+     */
+    public Region mapReadOnly(Path path) {
+        return memoryManager().mapReadOnly(path);
+    }
+
+    /**
      * Returns a region that is the whole of a DAX device on persistent memory, such as {@code /dev/dax0.0}.
      *
      * @throws StorageException if the path is not such a device

@@ -16,10 +16,13 @@ import io.reactorrdma.internal.reactive.ConnectionSetup;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
 /** Makes connections or endpoints. Immutable: each method returns a new client. */
 public final class RdmaClient {
@@ -240,6 +243,25 @@ public final class RdmaClient {
     /** Connects, and blocks until that is done. Not for a poller. */
     public Connection connectNow(String address) {
         return connectNow(Address.parse(address));
+    }
+
+    /**
+     * Returns a requester that asks the servers at these addresses, with this client's settings. It connects when
+     * it is first used.
+     */
+    public Requester requester(Address... addresses) {
+        return new DefaultRequester(
+                List.of(addresses),
+                this::connect,
+                settings.forConnections(),
+                Schedulers.parallel(),
+                rdma.recorder().requesters(),
+                rdma.onDispose());
+    }
+
+    /** Like {@link #requester(Address...)}; a bad address throws. */
+    public Requester requester(String... addresses) {
+        return requester(Stream.of(addresses).map(Address::parse).toArray(Address[]::new));
     }
 
     /**

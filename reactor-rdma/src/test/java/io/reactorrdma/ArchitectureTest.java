@@ -13,6 +13,7 @@ import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.library.dependencies.SliceAssignment;
 import com.tngtech.archunit.library.dependencies.SliceIdentifier;
 import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition;
+import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.Transport;
@@ -57,6 +58,7 @@ class ArchitectureTest {
                     ".internal.protocol.codec",
                     ".internal.protocol.flow",
                     ".internal.protocol.message",
+                    ".internal.protocol.call",
                     ".internal.protocol.rma",
                     ".internal.protocol",
                     ".internal.reactive",
@@ -218,6 +220,7 @@ class ArchitectureTest {
                         RdmaServer.class,
                         RdmaClient.class,
                         Rdma.Builder.class,
+                        Connection.Batch.class,
                         RemoteRegion.Batch.class,
                         Endpoint.Batch.class))
                 .and()

@@ -6,9 +6,11 @@ import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.AccessException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaTimeoutException;
+import io.reactorrdma.error.RequestFailedException;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Slice;
+import java.nio.ByteBuffer;
 import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Map;
@@ -107,6 +109,35 @@ public interface Connection extends Disposable {
     Mono<Boolean> discard(long tag, long ignore);
 
     /**
+     * Sends a request to the peer's {@link #respond}, and emits its reply; or nothing, if the handler emitted
+     * nothing. Any number may be in flight, and they are performed and answered in any order. A request waits while
+     * the peer has as many in hand as it allows, or has no responder yet. Its slice, if any, is in use until this
+     * ends.
+     *
+     * <p>Cancelling, as {@code timeout} does, cancels the handler, and a late reply is dropped. If the handler
+     * fails, this fails with {@link RequestFailedException}. Any failure's {@code outcome()} tells whether the
+     * handler may have run.
+     */
+    @CheckReturnValue
+    Mono<Message> request(Message message);
+
+    /** Like {@link #respond(Function, int)}, with up to 256 requests in hand. */
+    @CheckReturnValue
+    Mono<Void> respond(Function<? super Message, ? extends Mono<Message>> handler);
+
+    /**
+     * Answers the peer's requests, with up to {@code concurrency} in hand: from 1 to 65,536. The handler is called on the poller, and its {@code Mono} may signal on any thread. If it fails, so does that one request. The caller then learns only the reason of a {@link RequestFailedException} that you made; any other error is logged here. A reply's slice is in use until it is {@linkplain Slice#idle() idle}.
+     *
+     * <p>Completes when the connection is closing and all requests have been answered, and fails if it is cut. There is one subscriber at a time. Cancelling fails the requests whose handlers still run, and leaves later ones for the next.
+     *
+     * <pre>{@code
+     * RdmaServer.create(rdma).handle(c -> c.respond(request -> lookUp(request.asString())));
+     * }</pre>
+     */
+    @CheckReturnValue
+    Mono<Void> respond(Function<? super Message, ? extends Mono<Message>> handler, int concurrency);
+
+    /**
      * Emits the immediate of each of the peer's writes with immediate, after its bytes. None is lost. It has one
      * subscriber at a time, and ends, as {@link #receive()} does.
      */
@@ -132,6 +163,10 @@ public interface Connection extends Disposable {
     @CheckReturnValue
     Mono<RemoteRegion> remoteRegion(byte[] descriptor);
 
+    /** Returns an empty batch of reads and writes, on any of this connection's remote regions. */
+    @CheckReturnValue
+    Batch batch();
+
     Capabilities capabilities();
 
     Transport transport();
@@ -153,7 +188,8 @@ public interface Connection extends Disposable {
 
     /**
      * Ends our stream of messages after the sends already subscribed; later ones fail. The peer can still send, and
-     * one-sided operations go on. Completes when the transport has taken the end. Cancelling does not stop it.
+     * requests and one-sided operations go on. Completes when the transport has taken the end. Cancelling does not
+     * stop it.
      */
     @CheckReturnValue
     Mono<Void> shutdownOutput();
@@ -174,4 +210,30 @@ public interface Connection extends Disposable {
     /** Completes when the connection has ended, in whatever way, and the device is done with its memory. */
     @CheckReturnValue
     Mono<Void> onDispose();
+
+    /** Like {@link #onDispose()}, and emits why it ended and which end did it. It never fails. */
+    @CheckReturnValue
+    Mono<CloseReason> onClose();
+
+    /**
+     * Reads and writes that go together, each as {@link RemoteRegion}'s does. Immutable: each method returns a
+     * longer batch.
+     */
+    interface Batch {
+        @CheckReturnValue
+        Batch read(RemoteRegion region, long offset, Slice target);
+
+        @CheckReturnValue
+        Batch read(RemoteRegion region, long offset, ByteBuffer target);
+
+        @CheckReturnValue
+        Batch write(RemoteRegion region, long offset, Slice data);
+
+        @CheckReturnValue
+        Batch write(RemoteRegion region, long offset, ByteBuffer data);
+
+        /** Runs them in order, as {@link RemoteRegion.Batch#execute()} does. Many short ones share a packet. */
+        @CheckReturnValue
+        Mono<Void> execute();
+    }
 }

@@ -14,12 +14,13 @@ import reactor.core.publisher.Mono;
 /**
  * Memory that the peer has exposed to this connection.
  *
- * <p>Each subscription is one operation, and operations take effect in the order of subscription. A mistake in bounds,
- * rights or alignment, or a revoked grant, fails that one {@code Mono} with {@link AccessException}.
+ * <p>Each subscription is one operation, and operations take effect in the order of subscription. A mistake in
+ * bounds, rights or alignment, or a revoked grant, fails that one {@code Mono} with {@link AccessException}.
  *
- * <p>A {@link Slice} is not copied, and belongs to the operation until its {@code Mono} ends. A {@link ByteBuffer} is
- * copied by the call, and its position does not move. An operation cancelled before it is posted never happens; after
- * that it runs its course, and {@link Slice#idle()} tells when it has. All signals come on the poller.
+ * <p>A {@link Slice} is not copied, and belongs to the operation until its {@code Mono} ends. A {@link
+ * ByteBuffer} to write is copied by the call, and its position does not move. An operation cancelled before it
+ * is posted never happens; after that it runs its course, and {@link Slice#idle()} tells when it has. All
+ * signals come on the poller.
  */
 public interface RemoteRegion {
     /** Returns the length in bytes. */
@@ -50,6 +51,13 @@ public interface RemoteRegion {
     /** Fills {@code target}. Completion proves that the bytes are there. */
     @CheckReturnValue
     Mono<Void> read(long offset, Slice target);
+
+    /**
+     * Fills what remains of a buffer, direct or not, whose position does not move. The poller copies into it, so it
+     * needs no region, and nothing lands in it once the {@code Mono} has ended or a cancel has returned.
+     */
+    @CheckReturnValue
+    Mono<Void> read(long offset, ByteBuffer target);
 
     /** Reads into a new little-endian heap buffer, which is yours. */
     @CheckReturnValue

@@ -8,6 +8,7 @@ import io.micrometer.observation.ObservationRegistry;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.RdmaServer;
+import io.reactorrdma.Requester;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.UnsupportedException;
 import io.reactorrdma.rsocket.RdmaServerTransport;
@@ -32,8 +33,12 @@ import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.rsocket.server.RSocketServerCustomizer;
 import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Condition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
+import org.springframework.core.type.AnnotatedTypeMetadata;
 import org.springframework.messaging.rsocket.annotation.support.RSocketMessageHandler;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.unit.DataSize;
@@ -125,6 +130,27 @@ public final class RdmaAutoConfiguration {
         }
         configured.add(server);
         return server;
+    }
+
+    /** The connections close it, ahead of themselves. */
+    @Bean(destroyMethod = "")
+    @ConditionalOnMissingBean
+    @Conditional(HasServers.class)
+    Requester rdmaRequester(RdmaClient client, ClientConnections connections, RdmaProperties properties) {
+        Requester requester =
+                client.requester(properties.requester().addresses().toArray(String[]::new));
+        connections.add(requester);
+        return requester;
+    }
+
+    /** A list in YAML is not one property, so only binding finds it. */
+    static final class HasServers implements Condition {
+        @Override
+        public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
+            return Binder.get(context.getEnvironment())
+                    .bind("rdma.requester.addresses", String[].class)
+                    .isBound();
+        }
     }
 
     /** Runs before anything listens. */

@@ -1,6 +1,7 @@
 package io.reactorrdma.spring;
 
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -23,6 +24,7 @@ import org.springframework.util.unit.DataSize;
  * @param sourceAddress IP address that clients connect from on verbs.
  * @param maxPollerLag How long a poller may be blocked before the health is DOWN.
  * @param ssl TLS.
+ * @param requester The Requester bean.
  * @param rsocket The RSocket server.
  */
 @ConfigurationProperties("rdma")
@@ -41,6 +43,7 @@ record RdmaProperties(
         @Nullable String sourceAddress,
         @DefaultValue("5s") Duration maxPollerLag,
         @DefaultValue Ssl ssl,
+        @DefaultValue Requesting requester,
         @DefaultValue Rsocket rsocket) {
     /**
      * The properties under {@code rdma.ssl}.
@@ -55,6 +58,13 @@ record RdmaProperties(
             @Nullable String serverName,
             @DefaultValue("false") boolean requireClientCertificate,
             @DefaultValue("false") boolean trustFabric) {}
+
+    /**
+     * The properties under {@code rdma.requester}.
+     *
+     * @param addresses Addresses of the servers that the Requester bean asks, such as rdma://10.0.0.1:7000.
+     */
+    record Requesting(@DefaultValue List<String> addresses) {}
 
     /**
      * The properties under {@code rdma.rsocket}.

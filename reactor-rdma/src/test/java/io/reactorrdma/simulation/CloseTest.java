@@ -39,7 +39,8 @@ class CloseTest extends Scripted {
 
         assertThat(closed.succeeded()).isTrue();
         assertThat(simulation.client.transport.sentFrames)
-                .containsExactly(Frames.OPEN, Frames.CLOSE, Frames.END, Frames.FINISHED, Frames.FINISHED_ACK);
+                .containsExactly(
+                        Frames.OPEN, Frames.CALL_LIMIT, Frames.CLOSE, Frames.END, Frames.FINISHED, Frames.FINISHED_ACK);
         assertThat(simulation.server.transport.sentFrames)
                 .containsSubsequence(Frames.END, Frames.FINISHED)
                 .contains(Frames.FINISHED_ACK)

@@ -17,7 +17,10 @@ import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import reactor.core.publisher.Mono;
 
-/** One grant of a region that holds a counter and some data, the peer's operations on it, and what they must see. */
+/**
+ * One grant of a region that holds a counter and some data, the peer's operations on it, and what they must
+ * see.
+ */
 final class GrantModel {
     private static final int DATA = 8;
     private static final int DATA_LENGTH = 200;
@@ -30,6 +33,7 @@ final class GrantModel {
     private final List<String> faults;
     private final NotificationModel notifications;
     private final Region region;
+    private final Host peer;
     private final Outcome<Grant> exposed;
     private final Outcome<RemoteRegion> remote;
     private final List<Outcome<Long>> additions = new ArrayList<>();
@@ -51,6 +55,7 @@ final class GrantModel {
             NotificationModel notifications,
             Consumer<Outcome<?>> track) {
         this.track = track;
+        this.peer = peer;
         this.notifications = notifications;
         random = simulation.random;
         faults = simulation.faults;
@@ -74,7 +79,7 @@ final class GrantModel {
             return;
         }
         RemoteRegion theirs = remote.values.get(0);
-        switch (random.nextInt(7)) {
+        switch (random.nextInt(8)) {
             case 0, 1 -> additions.add(start(theirs.fetchAndAdd(0, 1)));
             case 2 -> writes.add(start(theirs.write(DATA, nextData())));
             case 3 ->
@@ -84,6 +89,17 @@ final class GrantModel {
                         .write(DATA, nextData())
                         .flush(Flush.VISIBLE)
                         .execute()));
+            case 5 -> {
+                ByteBuffer target = ByteBuffer.allocate(DATA_LENGTH);
+                reads.add(new Read(
+                        writes.size(),
+                        start(peer.connection
+                                .batch()
+                                .read(theirs, DATA, target.slice(0, 50))
+                                .read(theirs, DATA + 50, target.slice(50, DATA_LENGTH - 50))
+                                .execute()
+                                .thenReturn(target))));
+            }
             default -> reads.add(new Read(writes.size(), start(theirs.read(DATA, DATA_LENGTH))));
         }
     }

@@ -193,7 +193,7 @@ final class MemoryDevice implements RemoteMemory {
 
     @Override
     public boolean canBind(NativeMemory memory) {
-        return capabilities().verbs().isNative(Verb.EXPOSE);
+        return capabilities().verbs().isNative(Verb.EXPOSE) && !memory.isMappedFile();
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.reactorrdma.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.reactorrdma.connection.CloseReason;
 import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.ProtocolViolationException;
@@ -21,7 +22,7 @@ import reactor.util.context.Context;
  * checks.
  */
 final class Schedule {
-    private static final int CALLS = 40;
+    private static final int CALLS = 50;
     private static final Duration LONG_ENOUGH = Duration.ofMinutes(2);
 
     /** What may go wrong in a schedule. */
@@ -42,6 +43,7 @@ final class Schedule {
 
     private final SplittableRandom random;
     private final List<MessageModel> directions;
+    private final List<CallModel> calls;
     private final List<GrantModel> grants = new ArrayList<>();
     private final List<Outcome<?>> outcomes = new ArrayList<>();
     private final List<NotificationModel> notifications = new ArrayList<>();
@@ -58,6 +60,9 @@ final class Schedule {
         directions = List.of(
                 new MessageModel(simulation, simulation.client, simulation.server, outcomes::add),
                 new MessageModel(simulation, simulation.server, simulation.client, outcomes::add));
+        calls = List.of(
+                new CallModel(simulation, simulation.client, simulation.server, outcomes::add),
+                new CallModel(simulation, simulation.server, simulation.client, outcomes::add));
     }
 
     private Settings settings() {
@@ -96,8 +101,10 @@ final class Schedule {
         Host host = simulation.hosts.get(end);
         MessageModel outgoing = directions.get(end);
         MessageModel incoming = directions.get(1 - end);
-        int choice = random.nextInt(100);
-        if (choice < 18) {
+        int choice = random.nextInt(130);
+        if (choice >= 100) {
+            calls.get(end).act();
+        } else if (choice < 18) {
             outgoing.send();
         } else if (choice < 24) {
             outgoing.sendStream();
@@ -176,7 +183,8 @@ final class Schedule {
         return simulation.client.transport.posts
                 + simulation.server.transport.posts
                 + outcomes.stream().filter(Outcome::hasEnded).count()
-                + directions.stream().mapToInt(MessageModel::arrivals).sum();
+                + directions.stream().mapToInt(MessageModel::arrivals).sum()
+                + calls.stream().mapToInt(CallModel::activity).sum();
     }
 
     private void befall(Host host) {
@@ -225,6 +233,7 @@ final class Schedule {
             assertThat(outcomes)
                     .allMatch(outcome -> outcome.error == null || metRevoke(outcome), "has no cause to fail");
         }
+        calls.forEach(CallModel::finish);
         directions.forEach(direction -> direction.receive(Long.MAX_VALUE));
         outcomes.add(
                 Outcome.of(simulation.hosts.get(random.nextInt(2)).connection.close()));
@@ -240,6 +249,7 @@ final class Schedule {
 
     private void verify() {
         directions.forEach(MessageModel::verify);
+        calls.forEach(CallModel::verify);
         grants.forEach(GrantModel::verify);
         simulation.runUntilIdle();
         assertThat(simulation.faults).as("the faults, after %s", mishap).isEmpty();
@@ -257,6 +267,13 @@ final class Schedule {
                                     || metRevoke(outcome),
                             "succeeded, was refused, or met a revoke");
         }
+        assertThat(simulation.hosts)
+                .allSatisfy(host -> assertThat(Outcome.of(host.connection.onClose())
+                                        .values
+                                        .get(0)
+                                        .kind()
+                                == CloseReason.Kind.GRACEFUL)
+                        .isEqualTo(host.connection.endedGracefully()));
         for (Host host : simulation.hosts) {
             assertThat(host.loop.escaped).isEmpty();
             assertThat(host.context().cause()).isNotInstanceOf(ProtocolViolationException.class);

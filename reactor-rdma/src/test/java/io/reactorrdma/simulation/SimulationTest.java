@@ -47,6 +47,11 @@ class SimulationTest {
                         Frames.WINDOW_RETURNED,
                         Frames.REVOKED,
                         Frames.READ_DATA,
+                        Frames.CALL_GO,
+                        Frames.REPLY_GO,
+                        Frames.CALL_CANCEL,
+                        Frames.CALL_RETURNED,
+                        Frames.ABORT,
                         Frames.BYE,
                         Frames.PING);
         assertThat(String.join(" ", causes))

@@ -1,6 +1,8 @@
 package io.reactorrdma.samples;
 
 import io.reactorrdma.samples.basics.Blob;
+import io.reactorrdma.samples.basics.Blocks;
+import io.reactorrdma.samples.basics.Cache;
 import io.reactorrdma.samples.basics.Counter;
 import io.reactorrdma.samples.basics.Echo;
 import io.reactorrdma.samples.basics.FanOut;
@@ -20,6 +22,8 @@ import picocli.CommandLine.Spec;
         description = "Runs a sample.",
         commandListHeading = "Samples:%n",
         subcommands = {
+            Cache.class,
+            Blocks.class,
             Echo.class,
             SlowConsumer.class,
             FanOut.class,

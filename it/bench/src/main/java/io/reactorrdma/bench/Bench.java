@@ -71,7 +71,7 @@ public final class Bench extends Launcher implements Callable<Integer> {
         if (java != null) {
             System.setProperty(Workers.JAVA, java.toString());
         }
-        List<List<Heat>> groups = chosen(new Programme(root, twoCpus()).all());
+        List<List<Heat>> groups = chosen(new Programme(root, twoCpus(), javaVersion() >= 21).all());
         Failure.require(!groups.isEmpty(), "No work matches " + only + ". Try shm or tcp.");
         if (!json) {
             System.out.println(Table.HEADER);
@@ -84,6 +84,13 @@ public final class Bench extends Launcher implements Callable<Integer> {
             Files.writeString(chart, Chart.of(rows));
         }
         return 0;
+    }
+
+    private int javaVersion() {
+        return java == null
+                ? Runtime.version().feature()
+                : Integer.parseInt(
+                        Program.run(java.toString(), "--version").get(0).replaceFirst("\\D*(\\d+).*", "$1"));
     }
 
     private List<List<Heat>> chosen(List<List<Heat>> groups) {

@@ -29,8 +29,10 @@ final class Programme {
 
     private final Path root;
     private final List<Integer> cpus;
+    private final boolean hasVirtualThreads;
 
-    Programme(Path root, List<Integer> cpus) {
+    Programme(Path root, List<Integer> cpus, boolean hasVirtualThreads) {
+        this.hasVirtualThreads = hasVirtualThreads;
         this.root = root;
         this.cpus = cpus;
     }
@@ -64,7 +66,9 @@ final class Programme {
     }
 
     List<List<Heat>> all() {
-        return Stream.of(onShm(), onTcp(), others()).flatMap(List::stream).toList();
+        return Stream.of(onShm(), onTcp(), asAService(), others())
+                .flatMap(List::stream)
+                .toList();
     }
 
     private List<List<Heat>> onShm() {
@@ -127,6 +131,65 @@ final class Programme {
                         .against(busyNetty(LONG), 1.0)),
                 withTls("64 B round trip", PING, P50),
                 withTls("1 MiB messages", LONG, BANDWIDTH));
+    }
+
+    /** Nothing is pinned here, and every library has its default settings. */
+    private List<List<Heat>> asAService() {
+        List<Workers> ours = Stream.of(SHM, TCP)
+                .map(address -> new Workers("ours", "ours-requests", address, cpus))
+                .toList();
+        List<Workers> peers = List.of(
+                new Workers("gRPC-Java", "grpc-requests", "tcp", cpus),
+                new Workers("RSocket over TCP", "rsocket-requests", "tcp", cpus));
+        List<Heat> requests = new ArrayList<>(
+                pair("100 B requests from one thread", new Work(Kind.REQUESTS, 100), P50, ours, peers, 0.25, 0.6));
+        requests.addAll(
+                pair("100 B requests from 64 threads", new Work(Kind.REQUESTS, 100, 64), RATE, ours, peers, 2, 1.5));
+        if (hasVirtualThreads) {
+            requests.addAll(pair(
+                    "100 B requests from 1,000 virtual threads",
+                    new Work(Kind.VIRTUAL_REQUESTS, 100, 1000),
+                    RATE,
+                    ours,
+                    peers,
+                    2,
+                    1.5));
+        }
+        requests.addAll(pair(
+                "requests with replies of 1 MB", new Work(Kind.REQUESTS, 1_000_000), BANDWIDTH, ours, peers, 2, 1.2));
+        requests.addAll(pair(
+                "requests with replies of 20 MB", new Work(Kind.REQUESTS, 20_000_000), BANDWIDTH, ours, peers, 2, 1.2));
+        List<Heat> ranges = pair(
+                "10,000 ranges of 16 files",
+                new Work(Kind.RANGES, 2176, 10_000),
+                P50,
+                Stream.of(SHM, TCP)
+                        .map(address -> new Workers("ours", "ours-ranges", address, cpus))
+                        .toList(),
+                List.of(
+                        new Workers("Reactor Netty, reading", "netty-ranges", "read", cpus),
+                        new Workers("Reactor Netty, from mappings", "netty-ranges", "mapped", cpus)),
+                1 / 3.0,
+                1);
+        return List.of(requests, ranges);
+    }
+
+    /** One work on shm and on TCP, against the same peers. */
+    private static List<Heat> pair(
+            String title,
+            Work work,
+            Metric metric,
+            List<Workers> ours,
+            List<Workers> peers,
+            double onShm,
+            double onTcp) {
+        Heat shm = heat("shm, " + title, ours.get(0), work, metric);
+        Heat tcp = heat("tcp, " + title, ours.get(1), work, metric);
+        for (Workers peer : peers) {
+            shm = shm.against(peer.doing(work), onShm);
+            tcp = tcp.against(peer.doing(work), onTcp);
+        }
+        return List.of(shm, tcp);
     }
 
     private List<List<Heat>> others() {

@@ -12,10 +12,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.reactorrdma.Listener;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Grant;
+import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.error.ProtocolViolationException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.memory.AccessFlags;
+import io.reactorrdma.internal.protocol.codec.CallFrames;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.codec.GrantOffer;
 import io.reactorrdma.internal.protocol.codec.RmaFrames;
@@ -34,6 +36,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import org.junit.jupiter.api.Test;
 import org.reactivestreams.Publisher;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /** A conversation with every type of frame and a few flaws, against a connection that is busy. */
 class FramesFuzzTest extends Fuzz {
@@ -100,6 +103,10 @@ class FramesFuzzTest extends Fuzz {
         Grant revoked = await(victim.expose(memory.slice(PART, 8), Access.READ));
         peer.send(offer(1, "theirs", 0));
         RemoteRegion remote = await(victim.remoteRegion("theirs"));
+        peer.send(packet(frame(Frames.CALL_LIMIT, 8).putLong(1)));
+        start(victim.request(Message.of("asked")));
+        peer.expect(Frames.CALL_START, 1);
+        fixture.keep(victim.respond(request -> Mono.never()).onErrorComplete().subscribe());
         start(victim.receive().take(3));
         start(victim.receive(5, 0));
         start(victim.notifications().take(1));
@@ -140,6 +147,10 @@ class FramesFuzzTest extends Fuzz {
                 .putLong(5);
     }
 
+    private static ByteBuffer body(int type, long id, int length, int flags, int first) {
+        return frame(type, CallFrames.HEADER + first).putLong(id).putInt(length).putInt(flags);
+    }
+
     /** Only a write has bytes after its header. */
     private static ByteBuffer ask(int kind, int length, long operand) {
         byte[] whole = request(kind, 1, PART - 8, length).putLong(operand).array();
@@ -152,6 +163,21 @@ class FramesFuzzTest extends Fuzz {
         byte[] split = offer(3, null, 0).array();
         return List.of(
                 List.of(frame(Frames.MESSAGE, 20), start(12, Frames.HAS_IMMEDIATE, 4), frame(Frames.MESSAGE_MORE, 8)),
+                List.of(
+                        frame(Frames.CALL_CONTEXT, 12).putLong(7),
+                        body(Frames.CALL_START, 7, 10, Frames.HAS_TAG, 4),
+                        body(Frames.CALL_START, 8, 300_000, CallFrames.OFFERED, 0),
+                        frame(Frames.CALL_MORE, 14).putLong(7),
+                        frame(Frames.REPLY_GO, 8).putLong(9)),
+                List.of(
+                        body(Frames.REPLY_START, 1, 6, 0, 2),
+                        frame(Frames.CALL_RETURNED, 9).putLong(2),
+                        frame(Frames.CALL_GO, 8).putLong(2),
+                        frame(Frames.REPLY_MORE, 12).putLong(1)),
+                List.of(
+                        frame(Frames.CALL_CANCEL, 8).putLong(7),
+                        frame(Frames.CALL_CANCEL, 8).putLong(8),
+                        frame(Frames.ABORT, 1)),
                 List.of(start(30, 0, 10), frame(Frames.MESSAGE_ABANDON, 0), frame(Frames.MESSAGE, 0)),
                 List.of(start(6, Frames.HAS_TAG, 6), frame(Frames.WINDOW_WANTED, 8)),
                 List.of(ask(RmaFrames.WRITE, 0, 0), ask(RmaFrames.READ, 8, 0), ask(RmaFrames.FLUSH_VISIBLE, 0, 8)),

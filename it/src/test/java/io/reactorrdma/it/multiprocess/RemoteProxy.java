@@ -4,6 +4,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaServer;
+import io.reactorrdma.connection.CloseReason;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Envelope;
 import io.reactorrdma.connection.Grant;
@@ -43,6 +44,7 @@ final class RemoteProxy {
             Listener.class,
             Connection.class,
             Envelope.class,
+            CloseReason.class,
             Grant.class,
             RemoteRegion.class,
             Endpoint.class,

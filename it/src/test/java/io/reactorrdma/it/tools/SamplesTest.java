@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -71,18 +70,28 @@ class SamplesTest {
     }
 
     @Test
-    void aSlowSubscriberSkipsToTheLatestValuesAndTheOthersGetAll() {
+    void aSubscriberThatStallsMissesValuesAndTheOthersGetAll() {
         String text = sample("fan-out");
 
         assertThat(text).contains("49 subscribers had all 1000 values");
-        List<Integer> seen = found("(\\d+)", text.split("the slow one saw")[1]).stream()
-                .map(Integer::valueOf)
-                .toList();
-        assertThat(seen).isSorted().doesNotHaveDuplicates().endsWith(1000);
-        // A backlog, or a feed that waits for it, would show as runs of neighbours.
-        assertThat(IntStream.range(1, seen.size()).filter(i -> seen.get(i) == seen.get(i - 1) + 1))
-                .as("steps without a gap in " + seen)
-                .hasSizeLessThanOrEqualTo(seen.size() / 2);
+        assertThat(Integer.parseInt(found("had missed (\\d+)", text).get(0))).isBetween(800, 950);
+    }
+
+    @Test
+    void theCacheIsRestartedAndPerformsEachRequestOnce() {
+        String text = sample("cache");
+
+        assertThat(found("^(restarted) ", text)).hasSize(2);
+        assertThat(text).containsPattern("(?m)^(\\d{3,}) requests answered, \\1 performed$");
+    }
+
+    @Test
+    void blocksOfFilesComeWhole() throws IOException {
+        Path large = Files.write(folder.resolve("a large file"), pattern(1, 3 << 20));
+        Path empty = Files.createFile(folder.resolve("empty"));
+
+        assertThat(sample("blocks", large.toString(), empty.toString()))
+                .contains("10000 ranges of 2 files", "came whole over " + TestTransport.transport());
     }
 
     @ParameterizedTest
@@ -132,7 +141,7 @@ class SamplesTest {
     void theListAndTheManualNameTheSameSamples() throws IOException {
         String page = Files.readString(Prerequisites.ROOT.resolve("docs/samples.md"));
 
-        assertThat(listed).startsWith("echo").isEqualTo(found("^\\| `(\\S+)` \\|", page));
+        assertThat(listed).startsWith("cache").isEqualTo(found("^\\| `(\\S+)` \\|", page));
         assertThat(found("]\\((\\.\\./[^)]+)\\)", page))
                 .isNotEmpty()
                 .allSatisfy(

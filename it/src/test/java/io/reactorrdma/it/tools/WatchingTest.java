@@ -11,6 +11,8 @@ import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationHandler;
 import io.micrometer.observation.ObservationRegistry;
+import io.micrometer.observation.transport.ReceiverContext;
+import io.micrometer.observation.transport.SenderContext;
 import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
@@ -32,6 +34,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.util.context.Context;
 import reactor.util.context.ContextView;
@@ -97,6 +100,47 @@ class WatchingTest {
             assertThat(tag(context, "transport"))
                     .isEqualTo(TestTransport.transport().toString());
         });
+    }
+
+    @Test
+    @SuppressWarnings("unchecked")
+    void theTraceContextCrossesWithARequest() {
+        RdmaClient client = observedClient();
+        observations.observationConfig().observationHandler(new ObservationHandler<>() {
+            @Override
+            public boolean supportsContext(Observation.Context context) {
+                return true;
+            }
+
+            @Override
+            public void onStart(Observation.Context context) {
+                if (context instanceof SenderContext<?>) {
+                    SenderContext<Object> sender = (SenderContext<Object>) context;
+                    sender.getSetter().set(sender.getCarrier(), "traceparent", "x".repeat(900));
+                } else if (context instanceof ReceiverContext<?>) {
+                    ReceiverContext<Object> receiver = (ReceiverContext<Object>) context;
+                    context.put("found", receiver.getGetter().get(receiver.getCarrier(), "traceparent"));
+                }
+            }
+        });
+        Rdma serverSide =
+                fixture.keep(Rdma.builder().observationRegistry(observations).build());
+        Listener listener = fixture.listen(Unhurried.server(serverSide)
+                .handle(c -> c.respond(request -> Mono.deferContextual(
+                        context -> Mono.just(Message.of(context.<Observation>get("micrometer.observation")
+                                .getContext()
+                                .<String>getRequired("found")))))));
+        Observation parent = Observation.start("parent", observations);
+
+        Message reply = await(fixture.keep(client.requester(listener.address()))
+                .request(Message.of(""))
+                .contextWrite(Context.of("micrometer.observation", parent)));
+
+        assertThat(reply.asString()).isEqualTo("x".repeat(900));
+        eventually("all have stopped", () -> stopped.size() == 3);
+        assertThat(stopped)
+                .extracting(context -> context.getName() + " " + (context.getParentObservation() == parent))
+                .containsExactlyInAnyOrder("rdma.connect false", "rdma.respond false", "rdma.request true");
     }
 
     @Test

@@ -9,6 +9,7 @@ import io.reactorrdma.memory.Region;
 import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /** The other process of {@link TwoProcessTest}. It lives until its input is closed, or it is killed. */
 public final class Peer {
@@ -25,6 +26,16 @@ public final class Peer {
                     .handle(c -> c.expose("memory", memory, Access.values())
                             .then(c.send(c.receive().take(1)))
                             .then(c.onDispose()))
+                    .bindNow(arguments[1]);
+            System.out.println(listener.address());
+        } else if (arguments[0].equals("hang")) {
+            Listener listener = Unhurried.server(rdma)
+                    .handle(c -> c.respond(
+                            request -> {
+                                System.out.println(request.asString());
+                                return Mono.never();
+                            },
+                            3))
                     .bindNow(arguments[1]);
             System.out.println(listener.address());
         } else {

@@ -8,12 +8,15 @@ import static io.reactorrdma.it.support.Checks.pattern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
+import io.reactorrdma.Requester;
+import io.reactorrdma.connection.CloseReason;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Grant;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.ConnectionClosedException;
+import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Child;
@@ -27,7 +30,9 @@ import io.reactorrdma.memory.SlicePool;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -71,6 +76,40 @@ class TwoProcessTest {
             failure(ConnectionClosedException.class, connection.receive().then());
             await(local.idle());
             awaitSleep(connection);
+        }
+    }
+
+    @Test
+    void whenAServerIsKilledExactlyTheRequestsInFlightFailAndTheOthersGoToTheNext() {
+        try (Child peer = Child.of(Peer.class, "hang", TestTransport.addressToReuse())) {
+            String address = peer.nextLine();
+            CompletableFuture<Connection> first = new CompletableFuture<>();
+            Requester requester = fixture.keep(
+                    fixture.client().doOnConnection(first::complete).requester(address));
+            List<CompletableFuture<Message>> replies = IntStream.range(0, 10)
+                    .mapToObj(i -> requester.request(Message.of("" + i)).toFuture())
+                    .toList();
+            List<String> taken = List.of(peer.nextLine(), peer.nextLine(), peer.nextLine());
+
+            peer.close();
+            assertThat(await(await(first).onClose()).kind()).isEqualTo(CloseReason.Kind.LOST);
+            Queue<String> repeated = new ConcurrentLinkedQueue<>();
+            fixture.keep(await(fixture.server()
+                    .handle(c -> c.respond(request -> {
+                        repeated.add(request.asString());
+                        return Mono.just(request);
+                    }))
+                    .bind(address)));
+            for (int i = 0; i < replies.size(); i++) {
+                if (taken.contains("" + i)) {
+                    assertThat(failure(ConnectionClosedException.class, replies.get(i))
+                                    .outcome())
+                            .isEqualTo(RdmaException.Outcome.UNKNOWN);
+                } else {
+                    assertThat(await(replies.get(i)).asString()).isEqualTo("" + i);
+                }
+            }
+            assertThat(repeated).hasSize(7).doesNotContainAnyElementsOf(taken);
         }
     }
 

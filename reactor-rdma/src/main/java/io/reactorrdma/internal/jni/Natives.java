@@ -3,6 +3,7 @@ package io.reactorrdma.internal.jni;
 import java.io.FileDescriptor;
 import java.nio.ByteBuffer;
 import java.nio.channels.Selector;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The native methods. Handles are addresses; a method that makes one returns it, or a negative errno. What the
@@ -10,7 +11,7 @@ import java.nio.channels.Selector;
  */
 public final class Natives {
     /** Equals RR_ABI. */
-    static final int ABI = 11;
+    static final int ABI = 12;
 
     private Natives() {}
 
@@ -51,6 +52,14 @@ public final class Natives {
     public static native void memoryDeregister(long registration);
 
     public static native int fileLock(FileDescriptor file, long position, boolean locks);
+
+    public static native int fileDescriptor(FileDescriptor file);
+
+    /** Maps a file for reading, and returns the address. */
+    public static native long fileMap(int fd, long length);
+
+    /** Reads what needs no disk, to an index of the array or else to an address. Returns how much, or an error. */
+    public static native int fileReadCached(int fd, long position, byte @Nullable [] array, long target, int length);
 
     public static native void fileDropCache(FileDescriptor file);
 

@@ -70,6 +70,40 @@ sealed interface Mapping extends FileBackend.Pages {
         }
     }
 
+    /** A file that is only read. */
+    record OfFile(ReadOnlyFile file, long address) implements Mapping {
+        /** Takes the file over, or closes it. */
+        static OfFile of(ReadOnlyFile file) {
+            try {
+                return new OfFile(file, NativeLibrary.isAvailable() ? file.map() : Direct.nextAddress());
+            } catch (RuntimeException e) {
+                file.close();
+                throw e;
+            }
+        }
+
+        @Override
+        public ByteBuffer view(long offset, int size) {
+            return (NativeLibrary.isAvailable() ? Natives.bufferAt(address + offset, size) : file.map(offset, size))
+                    .order(LITTLE_ENDIAN);
+        }
+
+        @Override
+        public void release() {
+            if (NativeLibrary.isAvailable()) {
+                Natives.memoryDetach(address, Math.max(1, file.length()));
+            }
+            file.close();
+        }
+
+        @Override
+        public void unmap() {
+            if (NativeLibrary.isAvailable()) {
+                Natives.memoryUnmap(address, Math.max(1, file.length()));
+            }
+        }
+    }
+
     /** The memory of a user's buffer, which this keeps reachable. */
     record Borrowed(long address, ByteBuffer buffer) implements Mapping {
         @Override
@@ -84,9 +118,12 @@ sealed interface Mapping extends FileBackend.Pages {
         private static final int MAX_LENGTH = Integer.MAX_VALUE - (1 << 20);
         private static final AtomicLong COUNT = new AtomicLong();
 
+        static long nextAddress() {
+            return COUNT.incrementAndGet() << (Integer.SIZE - 1);
+        }
+
         static Direct of(ByteBuffer buffer) {
-            return new Direct(
-                    (COUNT.incrementAndGet() << (Integer.SIZE - 1)) + buffer.alignmentOffset(0, ALIGNMENT), buffer);
+            return new Direct(nextAddress() + buffer.alignmentOffset(0, ALIGNMENT), buffer);
         }
 
         static Direct allocate(long length) {

@@ -13,7 +13,7 @@ public final class MemoryBudget {
     public enum Use {
         /** What a connection cannot do without: its first credits, and the peer's metadata and grants. */
         CONNECTIONS(4),
-        /** Messages that wait, beyond the first credits. */
+        /** Messages that wait, beyond the first credits; and the requests and replies that a responder holds. */
         WINDOWS(2),
         /** What only makes a connection faster. */
         BUFFERS(1),
@@ -50,6 +50,11 @@ public final class MemoryBudget {
 
     public synchronized long used(Use use) {
         return used[use.ordinal()];
+    }
+
+    /** Returns whether more than its part is held for a use. */
+    public synchronized boolean isOverdrawn(Use use) {
+        return used(use) > part(use);
     }
 
     private long part(Use use) {

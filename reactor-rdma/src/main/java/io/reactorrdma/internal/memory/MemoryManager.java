@@ -109,6 +109,11 @@ public final class MemoryManager {
         return adopt(memory, GroupCommitter.Kind.FILE, path, backend);
     }
 
+    public Region mapReadOnly(Path path) {
+        checkLocal(path);
+        return adopt(NativeMemory.of(ReadOnlyFile.open(path, syncers)), Region.Atomics.CPU, null);
+    }
+
     public Region pmem(Path path, Region.DirectWrites writes) {
         checkLocal(path);
         PmemBackend backend = PmemBackend.open(path);

@@ -63,6 +63,7 @@ public final class NativeMemory {
     private final boolean owned;
     private final boolean writable;
     private final boolean mappedFile;
+    private final @Nullable ReadOnlyFile file;
     private final @Nullable LoanRegistry loans;
     private final ByteBuffer[] chunks;
     private final LiveBuffers liveBuffers;
@@ -84,9 +85,10 @@ public final class NativeMemory {
         this.mapping = mapping;
         this.length = length;
         address = mapping.address();
-        owned = wrapped == null;
-        writable = wrapped == null || !wrapped.isReadOnly();
-        mappedFile = wrapped != null && isMappedFile(wrapped);
+        file = mapping instanceof Mapping.OfFile ofFile ? ofFile.file() : null;
+        owned = wrapped == null && file == null;
+        writable = wrapped == null ? owned : !wrapped.isReadOnly();
+        mappedFile = wrapped == null ? file != null : isMappedFile(wrapped);
         loans = wrapped == null ? null : new LoanRegistry();
         liveBuffers = new LiveBuffers(mapping::unmap);
         chunks = new ByteBuffer[(int) (length >>> CHUNK_SHIFT) + 1];
@@ -105,6 +107,7 @@ public final class NativeMemory {
         owned = false;
         writable = true;
         mappedFile = false;
+        file = null;
         loans = null;
         liveBuffers = new LiveBuffers(() -> {});
         chunks = new ByteBuffer[0];
@@ -126,6 +129,10 @@ public final class NativeMemory {
     /** Takes over a mapping that no peer can share. */
     static NativeMemory mapped(long address, long length) {
         return new NativeMemory(new Mapping.Mapped(address, length, -1), length, null);
+    }
+
+    static NativeMemory of(ReadOnlyFile file) {
+        return new NativeMemory(Mapping.OfFile.of(file), file.length(), null);
     }
 
     /** Takes what remains of a direct buffer. */
@@ -178,6 +185,11 @@ public final class NativeMemory {
     /** Returns whether touching it can fault, as when the file is truncated. Only the JVM's own copies survive that. */
     public boolean isMappedFile() {
         return mappedFile;
+    }
+
+    /** Returns the file through which a poller must read it, if it is of {@code mapReadOnly}. */
+    public @Nullable ReadOnlyFile file() {
+        return file;
     }
 
     /** Returns who is using it, if it is a wrapped buffer. */

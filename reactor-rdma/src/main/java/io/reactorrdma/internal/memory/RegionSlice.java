@@ -55,6 +55,10 @@ public class RegionSlice extends AbstractSlice {
         return regionState.committer();
     }
 
+    public final boolean isOfReadOnlyFile() {
+        return memory().file() != null;
+    }
+
     /** Throws if the memory is read-only, or its file has failed. */
     public final void checkWritable() {
         GroupCommitter committer = committer();
@@ -62,7 +66,10 @@ public class RegionSlice extends AbstractSlice {
             committer.checkSound();
         }
         if (!memory().isWritable()) {
-            throw new InvalidStateException("This region wraps a read-only buffer. Wrap a writable one.");
+            throw new InvalidStateException(
+                    isOfReadOnlyFile()
+                            ? "This region is of mapReadOnly, which never writes. Ask only for Access.READ, or open the file with Rdma.file."
+                            : "This region wraps a read-only buffer. Wrap a writable one.");
         }
     }
 

@@ -45,7 +45,7 @@ final class Meters {
     private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
     private volatile boolean removed;
 
-    Meters(MeterRegistry registry, String name, PollerGroup pollers) {
+    Meters(MeterRegistry registry, String name, PollerGroup pollers, RequesterCounters requesters) {
         this.registry = registry;
         this.pollers = pollers;
         Tags tags = Tags.of("name", name);
@@ -72,10 +72,12 @@ final class Meters {
                     tags.and("use", tagOf(use)),
                     () -> budget.used(use));
         }
+        addRequesters(requesters, tags);
         for (Transport transport : Transport.values()) {
             latencies.put(transport, new ConcurrentHashMap<>());
             addOperations(transport, tags.and("transport", transport.toString()));
             addConnections(transport, tags.and("transport", transport.toString()));
+            addRequests(transport, tags.and("transport", transport.toString()));
         }
         for (int i = 0; i < pollers.all().size(); i++) {
             addPoller(pollers.all().get(i), tags.and("poller", Integer.toString(i)));
@@ -102,6 +104,36 @@ final class Meters {
                     tags.and("credit", tagOf(credit)),
                     sum(transport, counters -> counters.stalls(credit)));
         }
+    }
+
+    private void addRequests(Transport transport, Tags tags) {
+        for (Counters.Side side : Counters.Side.values()) {
+            for (Counters.CallOutcome outcome : Counters.CallOutcome.values()) {
+                counter(
+                        "rdma.requests",
+                        null,
+                        "Requests that have ended",
+                        tags.and("side", tagOf(side), "outcome", tagOf(outcome)),
+                        sum(transport, counters -> counters.calls(side, outcome)));
+            }
+        }
+    }
+
+    private void addRequesters(RequesterCounters all, Tags tags) {
+        gauge(
+                "rdma.requester.connections",
+                null,
+                "Connections of requesters that take requests",
+                tags,
+                all.connections::sum);
+        gauge("rdma.requester.waiting", null, "Requests that wait for a connection", tags, all.waiting::sum);
+        counter("rdma.requester.failures", null, "Connects of requesters that failed", tags, all.failedConnects::sum);
+        counter(
+                "rdma.requester.retries",
+                null,
+                "Requests that were not performed, and were repeated",
+                tags,
+                all.retries::sum);
     }
 
     private void addConnections(Transport transport, Tags tags) {

@@ -4,7 +4,11 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationRegistry;
+import io.micrometer.observation.transport.Kind;
+import io.micrometer.observation.transport.ReceiverContext;
+import io.micrometer.observation.transport.SenderContext;
 import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
@@ -22,8 +26,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
 import reactor.util.context.ContextView;
 
 /** What watches the connections of one {@code Rdma}. */
@@ -36,6 +43,7 @@ public final class MicrometerRecorder implements Recorder {
     private final @Nullable Meters meters;
     private final @Nullable Meters timing;
     private final ObservationRegistry observations;
+    private final RequesterCounters requesters = new RequesterCounters();
 
     public MicrometerRecorder(
             String name,
@@ -46,7 +54,7 @@ public final class MicrometerRecorder implements Recorder {
         this.name = name;
         this.pollers = pollers;
         this.observations = observations;
-        meters = registry == null ? null : new Meters(registry, name, pollers);
+        meters = registry == null ? null : new Meters(registry, name, pollers, requesters);
         timing = histograms ? meters : null;
     }
 
@@ -76,9 +84,13 @@ public final class MicrometerRecorder implements Recorder {
     }
 
     public Mono<Connection> observeConnect(Mono<Connection> connect, Address address) {
+        if (observations.isNoop()) {
+            return connect;
+        }
         return observe(
-                connect,
+                observation -> connect,
                 "rdma.connect",
+                Observation.Context::new,
                 observation -> observation
                         .lowCardinalityKeyValue("scheme", address.scheme())
                         .lowCardinalityKeyValue("transport", "none")
@@ -93,28 +105,73 @@ public final class MicrometerRecorder implements Recorder {
             return operation;
         }
         return observe(
-                operation,
+                observation -> operation,
                 "rdma.flush",
-                observation -> observation
-                        .lowCardinalityKeyValue(
-                                "transport", connection.transport().toString())
-                        .lowCardinalityKeyValue("flush", Meters.tagOf(flush))
-                        .lowCardinalityKeyValue(
-                                "method",
-                                region.flushMethod(flush).map(Meters::tagOf).orElse("none"))
-                        .highCardinalityKeyValue(
-                                "address", connection.remoteAddress().toString()),
+                Observation.Context::new,
+                describing(connection)
+                        .andThen(observation -> observation
+                                .lowCardinalityKeyValue("flush", Meters.tagOf(flush))
+                                .lowCardinalityKeyValue(
+                                        "method",
+                                        region.flushMethod(flush)
+                                                .map(Meters::tagOf)
+                                                .orElse("none"))),
                 (observation, value) -> {});
+    }
+
+    @Override
+    public Mono<Message> observeRequest(Connection connection, Function<Map<String, String>, Mono<Message>> request) {
+        if (observations.isNoop()) {
+            return request.apply(Map.of());
+        }
+        return Mono.defer(() -> {
+            Map<String, String> carrier = new LinkedHashMap<>();
+            SenderContext<Map<String, String>> sender =
+                    new SenderContext<>((ignored, key, value) -> carrier.put(key, value), Kind.CLIENT);
+            sender.setCarrier(carrier);
+            return observe(
+                    observation -> request.apply(carrier),
+                    "rdma.request",
+                    () -> sender,
+                    describing(connection),
+                    (observation, reply) -> {});
+        });
+    }
+
+    @Override
+    public Mono<Message> observeResponse(Mono<Message> reply, Connection connection, Map<String, String> traceContext) {
+        if (observations.isNoop()) {
+            return reply;
+        }
+        ReceiverContext<Map<String, String>> receiver = new ReceiverContext<>(Map::get, Kind.SERVER);
+        receiver.setCarrier(traceContext);
+        return observe(
+                observation -> reply.contextWrite(Context.of(PARENT, observation)),
+                "rdma.respond",
+                () -> receiver,
+                describing(connection),
+                (observation, value) -> {});
+    }
+
+    private static Consumer<Observation> describing(Connection connection) {
+        return observation -> observation
+                .lowCardinalityKeyValue("transport", connection.transport().toString())
+                .highCardinalityKeyValue("address", connection.remoteAddress().toString());
+    }
+
+    public RequesterCounters requesters() {
+        return requesters;
     }
 
     /** An observation stops before the subscriber hears of the end, and a handler that throws then loses no value. */
     private <T> Mono<T> observe(
-            Mono<T> operation, String what, Consumer<Observation> describe, BiConsumer<Observation, T> onValue) {
-        if (observations.isNoop()) {
-            return operation;
-        }
+            Function<Observation, Mono<T>> operation,
+            String what,
+            Supplier<Observation.Context> kind,
+            Consumer<Observation> describe,
+            BiConsumer<Observation, T> onValue) {
         return Mono.deferContextual(context -> {
-            Observation observation = Observation.createNotStarted(what, observations);
+            Observation observation = Observation.createNotStarted(what, kind, observations);
             describe.accept(observation.lowCardinalityKeyValue("name", name));
             context.<Observation>getOrEmpty(PARENT).ifPresent(observation::parentObservation);
             if (!observation.isNoop()) {
@@ -128,6 +185,7 @@ public final class MicrometerRecorder implements Recorder {
                 }
             };
             return operation
+                    .apply(observation)
                     .doOnNext(value -> onValue.accept(observation, value))
                     .doOnSuccess(value -> stop.accept("success"))
                     .doOnError(error -> {

@@ -63,6 +63,7 @@ public final class CloseFollower {
                 handshake.askPeerToClose(context.nanoTime() + TimerQueue.nanos(limit));
             }
             windingDown = true;
+            replies.onWindingDown();
         });
     }
 

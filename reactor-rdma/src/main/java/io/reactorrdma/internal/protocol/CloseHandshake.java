@@ -44,6 +44,7 @@ public final class CloseHandshake {
     private OptionalLong deadlineNanos = OptionalLong.empty();
 
     private boolean owesCloseFrame;
+    private boolean beganHere;
 
     /** What our END says: that we were still working on replies when their time was up. */
     private boolean repliesAreCut;
@@ -82,6 +83,7 @@ public final class CloseHandshake {
     public VoidPromise close() {
         context.executeInOrder(() -> {
             if (timer == null && context.isUsable()) {
+                beganHere |= !state.isPeerClosing();
                 owesCloseFrame |= !state.isPeerClosing() && deadlineNanos.isEmpty();
                 startTimer();
                 state.tryMove(CloseState.Event.DRAIN);
@@ -98,7 +100,7 @@ public final class CloseHandshake {
     }
 
     private void onTimeout() {
-        context.abort(new RdmaTimeoutException(
+        context.leave(new RdmaTimeoutException(
                 "Closing the connection to " + context.peer() + " took more than " + timeout.toMillis()
                         + " ms, so it was aborted. See that each end receives"
                         + " what the other sends and that their streams end, or raise closeTimeout.",
@@ -107,6 +109,7 @@ public final class CloseHandshake {
 
     /** Asks the peer to close by a time that somebody else keeps. We go on taking operations. */
     void askPeerToClose(long byNanos) {
+        beganHere |= !state.isPeerClosing();
         deadlineNanos = OptionalLong.of(byNanos);
         owesCloseFrame = true;
     }
@@ -165,6 +168,11 @@ public final class CloseHandshake {
         if (state.isGraceful() && (saysBye ? state.haveBothSaidBye() : !channel.hasPacketsInFlight())) {
             context.close("is closed");
         }
+    }
+
+    /** Returns whether we asked to close before we heard that the peer had. */
+    boolean beganHere() {
+        return beganHere;
     }
 
     public boolean isGraceful() {

@@ -9,6 +9,7 @@ import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.loop.VoidPromise;
 import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.memory.MemoryManager;
+import io.reactorrdma.internal.protocol.call.CallHandler;
 import io.reactorrdma.internal.protocol.codec.ControlQueue;
 import io.reactorrdma.internal.protocol.codec.FrameReader;
 import io.reactorrdma.internal.protocol.codec.Frames;
@@ -67,6 +68,7 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
     private final OutboundWriteRing outboundRing;
     private final OutboundMessageQueue outbound;
     private final MessageAssembler assembler;
+    private final CallHandler calls;
     private final NotificationFlow notifications;
     private final EmulatedRmaRequester requester;
     private final LocalGrantTable localGrants;
@@ -111,11 +113,13 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
         assembler = new MessageAssembler(
                 transport, settings, closeState, receiveWindow, memory.budget(), account, outbound, messages);
 
+        calls = new CallHandler(transport, closeState, control, outbound, memory.budget(), account);
+
         VerbSet shared = ours.verbs().and(theirs.verbs());
         int maxGrants = Math.min(ours.maxGrants(), theirs.maxGrants());
         notifications = new NotificationFlow(transport, control, account, oneSided, immediates);
         requester = new EmulatedRmaRequester(control);
-        RmaPoster poster = new RmaPoster(transport.remoteMemory(), requester);
+        RmaPoster poster = new RmaPoster(context, transport.remoteMemory(), requester);
         RmaInitiator initiator =
                 new RmaInitiator(transport, memory, closeState, control, oneSided, outbound, poster, notifications);
         localGrants = new LocalGrantTable(
@@ -126,7 +130,8 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
 
         heartbeats = new HeartbeatMonitor(context, control, poster, settings.heartbeatTimeout());
         HandlerTracker handler = new HandlerTracker(account, assembler);
-        ReplyTracker replies = new ReplyTracker(closeState, handler, assembler, notifications, messages, immediates);
+        ReplyTracker replies = new ReplyTracker(
+                closeState, handler, calls.responder(), assembler, notifications, messages, immediates);
         closeHandshake = new CloseHandshake(
                 transport, closeState, control, outbound, replies, this::isIdle, settings.closeTimeout());
         closeFollower =
@@ -134,11 +139,13 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
         parts = new ConnectionParts(
                 outbound,
                 assembler.tags(),
+                calls,
                 localGrants,
                 remoteGrants,
                 initiator,
                 closeHandshake,
                 closeFollower,
+                new CloseReporter(transport, closeHandshake),
                 handler,
                 nativeVerbs(ours.verbs(), theirs.verbs()),
                 new VoidPromise());
@@ -199,6 +206,7 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
         channel.publish();
         channel.onEstablished();
         heartbeats.start();
+        context.setFarewell(parts.closeReporter()::tellPeer);
         reader.allowLongFrames();
         handshaker = null;
         return parts;
@@ -213,7 +221,7 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
     }
 
     private boolean isIdle() {
-        return !isSending() && exposer.isIdle();
+        return !isSending() && exposer.isIdle() && calls.isIdle();
     }
 
     @Override
@@ -289,7 +297,8 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
             case Frames.BYE -> closeState.onFrame(CloseState.Event.GOT_BYE);
             case Frames.PING -> heartbeats.onPing();
             case Frames.PONG -> {}
-            default -> require(false, "it sent a frame of type " + type);
+            case Frames.ABORT -> parts.closeReporter().onAbort(bytes, index, length);
+            default -> calls.onFrame(type, bytes, index, length);
         }
     }
 
@@ -305,8 +314,10 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
         oneSided.drain();
         // Control frames, and the bytes of the peer's emulated reads, go ahead of messages.
         if (responder.drain()) {
+            calls.progressIfStarved();
             outbound.progress();
         }
+        calls.progress();
         outbound.updateCounters();
         // What has gone, and what waits, decides the windows and the close.
         assembler.progress();
@@ -331,6 +342,7 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
         boolean hasMoved = handshaker != null && handshaker.onClosed(cause);
         counters.aborted += context.wasConnected() && !closeState.isGraceful() && !hasMoved ? 1 : 0;
         assembler.onClosed(cause);
+        calls.onClosed();
         inboundRing.free();
         notifications.end(cause);
         receiveWindow.close();

@@ -1,6 +1,7 @@
 package io.reactorrdma.internal.protocol;
 
 import io.reactorrdma.internal.loop.VoidPromise;
+import io.reactorrdma.internal.protocol.call.CallHandler;
 import io.reactorrdma.internal.protocol.message.OutboundMessageQueue;
 import io.reactorrdma.internal.protocol.message.TagMatcher;
 import io.reactorrdma.internal.protocol.rma.LocalGrantTable;
@@ -17,11 +18,13 @@ import io.reactorrdma.internal.transport.VerbSet;
 public record ConnectionParts(
         OutboundMessageQueue outbound,
         TagMatcher tags,
+        CallHandler calls,
         LocalGrantTable localGrants,
         RemoteGrantTable remoteGrants,
         RmaInitiator initiator,
         CloseHandshake closeHandshake,
         CloseFollower closeFollower,
+        CloseReporter closeReporter,
         HandlerTracker handler,
         VerbSet nativeVerbs,
         VoidPromise ended) {}

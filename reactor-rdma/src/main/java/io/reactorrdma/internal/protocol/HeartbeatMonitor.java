@@ -47,7 +47,7 @@ final class HeartbeatMonitor {
         completionsBefore = poster.nativeCompletions();
         poster.hold(silentBeats >= BEATS_TO_HOLD);
         if (silentBeats > BEATS_TO_ANSWER) {
-            context.abort(new RdmaTimeoutException(
+            context.leave(new RdmaTimeoutException(
                     "The peer at " + context.peer() + " has been silent for " + timeout.toMillis()
                             + " ms, so it was disconnected. If it was only paused, raise heartbeatTimeout.",
                     RdmaException.Outcome.UNKNOWN));

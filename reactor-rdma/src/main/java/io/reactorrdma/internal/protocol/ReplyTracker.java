@@ -1,14 +1,19 @@
 package io.reactorrdma.internal.protocol;
 
+import io.reactorrdma.internal.protocol.call.Responder;
 import io.reactorrdma.internal.protocol.flow.CloseState;
 import io.reactorrdma.internal.protocol.message.MessageAssembler;
 import io.reactorrdma.internal.protocol.rma.NotificationFlow;
 import io.reactorrdma.internal.transport.Inbound;
 
-/** Whoever may still reply to what the peer has sent: a server's handler, and the subscribers with their operators. */
+/**
+ * Whoever may still reply to what the peer has sent: a server's handler, a responder, and the subscribers with
+ * their operators.
+ */
 final class ReplyTracker {
     private final CloseState state;
     private final HandlerTracker handler;
+    private final Responder responder;
     private final MessageAssembler assembler;
     private final NotificationFlow notificationFlow;
     private final Inbound<?> messages;
@@ -17,12 +22,14 @@ final class ReplyTracker {
     ReplyTracker(
             CloseState state,
             HandlerTracker handler,
+            Responder responder,
             MessageAssembler assembler,
             NotificationFlow notificationFlow,
             Inbound<?> messages,
             Inbound<?> notifications) {
         this.state = state;
         this.handler = handler;
+        this.responder = responder;
         this.assembler = assembler;
         this.notificationFlow = notificationFlow;
         this.messages = messages;
@@ -36,6 +43,15 @@ final class ReplyTracker {
 
     /** Returns whether a reply may yet be subscribed. A stream that is fed by ours is subscribed already. */
     boolean mayReply(boolean peerWaitsForEnd) {
+        return responder.isAtWork(!peerWaitsForEnd) || mayReplyToMessages(peerWaitsForEnd);
+    }
+
+    /** Takes no further requests. */
+    void onWindingDown() {
+        responder.refuse();
+    }
+
+    private boolean mayReplyToMessages(boolean peerWaitsForEnd) {
         boolean endWillCome = !peerWaitsForEnd || state.hasPeerEnded();
         boolean handlerWorks = handler.isAtWork() && (assembler.hasReceived() || notificationFlow.hasReceived());
         return state.takesMessages()

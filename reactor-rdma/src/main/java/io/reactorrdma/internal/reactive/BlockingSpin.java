@@ -4,6 +4,7 @@ import io.reactorrdma.internal.loop.EventExecutor;
 import java.util.concurrent.CountDownLatch;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import reactor.core.CoreSubscriber;
 import reactor.core.Scannable;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
@@ -12,7 +13,7 @@ import reactor.core.scheduler.Schedulers;
  * Lets a thread that is about to park in {@code block()} spin for a moment first. Waking it takes several times as long
  * as most operations do.
  */
-final class BlockingSpin {
+public final class BlockingSpin {
     private static final long SPIN_NANOS = 15_000;
     private static final int SPINS_PER_CLOCK = 16;
     private static final int LONGEST_BACK_OFF = 255;
@@ -37,14 +38,28 @@ final class BlockingSpin {
 
     /** Call it as the last thing in a subscription. Reactor's blocking subscribers are latches. */
     static void after(Object subscriber, @Nullable EventExecutor executor) {
-        if (!HAS_OTHER_CPUS || executor == null || executor.inEventLoop()) {
-            return;
+        if (executor != null && !executor.inEventLoop()) {
+            after(subscriber);
         }
+    }
+
+    /** Returns a {@code Mono} that does this for one with operators of our own. */
+    public static <T> Mono<T> around(Mono<T> source) {
+        return new Mono<>() {
+            @Override
+            public void subscribe(CoreSubscriber<? super T> subscriber) {
+                source.subscribe(subscriber);
+                after(subscriber);
+            }
+        };
+    }
+
+    private static void after(Object subscriber) {
         Object last = subscriber;
         while (last instanceof Scannable operator && IS_PASSIVE.get(operator.getClass())) {
             last = operator.scanUnsafe(Scannable.Attr.ACTUAL);
         }
-        if (last instanceof CountDownLatch latch && !Schedulers.isInNonBlockingThread()) {
+        if (HAS_OTHER_CPUS && last instanceof CountDownLatch latch && !Schedulers.isInNonBlockingThread()) {
             spin(latch);
         }
     }

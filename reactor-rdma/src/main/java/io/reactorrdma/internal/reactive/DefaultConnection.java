@@ -2,6 +2,7 @@ package io.reactorrdma.internal.reactive;
 
 import static java.util.Objects.requireNonNull;
 
+import io.reactorrdma.connection.CloseReason;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Envelope;
 import io.reactorrdma.connection.Grant;
@@ -11,10 +12,12 @@ import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Capabilities;
 import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.loop.MonoPromise;
 import io.reactorrdma.internal.memory.AccessFlags;
 import io.reactorrdma.internal.memory.BorrowedSlice;
 import io.reactorrdma.internal.protocol.ConnectionParts;
+import io.reactorrdma.internal.protocol.codec.CallFrames;
 import io.reactorrdma.internal.protocol.message.InboundMessage;
 import io.reactorrdma.internal.protocol.message.OutboundMessageQueue;
 import io.reactorrdma.internal.protocol.message.SendOperation;
@@ -42,9 +45,12 @@ import reactor.core.CoreSubscriber;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
+import reactor.util.context.Context;
 
 /** The public face of a connection, for any thread. */
 public final class DefaultConnection implements Connection, AcceptedChild {
+    private static final int DEFAULT_CONCURRENCY = 256;
+
     private final ChannelContext context;
     private final MessageChannel channel;
     private final OutboundMessageQueue outbound;
@@ -172,6 +178,34 @@ public final class DefaultConnection implements Connection, AcceptedChild {
     }
 
     @Override
+    public Mono<Message> request(Message message) {
+        requireNonNull(message, "message");
+        return recorder.time(
+                recorder.observeRequest(
+                        this,
+                        trace -> MonoOperation.of(() -> parts.calls().caller().request(message, trace))),
+                transport(),
+                "request");
+    }
+
+    @Override
+    public Mono<Void> respond(Function<? super Message, ? extends Mono<Message>> handler) {
+        return respond(handler, DEFAULT_CONCURRENCY);
+    }
+
+    @Override
+    public Mono<Void> respond(Function<? super Message, ? extends Mono<Message>> handler, int concurrency) {
+        requireNonNull(handler, "handler");
+        Settings.within("The concurrency", concurrency, 1, CallFrames.MAX_LIMIT);
+        return Mono.deferContextual(subscribers -> {
+            // Without the key by which a server's own handler is known.
+            RequestDispatcher dispatcher = new RequestDispatcher(
+                    this, handler, recorder, Context.of(subscribers).delete(this));
+            return MonoOperation.of(() -> parts.calls().responder().respond(dispatcher, concurrency));
+        });
+    }
+
+    @Override
     public Flux<Integer> notifications() {
         return notifications.flux(Function.identity());
     }
@@ -207,6 +241,11 @@ public final class DefaultConnection implements Connection, AcceptedChild {
 
     private Mono<RemoteRegion> open(Supplier<UserOperation<RemoteGrant>> lookUp) {
         return MonoOperation.of(lookUp).map(grant -> new DefaultRemoteRegion(this, parts.initiator(), grant, recorder));
+    }
+
+    @Override
+    public Batch batch() {
+        return new ConnectionBatch(parts.initiator(), recorder, transport(), null);
     }
 
     @Override
@@ -256,13 +295,12 @@ public final class DefaultConnection implements Connection, AcceptedChild {
 
     @Override
     public void dispose() {
+        dispose(false);
+    }
+
+    private void dispose(boolean forHandler) {
         disposed = true;
-        context.execute(() -> {
-            if (context.isConnected()) {
-                channel.publish(); // its messages were reported as taken
-            }
-            context.close("was disposed");
-        });
+        context.execute(() -> parts.closeReporter().dispose(forHandler));
     }
 
     @Override
@@ -279,6 +317,11 @@ public final class DefaultConnection implements Connection, AcceptedChild {
                 MonoPromise.of(parts.ended()).subscribe(waiter);
             }
         };
+    }
+
+    @Override
+    public Mono<CloseReason> onClose() {
+        return onDispose().then(Mono.fromSupplier(parts.closeReporter()::reason));
     }
 
     /** Whoever waits for the end will not reply any more, unless the waiting only races with its work. */
@@ -306,7 +349,7 @@ public final class DefaultConnection implements Connection, AcceptedChild {
         if (error == null) {
             parts.closeHandshake().close();
         } else {
-            dispose();
+            dispose(true);
         }
     }
 

@@ -7,18 +7,18 @@ import io.reactorrdma.connection.FlushMethod;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.internal.protocol.codec.GrantOffer;
 import io.reactorrdma.internal.protocol.rma.BatchRmaOperation;
 import io.reactorrdma.internal.protocol.rma.RemoteGrant;
 import io.reactorrdma.internal.protocol.rma.RmaInitiator;
 import io.reactorrdma.internal.protocol.rma.SingleRmaOperation;
+import io.reactorrdma.internal.protocol.rma.StepChain;
 import io.reactorrdma.internal.transport.RmaOp;
 import io.reactorrdma.internal.transport.UserOperation;
 import io.reactorrdma.memory.Flush;
 import io.reactorrdma.memory.Slice;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -51,6 +51,14 @@ final class DefaultRemoteRegion implements RemoteRegion, MonoRma.Target {
         return new SingleRmaOperation<>(initiator, grant, op);
     }
 
+    /** Returns its grant, for a batch of the connection that has this initiator; or throws. */
+    RemoteGrant grantFor(RmaInitiator batches) {
+        if (batches != initiator) {
+            throw new InvalidArgumentException(this + " is of another connection. Make a batch for each connection.");
+        }
+        return grant;
+    }
+
     private <T> Mono<T> timed(MonoRma<T> op) {
         return recorder.time(op, transport, METER_NAMES.get(op.verb().ordinal()));
     }
@@ -78,6 +86,11 @@ final class DefaultRemoteRegion implements RemoteRegion, MonoRma.Target {
     @Override
     public Mono<Void> read(long offset, Slice target) {
         return timed(new MonoRma.SliceTransfer(this, Verb.READ, offset, target, 0));
+    }
+
+    @Override
+    public Mono<Void> read(long offset, ByteBuffer target) {
+        return timed(new MonoRma.BufferRead(this, offset, target));
     }
 
     @Override
@@ -127,7 +140,7 @@ final class DefaultRemoteRegion implements RemoteRegion, MonoRma.Target {
 
     @Override
     public Batch batch() {
-        return new DefaultBatch(null, null);
+        return new DefaultBatch(null);
     }
 
     /** Each look-up of one grant gives an equal region. */
@@ -146,19 +159,17 @@ final class DefaultRemoteRegion implements RemoteRegion, MonoRma.Target {
         return "RemoteRegion[" + length() + " bytes at " + connection.remoteAddress() + "]";
     }
 
-    /** A batch: its last step, and the batch before that. It is observed as its strongest flush, if it has one. */
+    /** A batch is observed as its strongest flush, if it has one. */
     private final class DefaultBatch implements Batch {
         private final MonoRma.Target region = DefaultRemoteRegion.this;
-        private final @Nullable DefaultBatch before;
-        private final @Nullable RmaOp last;
+        private final @Nullable StepChain steps;
 
-        DefaultBatch(@Nullable DefaultBatch before, @Nullable RmaOp last) {
-            this.before = before;
-            this.last = last;
+        DefaultBatch(@Nullable StepChain steps) {
+            this.steps = steps;
         }
 
         private Batch then(RmaOp step) {
-            return new DefaultBatch(this, step);
+            return new DefaultBatch(new StepChain(steps, grant, step));
         }
 
         @Override
@@ -213,20 +224,13 @@ final class DefaultRemoteRegion implements RemoteRegion, MonoRma.Target {
 
         @Override
         public Mono<List<Long>> execute() {
-            if (last == null) {
+            StepChain all = steps;
+            if (all == null) {
                 return Mono.error(MonoOperation::emptyBatch);
             }
-            List<RmaOp> steps = new ArrayList<>();
-            Flush strongest = null;
-            for (DefaultBatch batch = this; batch != null && batch.last != null; batch = batch.before) {
-                steps.add(batch.last);
-                if (batch.last.verb() == Verb.FLUSH && strongest != Flush.DURABLE) {
-                    strongest = batch.last.isDurableFlush() ? Flush.DURABLE : Flush.VISIBLE;
-                }
-            }
-            Collections.reverse(steps);
-            Mono<List<Long>> timed = recorder.time(
-                    MonoOperation.of(() -> new BatchRmaOperation(initiator, grant, steps)), transport, "batch");
+            Flush strongest = all.strongestFlush();
+            Mono<List<Long>> timed =
+                    recorder.time(MonoOperation.of(() -> new BatchRmaOperation(initiator, all)), transport, "batch");
             return strongest == null
                     ? timed
                     : recorder.observeFlush(timed, connection, DefaultRemoteRegion.this, strongest);

@@ -3,6 +3,7 @@ package io.reactorrdma.internal.reactive;
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.endpoint.Verb;
+import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.internal.transport.RmaOp;
 import io.reactorrdma.internal.transport.UserOperation;
 import io.reactorrdma.memory.Flush;
@@ -95,6 +96,29 @@ abstract class MonoRma<T> extends Mono<T> implements RmaOp {
         @Override
         public int immediate() {
             return immediate;
+        }
+    }
+
+    /** A read into what remains of the caller's buffer. */
+    static final class BufferRead extends MonoRma<Void> {
+        private final ByteBuffer buffer;
+
+        BufferRead(Target target, long offset, ByteBuffer buffer) {
+            super(target, Verb.READ, offset);
+            if (buffer.isReadOnly()) {
+                throw new InvalidArgumentException("A read cannot fill a read-only buffer. Give a writable one.");
+            }
+            this.buffer = buffer.slice();
+        }
+
+        @Override
+        public long length() {
+            return buffer.capacity();
+        }
+
+        @Override
+        public ByteBuffer target() {
+            return buffer;
         }
     }
 

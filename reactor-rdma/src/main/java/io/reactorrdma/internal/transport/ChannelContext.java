@@ -62,6 +62,8 @@ public final class ChannelContext implements EventExecutor {
     private boolean inEvent;
     private boolean wasConnected;
     private boolean closedByUser;
+    private boolean wasLost;
+    private Runnable farewell = () -> {};
 
     /** Why it ends; set once, and read by any thread. */
     private volatile @Nullable RdmaException cause;
@@ -237,7 +239,24 @@ public final class ChannelContext implements EventExecutor {
     /** Ends the channel as its user wished. {@code how} completes the sentence "The connection to the peer ...". */
     public void close(String how) {
         closedByUser |= cause == null;
-        abort(ChannelErrors.ended(peer, how));
+        leave(ChannelErrors.ended(peer, how));
+    }
+
+    /** Sets what tells the peer of a {@link #leave}. */
+    public void setFarewell(Runnable action) {
+        farewell = action;
+    }
+
+    /** Like {@link #abort}, for a task or a timer. No frame is half written then, so the peer can be told. */
+    public void leave(RdmaException why) {
+        try {
+            if (cause == null && state == State.CONNECTED) {
+                cause = why;
+                farewell.run();
+            }
+        } finally {
+            abort(why);
+        }
     }
 
     /** Disconnects, and fails every operation. Only the first cause counts. */
@@ -247,6 +266,7 @@ public final class ChannelContext implements EventExecutor {
 
     /** Like {@link #abort}, once what has arrived has been delivered. */
     public void drainThenAbort(RdmaException why) {
+        wasLost |= cause == null;
         end(why, State.DRAINING);
     }
 
@@ -311,6 +331,11 @@ public final class ChannelContext implements EventExecutor {
     /** Returns whether {@link #close} ended it, and not a failure. */
     public boolean wasClosedByUser() {
         return closedByUser;
+    }
+
+    /** Returns whether its transport ended it. */
+    public boolean wasLost() {
+        return wasLost;
     }
 
     /** Throws if it has ended or is ending. Any thread. */

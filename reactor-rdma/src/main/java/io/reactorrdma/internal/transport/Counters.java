@@ -11,7 +11,21 @@ public final class Counters {
     public enum Credit {
         WINDOW,
         BUFFERS,
-        NOTIFICATIONS
+        NOTIFICATIONS,
+        REQUESTS
+    }
+
+    /** Whose request it is. */
+    public enum Side {
+        CALLER,
+        RESPONDER
+    }
+
+    /** How a request has ended. */
+    public enum CallOutcome {
+        SUCCESS,
+        ERROR,
+        CANCELLED
     }
 
     /** Why a listener turned a client away. */
@@ -30,6 +44,7 @@ public final class Counters {
     private final long[] durableFlushes = new long[METHODS];
     private final long[] stalls = new long[Credit.values().length];
 
+    private final long[][] calls = new long[Side.values().length][CallOutcome.values().length];
     private final long[] refusals = new long[Refusal.values().length];
 
     public long opened;
@@ -88,5 +103,13 @@ public final class Counters {
 
     public long refusals(Refusal why) {
         return refusals[why.ordinal()];
+    }
+
+    public void countCall(Side side, CallOutcome outcome) {
+        calls[side.ordinal()][outcome.ordinal()]++;
+    }
+
+    public long calls(Side side, CallOutcome outcome) {
+        return calls[side.ordinal()][outcome.ordinal()];
     }
 }

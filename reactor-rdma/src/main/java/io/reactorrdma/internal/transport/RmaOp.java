@@ -22,6 +22,11 @@ public interface RmaOp {
         return null;
     }
 
+    /** Returns the caller's buffer that a read with no slice fills, if it has one. */
+    default @Nullable ByteBuffer target() {
+        return null;
+    }
+
     /** Returns what a write that has no slice writes. */
     default byte @Nullable [] bytes() {
         return null;

@@ -68,6 +68,8 @@ final class Ours implements Driver {
             case WRITE -> perf(target, Plan.Op.WRITE, work, Plan.Mode.THROUGHPUT, duration);
             case READ -> perf(target, Plan.Op.READ, work, Plan.Mode.THROUGHPUT, duration);
 
+            case REQUESTS, VIRTUAL_REQUESTS, RANGES ->
+                throw new IllegalArgumentException(work + " has a driver of its own");
             case GRANT -> Grants.run(rdma, target, work, duration);
             case HEAP_OF_MESSAGE, HEAP_OF_MONO, HEAP_OF_ATOMIC -> HeapUse.run(rdma, free(address), work, duration);
             case BLOCKING, FIXED_RATE, AMONG_IDLE, ALL_BUSY -> Echoes.run(rdma, target, work, duration);

@@ -3,10 +3,10 @@ package io.reactorrdma.bench.worker;
 /**
  * What a contestant is to do.
  *
- * @param count of connections, or of messages a second, for the kinds that have one
+ * @param count of connections, threads, ranges or messages a second, for the kinds that have one
  */
 public record Work(Kind kind, int size, int count) {
-    /** Peers do only the first three. */
+    /** The peers of a stream or a round trip do only the first three. */
     public enum Kind {
         ROUND_TRIP,
         /** Of messages that were made beforehand. */
@@ -35,7 +35,12 @@ public record Work(Kind kind, int size, int count) {
         /** Bytes of heap for the kind of {@code Mono<Void>} that takes the most. */
         HEAP_OF_MONO,
         /** The same for the atomics, with the {@code Long} that they emit. */
-        HEAP_OF_ATOMIC
+        HEAP_OF_ATOMIC,
+        /** Requests of 100 bytes from threads that wait for each reply. The size is the reply's. */
+        REQUESTS,
+        VIRTUAL_REQUESTS,
+        /** A batch of ranges of files. */
+        RANGES
     }
 
     public Work(Kind kind, int size) {

@@ -42,6 +42,11 @@ public final class Worker {
                     case "rsocket-netty" -> RSockets.overTcp(ReactorNetty.pinnedLoop(setting, cpu));
                     case "netty" -> new ReactorNetty(setting, cpu, null);
                     case "netty-tls" -> new ReactorNetty(setting, cpu, Keys.load());
+                    case "ours-requests" -> new Requests(new OurService(setting));
+                    case "grpc-requests" -> new Requests(new GrpcService());
+                    case "rsocket-requests" -> new Requests(new RSocketService());
+                    case "ours-ranges" -> new Ranges(new OurBlocks(setting));
+                    case "netty-ranges" -> new Ranges(new NettyBlocks(setting.equals("mapped")));
                     case "aeron" -> new Spinning(cpu, (work, serves) -> new AeronWire(setting, work, serves));
                     case "jucx" -> new Spinning(cpu, JucxWire::new);
                     default -> throw new IllegalArgumentException(arguments[0]);

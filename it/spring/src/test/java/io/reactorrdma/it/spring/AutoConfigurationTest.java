@@ -5,10 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.micrometer.core.instrument.MeterRegistry;
+import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.RdmaServer;
+import io.reactorrdma.Requester;
 import io.reactorrdma.connection.Connection;
+import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.rsocket.RdmaClientTransport;
 import io.reactorrdma.spring.RdmaClientCustomizer;
@@ -165,6 +168,30 @@ class AutoConfigurationTest {
                 resume.complete(true);
             }
             until(() -> health(context).startsWith("UP"));
+        }
+    }
+
+    @Test
+    void addressesGiveARequesterWhichAShutdownLetsFinish() {
+        Rdma outside = Rdma.builder().build();
+        try {
+            Listener server = RdmaServer.create(outside)
+                    .handle(c -> c.respond(request -> Mono.just(request).delayElement(Duration.ofMillis(50))))
+                    .bindNow("shm://" + UUID.randomUUID());
+            for (String property : List.of("rdma.requester.addresses=shm://nobody, ", "rdma.requester.addresses[0]=")) {
+                CompletableFuture<Message> reply;
+                try (ConfigurableApplicationContext context = start(property + server.address())) {
+                    reply = context.getBean(Requester.class)
+                            .request(Message.of("a"))
+                            .toFuture();
+                }
+                assertThat(Mono.fromFuture(reply).block(TIMEOUT).asString()).isEqualTo("a");
+            }
+            try (ConfigurableApplicationContext context = start()) {
+                assertThat(context.getBeansOfType(Requester.class)).isEmpty();
+            }
+        } finally {
+            outside.dispose();
         }
     }
 

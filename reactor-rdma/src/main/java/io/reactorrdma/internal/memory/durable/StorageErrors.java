@@ -5,10 +5,10 @@ import io.reactorrdma.error.StorageException;
 import java.nio.file.Path;
 
 /** The failure of opening a file or a device. */
-final class StorageErrors {
+public final class StorageErrors {
     private StorageErrors() {}
 
-    static StorageException cannotOpen(Path path, String why) {
+    public static StorageException cannotOpen(Path path, String why) {
         return new StorageException(
                 "Cannot open " + GroupCommitter.nameOf(path) + " as a region: " + why,
                 RdmaException.Outcome.NOT_PERFORMED);

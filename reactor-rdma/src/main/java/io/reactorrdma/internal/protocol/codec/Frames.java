@@ -54,6 +54,17 @@ public final class Frames {
     public static final int MOVE = 36;
     public static final int STAY = 37;
     public static final int JOIN = 38;
+    public static final int CALL_START = 39;
+    public static final int CALL_MORE = 40;
+    public static final int CALL_GO = 41;
+    public static final int REPLY_START = 42;
+    public static final int REPLY_MORE = 43;
+    public static final int REPLY_GO = 44;
+    public static final int CALL_CANCEL = 45;
+    public static final int CALL_RETURNED = 46;
+    public static final int CALL_LIMIT = 47;
+    public static final int CALL_CONTEXT = 48;
+    public static final int ABORT = 49;
 
     /** What precedes the bytes of a MESSAGE_START: the message's length (4), flags (4), immediate (4), tag (8). */
     public static final int START_HEADER = 20;

@@ -40,7 +40,7 @@ public record Hello(
     public static final int MOVES = 1 << 3;
 
     private static final int MAGIC = 0x4d445252; // "RRDM"
-    private static final int VERSION = 5;
+    private static final int VERSION = 6;
     private static final int SIZE = 48;
     private static final int REFUSAL_HEADER = 5;
     private static final int MAX_REFUSAL = 140;

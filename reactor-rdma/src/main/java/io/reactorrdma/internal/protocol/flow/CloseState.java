@@ -147,9 +147,14 @@ public final class CloseState {
         return remote != Remote.OPEN && remote != Remote.CLOSING;
     }
 
+    /** Returns whether all the peer's operations have ended. */
+    public boolean hasPeerFinished() {
+        return remote.compareTo(Remote.FINISHED) >= 0;
+    }
+
     /** Returns whether nothing is missing on either side. */
     public boolean isGraceful() {
-        return local.compareTo(Local.ACKED) >= 0 && remote.compareTo(Remote.FINISHED) >= 0;
+        return local.compareTo(Local.ACKED) >= 0 && hasPeerFinished();
     }
 
     public boolean haveBothSaidBye() {

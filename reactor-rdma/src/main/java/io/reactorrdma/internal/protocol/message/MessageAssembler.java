@@ -11,6 +11,7 @@ import io.reactorrdma.internal.memory.ArrayAccess;
 import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.codec.HeapBuffers;
+import io.reactorrdma.internal.protocol.flow.AssemblyBudget;
 import io.reactorrdma.internal.protocol.flow.CloseState;
 import io.reactorrdma.internal.protocol.flow.ReceiveWindow;
 import io.reactorrdma.internal.transport.Channel;

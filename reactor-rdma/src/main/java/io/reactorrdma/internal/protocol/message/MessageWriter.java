@@ -7,13 +7,14 @@ import io.reactorrdma.internal.memory.ArrayAccess;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.protocol.codec.ControlQueue;
 import io.reactorrdma.internal.protocol.codec.Frames;
+import io.reactorrdma.internal.protocol.codec.MessageBytes;
+import io.reactorrdma.internal.protocol.codec.MessageHeader;
 import io.reactorrdma.internal.protocol.flow.SendWindow;
+import io.reactorrdma.internal.transport.FileWindow;
 import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.Operation;
 import io.reactorrdma.internal.transport.StallCounter;
 import java.nio.ByteBuffer;
-import java.util.OptionalInt;
-import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** Turns messages into frames, as far as the send window and the channel allow. Event loop only. */
@@ -38,6 +39,7 @@ final class MessageWriter {
     private final SendWindow window;
     private final OutboundWriteRing ring;
     private final StallCounter stall;
+    private final FileWindow file;
     final int longestWhole;
 
     /** Whether the message that is under way has begun in the peer's write ring. */
@@ -51,7 +53,9 @@ final class MessageWriter {
             SendWindow window,
             OutboundWriteRing ring,
             StallCounter stall,
+            FileWindow file,
             int maxMessageSize) {
+        this.file = file;
         this.channel = channel;
         this.control = control;
         this.window = window;
@@ -152,6 +156,11 @@ final class MessageWriter {
         if (wanted == BLOCKED) {
             return BLOCKED;
         }
+        if (slice != null && slice.isOfReadOnlyFile()) {
+            return file.covers(send, slice, sent)
+                    ? writeFragment(send, message, slice, false, sent, Math.min(wanted, FileWindow.REACH))
+                    : BLOCKED;
+        }
         boolean gathers = false;
         boolean suitsRing = false;
         if (slice != null) {
@@ -207,7 +216,7 @@ final class MessageWriter {
         int index = channel.claim(Frames.HEADER + header);
         channel.bytes().putInt(index, Frames.header(first ? Frames.MESSAGE_START : Frames.MESSAGE_MORE, header + part));
         if (first) {
-            describe(length, message, index + Frames.HEADER);
+            MessageHeader.put(channel.bytes(), index + Frames.HEADER, length, message, 0);
         }
         window.take(part + (first ? Frames.MESSAGE_COST : 0));
         return part;
@@ -224,7 +233,7 @@ final class MessageWriter {
                 channel, first ? Frames.WRITTEN_START : Frames.WRITTEN_MORE, header + Frames.RING_REFERENCE);
         channel.bytes().putLong(index + header, position).putInt(index + header + Long.BYTES, part);
         if (first) {
-            describe(message.length(), message, index);
+            MessageHeader.put(channel.bytes(), index, message.length(), message, 0);
         }
         window.take(part + (first ? Frames.MESSAGE_COST : 0));
         ring.write(send, position, slice, sent, part);
@@ -232,22 +241,12 @@ final class MessageWriter {
         return part;
     }
 
-    /** Without a {@code message} it has no immediate and no tag. */
-    private void describe(int length, @Nullable Message message, int index) {
-        OptionalInt immediate = message == null ? OptionalInt.empty() : message.immediate();
-        OptionalLong tag = message == null ? OptionalLong.empty() : message.tag();
-        int flags = (immediate.isPresent() ? Frames.HAS_IMMEDIATE : 0) | (tag.isPresent() ? Frames.HAS_TAG : 0);
-        channel.bytes()
-                .putInt(index, length)
-                .putInt(index + Frames.START_FLAGS, flags)
-                .putInt(index + Frames.START_IMMEDIATE, immediate.orElse(0))
-                .putLong(index + Frames.START_TAG, tag.orElse(0));
-    }
-
     /** A pinned slice can be read even after it is closed. */
     private void copy(Message message, @Nullable RegionSlice slice, int offset, int index, int length) {
         if (slice == null) {
             channel.bytes().put(index, MessageBytes.of(message), offset, length);
+        } else if (slice.isOfReadOnlyFile()) {
+            file.copyTo(offset, channel.bytes(), index, length);
         } else {
             slice.memory().copyTo(slice.start() + offset, channel.bytes(), index, length);
         }

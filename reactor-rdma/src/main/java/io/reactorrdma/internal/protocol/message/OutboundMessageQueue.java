@@ -13,6 +13,7 @@ import io.reactorrdma.internal.protocol.flow.SendWindow;
 import io.reactorrdma.internal.transport.Channel;
 import io.reactorrdma.internal.transport.ChannelContext;
 import io.reactorrdma.internal.transport.Counters;
+import io.reactorrdma.internal.transport.FileWindow;
 import io.reactorrdma.internal.transport.Linger;
 import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.Operation;
@@ -86,7 +87,7 @@ public final class OutboundMessageQueue {
         streams = transport.operations().newQueue();
         StallCounter stall =
                 new StallCounter(context, counters, Counters.Credit.WINDOW, () -> !isAllWritten(), this::warnOfStall);
-        writer = new MessageWriter(channel, control, window, ring, stall, maxMessageSize);
+        writer = new MessageWriter(channel, control, window, ring, stall, new FileWindow(context), maxMessageSize);
     }
 
     /** What bounds one message, and what those of {@code trySend} are charged to. */
@@ -137,7 +138,11 @@ public final class OutboundMessageQueue {
         if (message.slice().isEmpty() || message.length() > channel.longestCopied()) {
             return message;
         }
-        memoryManager.sliceOf(message.slice().get()).checkCopy(0, message.length(), false);
+        RegionSlice slice = memoryManager.sliceOf(message.slice().get());
+        if (slice.isOfReadOnlyFile()) {
+            return message;
+        }
+        slice.checkCopy(0, message.length(), false);
         Message copy = Message.wrap(message.asByteArray());
         copy = message.tag().isPresent() ? copy.withTag(message.tag().getAsLong()) : copy;
         return message.immediate().isPresent()
@@ -148,6 +153,13 @@ public final class OutboundMessageQueue {
     /** Counts a message as pending until {@link #release}, and returns its slice, pinned, if it has one. Any thread. */
     @Nullable
     RegionSlice hold(Message message) {
+        RegionSlice slice = pin(message);
+        addPending(message.length());
+        return slice;
+    }
+
+    /** Checks a message, and returns its slice, pinned, if it has one. Any thread. */
+    public @Nullable RegionSlice pin(Message message) {
         checkLength(message);
         RegionSlice slice = message.slice().isPresent()
                 ? memoryManager.sliceOf(message.slice().get())
@@ -155,7 +167,6 @@ public final class OutboundMessageQueue {
         if (slice != null) {
             slice.pin();
         }
-        addPending(message.length());
         return slice;
     }
 
@@ -205,6 +216,11 @@ public final class OutboundMessageQueue {
             checkOpen();
             messages.admit(send);
         }
+        return mark();
+    }
+
+    /** Returns the mark of the one-sided operations that what is queued now must follow. */
+    public long mark() {
         return oneSided.mark();
     }
 
@@ -214,7 +230,7 @@ public final class OutboundMessageQueue {
     }
 
     /** Returns whether all that goes ahead of a message with this mark has gone. */
-    boolean mayWrite(long mark) {
+    public boolean mayWrite(long mark) {
         return control.drain() && follows(mark);
     }
 

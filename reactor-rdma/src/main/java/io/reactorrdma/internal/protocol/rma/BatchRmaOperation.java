@@ -7,25 +7,33 @@ import java.util.stream.IntStream;
 
 /** An operation of several steps. It emits the old values of the atomics. */
 public final class BatchRmaOperation extends RmaOperation<List<Long>> {
-    private final List<RmaOp> steps;
+    private final StepChain[] steps;
     private final long[] words;
     private int current;
     private int firstUnproved;
 
-    public BatchRmaOperation(RmaInitiator initiator, RemoteGrant grant, List<RmaOp> steps) {
-        super(initiator, grant);
-        this.steps = steps;
-        words = new long[steps.size()];
+    public BatchRmaOperation(RmaInitiator initiator, StepChain last) {
+        super(initiator);
+        steps = new StepChain[last.count];
+        for (StepChain step = last; step != null; step = step.before) {
+            steps[step.count - 1] = step;
+        }
+        words = new long[steps.length];
     }
 
     @Override
     int stepCount() {
-        return steps.size();
+        return steps.length;
     }
 
     @Override
     RmaOp step(int index) {
-        return steps.get(index);
+        return steps[index].op;
+    }
+
+    @Override
+    RemoteGrant grant(int step) {
+        return steps[step].grant;
     }
 
     @Override
@@ -35,7 +43,7 @@ public final class BatchRmaOperation extends RmaOperation<List<Long>> {
 
     @Override
     boolean moveOn() {
-        return ++current < steps.size();
+        return ++current < steps.length;
     }
 
     @Override
@@ -55,13 +63,13 @@ public final class BatchRmaOperation extends RmaOperation<List<Long>> {
 
     @Override
     void onBytes(long at, ByteBuffer bytes, int index, int length) {
-        throw new AssertionError("A batch reads only into slices");
+        throw new AssertionError("A batch reads only into its caller's memory");
     }
 
     @Override
     protected List<Long> result() {
         return IntStream.range(0, words.length)
-                .filter(index -> steps.get(index).returnsWord())
+                .filter(index -> steps[index].op.returnsWord())
                 .mapToObj(index -> words[index])
                 .toList();
     }

@@ -11,22 +11,29 @@ import io.reactorrdma.error.StorageException;
 import io.reactorrdma.internal.memory.AccessFlags;
 import io.reactorrdma.internal.memory.AtomicAccess;
 import io.reactorrdma.internal.memory.NativeMemory;
+import io.reactorrdma.internal.memory.ReadOnlyFile;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.memory.durable.GroupCommitter;
 import io.reactorrdma.internal.protocol.codec.ControlQueue;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.protocol.codec.RmaFrames;
 import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.FileRead;
 import io.reactorrdma.internal.transport.MessageChannel;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The owner's side of the operations that are not native: it checks each request, performs it and answers. */
 public final class EmulatedRmaResponder {
     /** The least that is worth a frame in a packet that holds others. */
     private static final int MIN_PART = 256;
+    /** The most of cold files that is read ahead of the packets. */
+    private static final int READ_AHEAD = 128 << 10;
 
     private final ChannelContext context;
     private final LocalGrantTable grants;
@@ -44,6 +51,9 @@ public final class EmulatedRmaResponder {
         final long grant;
         long offset;
         int left;
+        /** All that was left, once a part of a file has turned out to be cold. */
+        @Nullable
+        FileRead cold;
 
         Read(long grant, long offset, int left) {
             this.grant = grant;
@@ -129,11 +139,11 @@ public final class EmulatedRmaResponder {
         drain();
     }
 
-    /** Moves the control frames and then the bytes of reads into packets, and returns whether nothing is left. */
+    /** Moves the control frames and then the bytes of reads into packets, and returns whether none waits for room. */
     public boolean drain() {
         while (control.drain()) {
             Read read = reads.peek();
-            if (read == null) {
+            if (read == null || (read.cold != null && !read.cold.isDone())) {
                 return true;
             }
             int room = channel.room(Frames.HEADER + Math.min(read.left, MIN_PART));
@@ -157,11 +167,39 @@ public final class EmulatedRmaResponder {
         RegionSlice slice = grants.get(read.grant).check(AccessFlags.READ, read.offset, read.left);
         // Never inside a word, which may change between two parts.
         int part = read.left <= room ? read.left : room - (int) ((slice.address() + read.offset + room) % Long.BYTES);
-        slice.checkCopy(read.offset, part, false);
-        int index = Frames.claim(channel, Frames.READ_DATA, part);
-        slice.memory().copyTo(slice.start() + read.offset, channel.bytes(), index, part);
+        ReadOnlyFile file = slice.memory().file();
+        if (read.cold != null) {
+            ByteBuffer bytes = read.cold.bytes();
+            int index = Frames.claim(channel, Frames.READ_DATA, part);
+            channel.bytes().put(index, bytes, bytes.capacity() - read.left, part);
+        } else if (file == null) {
+            slice.checkCopy(read.offset, part, false);
+            int index = Frames.claim(channel, Frames.READ_DATA, part);
+            slice.memory().copyTo(slice.start() + read.offset, channel.bytes(), index, part);
+        } else if (file.tryRead(slice.start() + read.offset, channel.bytes(), channel.claim(0) + Frames.HEADER, part)) {
+            Frames.claim(channel, Frames.READ_DATA, part);
+        } else {
+            readAhead();
+            return;
+        }
         read.offset += part;
         read.left -= part;
+    }
+
+    /** The oldest read needs the disk, and those behind it may well. */
+    private void readAhead() {
+        List<FileRead> job = new ArrayList<>();
+        int total = 0;
+        for (Iterator<Read> all = reads.iterator(); all.hasNext() && total < READ_AHEAD; ) {
+            Read read = all.next();
+            RegionSlice slice = grants.get(read.grant).check(AccessFlags.READ, read.offset, read.left);
+            if (slice.isOfReadOnlyFile()) {
+                read.cold = new FileRead(slice, read.offset, read.left);
+                job.add(read.cold);
+                total += read.left;
+            }
+        }
+        FileRead.start(context, job);
     }
 
     private void updateWord(LocalGrant grant, int kind, long offset, long operand, long compare) {

@@ -36,7 +36,10 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The grants that we have made on one connection. Revoking is an exchange: a key dies only after the peer's answer. */
+/**
+ * The grants that we have made on one connection. Revoking is an exchange: a key dies only after the peer's
+ * answer.
+ */
 public final class LocalGrantTable {
     private final ChannelContext context;
     private final ControlQueue control;
@@ -117,7 +120,7 @@ public final class LocalGrantTable {
     }
 
     private void onRevokeTimeout() {
-        context.abort(new RdmaTimeoutException(
+        context.leave(new RdmaTimeoutException(
                 "The peer at " + context.peer() + " did not answer a revoke within " + revokeTimeout.toMillis()
                         + " ms, so it was disconnected. If it was only slow, raise revokeTimeout.",
                 RdmaException.Outcome.UNKNOWN));

@@ -120,16 +120,14 @@ public final class RemoteGrant {
         return new AccessException(message, RdmaException.Outcome.NOT_PERFORMED);
     }
 
-    void checkLive() {
+    /** Throws if it is too late for an operation. */
+    void checkTakes(RmaOp op) {
         if (revoked) {
             throw revokedError(RdmaException.Outcome.NOT_PERFORMED);
         }
-    }
-
-    /** Returns why its file has failed, if it has. From then on it can only be read. */
-    @Nullable
-    String storageFailure() {
-        return storageFailure;
+        if (storageFailure != null && op.verb() != Verb.READ) {
+            throw storageError(storageFailure, RdmaException.Outcome.NOT_PERFORMED);
+        }
     }
 
     void onStorageFailed(String reason) {

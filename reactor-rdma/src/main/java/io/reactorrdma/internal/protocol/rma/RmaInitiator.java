@@ -1,7 +1,6 @@
 package io.reactorrdma.internal.protocol.rma;
 
 import io.reactorrdma.endpoint.Verb;
-import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.internal.memory.MemoryManager;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.protocol.codec.ControlQueue;
@@ -73,18 +72,15 @@ public final class RmaInitiator {
         }
     }
 
-    void admit(Operation operation, RemoteGrant grant, boolean onlyReads) {
+    void checkOpen() {
         closeState.checkTakesOperations();
-        grant.checkLive();
-        String storageFailure = grant.storageFailure();
-        if (storageFailure != null && !onlyReads) {
-            throw RemoteGrant.storageError(storageFailure, RdmaException.Outcome.NOT_PERFORMED);
-        }
-        queue.admit(operation);
-        grant.enter();
     }
 
-    /** An operation has ended. After the last on a grant that the peer has revoked, this answers the revoke. */
+    void admit(Operation operation) {
+        queue.admit(operation);
+    }
+
+    /** A step has ended. After the last on a grant that the peer has revoked, this answers the revoke. */
     void leave(RemoteGrant grant) {
         if (grant.leave()) {
             control.addLong(Frames.REVOKED, grant.offer().id());

@@ -15,13 +15,12 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One or more steps on one grant, each posted as however many work requests it takes.
+ * One or more steps, each on a grant and posted as however many work requests it takes.
  *
  * <p>An atomic write announces what the flushes before it have proved: it waits for them, and fails if one does.
  */
 public abstract class RmaOperation<T> extends UserOperation<T> {
     private final RmaInitiator initiator;
-    private final RemoteGrant grant;
 
     /** How far the current step has been posted. */
     private long position;
@@ -29,14 +28,15 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
     private @Nullable RdmaException mistake;
     private boolean failedFlush;
 
-    RmaOperation(RmaInitiator initiator, RemoteGrant grant) {
+    RmaOperation(RmaInitiator initiator) {
         this.initiator = initiator;
-        this.grant = grant;
     }
 
     abstract int stepCount();
 
     abstract RmaOp step(int index);
+
+    abstract RemoteGrant grant(int step);
 
     /** Returns the index of the step that is being posted. */
     int current() {
@@ -69,7 +69,7 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
             RmaInitiator initiator, RemoteGrant grant, Function<RmaOperation<?>, @Nullable RdmaException> failure) {
         for (Operation waiting : initiator.unposted()) {
             RdmaException error =
-                    waiting instanceof RmaOperation<?> ours && ours.grant == grant ? failure.apply(ours) : null;
+                    waiting instanceof RmaOperation<?> ours && ours.uses(grant, false) ? failure.apply(ours) : null;
             if (error != null) {
                 waiting.stop(error);
             }
@@ -82,7 +82,7 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
         stopUnposted(
                 initiator,
                 grant,
-                waiting -> waiting.onlyReads() ? null : RemoteGrant.storageError(reason, waiting.outcome()));
+                waiting -> waiting.uses(grant, true) ? RemoteGrant.storageError(reason, waiting.outcome()) : null);
     }
 
     @Override
@@ -94,7 +94,7 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
     protected final void prepare() {
         try {
             for (int i = 0; i < stepCount(); i++) {
-                initiator.check(grant, step(i));
+                initiator.check(grant(i), step(i));
             }
             afterChecks();
             pinSlices();
@@ -140,10 +140,15 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
             if (mistake != null) {
                 throw mistake;
             }
+            initiator.checkOpen();
             for (int i = 0; i < stepCount(); i++) {
                 borrow(step(i).local());
+                grant(i).checkTakes(step(i));
             }
-            initiator.admit(this, grant, onlyReads());
+            initiator.admit(this);
+            for (int i = 0; i < stepCount(); i++) {
+                grant(i).enter();
+            }
         } finally {
             if (!wasAdmitted() && has(Verb.FLUSH)) {
                 noteFailedFlush();
@@ -161,7 +166,7 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
         long sequence = wasAdmitted() ? sequence() : initiator.lastSequence();
         for (int i = firstUnproved(); i < stepCount(); i++) {
             if (step(i).verb() == Verb.FLUSH) {
-                grant.onFlushFailed(step(i), sequence);
+                grant(i).onFlushFailed(step(i), sequence);
             }
         }
         initiator.onFlushFailed(this::stopAtomicWritesBehind);
@@ -185,7 +190,7 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
     private void noteFlushed(int end) {
         for (int i = firstUnproved(); i < end; i++) {
             if (step(i).verb() == Verb.FLUSH) {
-                grant.onFlushed(step(i), sequence());
+                grant(i).onFlushed(step(i), sequence());
             }
         }
         setFirstUnproved(end);
@@ -204,7 +209,7 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
         }
         noteFlushed(current());
         if (step.verb() == Verb.ATOMIC_WRITE) {
-            grant.checkFlushed(sequence(), outcome());
+            grant(current()).checkFlushed(sequence(), outcome());
         }
         return true;
     }
@@ -212,8 +217,8 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
     @Override
     protected final void release() {
         unpin(mistake == null ? stepCount() : 0);
-        if (wasAdmitted()) {
-            initiator.leave(grant);
+        for (int i = 0; wasAdmitted() && i < stepCount(); i++) {
+            initiator.leave(grant(i));
         }
         if (failedFlush) {
             initiator.onFlushFailureTold();
@@ -227,7 +232,7 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
         }
         // All registered first, so that a batch does not stop half-way for want of locked memory.
         for (int i = 0; !isStarted() && i < stepCount(); i++) {
-            if (!initiator.register(grant, step(i))) {
+            if (!initiator.register(grant(i), step(i))) {
                 return false;
             }
         }
@@ -245,13 +250,13 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
             return false;
         }
         for (long length = step.length(); position < length; ) {
-            long covered = initiator.postNext(this, grant, step, current(), position);
+            long covered = initiator.postNext(this, grant(current()), step, current(), position);
             if (covered == RmaPoster.BLOCKED) {
                 return false;
             }
             position += covered;
         }
-        return initiator.finishStep(this, grant, step, current());
+        return initiator.finishStep(this, grant(current()), step, current());
     }
 
     @Override
@@ -263,10 +268,25 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
             onWord(work.step(), bytes.getLong(index));
         } else if (slice != null) {
             fill(slice, at, bytes, index, length);
+        } else if (step.target() != null) {
+            fill(step.target(), (int) at, bytes, index, length);
         } else if (step.verb() == Verb.READ) {
             onBytes(at, bytes, index, length);
         }
     }
+
+    private synchronized void fill(ByteBuffer target, int at, ByteBuffer bytes, int index, int length) {
+        if (!isCancelled()) {
+            target.put(at, bytes, index, length);
+        }
+    }
+
+    /**
+     * Taking the lock waits for a copy that is under way, so the caller's buffer is its own once the cancel
+     * returns.
+     */
+    @Override
+    protected final synchronized void onCancelling() {}
 
     private void fill(RegionSlice slice, long at, ByteBuffer bytes, int index, int length) {
         try {
@@ -282,17 +302,17 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
     public final void onWorkCompleted(WorkRequest work) {
         initiator.onCompleted(work, step(work.step()));
         if (work instanceof EmulatedRmaRequester.Request request && request.storageFailure != null) {
-            onStorageFailed(initiator, grant, request.storageFailure);
+            onStorageFailed(initiator, grant(work.step()), request.storageFailure);
         }
     }
 
-    private boolean onlyReads() {
+    private boolean uses(RemoteGrant grant, boolean beyondReading) {
         for (int i = 0; i < stepCount(); i++) {
-            if (step(i).verb() != Verb.READ) {
-                return false;
+            if (grant(i) == grant && (!beyondReading || step(i).verb() != Verb.READ)) {
+                return true;
             }
         }
-        return true;
+        return false;
     }
 
     private boolean has(Verb verb) {
@@ -317,7 +337,7 @@ public abstract class RmaOperation<T> extends UserOperation<T> {
             noteFlushed(stepCount());
         }
         for (int i = 0; i < stepCount(); i++) {
-            initiator.count(grant, step(i), error);
+            initiator.count(grant(i), step(i), error);
         }
     }
 }

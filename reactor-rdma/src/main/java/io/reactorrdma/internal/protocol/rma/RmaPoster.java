@@ -3,15 +3,21 @@ package io.reactorrdma.internal.protocol.rma;
 import io.reactorrdma.endpoint.Verb;
 import io.reactorrdma.internal.memory.RegionSlice;
 import io.reactorrdma.internal.protocol.codec.RmaFrames;
+import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.FileWindow;
 import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.Operation;
 import io.reactorrdma.internal.transport.RemoteMemory;
 import io.reactorrdma.internal.transport.RmaMethod;
 import io.reactorrdma.internal.transport.RmaOp;
 import io.reactorrdma.internal.transport.WorkRequest;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Posts the next part of a one-sided operation, natively or as a request to its owner, once order and room allow. */
+/**
+ * Posts the next part of a one-sided operation, natively or as a request to its owner, once order and room
+ * allow.
+ */
 public final class RmaPoster {
     /** What {@link #postNext} returns for not now. */
     static final long BLOCKED = -1;
@@ -25,12 +31,42 @@ public final class RmaPoster {
     private final RemoteMemory remote;
     private final EmulatedRmaRequester requester;
     private final OrderingFence fence;
+    private final FileWindow file;
     private long bytesInFlight;
     private int flushesInFlight;
     private long nativeCompletions;
     private boolean held;
 
-    public RmaPoster(RemoteMemory remote, EmulatedRmaRequester requester) {
+    /** A write from a read-only file, as one of bytes that have no slice. */
+    private record FromFile(RmaOp write, FileWindow file) implements RmaOp {
+        @Override
+        public Verb verb() {
+            return write.verb();
+        }
+
+        @Override
+        public long offset() {
+            return write.offset();
+        }
+
+        @Override
+        public long length() {
+            return write.length();
+        }
+
+        @Override
+        public int immediate() {
+            return write.immediate();
+        }
+
+        @Override
+        public void copyTo(long position, ByteBuffer target, int index, int count) {
+            file.copyTo(position, target, index, count);
+        }
+    }
+
+    public RmaPoster(ChannelContext context, RemoteMemory remote, EmulatedRmaRequester requester) {
+        file = new FileWindow(context);
         this.remote = remote;
         this.requester = requester;
         fence = new OrderingFence(remote.capabilities());
@@ -74,6 +110,11 @@ public final class RmaPoster {
     long postNext(Operation owner, RemoteGrant grant, RmaOp op, int step, long position) {
         Verb verb = op.verb();
         RegionSlice local = op.local();
+        if (local != null && local.isOfReadOnlyFile()) {
+            return file.covers(owner, local, position)
+                    ? postNext(owner, grant, new FromFile(op, file), step, position)
+                    : BLOCKED;
+        }
         if (local != null) {
             // Its bytes are copied now, and an earlier read may be about to fill that very slice.
             if (verb != Verb.READ && fence.hasReads() && isStaged(op)) {
@@ -121,7 +162,8 @@ public final class RmaPoster {
     }
 
     private @Nullable WorkRequest transfer(Operation owner, RemoteGrant grant, RmaOp op, long position) {
-        int length = (int) Math.min(restOfWindow(grant, op, position), MAX_PART);
+        int length =
+                (int) Math.min(restOfWindow(grant, op, position), op instanceof FromFile ? FileWindow.REACH : MAX_PART);
         if (op.verb() == Verb.READ) {
             return fence.admits(OrderingClass.READ) ? post(owner, grant, op, Verb.READ, position, length) : null;
         }

@@ -9,10 +9,12 @@ import java.nio.ByteBuffer;
 
 /** An operation of one step. It emits an atomic's old value, or the bytes of a read that has no slice. */
 public final class SingleRmaOperation<T> extends RmaOperation<T> {
+    private final RemoteGrant grant;
     private final RmaOp op;
 
     public SingleRmaOperation(RmaInitiator initiator, RemoteGrant grant, RmaOp op) {
-        super(initiator, grant);
+        super(initiator);
+        this.grant = grant;
         this.op = op;
     }
 
@@ -27,8 +29,13 @@ public final class SingleRmaOperation<T> extends RmaOperation<T> {
     }
 
     @Override
+    RemoteGrant grant(int step) {
+        return grant;
+    }
+
+    @Override
     void afterChecks() {
-        if (op.verb() == Verb.READ && op.slice() == null) {
+        if (op.verb() == Verb.READ && op.slice() == null && op.target() == null) {
             keep(HeapBuffers.allocate((int) op.length(), "Read into a Slice", outcome()));
         }
     }

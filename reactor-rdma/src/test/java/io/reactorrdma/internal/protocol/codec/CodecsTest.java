@@ -52,7 +52,7 @@ class CodecsTest {
     void aPeerOfAnotherVersionIsToldSo() {
         byte[] other = HELLO.encode();
         other[4] = 1;
-        assertThatThrownBy(() -> Hello.decode(other)).hasMessageContaining("version 5, and the other has 1");
+        assertThatThrownBy(() -> Hello.decode(other)).hasMessageContaining("version 6, and the other has 1");
     }
 
     @Test

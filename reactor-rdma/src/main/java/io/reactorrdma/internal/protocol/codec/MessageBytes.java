@@ -1,11 +1,11 @@
-package io.reactorrdma.internal.protocol.message;
+package io.reactorrdma.internal.protocol.codec;
 
 import io.reactorrdma.connection.Message;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
 /** The way to a message's own array, which no public method gives out. */
-final class MessageBytes {
+public final class MessageBytes {
     private static final VarHandle BYTES = find();
 
     private MessageBytes() {}
@@ -20,7 +20,7 @@ final class MessageBytes {
     }
 
     /** Do not change it. It is empty for a message of a slice. */
-    static byte[] of(Message message) {
+    public static byte[] of(Message message) {
         return (byte[]) BYTES.get(message);
     }
 }

@@ -1,4 +1,4 @@
-package io.reactorrdma.internal.protocol.message;
+package io.reactorrdma.internal.protocol.flow;
 
 import io.reactorrdma.error.LimitException;
 import io.reactorrdma.error.RdmaException;
@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * A connection's budget for what no receive window bounds: a long message that is being put together, one that then
  * lost its taker, and the replies of a stream that {@code receive()} feeds.
  */
-final class AssemblyBudget {
+public final class AssemblyBudget {
     /** How long it may hold room, with nothing taken, while other connections wait for that. */
     private static final Duration PATIENCE = Duration.ofSeconds(15);
 
@@ -29,7 +29,8 @@ final class AssemblyBudget {
     private long charged;
     private boolean wasInTheWay;
 
-    AssemblyBudget(ChannelContext context, MemoryBudget budget, MemoryBudget.Account account, Runnable onGranted) {
+    public AssemblyBudget(
+            ChannelContext context, MemoryBudget budget, MemoryBudget.Account account, Runnable onGranted) {
         this.context = context;
         this.account = account;
         this.onGranted = () -> context.execute(onGranted);
@@ -37,7 +38,7 @@ final class AssemblyBudget {
     }
 
     /** Returns whether there is room for the message under way, and else waits in line for it. */
-    boolean admits(int length) {
+    public boolean admits(int length) {
         if (claim == null && !settled) {
             claimed = length;
             claim = budget.claim(length, onGranted);
@@ -45,12 +46,12 @@ final class AssemblyBudget {
         return !isWaiting();
     }
 
-    boolean isWaiting() {
+    public boolean isWaiting() {
         return claim != null && !claim.isGranted();
     }
 
     /** Lets others have their turn. Room that was granted may be in use, and so stays counted. */
-    void stepAside() {
+    public void stepAside() {
         if (claim != null) {
             if (claim.handTo(account)) {
                 settled = true;
@@ -64,21 +65,28 @@ final class AssemblyBudget {
     }
 
     /** The message is whole, or never will be. */
-    void end() {
+    public void end() {
         stepAside();
         settled = false;
+    }
+
+    /** Leaves the line for a message that will not come. Room that was granted meanwhile is given back. */
+    public void withdraw() {
+        long before = kept;
+        end();
+        kept = before;
     }
 
     /**
      * A message of this length has left our hands. It counts until {@link #progress}, as it may have become a reply.
      */
-    void onGone(int length) {
+    public void onGone(int length) {
         if (kept > 0) {
             kept -= Math.min(kept, length);
         }
     }
 
-    void progress(long replyBytes) {
+    public void progress(long replyBytes) {
         if (kept + replyBytes != charged) {
             charge(kept + replyBytes);
         }
@@ -112,7 +120,7 @@ final class AssemblyBudget {
     }
 
     /** A message of which {@code unfinished} bytes were expected will never be whole. */
-    void close(int unfinished) {
+    public void close(int unfinished) {
         end();
         onGone(unfinished);
         progress(0);
