@@ -132,7 +132,8 @@ final class DefaultRequester implements Requester {
     private RdmaException tooSlow() {
         return new RdmaTimeoutException(
                 pending + " requests had not ended " + settings.closeTimeout().toMillis()
-                        + " ms after the requester was closed, so they were aborted. Wait for them first, or raise closeTimeout.",
+                        + " ms after the requester was closed, so they were aborted."
+                        + " Wait for them first, or raise closeTimeout.",
                 RdmaException.Outcome.UNKNOWN);
     }
 

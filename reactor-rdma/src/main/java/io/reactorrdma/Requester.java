@@ -15,7 +15,8 @@ import reactor.core.publisher.Mono;
  * Mono<Message> value = cache.request(Message.of("key")).timeout(Duration.ofSeconds(1));
  * }</pre>
  *
- * <p>It has one connection for each address, from its first request on. While it is in use it makes a lost one again, with pauses that grow to two seconds, and looks the name up each time.
+ * <p>It has one connection for each address, from its first request on. While it is in use it makes a lost one again,
+ * with pauses that grow to two seconds, and looks the name up each time.
  */
 public interface Requester extends Disposable {
     /**

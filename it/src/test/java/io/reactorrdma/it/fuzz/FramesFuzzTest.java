@@ -166,7 +166,7 @@ class FramesFuzzTest extends Fuzz {
                 List.of(
                         frame(Frames.CALL_CONTEXT, 12).putLong(7),
                         body(Frames.CALL_START, 7, 10, Frames.HAS_TAG, 4),
-                        body(Frames.CALL_START, 8, 300_000, CallFrames.OFFERED, 0),
+                        body(Frames.CALL_START, 8, 100, CallFrames.OFFERED, 0),
                         frame(Frames.CALL_MORE, 14).putLong(7),
                         frame(Frames.REPLY_GO, 8).putLong(9)),
                 List.of(

@@ -68,7 +68,8 @@ public class RegionSlice extends AbstractSlice {
         if (!memory().isWritable()) {
             throw new InvalidStateException(
                     isOfReadOnlyFile()
-                            ? "This region is of mapReadOnly, which never writes. Ask only for Access.READ, or open the file with Rdma.file."
+                            ? "This region is of mapReadOnly, which never writes. Ask"
+                                    + " only for Access.READ, or open the file with Rdma.file."
                             : "This region wraps a read-only buffer. Wrap a writable one.");
         }
     }

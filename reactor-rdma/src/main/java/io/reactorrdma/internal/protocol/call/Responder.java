@@ -189,8 +189,8 @@ public final class Responder {
         @Override
         protected void start() {
             if (responding != null) {
-                throw new InvalidStateException(
-                        "respond() has a subscriber already. Cancel that one first, or have one handler tell the requests apart.");
+                throw new InvalidStateException("respond() has a subscriber already. Cancel that one"
+                        + " first, or have one handler tell the requests apart.");
             }
             subscriptions.append(this);
             responding = this;

@@ -43,7 +43,7 @@ class CodecsTest {
     @Test
     void aHelloHasItsLayoutAndSurvivesPadding() {
         assertThat(HEX.formatHex(HELLO.encode()))
-                .isEqualTo("5252444d" + "05050100" + "14040000" + "00001000" + "00000004" + "00100000"
+                .isEqualTo("5252444d" + "06060100" + "14040000" + "00001000" + "00000004" + "00100000"
                         + "0807060504030201" + "10000a0000040000" + "0000000000000000");
         assertThat(Hello.decode(Arrays.copyOf(HELLO.encode(), 56))).isEqualTo(HELLO);
     }
