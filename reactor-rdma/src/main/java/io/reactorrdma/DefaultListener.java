@@ -226,7 +226,8 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
         Mono<Void> closing = MonoPromise.after(() -> {
             stopAccepting().forEach(peer -> peer.windDown(timeout));
             poller.execute(() -> {
-                ScheduledTask timer = poller.schedule(timeout, this::abort);
+                ScheduledTask timer =
+                        poller.schedule(timeout, () -> stopAccepting().forEach(AcceptedChild::onDrainTimeout));
                 ended.addListener(failure -> poller.execute(timer::cancel));
             });
             return ended;
@@ -241,16 +242,12 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
 
     @Override
     public void dispose() {
-        abort();
+        stopAccepting().forEach(AcceptedChild::dispose);
         List<Disposable> handlers;
         synchronized (this) {
             handlers = new ArrayList<>(outliving);
         }
         handlers.forEach(Disposable::dispose);
-    }
-
-    private void abort() {
-        stopAccepting().forEach(AcceptedChild::dispose);
     }
 
     @Override

@@ -21,11 +21,9 @@ import io.reactorrdma.internal.reactive.BlockingSpin;
 import io.reactorrdma.internal.reactive.ConnectionPool;
 import java.time.Duration;
 import java.util.List;
-import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
@@ -59,17 +57,18 @@ final class DefaultRequester implements Requester {
         this.settings = settings;
         this.timer = timer;
         this.counters = counters;
-        ConnectionPool made = new ConnectionPool(addresses, connector, timer, new ConnectionPool.Listener() {
-            @Override
-            public void onConnections(int change) {
-                counters.connections.add(change);
-            }
+        ConnectionPool made = new ConnectionPool(
+                addresses, connector, timer, settings.connectTimeout(), new ConnectionPool.Listener() {
+                    @Override
+                    public void onConnections(int change) {
+                        counters.connections.add(change);
+                    }
 
-            @Override
-            public void onConnectFailed() {
-                counters.failedConnects.increment();
-            }
-        });
+                    @Override
+                    public void onConnectFailed() {
+                        counters.failedConnects.increment();
+                    }
+                });
         pool = made;
         untilRdmaEnds = rdmaEnd.onErrorComplete().subscribe(null, null, made::close);
     }
@@ -163,7 +162,7 @@ final class DefaultRequester implements Requester {
     /** One subscription, which tries one thing at a time. */
     private final class Request {
         private final Message message;
-        private OptionalLong waitingSinceNanos = OptionalLong.empty();
+        private long waitedNanos;
 
         Request(Message message) {
             this.message = message;
@@ -186,9 +185,7 @@ final class DefaultRequester implements Requester {
 
         /** All its waits together have the connect timeout. */
         private Mono<Void> awaitLink() {
-            long now = timer.now(TimeUnit.NANOSECONDS);
-            waitingSinceNanos = OptionalLong.of(waitingSinceNanos.orElse(now));
-            long left = TimerQueue.nanos(settings.connectTimeout()) - (now - waitingSinceNanos.getAsLong());
+            long left = TimerQueue.nanos(settings.connectTimeout()) - waitedNanos;
             Mono<Void> untilLink = Mono.defer(() -> {
                         VoidPromise change = pool.nextChange();
                         if (pool.isClosed()) {
@@ -205,10 +202,13 @@ final class DefaultRequester implements Requester {
             return Mono.using(
                     () -> {
                         counters.waiting.increment();
-                        return counters.waiting;
+                        return timer.now(TimeUnit.NANOSECONDS);
                     },
-                    any -> untilLink,
-                    LongAdder::decrement);
+                    since -> untilLink,
+                    since -> {
+                        counters.waiting.decrement();
+                        waitedNanos += timer.now(TimeUnit.NANOSECONDS) - since;
+                    });
         }
 
         private RdmaException noServer() {

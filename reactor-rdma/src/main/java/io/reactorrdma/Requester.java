@@ -16,7 +16,7 @@ import reactor.core.publisher.Mono;
  * }</pre>
  *
  * <p>It has one connection for each address, from its first request on. While it is in use it makes a lost one again,
- * with pauses that grow to two seconds, and looks the name up each time.
+ * with growing pauses, and looks the name up each time.
  */
 public interface Requester extends Disposable {
     /**

@@ -11,9 +11,9 @@ public interface CloseReason {
         GRACEFUL,
         /** By {@code dispose()} of the connection, its listener or its {@code Rdma}. */
         DISPOSED,
-        /** An end gave up waiting: for a sign of life, a close or a revoke. */
+        /** An end gave up waiting: for a sign of life, a close, a drain or a revoke. */
         TIMED_OUT,
-        /** A server's handler failed; or this end met a limit, an error or a peer that broke the protocol. */
+        /** A server's handler failed; or an end met a limit, an error or a peer that broke the protocol. */
         FAILED,
         /** The peer went without a word: its process died, the network failed, or its last word did not arrive. */
         LOST

@@ -129,7 +129,8 @@ public interface Connection extends Disposable {
      * Answers the peer's requests, with up to {@code concurrency} in hand: from 1 to 65,536. The handler is called on
      * the poller, and its {@code Mono} may signal on any thread. If it fails, so does that one request. The caller then
      * learns only the reason of a {@link RequestFailedException} that you made; any other error is logged here. A
-     * reply's slice is in use until it is {@linkplain Slice#idle() idle}.
+     * cancelled request's place is free at once, even if its work goes on. A reply's slice is in use until it is
+     * {@linkplain Slice#idle() idle}.
      *
      * <p>Completes when the connection is closing and all requests have been answered, and fails if it is cut. There is
      * one subscriber at a time. Cancelling fails the requests whose handlers still run, and leaves later ones for the

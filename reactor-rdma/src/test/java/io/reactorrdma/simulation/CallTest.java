@@ -7,6 +7,7 @@ import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.connection.RemoteRegion;
 import io.reactorrdma.internal.bootstrap.Settings;
+import io.reactorrdma.internal.memory.MemoryBudget;
 import io.reactorrdma.internal.memory.MemoryManager;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.memory.Access;
@@ -63,8 +64,7 @@ class CallTest extends Scripted {
 
     @Test
     void aResponderWhosePeerTakesNoRepliesStopsAtItsBudgetAndLosesNoRequest() {
-        MemoryManager memory = new MemoryManager(8 << 20, Runnable::run, Runnable::run, domain -> {});
-        Simulation simulation = connected(new Settings(), new Settings(), memory);
+        Simulation simulation = connected(new Settings(), new Settings(), smallBudget());
         AtomicInteger performed = new AtomicInteger();
         Outcome.of(simulation.server.connection.respond(
                 request -> reply(request).doOnNext(any -> performed.incrementAndGet())));
@@ -74,12 +74,64 @@ class CallTest extends Scripted {
         Outcome<Message> replies =
                 Outcome.of(Flux.range(0, 100).flatMap(i -> simulation.client.connection.request(lengthOf(1 << 20))));
         simulation.runUntilIdle();
-        assertThat(performed).as("replies of 1 MiB, with 2 MiB for them").hasValue(3);
+        assertThat(performed).as("replies of 1 MiB, with 2 MiB for them").hasValue(4);
 
         simulation.server.delayed = false;
         simulation.runUntilIdle();
         assertThat(replies.values).hasSize(100);
         assertThat(performed).hasValue(100);
+    }
+
+    @Test
+    void slowHandlersOfLongRequestsHoldUpNoShortRequestAndNoLongReplyThatTheyWaitFor() {
+        Simulation simulation = connected(new Settings(), new Settings(), smallBudget());
+        Connection server = simulation.server.connection;
+        Outcome.of(simulation.client.connection.respond(CallTest::reply));
+        Outcome.of(server.respond(request -> request.length() < 100
+                ? Mono.just(request)
+                : Mono.delay(Duration.ofMinutes(1), server.scheduler()).then(server.request(lengthOf(1 << 20)))));
+
+        Outcome<Message> longOnes = Outcome.of(
+                Flux.range(0, 12).flatMap(i -> simulation.client.connection.request(Message.wrap(new byte[1 << 20]))));
+        simulation.runUntilIdle();
+        Outcome<Message> shortOne = Outcome.of(simulation.client.connection.request(lengthOf(0)));
+        simulation.runUntilIdle();
+        assertThat(shortOne.succeeded()).isTrue();
+        assertThat(simulation.server.memory.budget().used(MemoryBudget.Use.WINDOWS))
+                .isEqualTo(3 << 20);
+
+        simulation.advanceUntil(longOnes::hasEnded, Duration.ofMinutes(10));
+        assertThat(longOnes.values).hasSize(12);
+    }
+
+    @Test
+    void aPeerThatTakesNoRepliesIsAbortedAndHoldsUpNoOther() {
+        MemoryManager memory = smallBudget();
+        Simulation hog = connected(
+                new Settings().heartbeatTimeout(Duration.ZERO), new Settings().heartbeatTimeout(Duration.ZERO), memory);
+        Simulation other = connected(new Settings(), new Settings(), memory);
+        Outcome.of(hog.server.connection.respond(CallTest::reply));
+        Outcome.of(other.server.connection.respond(request -> request.length() > 100 ? Mono.never() : reply(request)));
+        hog.runUntilIdle();
+        hog.server.delayed = true;
+        Outcome.of(Flux.range(0, 10).flatMap(i -> hog.client.connection.request(lengthOf(1 << 20))));
+        hog.runUntilIdle();
+
+        Outcome.of(Flux.range(0, 2).flatMap(i -> other.client.connection.request(Message.wrap(new byte[20_000]))));
+        other.runUntilIdle();
+        Outcome<Message> reply = Outcome.of(other.client.connection.request(lengthOf(1)));
+        other.runUntilIdle();
+        assertThat(reply.succeeded()).isTrue();
+
+        Outcome<CloseReason> end = Outcome.of(hog.server.connection.onClose());
+        assertThat(hog.advanceUntil(end::hasEnded, Duration.ofMinutes(1)))
+                .isBetween(Duration.ofSeconds(30), Duration.ofSeconds(31));
+        assertThat(memory.budget().used(MemoryBudget.Use.WINDOWS)).isEqualTo(40_000);
+    }
+
+    /** It has 2 MiB for a backlog. */
+    private static MemoryManager smallBudget() {
+        return new MemoryManager(8 << 20, Runnable::run, Runnable::run, domain -> {});
     }
 
     @Test

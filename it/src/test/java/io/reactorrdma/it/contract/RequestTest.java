@@ -23,6 +23,7 @@ import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
+import io.reactorrdma.memory.SlicePool;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
@@ -116,6 +117,22 @@ class RequestTest extends Contract {
                 .then());
         await(source.idle());
         eventually("the budget is given back", () -> fixture.meter("rdma.memory.budget.used", "use", "assembly") == 0);
+    }
+
+    @Test
+    void aPoolsSliceIsAReplyAndIsLentAgainAfterIt() {
+        int length = 100_000;
+        SlicePool pool = fixture.pool(fixture.serverSide, length + 64);
+        ConnectionFixture.Pair pair = answering(request -> pool.withSlice(length, slice -> {
+            slice.put(0, pattern(Integer.parseInt(request.asString()), length));
+            return Mono.just(Message.of(slice));
+        }));
+
+        await(Flux.range(0, 4)
+                .flatMap(i -> pair.client()
+                        .request(numbered(i))
+                        .doOnNext(reply -> assertSame(reply.asByteArray(), pattern(i, length))))
+                .then());
     }
 
     @Test

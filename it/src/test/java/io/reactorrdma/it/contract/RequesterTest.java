@@ -80,31 +80,39 @@ class RequesterTest extends Contract {
     @Test
     void itPrefersTheLeastBusyAndRepeatsNothingThatMayHaveBeenPerformed() {
         AtomicInteger stuck = new AtomicInteger();
-        AtomicInteger answered = new AtomicInteger();
-        Listener hanging = serve(
-                TestTransport.addressToReuse(),
-                request -> Mono.<Message>never().doOnSubscribe(any -> stuck.incrementAndGet()));
-        Listener healthy = serve(
-                TestTransport.freeAddress(), request -> Mono.just(request).doOnNext(any -> answered.incrementAndGet()));
-        Requester requester = fixture.keep(fixture.client().requester(hanging.address(), healthy.address()));
-        AtomicReference<CompletableFuture<Message>> last =
-                new AtomicReference<>(CompletableFuture.completedFuture(null));
-        eventually("one request hangs", () -> {
-            if (last.get().isDone()) {
-                last.set(requester.request(numbered(0)).toFuture());
-            }
-            return stuck.get() == 1;
-        });
-        // A request finds what is not connected yet, and must not wait at the other.
-        eventually("both are connected", () -> fixture.meter("rdma.requester.connections") == 2);
-        int before = answered.get();
+AtomicInteger answered = new AtomicInteger();
+Listener hanging = serve(TestTransport.addressToReuse(), request -> request.length() == 0
+        ? Mono.just(Message.of("hanging"))
+        : Mono.<Message>never().doOnSubscribe(any -> stuck.incrementAndGet()));
+Listener healthy = serve(TestTransport.freeAddress(), request -> Mono.just(request).doOnNext(any -> answered.incrementAndGet()));
+Requester requester = fixture.keep(fixture.client().requester(hanging.address(), healthy.address()));
+// Until each has answered.
+await(requester.request(Message.of("")).map(Message::asString).repeat().distinct().take(2).then());
+CompletableFuture<Message> last = requester.request(numbered(0)).repeat().last().toFuture();
+eventually("one request hangs", () -> stuck.get() == 1);
+int before = answered.get();
 
         await(requester.request(numbered(1)).repeat(19).then());
         hanging.dispose();
-        assertThat(failure(ConnectionClosedException.class, last.get()).outcome())
+        assertThat(failure(ConnectionClosedException.class, last).outcome())
                 .isEqualTo(RdmaException.Outcome.UNKNOWN);
         await(requester.request(numbered(2)));
         assertThat(List.of(stuck.get(), answered.get() - before)).containsExactly(1, 21);
+    }
+
+    @Test
+    void aServerWithNoResponderGetsNoRequestWhileAnotherHasOne() {
+        Listener forgetful = fixture.listen(fixture.server());
+        Listener healthy = serve(TestTransport.freeAddress(), Mono::just);
+        Requester requester = fixture.keep(fixture.client().requester(forgetful.address(), healthy.address()));
+        // The first requests go to whichever connects first.
+        await(Flux.interval(Duration.ofMillis(20))
+                .onBackpressureDrop()
+                .flatMap(tick -> requester.request(numbered(0)), 4096)
+                .next());
+        eventually("both are connected", () -> fixture.meter("rdma.requester.connections") == 2);
+
+        assertThat(await(requester.request(numbered(1)).repeat(9).count())).isEqualTo(10);
     }
 
     @Test

@@ -2,6 +2,7 @@ package io.reactorrdma.internal.memory;
 
 import static java.util.Objects.requireNonNull;
 
+import io.reactorrdma.connection.Message;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.LimitException;
@@ -95,8 +96,18 @@ final class DefaultSlicePool implements SlicePool {
         // The lease exists before the wait, so that a cancel at any moment finds something to end.
         return Mono.using(
                 () -> new Lease(length),
-                lease -> Mono.create(lease::await).flatMap(slice -> lease.run(slice, use)),
-                Lease::end);
+                lease -> Mono.create(lease::await)
+                        .flatMap(slice -> lease.run(slice, use))
+                        .doOnSuccess(value -> {
+                            // Whoever is to send it must first have got hold of it.
+                            if (!(value instanceof Message message
+                                    && message.slice().isPresent())) {
+                                lease.end();
+                            }
+                        })
+                        .doOnError(error -> lease.end()),
+                Lease::end,
+                false);
     }
 
     /**

@@ -37,6 +37,7 @@ public final class MemoryBudget {
     private int assembling;
     private int sharers;
     private int denied;
+    private int backlogs;
 
     private volatile long fairShare = Long.MAX_VALUE;
 
@@ -52,9 +53,14 @@ public final class MemoryBudget {
         return used[use.ordinal()];
     }
 
-    /** Returns whether more than its part is held for a use. */
-    public synchronized boolean isOverdrawn(Use use) {
-        return used(use) > part(use);
+    /** Returns whether the windows' part is overdrawn, and a responder with this backlog has more than its share. */
+    public synchronized boolean isOverShare(long backlog) {
+        return used(Use.WINDOWS) > part(Use.WINDOWS) && backlog > part(Use.WINDOWS) / Math.max(1, backlogs);
+    }
+
+    /** Counts one more, or one fewer, of the responders that have a backlog. */
+    public synchronized void countBacklog(int change) {
+        backlogs += change;
     }
 
     private long part(Use use) {

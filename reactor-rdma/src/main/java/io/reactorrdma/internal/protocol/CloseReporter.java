@@ -2,12 +2,12 @@ package io.reactorrdma.internal.protocol;
 
 import static io.reactorrdma.internal.transport.Violations.require;
 
-import io.micrometer.observation.transport.Kind;
 import io.reactorrdma.connection.CloseReason;
 import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.internal.protocol.codec.Frames;
 import io.reactorrdma.internal.transport.Channel;
 import io.reactorrdma.internal.transport.ChannelContext;
+import io.reactorrdma.internal.transport.ChannelErrors;
 import io.reactorrdma.internal.transport.MessageChannel;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -29,7 +29,7 @@ public final class CloseReporter {
     private final MessageChannel channel;
     private final CloseHandshake handshake;
     private CloseReason.@Nullable Kind peers;
-    private boolean hasHandlerFailed;
+    private CloseReason.Kind ours = CloseReason.Kind.DISPOSED;
 
     CloseReporter(Channel transport, CloseHandshake handshake) {
         context = transport.context();
@@ -37,10 +37,15 @@ public final class CloseReporter {
         this.handshake = handshake;
     }
 
-    /** Ends the connection as its user wishes, or for a handler that has failed. On the loop. */
-    public void dispose(boolean forHandler) {
-        hasHandlerFailed |= forHandler && context.isUsable();
-        context.close(forHandler ? "was aborted, because its handler failed" : "was disposed");
+    /** Ends the connection as its user or its listener wishes. On the loop. */
+    public void dispose(CloseReason.Kind why) {
+        ours = context.isUsable() ? why : ours;
+        context.close(
+                switch (why) {
+                    case FAILED -> "was aborted, because its handler failed";
+                    case TIMED_OUT -> "was aborted at the timeout of its listener's close";
+                    default -> "was disposed";
+                });
     }
 
     /** The open packet goes too, since its messages were reported as taken. */
@@ -59,11 +64,15 @@ public final class CloseReporter {
         int code = length > 0 ? bytes.get(index) : -1;
         require(code >= 0 && code < CODES.size(), "it aborted for an unknown reason");
         peers = CODES.get(code);
+        context.explainLoss(ChannelErrors.ended(
+                context.peer(),
+                "was cut: the peer aborted it",
+                " " + ofPeer(peers).message()));
     }
 
     private CloseReason.Kind ourKind() {
-        if (context.wasClosedByUser() && !hasHandlerFailed) {
-            return CloseReason.Kind.DISPOSED;
+        if (context.wasClosedByUser()) {
+            return ours;
         }
         return context.cause() instanceof RdmaTimeoutException ? CloseReason.Kind.TIMED_OUT : CloseReason.Kind.FAILED;
     }
@@ -93,7 +102,7 @@ public final class CloseReporter {
                     case GRACEFUL -> "closed the connection.";
                     case DISPOSED -> "disposed of the connection.";
                     case TIMED_OUT -> "aborted the connection, after waiting too long for us. See its log.";
-                    default -> "aborted the connection, because its handler failed. See its log.";
+                    default -> "aborted the connection, because of a failure there. See its log.";
                 };
         return new Reason(kind, CloseReason.End.PEER, "The peer at " + context.peer() + " " + deed);
     }

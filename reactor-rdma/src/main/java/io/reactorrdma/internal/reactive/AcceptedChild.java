@@ -12,6 +12,11 @@ public interface AcceptedChild extends Disposable {
     /** Ends it gracefully once its handler has finished, if it has a way to. */
     void windDown(Duration timeout);
 
+    /** It has not wound down in time. */
+    default void onDrainTimeout() {
+        dispose();
+    }
+
     /** Completes when it has ended, in whatever way. Its handler is known by having it as a key of its context. */
     Mono<Void> onDispose();
 

@@ -5,7 +5,9 @@ import static java.util.stream.Collectors.joining;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.internal.loop.TimerQueue;
 import io.reactorrdma.internal.loop.VoidPromise;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -30,6 +32,7 @@ public final class ConnectionPool {
 
     private final Function<Address, Mono<Connection>> connector;
     private final Scheduler timer;
+    private final long longestPauseMillis;
     private final Listener listener;
     private final List<Server> servers;
     private final AtomicInteger turn = new AtomicInteger();
@@ -65,6 +68,12 @@ public final class ConnectionPool {
                     .doOnSuccess(reply -> server.onServed());
         }
 
+        /** One whose peer takes no requests, or none yet, is the last choice. */
+        private long load() {
+            return busy.get()
+                    + (connection instanceof DefaultConnection ours && ours.isServed() ? 0L : Integer.MAX_VALUE);
+        }
+
         /** Gives it no more requests. It may be called again. */
         public void retire(String why) {
             server.onLost(this, why);
@@ -75,7 +84,11 @@ public final class ConnectionPool {
             List<Address> addresses,
             Function<Address, Mono<Connection>> connector,
             Scheduler timer,
+            Duration connectTimeout,
             Listener listener) {
+        // So that a request that waits sees several tries.
+        longestPauseMillis = Math.max(
+                FIRST_PAUSE_MILLIS, Math.min(LONGEST_PAUSE_MILLIS, TimerQueue.nanos(connectTimeout) / 5_000_000));
         this.connector = connector;
         this.timer = timer;
         this.listener = listener;
@@ -91,7 +104,7 @@ public final class ConnectionPool {
             Link link = server.link;
             if (link == null) {
                 server.connectIfDue();
-            } else if (best == null || link.busy.get() < best.busy.get()) {
+            } else if (best == null || link.load() < best.load()) {
                 best = link;
             }
         }
@@ -206,7 +219,7 @@ public final class ConnectionPool {
         private void pause(String why) {
             lastFailure = why;
             long millis = pauseMillis;
-            pauseMillis = Math.min(2 * millis, LONGEST_PAUSE_MILLIS);
+            pauseMillis = Math.min(2 * millis, longestPauseMillis);
             timer.schedule(
                     () -> {
                         isTaken.set(false);

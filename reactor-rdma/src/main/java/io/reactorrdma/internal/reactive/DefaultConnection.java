@@ -188,6 +188,11 @@ public final class DefaultConnection implements Connection, AcceptedChild {
                 "request");
     }
 
+    /** Returns whether the peer has a responder that takes requests now. */
+    boolean isServed() {
+        return parts.calls().caller().isServed();
+    }
+
     @Override
     public Mono<Void> respond(Function<? super Message, ? extends Mono<Message>> handler) {
         return respond(handler, DEFAULT_CONCURRENCY);
@@ -295,12 +300,17 @@ public final class DefaultConnection implements Connection, AcceptedChild {
 
     @Override
     public void dispose() {
-        dispose(false);
+        dispose(CloseReason.Kind.DISPOSED);
     }
 
-    private void dispose(boolean forHandler) {
+    @Override
+    public void onDrainTimeout() {
+        dispose(CloseReason.Kind.TIMED_OUT);
+    }
+
+    private void dispose(CloseReason.Kind why) {
         disposed = true;
-        context.execute(() -> parts.closeReporter().dispose(forHandler));
+        context.execute(() -> parts.closeReporter().dispose(why));
     }
 
     @Override
@@ -349,7 +359,7 @@ public final class DefaultConnection implements Connection, AcceptedChild {
         if (error == null) {
             parts.closeHandshake().close();
         } else {
-            dispose(true);
+            dispose(CloseReason.Kind.FAILED);
         }
     }
 

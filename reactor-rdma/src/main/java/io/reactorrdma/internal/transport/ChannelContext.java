@@ -63,6 +63,7 @@ public final class ChannelContext implements EventExecutor {
     private boolean wasConnected;
     private boolean closedByUser;
     private boolean wasLost;
+    private @Nullable RdmaException explainedLoss;
     private Runnable farewell = () -> {};
 
     /** Why it ends; set once, and read by any thread. */
@@ -267,7 +268,12 @@ public final class ChannelContext implements EventExecutor {
     /** Like {@link #abort}, once what has arrived has been delivered. */
     public void drainThenAbort(RdmaException why) {
         wasLost |= cause == null;
-        end(why, State.DRAINING);
+        end(explainedLoss == null ? why : explainedLoss, State.DRAINING);
+    }
+
+    /** Sets the cause for when the transport finds the peer gone, which has said why it goes. */
+    public void explainLoss(RdmaException why) {
+        explainedLoss = why;
     }
 
     private void end(RdmaException why, State next) {

@@ -39,6 +39,8 @@ final class BodyWriter {
     /** The request whose trace context the peer was sent last. */
     private long tracedId;
 
+    private long totalWritten;
+
     private boolean isOutOfRoom;
     private boolean isStarved;
     private boolean willGoOn;
@@ -95,6 +97,11 @@ final class BodyWriter {
         }
     }
 
+    /** Returns a count that grows with all that it writes. */
+    long written() {
+        return totalWritten;
+    }
+
     /** Returns whether others had taken all the room when it last tried. */
     boolean isStarved() {
         return isStarved;
@@ -116,6 +123,7 @@ final class BodyWriter {
             }
         }
         isStarved = isOutOfRoom && total == 0;
+        totalWritten += total;
     }
 
     private void goOnLater() {

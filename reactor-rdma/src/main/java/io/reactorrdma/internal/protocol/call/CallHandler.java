@@ -27,7 +27,14 @@ public final class CallHandler {
         writer = new BodyWriter(transport, control, outbound);
         gate = new BodyGate(transport.context(), control, budget, account);
         caller = new Caller(transport, closeState, control, outbound, writer, gate);
-        responder = new Responder(transport, closeState, control, outbound, writer, gate, new Backlog(budget, account));
+        responder = new Responder(
+                transport,
+                closeState,
+                control,
+                outbound,
+                writer,
+                gate,
+                new Backlog(transport.context(), writer, budget, account));
     }
 
     public Caller caller() {
@@ -72,8 +79,8 @@ public final class CallHandler {
     public void progress() {
         caller.progress();
         writer.progress();
-        gate.progress();
         responder.progress();
+        gate.progress();
     }
 
     /** Once all operations have ended. */

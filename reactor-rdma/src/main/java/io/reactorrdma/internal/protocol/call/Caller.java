@@ -42,7 +42,7 @@ public final class Caller {
 
     private final Set<Request> waiting = new LinkedHashSet<>(0);
     private final Map<Long, Request> inFlight = new HashMap<>(0);
-    private int limit;
+    private volatile int limit;
     private long lastId;
 
     Caller(
@@ -74,6 +74,11 @@ public final class Caller {
     /** Any thread. */
     public UserOperation<Message> request(Message message, Map<String, String> traceContext) {
         return new Request(message, traceContext);
+    }
+
+    /** Returns whether the peer takes any now. Any thread. */
+    public boolean isServed() {
+        return limit > 0;
     }
 
     boolean isIdle() {
@@ -143,8 +148,7 @@ public final class Caller {
 
     private RdmaException refusal() {
         return new ConnectionClosedException(
-                "The peer at " + context.peer()
-                        + " is closing, and takes no more requests. Connect again, or use a Requester.",
+                "The peer at " + context.peer() + " is closing, and takes no more requests. Connect again to go on.",
                 RdmaException.Outcome.NOT_PERFORMED,
                 null);
     }

@@ -19,14 +19,16 @@ import io.reactorrdma.internal.transport.Counters;
 import io.reactorrdma.internal.transport.OperationQueue;
 import io.reactorrdma.internal.transport.UserOperation;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The peer's requests, from their first frame until their replies have gone. None waits here: the peer is told
- * how many it may have in flight, and one that cannot be taken is returned to it. Event loop only.
+ * The peer's requests, from their first frame until their replies have gone. None waits here with its bytes:
+ * the peer is told how many it may have in flight, and one that cannot be taken is returned to it. Event loop
+ * only.
  */
 public final class Responder {
     private static final int NOT_NOW = 0;
@@ -42,6 +44,8 @@ public final class Responder {
     private final Backlog backlog;
     private final OperationQueue subscriptions;
     private final Map<Long, Call> calls = new HashMap<>(0);
+    /** Those of them that are offered, and wait for the backlog to have room. */
+    private final ArrayDeque<Call> offered = new ArrayDeque<>(0);
 
     private @Nullable Responding responding;
     private int toldLimit;
@@ -103,8 +107,10 @@ public final class Responder {
         } else {
             Call call = new Call(request, request.id == tracedId ? traceContext : Map.of());
             calls.put(request.id, call);
-            call.hold(request.has(CallFrames.OFFERED) ? 0 : request.length);
-            gate.enter(request);
+            if (request.has(CallFrames.OFFERED)) {
+                offered.add(call);
+            }
+            call.holdRequest(!request.has(CallFrames.OFFERED));
             call.onPart(frame, index + CallFrames.HEADER, size - CallFrames.HEADER);
         }
     }
@@ -160,6 +166,11 @@ public final class Responder {
             if (responding != null) {
                 responding.stop(null);
             }
+        }
+        while (!offered.isEmpty() && backlog.takesOffered()) {
+            Call next = offered.remove();
+            next.holdRequest(true);
+            gate.enter(next.request);
         }
         tellLimit();
         backlog.settle();
@@ -226,7 +237,11 @@ public final class Responder {
             this.trace = trace;
         }
 
-        void hold(int bytes) {
+        void holdRequest(boolean withBytes) {
+            hold((withBytes ? request.length : 0) + (trace.isEmpty() ? 0 : (int) MetadataCodec.costOf(trace)));
+        }
+
+        private void hold(int bytes) {
             backlog.add(-held);
             backlog.add(bytes);
             held = bytes;
@@ -236,6 +251,7 @@ public final class Responder {
             require(state == State.ARRIVING, "bytes belong to no request");
             if (request.append(frame, index, count)) {
                 state = State.RUNNING;
+                gate.leave(request);
                 requireNonNull(responding).handler.onCall(this, request.take(), trace);
             }
         }
@@ -274,6 +290,7 @@ public final class Responder {
             letGo();
             state = State.REPLYING;
             reply = body;
+            backlog.countReply(1);
             hold(body.heapBytes());
             body.id = request.id;
             body.isReply = true;
@@ -281,9 +298,9 @@ public final class Responder {
         }
 
         private void letGo() {
-            gate.leave(request);
             hold(0);
             if (reply != null) {
+                backlog.countReply(-1);
                 writer.remove(reply);
                 reply.release();
                 reply = null;
@@ -291,6 +308,10 @@ public final class Responder {
         }
 
         private void end() {
+            if (state == State.ARRIVING) {
+                offered.remove(this);
+                gate.leave(request);
+            }
             state = State.ENDED;
             calls.remove(request.id);
             letGo();

@@ -109,7 +109,7 @@ public final class AssemblyBudget {
         timer = null;
         boolean inTheWay = charged >= BufferPool.LARGE && budget.hasWaiters();
         if (inTheWay && wasInTheWay) {
-            context.abort(new LimitException(
+            context.leave(new LimitException(
                     "The connection to " + context.peer() + " was aborted: nobody took its " + charged
                             + " bytes of long messages or replies, while others"
                             + " waited for that room. See that both ends receive, or raise memoryBudget.",
