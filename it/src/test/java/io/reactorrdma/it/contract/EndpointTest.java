@@ -95,6 +95,7 @@ class EndpointTest extends Contract {
         assertThat(ends.server.privateData()).startsWith(pattern(1, 56));
         Region inbox = fixture.region(fixture.serverSide, 10);
         CompletableFuture<Completion> received = ends.server.receive(inbox).toFuture();
+        Checks.awaitIteration(ends.server.scheduler());
         failure(LimitException.class, ends.server.accept(new byte[197]));
         await(ends.server.accept(pattern(2, 196)));
         await(connecting);
@@ -190,6 +191,7 @@ class EndpointTest extends Contract {
 
         CompletableFuture<Completion> signal =
                 ends.server.receive(memory.slice(0, 0)).toFuture();
+        Checks.awaitIteration(ends.server.scheduler());
         if (ran(
                 ends.client,
                 Verb.WRITE_WITH_IMMEDIATE,
@@ -275,6 +277,7 @@ class EndpointTest extends Contract {
         Region memory = fixture.region(fixture.serverSide, 64);
         CompletableFuture<Completion> received =
                 ends.server.receive(memory.slice(0, 8)).toFuture();
+        Checks.awaitIteration(ends.server.scheduler());
         ends.client
                 .send(fixture.region(fixture.clientSide, pattern(1, 64)))
                 .onErrorComplete()

@@ -23,7 +23,6 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
@@ -80,22 +79,31 @@ class RequesterTest extends Contract {
     @Test
     void itPrefersTheLeastBusyAndRepeatsNothingThatMayHaveBeenPerformed() {
         AtomicInteger stuck = new AtomicInteger();
-AtomicInteger answered = new AtomicInteger();
-Listener hanging = serve(TestTransport.addressToReuse(), request -> request.length() == 0
-        ? Mono.just(Message.of("hanging"))
-        : Mono.<Message>never().doOnSubscribe(any -> stuck.incrementAndGet()));
-Listener healthy = serve(TestTransport.freeAddress(), request -> Mono.just(request).doOnNext(any -> answered.incrementAndGet()));
-Requester requester = fixture.keep(fixture.client().requester(hanging.address(), healthy.address()));
-// Until each has answered.
-await(requester.request(Message.of("")).map(Message::asString).repeat().distinct().take(2).then());
-CompletableFuture<Message> last = requester.request(numbered(0)).repeat().last().toFuture();
-eventually("one request hangs", () -> stuck.get() == 1);
-int before = answered.get();
+        AtomicInteger answered = new AtomicInteger();
+        Listener hanging = serve(
+                TestTransport.addressToReuse(),
+                request -> request.length() == 0
+                        ? Mono.just(Message.of("hanging"))
+                        : Mono.<Message>never().doOnSubscribe(any -> stuck.incrementAndGet()));
+        Listener healthy = serve(
+                TestTransport.freeAddress(), request -> Mono.just(request).doOnNext(any -> answered.incrementAndGet()));
+        Requester requester = fixture.keep(fixture.client().requester(hanging.address(), healthy.address()));
+        // Until each has answered.
+        await(requester
+                .request(Message.of(""))
+                .map(Message::asString)
+                .repeat()
+                .distinct()
+                .take(2)
+                .then());
+        CompletableFuture<Message> last =
+                requester.request(numbered(0)).repeat().last().toFuture();
+        eventually("one request hangs", () -> stuck.get() == 1);
+        int before = answered.get();
 
         await(requester.request(numbered(1)).repeat(19).then());
         hanging.dispose();
-        assertThat(failure(ConnectionClosedException.class, last).outcome())
-                .isEqualTo(RdmaException.Outcome.UNKNOWN);
+        assertThat(failure(ConnectionClosedException.class, last).outcome()).isEqualTo(RdmaException.Outcome.UNKNOWN);
         await(requester.request(numbered(2)));
         assertThat(List.of(stuck.get(), answered.get() - before)).containsExactly(1, 21);
     }

@@ -47,6 +47,15 @@ class BurstTest {
                 Log.Copy log = Log.copy();
                 ConnectionFixture fixture = new ConnectionFixture(Setup.ONE_POLLER)) {
             String address = server.nextLine();
+            if (TestTransport.isIwarp()) {
+                // Nor does it wait for a server that has yet to load its classes.
+                fixture.client()
+                        .connect(address)
+                        .doOnNext(Connection::dispose)
+                        .repeat()
+                        .any(connection -> connection.transport() == Transport.VERBS)
+                        .block(Checks.TIMEOUT.multipliedBy(4));
+            }
             Map<Transport, Long> ends = Flux.range(0, COUNT)
                     .flatMap(i -> fixture.client().connect(address).map(fixture::keep), AT_ONCE)
                     .timeout(Checks.TIMEOUT.multipliedBy(2))

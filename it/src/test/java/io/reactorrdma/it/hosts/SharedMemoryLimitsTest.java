@@ -81,7 +81,8 @@ class SharedMemoryLimitsTest {
                                 slice.viewAsByteBuffer(ByteOrder.BIG_ENDIAN).duplicate())
                         .next()
                         .toFuture();
-                await(connection.send(Message.of("hello")));
+                // A shorter one is lent from a copy.
+                await(connection.send(Message.of("hello".repeat(200))));
                 kept.add(await(view));
                 await(connection.close());
                 eventually("both ends have let go", () -> ringMappings().isEmpty());

@@ -45,10 +45,10 @@ class SuitesTest {
         assertThat(names())
                 .filteredOn(name -> !names("--quick").contains(name))
                 .containsExactly(
-                        "tls",
-                        "no-natives",
                         "verbs",
                         "iwarp",
+                        "tls",
+                        "no-natives",
                         "sanitized-shm",
                         "strict",
                         "efa-slice",
