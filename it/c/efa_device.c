@@ -37,6 +37,7 @@
 #define MAX_INLINE 32
 #define MTU 8928
 #define MAX_DELAY_NANOS 50000
+#define LOCK_RETRY_NANOS 10000000
 #define CAN_READ 1
 #define CAN_RETRY 2
 #define CAN_WRITE 8
@@ -154,7 +155,15 @@ static void attach(void) {
 static void lock(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)pthread_once(&once, attach);
-    if (pthread_mutex_lock(&device->lock) == EOWNERDEAD) {
+    /* An unlock wakes one waiter. If that one's process is being stopped, nobody wakes the others.
+     */
+    int result = ETIMEDOUT;
+    while (result == ETIMEDOUT) {
+        uint64_t until = now() + LOCK_RETRY_NANOS;
+        struct timespec time = {(time_t)(until / 1000000000), (long)(until % 1000000000)};
+        result = pthread_mutex_clocklock(&device->lock, CLOCK_MONOTONIC, &time);
+    }
+    if (result == EOWNERDEAD) {
         (void)pthread_mutex_consistent(&device->lock);
     }
 }
