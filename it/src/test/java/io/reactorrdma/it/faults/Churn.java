@@ -36,6 +36,9 @@ final class Churn {
 
     private static void churn(ConnectionFixture fixture, Listener listener, int count) {
         for (int done = 0; done < count; done += 50) {
+            if (done % 1000 == 0) {
+                System.out.println("Done: " + done); // The test's wait is for each line.
+            }
             await(Flux.range(0, 50)
                     .flatMap(
                             i -> fixture.client()

@@ -47,10 +47,15 @@ class FullHeapTest extends Fault {
             next = number + 1;
         }
 
-        void awaitMoreOrAFailure() {
-            long goal = next + WINDOW / 50; // Two windows hold fewer.
-            eventually("it goes on or fails", () -> failed || next > goal);
-            assertThat(skipped).as("whether it has skipped a message").isFalse();
+        static void awaitMoreOrAFailure(List<Echoes> all) {
+            // Two windows hold fewer.
+            long[] goals = all.stream().mapToLong(one -> one.next + WINDOW / 50).toArray();
+            for (int i = 0; i < goals.length; i++) {
+                Echoes one = all.get(i);
+                long goal = goals[i];
+                eventually("it goes on or fails", () -> one.failed || one.next > goal);
+                assertThat(one.skipped).as("whether it has skipped a message").isFalse();
+            }
         }
     }
 
@@ -69,13 +74,13 @@ class FullHeapTest extends Fault {
                             await(fixture.client().receiveWindow(WINDOW).connect(address)))))
                     .limit(8)
                     .toList();
-            all.forEach(Echoes::awaitMoreOrAFailure);
+            Echoes.awaitMoreOrAFailure(all);
             assertThat(all).noneMatch(echoes -> echoes.failed);
 
             server.type(millis);
             skipTo(server, "RECOVERED");
 
-            all.forEach(Echoes::awaitMoreOrAFailure);
+            Echoes.awaitMoreOrAFailure(all);
             Connection fresh = fixture.keep(await(fixture.client().connect(address)));
             assertEchoes(fresh);
             fresh.dispose();
