@@ -21,6 +21,8 @@
     <module>samples</module>
     <module>it/bench</module>
     <module>samples/gateway</module>
+    <module>samples/netty</module>
+    <module>it/netty</module>
     <module>it/spring</module>
     <module>it/spring/boot4</module>
     <module>it</module>
@@ -32,6 +34,9 @@
     <root>${maven.multiModuleProjectDirectory}</root>
     <boot.version>3.5.16</boot.version>
     <boot.newest>4.2.0</boot.newest>
+    <netty.version>4.2.21.Final</netty.version>
+    <reactor-netty.version>1.4.0</reactor-netty.version>
+    <grpc.version>1.85.1</grpc.version>
     <!-- The versions that Spring Boot 3.5 manages. -->
     <blockhound.version>1.0.13.RELEASE</blockhound.version>
     <rsocket.version>1.1.5</rsocket.version>

@@ -32,10 +32,23 @@
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>
-    <!-- Built first, and run on its own class path. -->
+    <!-- Built first, and run on their own class paths. -->
     <dependency>
       <groupId>io.reactorrdma</groupId>
       <artifactId>reactor-rdma-gateway</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.reactorrdma</groupId>
+      <artifactId>reactor-rdma-netty-sample</artifactId>
       <version>${project.version}</version>
       <type>pom</type>
       <scope>test</scope>

@@ -51,10 +51,11 @@ run_tool() {
 
 build_tests() {
     local module sources=("$root"/{pom.xml,native,it/spring/boot4/pom.xml}
-        "$root"/{reactor-rdma,samples,samples/gateway,it,it/bench,it/spring}/{pom.xml,src})
+        "$root"/{reactor-rdma,samples,samples/gateway,samples/netty,it,it/bench,it/spring}/{pom.xml,src}
+        "$root"/it/netty/{pom.xml,src})
     build "$root/it/target/built" --threads 2 -DskipTests
     # Tests call ./run, which must not build again under them.
-    for module in samples samples/gateway it/bench; do
+    for module in samples samples/gateway samples/netty it/bench; do
         [ "$root/$module/target/built" -nt "$root/it/target/built" ] ||
             touch --reference "$root/it/target/built" "$root/$module/target/built"
     done

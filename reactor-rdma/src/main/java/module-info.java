@@ -9,7 +9,9 @@ module io.reactorrdma {
     requires static com.fasterxml.jackson.annotation;
     requires static io.netty.buffer;
     requires static io.netty.common;
+    requires static io.netty.transport;
     requires static reactor.blockhound;
+    requires static reactor.netty.core;
     requires static rsocket.core;
     requires static spring.beans;
     requires static spring.boot;
@@ -19,6 +21,7 @@ module io.reactorrdma {
     requires static spring.context;
     requires static spring.core;
     requires static spring.messaging;
+    requires static spring.web;
 
     exports io.reactorrdma;
     exports io.reactorrdma.connection;
@@ -26,6 +29,7 @@ module io.reactorrdma {
     exports io.reactorrdma.error;
     exports io.reactorrdma.info;
     exports io.reactorrdma.memory;
+    exports io.reactorrdma.netty;
     exports io.reactorrdma.rsocket;
     exports io.reactorrdma.spring;
 

@@ -92,7 +92,8 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
         return MonoPollerTask.of(
                 home.poller(),
                 (done, failed) -> AcceptorGroup.bind(
-                        pollers,
+                        pollers.resolver(),
+                        () -> pollers.next(settings),
                         home,
                         wanted,
                         settings,

@@ -285,7 +285,7 @@ public final class Rdma implements Disposable {
         private static final Builder DEFAULTS = new Builder(
                 null,
                 new Watching(null, false, ObservationRegistry.NOOP),
-                new int[] {UNPINNED},
+                new int[0],
                 Duration.ofNanos(100_000),
                 DeviceCapabilities.ALL,
                 Runtime.getRuntime().maxMemory() / 2);
@@ -349,7 +349,10 @@ public final class Rdma implements Disposable {
             return new Builder(name, changed, cpus, spin, deviceCapabilities, budget);
         }
 
-        /** Sets how many pollers, none of them pinned, connections are spread over. The default is one. */
+        /**
+         * Sets how many pollers, none of them pinned, connections are spread over. The default is one, and more for the
+         * channels of a Netty event loop group.
+         */
         @CheckReturnValue
         public Builder pollers(int count) {
             int[] unpinned = new int[Settings.within("pollers", count, 1, MAX_POLLERS)];

@@ -213,6 +213,7 @@ public final class RdmaClient {
     public Mono<Connection> connect(Address address) {
         Mono<Connection> connect = ClientConnect.of(
                         new ConnectionSetup(rdma.pollers(), settings.forConnections(), rdma.recorder()),
+                        rdma.pollers()::next,
                         requireNonNull(address, "address"),
                         metadata)
                 .map(this::runHook);

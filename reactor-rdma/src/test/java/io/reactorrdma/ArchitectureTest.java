@@ -62,9 +62,11 @@ class ArchitectureTest {
                     ".internal.protocol.rma",
                     ".internal.protocol",
                     ".internal.reactive",
+                    ".internal.stream",
                     ".internal.endpoint",
                     ".internal.metrics",
                     "",
+                    ".netty",
                     ".rsocket",
                     ".spring")
             .map(name -> ROOT + name)
@@ -152,7 +154,7 @@ class ArchitectureTest {
     }
 
     @Test
-    void theAdaptersUseOnlyThePublicApi() {
+    void theAdaptersForRSocketAndSpringUseOnlyThePublicApi() {
         noClasses()
                 .that()
                 .resideInAnyPackage(ROOT + ".rsocket", ROOT + ".spring")
@@ -173,10 +175,10 @@ class ArchitectureTest {
                 .check(CLASSES);
         noClasses()
                 .that()
-                .resideOutsideOfPackages(ROOT + ".rsocket", ROOT + ".spring")
+                .resideOutsideOfPackages(ROOT + ".netty", ROOT + ".rsocket", ROOT + ".spring")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("io.rsocket..", "io.netty..")
+                .resideInAnyPackage("io.rsocket..", "io.netty..", "reactor.netty..")
                 .check(CLASSES);
     }
 

@@ -17,11 +17,13 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
+import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.actuate.health.Health;
 import org.springframework.boot.actuate.health.HealthIndicator;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -64,10 +66,10 @@ public final class RdmaAutoConfiguration {
             ObjectProvider<ObservationRegistry> observations) {
         Rdma.Builder builder = Rdma.builder()
                 .name(properties.name())
-                .pollers(properties.pollers())
                 .spinTime(properties.spinTime())
                 .latencyHistograms(properties.latencyHistograms())
                 .observationRegistry(observations.getIfUnique(() -> ObservationRegistry.NOOP));
+        builder = set(builder, properties.pollers(), Rdma.Builder::pollers);
         MeterRegistry registry = meters.getIfUnique();
         return (registry == null ? builder : builder.meterRegistry(registry)).build();
     }
@@ -224,6 +226,27 @@ public final class RdmaAutoConfiguration {
                                 server, requireNonNull(properties.rsocket().address())),
                         properties.rsocket().shutdownTimeout());
             }
+        }
+    }
+
+    /** With no condition on classes: a property that cannot be heeded must fail the start. */
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnProperty(name = "rdma.netty.enabled", havingValue = "true")
+    static final class OnNetty {
+        private OnNetty() {}
+
+        @Bean
+        static BeanPostProcessor rdmaLoopResourcesInstaller(ObjectProvider<Rdma> rdma) {
+            if (!Stream.of(
+                            "io.netty.channel.IoEventLoop",
+                            "reactor.netty.resources.LoopResources",
+                            "org.springframework.http.client.ReactorResourceFactory")
+                    .allMatch(name -> ClassUtils.isPresent(name, null))) {
+                throw new UnsupportedException(
+                        "rdma.netty.enabled needs WebFlux on Netty 4.2. Use Spring Boot 4 with"
+                                + " spring-boot-starter-webflux.");
+            }
+            return LoopResourcesInstaller.of(rdma);
         }
     }
 

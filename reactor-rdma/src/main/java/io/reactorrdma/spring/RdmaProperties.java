@@ -12,7 +12,7 @@ import org.springframework.util.unit.DataSize;
  *
  * @param enabled Whether to configure reactor-rdma.
  * @param name Name in the threads and in the "name" tag of the meters.
- * @param pollers Number of poller threads.
+ * @param pollers Number of poller threads. The default is one, and for Netty one for each CPU and at least four.
  * @param spinTime How long an idle poller spins before it sleeps.
  * @param latencyHistograms Whether to publish a histogram of each operation's latency.
  * @param secret Secret of at least 16 bytes that clients and servers prove to each other.
@@ -25,13 +25,14 @@ import org.springframework.util.unit.DataSize;
  * @param maxPollerLag How long a poller may be blocked before the health is DOWN.
  * @param ssl TLS.
  * @param requester The Requester bean.
+ * @param netty The transport of Reactor Netty.
  * @param rsocket The RSocket server.
  */
 @ConfigurationProperties("rdma")
 record RdmaProperties(
         @DefaultValue("true") boolean enabled,
         @DefaultValue("rdma") String name,
-        @DefaultValue("1") int pollers,
+        @Nullable Integer pollers,
         @DefaultValue("100us") Duration spinTime,
         @DefaultValue("false") boolean latencyHistograms,
         @Nullable String secret,
@@ -44,6 +45,7 @@ record RdmaProperties(
         @DefaultValue("5s") Duration maxPollerLag,
         @DefaultValue Ssl ssl,
         @DefaultValue Requesting requester,
+        @DefaultValue Netty netty,
         @DefaultValue Rsocket rsocket) {
     /**
      * The properties under {@code rdma.ssl}.
@@ -65,6 +67,13 @@ record RdmaProperties(
      * @param addresses Addresses of the servers that the Requester bean asks, such as rdma://10.0.0.1:7000.
      */
     record Requesting(@DefaultValue List<String> addresses) {}
+
+    /**
+     * The properties under {@code rdma.netty}.
+     *
+     * @param enabled Whether the WebFlux server and the WebClient use shared memory and RDMA cards where they can.
+     */
+    record Netty(@DefaultValue("false") boolean enabled) {}
 
     /**
      * The properties under {@code rdma.rsocket}.

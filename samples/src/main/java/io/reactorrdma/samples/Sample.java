@@ -30,6 +30,7 @@ import picocli.CommandLine.Spec;
             Blob.class,
             Counter.class,
             Sample.Gateway.class,
+            Sample.Netty.class,
             LogCommand.class,
             Rping.class,
             OneMessage.Server.class,
@@ -48,11 +49,16 @@ final class Sample implements Runnable {
     }
 
     /** Only listed here: it has a class path of its own, on which {@code ./run} starts it. */
-    @Command(name = "gateway", description = "A WebFlux service in front of a key-value store in another process.")
-    static final class Gateway implements Runnable {
+    abstract static class Elsewhere implements Runnable {
         @Override
         public void run() {
-            throw new IllegalStateException("Spring is not on this class path. Start it with ./run sample gateway.");
+            throw new IllegalStateException("This sample is not on this class path. Start it with ./run sample.");
         }
     }
+
+    @Command(name = "gateway", description = "A WebFlux service in front of a key-value store in another process.")
+    static final class Gateway extends Elsewhere {}
+
+    @Command(name = "netty", description = "A gRPC service and an HTTP endpoint on the Netty transport.")
+    static final class Netty extends Elsewhere {}
 }

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What is measured, against what, and the targets. The heats of one group share their processes. */
 final class Programme {
@@ -66,7 +67,7 @@ final class Programme {
     }
 
     List<List<Heat>> all() {
-        return Stream.of(onShm(), onTcp(), asAService(), others())
+        return Stream.of(onShm(), onTcp(), asAService(), underNetty(), others())
                 .flatMap(List::stream)
                 .toList();
     }
@@ -190,6 +191,29 @@ final class Programme {
             tcp = tcp.against(peer.doing(work), onTcp);
         }
         return List.of(shm, tcp);
+    }
+
+    /** One program on each of Netty's transports. */
+    private List<List<Heat>> underNetty() {
+        Work call = new Work(Kind.ROUND_TRIP, 100);
+        return List.of(
+                onNetty("64 B echo", "channels", PING, P50, 0.15, 0.25),
+                onNetty("stream of 64 KiB", "channels", new Work(Kind.STREAM, 64 << 10), BANDWIDTH, 1.5, 1.5),
+                onNetty("gRPC unary call", "grpc-calls", call, P50, 0.6, null),
+                onNetty("HTTP/1.1 request", "http", call, P50, 0.6, null));
+    }
+
+    private List<Heat> onNetty(
+            String title, String program, Work work, Metric metric, double toTcp, @Nullable Double toUnix) {
+        Contestant epoll = new Workers("epoll, TCP", program, "epoll", cpus).doing(work);
+        Heat shm = heat("Netty on shm, " + title, new Workers("ours", program, "rdma", cpus), work, metric)
+                .against(epoll, toTcp);
+        return List.of(
+                toUnix == null
+                        ? shm
+                        : shm.against(new Workers("epoll, Unix socket", program, "unix", cpus).doing(work), toUnix),
+                heat("Netty on tcp, " + title, new Workers("ours", program, "fallback", cpus), work, metric)
+                        .against(epoll, metric.moreIsBetter() ? 0.9 : 1.1));
     }
 
     private List<List<Heat>> others() {

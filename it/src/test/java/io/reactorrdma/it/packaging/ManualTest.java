@@ -90,8 +90,9 @@ class ManualTest {
         String code = snippet.code();
         boolean isSpring = code.startsWith("@");
         String source = code.startsWith("import") ? code : (isSpring ? APPLICATION : PROGRAM).formatted(code);
-        String classPath = isSpring
-                ? Files.readString(Prerequisites.ROOT.resolve("samples/gateway/target/classpath"))
+        String classPath = isSpring || snippet.page().equals("netty.md")
+                ? Files.readString(
+                        Prerequisites.ROOT.resolve("samples/" + (isSpring ? "gateway" : "netty") + "/target/classpath"))
                 : System.getProperty("java.class.path")
                         + File.pathSeparator
                         + Prerequisites.ROOT.resolve("it/target/rsocket/*");

@@ -29,6 +29,10 @@ final class Suites {
 
     private static final String[] CORE = {"contract", "transport", "scenarios"};
     private static final String MOVE = "frontdoor.MoveTest";
+    private static final String NETTY = "it/netty";
+    private static final String NETTY_TESTS = "io.reactorrdma.it.netty.";
+    private static final String[] OUTSIDE = {"NettysOwnTest", "GrpcInteropTest"};
+    private static final String OWN_PORT = "-Dit.ownPort=true";
     private static final String RXM = "tcp;ofi_rxm";
     private static final String VERBS = "verbs://%s:0";
     private static final String FABRIC_ON_VERBS = "fabric://%s:0?provider=verbs";
@@ -78,6 +82,15 @@ final class Suites {
                         .with(Suites::makeCertificates)
                         .with(Suites::compileShim),
                 rsocket("rsocket-shm", GATE, 5).except("rsocket.RSocketsOwnTest"),
+                netty(
+                        "netty",
+                        GATE,
+                        15,
+                        "BufferLeaksCheck",
+                        "ByteBufsTest",
+                        "ChoosingTest",
+                        "EventLoopTest",
+                        "StreamTest"),
                 boot("boot3", GATE, "it/spring", Build.BOOT),
                 new Suite("manual", GATE, 60).tests("packaging.ManualTest", "packaging.ArtifactsTest"),
                 new Suite("stored", GATE, 5).tests("stored"));
@@ -106,6 +119,7 @@ final class Suites {
                         efa("efa-slice", GATE, 10)
                                 .tests("contract.MessagesTest", "contract.ModelTest", "contract.OneSidedTest", MOVE)
                                 .setups(TWO_POLLERS),
+                        netty("netty-outside", GATE, 100, OUTSIDE).options(SERVER_JVM),
                         underBlockHound("blockhound-shm", GATE, 10)
                                 .tests("contract")
                                 .setups(ONE_POLLER))
@@ -145,6 +159,11 @@ final class Suites {
                         .tests("contract")
                         .setups(ONE_POLLER)
                         .options(SERVER_JVM),
+                netty("netty-tcp", HOST, 100, OUTSIDE)
+                        .module(NETTY, NETTY_TESTS + "StreamTest")
+                        .onTcp()
+                        .options(SERVER_JVM),
+                efa(netty("netty-efa", HOST, 20, "StreamTest")).options(OWN_PORT),
                 rsocket("rsocket-shm-own", HOST, 90).except("rsocket.FramesTest"),
                 rsocket("rsocket-tcp", HOST, 120).onTcp());
     }
@@ -257,6 +276,10 @@ final class Suites {
                 new Suite("verbs-provider", DEVICE, 110)
                         .onDevice(FABRIC_ON_VERBS)
                         .tests("scenarios.QueuePairTest"),
+                netty("netty-verbs", DEVICE, 100, "ByteBufsTest", "ChoosingVerbsTest", "StreamTest")
+                        .onDevice(VERBS),
+                netty("netty-verbs-outside", DEVICE, 600, OUTSIDE).onDevice(VERBS),
+                netty("netty-iwarp", DEVICE, 60, "StreamTest").onSoftIwarp().options(OWN_PORT),
                 rsocket("rsocket-verbs", DEVICE, 50).onDevice(VERBS),
                 new Suite("power-cuts", DEVICE, 60)
                         .needingDevice()
@@ -302,9 +325,18 @@ final class Suites {
                         "LD_PRELOAD=" + Prerequisites.compiled(launch.folder, "strict_provider", "-shared", "-fPIC")));
     }
 
-    private static Suite efa(String name, Part part, int seconds) {
+    private static Suite netty(String name, Part part, int seconds, String... classes) {
         return new Suite(name, part, seconds)
-                .onProvider("efa")
+                .module(NETTY, Stream.of(classes).map(NETTY_TESTS::concat).toArray(String[]::new))
+                .options("-Dio.netty.leakDetection.level=paranoid");
+    }
+
+    private static Suite efa(String name, Part part, int seconds) {
+        return efa(new Suite(name, part, seconds));
+    }
+
+    private static Suite efa(Suite suite) {
+        return suite.onProvider("efa")
                 .with(launch -> Efa.environment(launch.folder).forEach(launch::environment));
     }
 

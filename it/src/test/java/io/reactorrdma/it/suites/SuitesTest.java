@@ -52,6 +52,7 @@ class SuitesTest {
                         "sanitized-shm",
                         "strict",
                         "efa-slice",
+                        "netty-outside",
                         "blockhound-shm");
         assertThat(names("--quick", "--only", "tls")).contains("tls");
     }

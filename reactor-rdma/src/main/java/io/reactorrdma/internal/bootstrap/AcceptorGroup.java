@@ -81,23 +81,26 @@ public final class AcceptorGroup {
         context = new Acceptor.Context(home, settings, new LogThrottle(), this::deal, this::onClosed);
     }
 
-    /** Starts to listen, on the poller of {@code home}. Any thread. */
+    /**
+     * Starts to listen, on the poller of {@code home}. {@code pollers} gives the one that is to serve a client. Any
+     * thread.
+     */
     public static void bind(
-            PollerGroup pollers,
+            AddressResolver resolver,
+            Supplier<PollerContext> pollers,
             PollerContext home,
             Address address,
             Settings settings,
             boolean servesConnections,
             Owner owner) {
         TransportSelector.checkType(address, settings.type());
-        AcceptorGroup group = new AcceptorGroup(() -> pollers.next(settings), home, address, settings, owner);
-        pollers.resolver()
-                .resolve(
-                        home.poller(),
-                        address,
-                        hosts -> plan(address, hosts, settings.type(), servesConnections),
-                        group::bind,
-                        owner::onFailed);
+        AcceptorGroup group = new AcceptorGroup(pollers, home, address, settings, owner);
+        resolver.resolve(
+                home.poller(),
+                address,
+                hosts -> plan(address, hosts, settings.type(), servesConnections),
+                group::bind,
+                owner::onFailed);
     }
 
     private static Plan plan(Address address, List<InetAddress> hosts, QueuePairType type, boolean servesConnections) {
@@ -276,7 +279,8 @@ public final class AcceptorGroup {
         context.home().poller().execute(this::closeNow);
     }
 
-    private void closeNow() {
+    /** Like {@link #close}, on their poller. The address is free when it returns. */
+    public void closeNow() {
         List.copyOf(open).forEach(Acceptor::close);
     }
 }

@@ -6,6 +6,7 @@ import io.reactorrdma.internal.loop.BlockingExecutor;
 import io.reactorrdma.internal.loop.Poller;
 import io.reactorrdma.internal.loop.VoidPromise;
 import io.reactorrdma.internal.loop.Watchdog;
+import io.reactorrdma.internal.memory.MemoryErrors;
 import io.reactorrdma.internal.memory.MemoryManager;
 import io.reactorrdma.internal.memory.ProtectionDomain;
 import io.reactorrdma.internal.transport.queuepair.DeviceCapabilities;
@@ -16,13 +17,23 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntFunction;
+import java.util.function.ObjIntConsumer;
 
 /** The pollers of one {@code Rdma}, and the order in which it all ends. Any thread. */
 public final class PollerGroup {
-    private final List<PollerContext> all = new ArrayList<>();
+    private static final int UNPINNED = -1;
+
+    private final List<PollerContext> all = new CopyOnWriteArrayList<>();
+    private final List<ObjIntConsumer<PollerContext>> watchers = new ArrayList<>();
+    private final IntFunction<PollerContext> starter;
+    /** How many its user has asked for; 0 if that was left to us. */
+    private final int wanted;
+
     private final MemoryManager memoryManager;
     private final Watchdog watchdog;
     private final BlockingExecutor worker;
@@ -35,7 +46,7 @@ public final class PollerGroup {
     private final OutageTracker outages = new OutageTracker();
     private final VoidPromise ended = new VoidPromise();
 
-    /** Starts a poller for each of {@code cpus}, pinned unless that is negative. */
+    /** Starts a poller for each of {@code cpus}, pinned unless that is negative; or one, if there are none. */
     public PollerGroup(String name, int[] cpus, Duration spin, DeviceCapabilities deviceCapabilities, long budget) {
 
         worker = new BlockingExecutor(name + "-worker");
@@ -45,11 +56,12 @@ public final class PollerGroup {
         watchdog = new Watchdog(name + "-watchdog", worker);
         names = new NameResolver(name + "-resolver");
         resolver = new AddressResolver(names, worker);
+        wanted = cpus.length;
+        starter = cpu -> new PollerContext(
+                Poller.start(name + "-poller-" + all.size(), cpu, spin), memoryManager, deviceCapabilities, outages);
         try {
-            for (int cpu : cpus) {
-                Poller poller = Poller.start(name + "-poller-" + all.size(), cpu, spin);
-                all.add(new PollerContext(poller, memoryManager, deviceCapabilities, outages));
-                watchdog.watch(poller);
+            for (int cpu : wanted > 0 ? cpus : new int[] {UNPINNED}) {
+                add(cpu);
             }
         } catch (RdmaException e) {
             all.forEach(pollerContext -> pollerContext.poller().shutdown(() -> {}));
@@ -58,13 +70,42 @@ public final class PollerGroup {
         watchdog.start();
     }
 
+    private void add(int cpu) {
+        PollerContext added = starter.apply(cpu);
+        all.add(added);
+        watchdog.watch(added.poller());
+        watchers.forEach(watcher -> watcher.accept(added, all.size() - 1));
+    }
+
+    /**
+     * Returns the pollers that its user has asked for, or else {@code count} of them. {@link #next} gives none that
+     * this starts.
+     */
+    public synchronized List<PollerContext> wantedOr(int count) {
+        if (isStopping()) {
+            throw MemoryErrors.disposed();
+        }
+        while (wanted == 0 && all.size() < count) {
+            add(UNPINNED);
+        }
+        return List.copyOf(all);
+    }
+
+    /** Tells of each poller and its number, also of those that are started later. */
+    public synchronized void watch(ObjIntConsumer<PollerContext> watcher) {
+        watchers.add(watcher);
+        for (int i = 0; i < all.size(); i++) {
+            watcher.accept(all.get(i), i);
+        }
+    }
+
     public List<PollerContext> all() {
         return Collections.unmodifiableList(all);
     }
 
     /** Returns the pollers in turn. */
     public PollerContext next() {
-        return all.get(Math.floorMod(nextIndex.getAndIncrement(), all.size()));
+        return all.get(Math.floorMod(nextIndex.getAndIncrement(), Math.max(1, wanted)));
     }
 
     /** Returns the poller of the settings' group, or else the next. */
@@ -105,8 +146,9 @@ public final class PollerGroup {
                         () -> memoryManager.shared(
                                 domain.transport(), TransportLoader.table(domain.transport()), domain.device()),
                         () -> true));
-        AtomicInteger using = new AtomicInteger(all.size());
-        for (PollerContext pollerContext : all) {
+        List<PollerContext> users = List.copyOf(all);
+        AtomicInteger using = new AtomicInteger(users.size());
+        for (PollerContext pollerContext : users) {
             pollerContext
                     .poller()
                     .execute(() -> pollerContext.drop(domain, () -> {
@@ -127,7 +169,7 @@ public final class PollerGroup {
     }
 
     /** Ends the pollers, frees the memory that they used, and runs {@code last}. Only the first call counts. */
-    public void shutdown(Runnable last) {
+    public synchronized void shutdown(Runnable last) {
         if (stopping.getAndSet(true)) {
             return;
         }

@@ -39,6 +39,7 @@ public final class Settings implements Cloneable {
     private int maxGrants = MAX_GRANTS;
     private int maxConnections = 1 << 14;
     private int maxHandshakes = 1 << 10;
+    private boolean isByteStream;
     private @Nullable Secret secret;
     private TlsSettings tls = TlsSettings.NONE;
     private NetworkPath path = NetworkPath.DEFAULT;
@@ -196,6 +197,15 @@ public final class Settings implements Cloneable {
 
     public Settings maxHandshakes(int count) {
         return with(copy -> copy.maxHandshakes = within("maxHandshakes", count, 1, Integer.MAX_VALUE));
+    }
+
+    /** Returns whether its connections carry a stream of bytes, in place of a socket. */
+    public boolean isByteStream() {
+        return isByteStream;
+    }
+
+    public Settings forByteStreams() {
+        return with(copy -> copy.isByteStream = true);
     }
 
     NetworkPath path() {

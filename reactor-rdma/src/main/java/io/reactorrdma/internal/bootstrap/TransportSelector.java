@@ -26,9 +26,16 @@ final class TransportSelector {
     private final Address address;
     private final InetAddress host;
     private final boolean local;
+    private final String shmPrefix;
 
     /** Blocks. */
     TransportSelector(Address address, InetAddress host) {
+        this(address, host, "");
+    }
+
+    /** Listeners with different prefixes do not find each other's clients on shm. Blocks. */
+    TransportSelector(Address address, InetAddress host, String shmPrefix) {
+        this.shmPrefix = shmPrefix;
         this.address = address;
         this.host = host;
         local = host.isLoopbackAddress() || host.isAnyLocalAddress() || isOnAnInterface(host);
@@ -94,8 +101,8 @@ final class TransportSelector {
         return shm(host.getHostAddress(), port);
     }
 
-    private static Address shm(String host, int port) {
-        return Address.parse("shm://" + host.replace('%', '-') + ":" + port);
+    private Address shm(String host, int port) {
+        return Address.parse("shm://" + shmPrefix + host.replace('%', '-') + ":" + port);
     }
 
     /**

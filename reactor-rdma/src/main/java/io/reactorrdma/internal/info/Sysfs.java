@@ -61,8 +61,16 @@ public final class Sysfs {
 
     /** Returns the IP addresses that lead to this host's verbs devices. */
     public static List<InetAddress> deviceAddresses() {
-        return namesIn(DEVICES)
-                .map(DEVICES::resolve)
+        return addressesOf(namesIn(DEVICES));
+    }
+
+    /** Returns those of RoCE and InfiniBand devices, whose ports are apart from TCP's. */
+    public static List<InetAddress> addressesWithOwnPorts() {
+        return addressesOf(namesIn(DEVICES).filter(device -> !isIwarp(device) && !isEfa(device)));
+    }
+
+    private static List<InetAddress> addressesOf(Stream<String> devices) {
+        return devices.map(DEVICES::resolve)
                 .flatMap(Sysfs::interfacesOf)
                 .filter(name -> !name.isEmpty())
                 .distinct()

@@ -7,6 +7,7 @@ import io.reactorrdma.internal.jni.NativeLibrary;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +42,7 @@ public final class Poller extends AbstractEventLoop {
     private boolean heapWasExhausted;
     private boolean stopping;
     private Runnable afterEnd = () -> {};
+    private @Nullable Consumer<Runnable> enclosure;
     private long busyUntil;
     private long devicesBusyUntil;
     private long completionCount;
@@ -72,6 +74,10 @@ public final class Poller extends AbstractEventLoop {
         return Thread.currentThread() == thread;
     }
 
+    public boolean runsOn(Thread other) {
+        return other == thread;
+    }
+
     @Override
     public boolean isBlocked() {
         return idleStrategy.lag.isBlocked();
@@ -96,6 +102,11 @@ public final class Poller extends AbstractEventLoop {
             stopping = true;
             handlers.all().forEach(handler -> SafeRunner.run(handler::onShutdown));
         });
+    }
+
+    /** Has all further iterations run inside one call of {@code around}. Only the first counts. */
+    public void enclose(Consumer<Runnable> around) {
+        enclosure = enclosure == null ? around : enclosure;
     }
 
     /** Returns whether it is too late to add a handler. */
@@ -154,13 +165,11 @@ public final class Poller extends AbstractEventLoop {
         current.setContextClassLoader(loader);
         PollerThreads.add(current);
         idleStrategy.lag.setThread(current);
-        boolean didWork = false;
-        while (!stopping || !handlers.isEmpty()) {
-            try {
-                didWork = iterate(didWork);
-            } catch (Throwable e) {
-                onEscaped(e);
-            }
+        serve();
+        Consumer<Runnable> around = enclosure;
+        if (around != null) {
+            SafeRunner.run(() -> around.accept(this::serve));
+            serve(); // in case that has failed
         }
         runTasks(Integer.MAX_VALUE);
         tasks.close();
@@ -177,6 +186,19 @@ public final class Poller extends AbstractEventLoop {
         }
         SafeRunner.run(afterEnd);
         PollerThreads.remove(current);
+    }
+
+    /** Iterates until the end, or until there is an enclosure to enter. */
+    private void serve() {
+        boolean isEnclosed = enclosure != null;
+        boolean didWork = false;
+        while ((!stopping || !handlers.isEmpty()) && (isEnclosed || enclosure == null)) {
+            try {
+                didWork = iterate(didWork);
+            } catch (Throwable e) {
+                onEscaped(e);
+            }
+        }
     }
 
     @Override

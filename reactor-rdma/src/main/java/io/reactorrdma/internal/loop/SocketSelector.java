@@ -29,6 +29,11 @@ public final class SocketSelector {
 
         /** Finishes connecting, or writes. */
         default void onWritable() {}
+
+        /** Returns whether being told in vain costs it nothing but a read. */
+        default boolean mayBeHot() {
+            return true;
+        }
     }
 
     /** One socket's place here. */
@@ -151,7 +156,7 @@ public final class SocketSelector {
     }
 
     private void dispatch(SelectionKey key) {
-        if (!(key.attachment() instanceof Registration registration)) {
+        if (!(key.attachment() instanceof Registration registration) || !key.isValid()) {
             return;
         }
         if (registration != last) {
@@ -166,7 +171,10 @@ public final class SocketSelector {
             if ((operations & (SelectionKey.OP_READ | SelectionKey.OP_ACCEPT)) != 0 && key.isValid()) {
                 registration.handler.onReadable();
             }
-            if (++streak >= HOT_AFTER && key.isValid() && registration.interest == SelectionKey.OP_READ) {
+            if (++streak >= HOT_AFTER
+                    && key.isValid()
+                    && registration.interest == SelectionKey.OP_READ
+                    && registration.handler.mayBeHot()) {
                 hot = registration;
                 registration.apply(0); // A socket that is in an epoll set costs its sender a call for each segment.
             }

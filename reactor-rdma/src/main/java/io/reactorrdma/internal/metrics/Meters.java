@@ -79,9 +79,7 @@ final class Meters {
             addConnections(transport, tags.and("transport", transport.toString()));
             addRequests(transport, tags.and("transport", transport.toString()));
         }
-        for (int i = 0; i < pollers.all().size(); i++) {
-            addPoller(pollers.all().get(i), tags.and("poller", Integer.toString(i)));
-        }
+        pollers.watch((poller, number) -> addPoller(poller, tags.and("poller", Integer.toString(number))));
     }
 
     private void addOperations(Transport transport, Tags tags) {

@@ -131,7 +131,14 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
         heartbeats = new HeartbeatMonitor(context, control, poster, settings.heartbeatTimeout());
         HandlerTracker handler = new HandlerTracker(account, assembler);
         ReplyTracker replies = new ReplyTracker(
-                closeState, handler, calls.responder(), assembler, notifications, messages, immediates);
+                !settings.isByteStream(),
+                closeState,
+                handler,
+                calls.responder(),
+                assembler,
+                notifications,
+                messages,
+                immediates);
         closeHandshake = new CloseHandshake(
                 transport, closeState, control, outbound, replies, this::isIdle, settings.closeTimeout());
         closeFollower =
@@ -160,7 +167,9 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
                 settings.maxMessageSize(),
                 settings.maxGrants(),
                 ThreadLocalRandom.current().nextLong(),
-                flags | (settings.secret().isPresent() ? Hello.SECRET : 0),
+                flags
+                        | (settings.secret().isPresent() ? Hello.SECRET : 0)
+                        | (settings.isByteStream() ? Hello.BYTE_STREAM : 0),
                 ticket);
     }
 

@@ -11,6 +11,9 @@ import io.reactorrdma.internal.transport.Inbound;
  * their operators.
  */
 final class ReplyTracker {
+    /** Not on a stream of bytes: a socket that is closed takes none. */
+    private final boolean peerTakesReplies;
+
     private final CloseState state;
     private final HandlerTracker handler;
     private final Responder responder;
@@ -20,6 +23,7 @@ final class ReplyTracker {
     private final Inbound<?> notifications;
 
     ReplyTracker(
+            boolean peerTakesReplies,
             CloseState state,
             HandlerTracker handler,
             Responder responder,
@@ -27,6 +31,7 @@ final class ReplyTracker {
             NotificationFlow notificationFlow,
             Inbound<?> messages,
             Inbound<?> notifications) {
+        this.peerTakesReplies = peerTakesReplies;
         this.state = state;
         this.handler = handler;
         this.responder = responder;
@@ -43,7 +48,7 @@ final class ReplyTracker {
 
     /** Returns whether a reply may yet be subscribed. A stream that is fed by ours is subscribed already. */
     boolean mayReply(boolean peerWaitsForEnd) {
-        return responder.isAtWork(!peerWaitsForEnd) || mayReplyToMessages(peerWaitsForEnd);
+        return peerTakesReplies && (responder.isAtWork(!peerWaitsForEnd) || mayReplyToMessages(peerWaitsForEnd));
     }
 
     /** Takes no further requests. */

@@ -14,10 +14,12 @@ import io.reactorrdma.internal.protocol.Handshaker;
 import io.reactorrdma.internal.protocol.JoiningClientHandshaker;
 import io.reactorrdma.internal.protocol.codec.Hello;
 import io.reactorrdma.internal.protocol.codec.MoveOffer;
+import io.reactorrdma.internal.transport.queuepair.PollerContext;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
@@ -33,13 +35,15 @@ public final class ClientConnect extends HelloExchange {
     private boolean wasOffered;
     private boolean hasMoved;
 
-    private ClientConnect(ConnectionSetup setup, Address address, Map<String, String> metadata) {
-        super(setup, setup.pollers().next(), address, address, setup.settings(), metadata);
+    private ClientConnect(
+            ConnectionSetup setup, PollerContext pollerContext, Address address, Map<String, String> metadata) {
+        super(setup, pollerContext, address, address, setup.settings(), metadata);
     }
 
-    /** Makes a new connection for each subscriber. */
-    public static Mono<Connection> of(ConnectionSetup setup, Address address, Map<String, String> metadata) {
-        return MonoOperation.of(() -> new ClientConnect(setup, address, metadata));
+    /** Makes a new connection for each subscriber, on the poller that it is then given. */
+    public static Mono<Connection> of(
+            ConnectionSetup setup, Supplier<PollerContext> pollers, Address address, Map<String, String> metadata) {
+        return MonoOperation.of(() -> new ClientConnect(setup, pollers.get(), address, metadata));
     }
 
     private boolean isAtFrontDoor() {

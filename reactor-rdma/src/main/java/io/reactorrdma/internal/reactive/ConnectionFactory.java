@@ -83,6 +83,10 @@ public final class ConnectionFactory {
 
     /** Goes on as the server, or throws what the client is to be told. */
     public void accept(Hello theirs, Function<Channel, Handshaker> handshaker) {
+        if (theirs.has(Hello.BYTE_STREAM) != settings.isByteStream()) {
+            throw new ConnectFailedException(
+                    "One end is a Netty channel, and the other a Connection. Check the address.");
+        }
         checkAlike(theirs, Hello.TLS, true, "TLS. Call secure on both ends.");
         checkAlike(theirs, Hello.SECRET, true, "a secret. Give both ends the same one.");
         start(theirs, null, handshaker);

@@ -18,6 +18,7 @@ import io.reactorrdma.internal.memory.AccessFlags;
 import io.reactorrdma.internal.memory.BorrowedSlice;
 import io.reactorrdma.internal.protocol.ConnectionParts;
 import io.reactorrdma.internal.protocol.codec.CallFrames;
+import io.reactorrdma.internal.protocol.message.ByteStreamWriter;
 import io.reactorrdma.internal.protocol.message.InboundMessage;
 import io.reactorrdma.internal.protocol.message.OutboundMessageQueue;
 import io.reactorrdma.internal.protocol.message.SendOperation;
@@ -142,6 +143,11 @@ public final class DefaultConnection implements Connection, AcceptedChild {
     @Override
     public boolean trySend(Message message) {
         return !disposed && SendOperation.trySend(outbound, message);
+    }
+
+    /** For a connection that carries a stream of bytes. On its loop. */
+    public ByteStreamWriter byteStreamWriter(Runnable onWritable) {
+        return new ByteStreamWriter(outbound, onWritable);
     }
 
     @Override

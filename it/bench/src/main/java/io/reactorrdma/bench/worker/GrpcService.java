@@ -6,8 +6,8 @@ import io.grpc.KnownLength;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerServiceDefinition;
-import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
-import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
+import io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.ClientCalls;
 import io.grpc.stub.ServerCalls;
 import java.io.ByteArrayInputStream;
@@ -19,10 +19,11 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /** A unary call of gRPC-Java on bare bytes. Like ours, its handler runs on the event loop. */
 final class GrpcService implements Requests.Service {
-    private static final MethodDescriptor<byte[], byte[]> GET = MethodDescriptor.newBuilder(new Bytes(), new Bytes())
+    static final MethodDescriptor<byte[], byte[]> GET = MethodDescriptor.newBuilder(new Bytes(), new Bytes())
             .setType(MethodDescriptor.MethodType.UNARY)
             .setFullMethodName("bench/get")
             .build();
@@ -59,6 +60,11 @@ final class GrpcService implements Requests.Service {
 
     @Override
     public String serve(Function<ByteBuffer, byte[]> handler) {
+        return serve(handler, UnaryOperator.identity());
+    }
+
+    /** Returns the port. */
+    static String serve(Function<ByteBuffer, byte[]> handler, UnaryOperator<NettyServerBuilder> transport) {
         ServerServiceDefinition service = ServerServiceDefinition.builder("bench")
                 .addMethod(GET, ServerCalls.asyncUnaryCall((request, reply) -> {
                     reply.onNext(handler.apply(ByteBuffer.wrap(request)));
@@ -66,13 +72,13 @@ final class GrpcService implements Requests.Service {
                 }))
                 .build();
         try {
-            return Integer.toString(
-                    NettyServerBuilder.forAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))
-                            .directExecutor()
-                            .addService(service)
-                            .build()
-                            .start()
-                            .getPort());
+            return Integer.toString(transport
+                    .apply(NettyServerBuilder.forAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)))
+                    .directExecutor()
+                    .addService(service)
+                    .build()
+                    .start()
+                    .getPort());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -37,7 +37,7 @@ final class Requests implements Driver {
         this.service = service;
     }
 
-    private static byte[] randomBytes(int length) {
+    static byte[] randomBytes(int length) {
         byte[] bytes = new byte[length];
         new SplittableRandom(length).nextBytes(bytes);
         return bytes;

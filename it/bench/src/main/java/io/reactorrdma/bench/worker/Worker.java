@@ -47,6 +47,9 @@ public final class Worker {
                     case "rsocket-requests" -> new Requests(new RSocketService());
                     case "ours-ranges" -> new Ranges(new OurBlocks(setting));
                     case "netty-ranges" -> new Ranges(new NettyBlocks(setting.equals("mapped")));
+                    case "channels" -> new NettyChannels(new NettyTransport(setting));
+                    case "grpc-calls" -> new GrpcCalls(new NettyTransport(setting));
+                    case "http" -> new HttpRequests(new NettyTransport(setting));
                     case "aeron" -> new Spinning(cpu, (work, serves) -> new AeronWire(setting, work, serves));
                     case "jucx" -> new Spinning(cpu, JucxWire::new);
                     default -> throw new IllegalArgumentException(arguments[0]);

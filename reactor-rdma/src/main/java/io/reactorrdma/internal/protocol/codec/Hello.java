@@ -38,6 +38,8 @@ public record Hello(
 
     /** A client would move to a device. */
     public static final int MOVES = 1 << 3;
+    /** Its messages are the parts of one stream of bytes, which stands in for a socket. */
+    public static final int BYTE_STREAM = 1 << 4;
 
     private static final int MAGIC = 0x4d445252; // "RRDM"
     private static final int VERSION = 6;

@@ -74,6 +74,12 @@ final class MessageWriter {
         return room >= length ? Math.min(room, allowed) : -1;
     }
 
+    /** Like {@link #roomForWhole}, for as much of {@code length} as can go now; 0 for none. */
+    int roomForPart(int length) {
+        int allowed = Math.min(nextPart(length, true, 0), longestWhole);
+        return allowed <= 0 ? 0 : Math.max(0, Math.min(allowed, channel.room(Frames.HEADER + allowed) - Frames.HEADER));
+    }
+
     /** Returns the index of the body. */
     int endWhole(int length) {
         window.take(length + Frames.MESSAGE_COST);

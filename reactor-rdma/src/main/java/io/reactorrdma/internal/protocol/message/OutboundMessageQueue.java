@@ -35,7 +35,7 @@ public final class OutboundMessageQueue {
     final MessageChannel channel;
     private final Counters counters;
     private final MemoryManager memoryManager;
-    private final CloseState closeState;
+    final CloseState closeState;
     private final ControlQueue control;
     private final SendWindow window;
     final MessageWriter writer;
@@ -57,6 +57,9 @@ public final class OutboundMessageQueue {
     private long pendingOnLoop;
     /** Whether an encoder is writing into the open packet. */
     private boolean isEncoding;
+
+    /** For a stream of bytes, whose reader may pause for as long as it likes. */
+    boolean expectsStalls;
 
     private @Nullable Linger linger;
 
@@ -94,6 +97,9 @@ public final class OutboundMessageQueue {
     public record Limits(int maxMessageSize, MemoryBudget.Account account) {}
 
     private void warnOfStall() {
+        if (expectsStalls) {
+            return;
+        }
         StallCounter.warn(
                 context,
                 "A message",

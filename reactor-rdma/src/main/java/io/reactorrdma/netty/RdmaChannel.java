@@ -1,0 +1,249 @@
+package io.reactorrdma.netty;
+
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.EventLoop;
+import io.netty.channel.nio.NioIoOps;
+import io.netty.channel.socket.DefaultSocketChannelConfig;
+import io.netty.channel.socket.SocketChannelConfig;
+import io.netty.channel.socket.nio.NioChannelOption;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.util.concurrent.PromiseNotifier;
+import io.netty.util.internal.PlatformDependent;
+import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.endpoint.Transport;
+import io.reactorrdma.internal.stream.ByteStream;
+import io.reactorrdma.internal.stream.StreamSocketChannel;
+import io.reactorrdma.internal.transport.queuepair.PollerContext;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.SocketAddress;
+import java.nio.channels.SocketChannel;
+import org.jspecify.annotations.Nullable;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
+
+/**
+ * A Netty socket channel that is on shared memory or an RDMA card if its peer can be, and else is an ordinary TCP
+ * socket. It runs on a {@link RdmaEventLoopGroup}. Its addresses are TCP's either way, and {@link #transport()} tells
+ * what it got.
+ */
+// Whoever uses this requires Netty, and nobody else should have to. Its futures are heard through listeners.
+@SuppressWarnings({"exports", "FutureReturnValueIgnored"})
+public final class RdmaChannel extends NioSocketChannel {
+    /**
+     * Names what to use instead of looking for shared memory or a card, as iWARP and EFA need. A server listens there
+     * beside its TCP address; a client connects there, and never falls back. A wildcard host stands for the host of the
+     * TCP address, and port 0 for its port.
+     */
+    public static final ChannelOption<Address> ADDRESS = ChannelOption.valueOf(RdmaChannel.class, "ADDRESS");
+
+    private final Config config = new Config(super.javaChannel().socket());
+    /** Null on TCP, and until it has connected. */
+    private volatile @Nullable StreamSocketChannel substitute;
+    /** The poller whose meters count it as a TCP connection. */
+    private volatile @Nullable PollerContext countedOn;
+
+    private volatile Disposable search = Disposables.disposed();
+    private volatile boolean isConnecting;
+    private @Nullable Throwable connectFailure;
+    private Runnable onSocketConnected = () -> {};
+
+    /** For a bootstrap. */
+    public RdmaChannel() {}
+
+    /** For a server: a socket that it has accepted, or one that never connects and a stream. */
+    RdmaChannel(Channel parent, SocketChannel socket, @Nullable ByteStream stream) {
+        super(parent, socket);
+        substitute = stream == null ? null : new StreamSocketChannel(stream, socket);
+    }
+
+    /** Returns what carries its bytes, once it is active. */
+    public Transport transport() {
+        StreamSocketChannel current = substitute;
+        return current == null ? Transport.TCP : current.stream().transport();
+    }
+
+    /** Netty announces only a channel that becomes active as it finishes connecting. */
+    @Override
+    public boolean isActive() {
+        return !isConnecting && super.isActive();
+    }
+
+    @Override
+    public SocketChannelConfig config() {
+        return config;
+    }
+
+    @Override
+    protected SocketChannel javaChannel() {
+        StreamSocketChannel current = substitute;
+        return current != null ? current : super.javaChannel();
+    }
+
+    @Override
+    protected boolean isCompatible(EventLoop loop) {
+        StreamSocketChannel current = substitute;
+        return loop instanceof PollerEventLoop ours
+                && (current == null || current.stream().pollerContext() == ours.pollerContext());
+    }
+
+    private PollerEventLoop loop() {
+        return (PollerEventLoop) eventLoop();
+    }
+
+    private NioRegistration events() {
+        return (NioRegistration) registration();
+    }
+
+    @Override
+    protected void doRegister(ChannelPromise promise) {
+        ChannelPromise registered = newPromise();
+        registered.addListener(result -> {
+            if (result.isSuccess()) {
+                attach();
+            }
+        });
+        PromiseNotifier.cascade(registered, promise);
+        super.doRegister(registered);
+    }
+
+    /** Joins whatever it is connected by to its loop. */
+    private void attach() {
+        StreamSocketChannel current = substitute;
+        if (current != null) {
+            current.stream().setListener(events());
+            events().setSources(false, current.stream()::readyOps);
+            loop().awaitAtShutdown(current.stream());
+        } else if (!isActive()) {
+            // A socket that has not begun to connect would count as readable.
+            events().setSources(false, () -> 0);
+        } else if (countedOn == null) {
+            countedOn = loop().pollerContext();
+            countedOn.counters(Transport.TCP).opened++;
+        }
+    }
+
+    @Override
+    protected boolean doConnect(SocketAddress remote, @Nullable SocketAddress local) throws Exception {
+        if (isActive() || !(remote instanceof InetSocketAddress server) || server.isUnresolved()) {
+            return super.doConnect(remote, local); // It throws what Netty's users expect.
+        }
+        if (local != null) {
+            doBind(local);
+        }
+        isConnecting = true;
+        Address named = config.address;
+        search = loop().parent()
+                .connector()
+                .connect(loop().pollerContext(), super.javaChannel(), server, named)
+                .subscribe(this::onStream, why -> {
+                    if (named == null) {
+                        fallBack(server, why);
+                    } else {
+                        finishConnect(new ConnectException(why.getMessage()).initCause(why));
+                    }
+                });
+        return false;
+    }
+
+    private void onStream(ByteStream stream) {
+        if (isOpen() && isRegistered()) {
+            substitute = new StreamSocketChannel(stream, super.javaChannel());
+            finishConnect(null);
+        } else {
+            stream.abort();
+        }
+    }
+
+    private void fallBack(InetSocketAddress server, Throwable why) {
+        onSocketConnected = () -> loop().parent().connector().onFallback(loop().pollerContext(), server, why);
+        try {
+            boolean isConnected = javaChannel().connect(server);
+            events().setSources(true, () -> 0);
+            if (!isConnected) {
+                addAndSubmit(NioIoOps.CONNECT);
+                return;
+            }
+        } catch (IOException | RuntimeException e) {
+            finishConnect(e);
+            return;
+        }
+        finishConnect(null);
+    }
+
+    private void finishConnect(@Nullable Throwable failure) {
+        connectFailure = failure;
+        unsafe().finishConnect();
+    }
+
+    @Override
+    protected void doFinishConnect() throws Exception {
+        if (connectFailure != null) {
+            javaChannel().close();
+            PlatformDependent.throwException(connectFailure);
+        }
+        super.doFinishConnect();
+        isConnecting = false;
+        attach();
+        onSocketConnected.run();
+    }
+
+    @Override
+    protected void doDeregister() throws Exception {
+        if (isConnecting) {
+            unsafe().close(voidPromise()); // What it looks for is tied to this loop.
+        }
+        super.doDeregister();
+    }
+
+    @Override
+    protected void doClose() throws Exception {
+        search.dispose();
+        PollerContext counted = countedOn;
+        countedOn = null;
+        if (counted != null) {
+            counted.poller().executeInOrder(() -> counted.counters(Transport.TCP).closed++);
+        }
+        super.doClose();
+    }
+
+    /** Netty's own cannot be extended, and keeps the options of the JDK. */
+    private final class Config extends DefaultSocketChannelConfig {
+        private volatile @Nullable Address address;
+
+        Config(Socket socket) {
+            super(RdmaChannel.this, socket);
+        }
+
+        @Override
+        public <T> boolean setOption(ChannelOption<T> option, T value) {
+            if (RdmaChannel.ADDRESS.equals(option)) {
+                address = (Address) value;
+                return true;
+            }
+            return option instanceof NioChannelOption
+                    ? RdmaChannel.super.config().setOption(option, value)
+                    : super.setOption(option, value);
+        }
+
+        @Override
+        @SuppressWarnings("unchecked")
+        public <T> @Nullable T getOption(ChannelOption<T> option) {
+            if (RdmaChannel.ADDRESS.equals(option)) {
+                return (T) address;
+            }
+            return option instanceof NioChannelOption
+                    ? RdmaChannel.super.config().getOption(option)
+                    : super.getOption(option);
+        }
+
+        @Override
+        protected void autoReadCleared() {
+            clearReadPending();
+        }
+    }
+}
