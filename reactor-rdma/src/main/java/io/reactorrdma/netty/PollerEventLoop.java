@@ -1,8 +1,12 @@
 package io.reactorrdma.netty;
 
+import io.reactorrdma.internal.loop.LogThrottle;
+import reactor.util.Loggers;
+
 import static java.util.Objects.requireNonNull;
 
 import io.netty.channel.Channel;
+import reactor.util.Logger;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.DefaultChannelPromise;
@@ -39,7 +43,9 @@ import org.jspecify.annotations.Nullable;
  * running.
  */
 final class PollerEventLoop extends AbstractScheduledEventExecutor implements IoEventLoop {
-    private static final Duration SHUTDOWN_BEAT = Duration.ofMillis(5);
+    private static final Logger LOG = Loggers.getLogger(RdmaEventLoopGroup.class);
+private static final LogThrottle MISMATCHES = new LogThrottle();
+private static final Duration SHUTDOWN_BEAT = Duration.ofMillis(5);
     private static final long NO_DEADLINE = -1;
 
     private enum State {
@@ -92,7 +98,15 @@ final class PollerEventLoop extends AbstractScheduledEventExecutor implements Io
         ThreadExecutorMap.setCurrentExecutor(this);
     }
 
-    PollerContext pollerContext() {
+    /** Netty's own error has no remedy. Returns what it is given. */
+static boolean explainUnless(boolean isCompatible) {
+    if (!isCompatible) {
+        MISMATCHES.log(LOG::warn, "An RDMA channel was given a loop that it cannot run on. Give its bootstrap or builder RdmaEventLoopGroup.create(rdma), with the same Rdma for a server's boss and worker.");
+    }
+    return isCompatible;
+}
+
+PollerContext pollerContext() {
         return pollerContext;
     }
 

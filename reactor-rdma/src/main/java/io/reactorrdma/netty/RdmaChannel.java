@@ -1,6 +1,11 @@
 package io.reactorrdma.netty;
 
+import reactor.util.Loggers;
+import io.netty.channel.ChannelOutboundBuffer;
+import io.netty.channel.internal.ChannelUtils;
+
 import io.netty.channel.Channel;
+import reactor.util.Logger;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
@@ -41,15 +46,22 @@ public final class RdmaChannel extends NioSocketChannel {
      */
     public static final ChannelOption<Address> ADDRESS = ChannelOption.valueOf(RdmaChannel.class, "ADDRESS");
 
-    private final Config config = new Config(super.javaChannel().socket());
-    /** Null on TCP, and until it has connected. */
+    private static final Logger LOG = Loggers.getLogger(RdmaChannel.class);
+
+private final Config config = new Config(super.javaChannel().socket());
+    /** Netty lets go of it just before the output ends. */
+private final ChannelOutboundBuffer outbound = unsafe().outboundBuffer();
+/** Null on TCP, and until it has connected. */
     private volatile @Nullable StreamSocketChannel substitute;
     /** The poller whose meters count it as a TCP connection. */
     private volatile @Nullable PollerContext countedOn;
 
     private volatile Disposable search = Disposables.disposed();
     private volatile boolean isConnecting;
-    private @Nullable Throwable connectFailure;
+    /** Meanwhile, what waits in the outbound buffer may have been written already. */
+private boolean isWriting;
+
+private @Nullable Throwable connectFailure;
     private Runnable onSocketConnected = () -> {};
 
     /** For a bootstrap. */
@@ -58,7 +70,7 @@ public final class RdmaChannel extends NioSocketChannel {
     /** For a server: a socket that it has accepted, or one that never connects and a stream. */
     RdmaChannel(Channel parent, SocketChannel socket, @Nullable ByteStream stream) {
         super(parent, socket);
-        substitute = stream == null ? null : new StreamSocketChannel(stream, socket);
+        substitute = stream == null ? null : new StreamSocketChannel(stream, socket, this::writeLastBytes);
     }
 
     /** Returns what carries its bytes, once it is active. */
@@ -84,12 +96,15 @@ public final class RdmaChannel extends NioSocketChannel {
         return current != null ? current : super.javaChannel();
     }
 
-    @Override
-    protected boolean isCompatible(EventLoop loop) {
-        StreamSocketChannel current = substitute;
-        return loop instanceof PollerEventLoop ours
-                && (current == null || current.stream().pollerContext() == ours.pollerContext());
-    }
+    boolean canRunOn(PollerEventLoop loop) {
+    StreamSocketChannel current = substitute;
+    return current == null || current.stream().pollerContext() == loop.pollerContext();
+}
+
+@Override
+protected boolean isCompatible(EventLoop loop) {
+    return PollerEventLoop.explainUnless(loop instanceof PollerEventLoop ours && canRunOn(ours));
+}
 
     private PollerEventLoop loop() {
         return (PollerEventLoop) eventLoop();
@@ -152,7 +167,7 @@ public final class RdmaChannel extends NioSocketChannel {
 
     private void onStream(ByteStream stream) {
         if (isOpen() && isRegistered()) {
-            substitute = new StreamSocketChannel(stream, super.javaChannel());
+            substitute = new StreamSocketChannel(stream, super.javaChannel(), this::writeLastBytes);
             finishConnect(null);
         } else {
             stream.abort();
@@ -193,7 +208,35 @@ public final class RdmaChannel extends NioSocketChannel {
     }
 
     @Override
+protected void doWrite(ChannelOutboundBuffer flushed) throws Exception {
+    isWriting = true;
+    try {
+        super.doWrite(flushed);
+    } finally {
+        isWriting = false;
+    }
+}
+
+/** Programs close right after a flush, since a socket has taken the bytes by then. A new stream has little room yet. */
+private void writeLastBytes() {
+    StreamSocketChannel current = substitute;
+    if (current == null || isWriting || outbound.isEmpty() || unsafe().outboundBuffer() != null || !loop().inEventLoop()) {
+        return;
+    }
+    current.stream().takeLastBytes();
+    try {
+        int status = 0;
+        while (!outbound.isEmpty() && status != ChannelUtils.WRITE_STATUS_SNDBUF_FULL) {
+            status = doWrite0(outbound);
+        }
+    } catch (Exception e) {
+        LOG.debug("The last bytes of {} stay unwritten, and their promises fail: {}", this, e);
+    }
+}
+
+@Override
     protected void doDeregister() throws Exception {
+writeLastBytes(); // With SO_LINGER, another thread closes it next.
         if (isConnecting) {
             unsafe().close(voidPromise()); // What it looks for is tied to this loop.
         }
@@ -202,7 +245,8 @@ public final class RdmaChannel extends NioSocketChannel {
 
     @Override
     protected void doClose() throws Exception {
-        search.dispose();
+        writeLastBytes();
+search.dispose();
         PollerContext counted = countedOn;
         countedOn = null;
         if (counted != null) {

@@ -94,8 +94,8 @@ public final class RdmaEventLoopGroup extends AbstractEventLoopGroup implements 
 
     /** A stream has its poller before its channel is registered, and so leaves no choice. */
     PollerEventLoop loopFor(Channel channel, PollerEventLoop otherwise) {
-        return channel instanceof RdmaChannel ours && !ours.isCompatible(otherwise)
-                ? loops.stream().filter(ours::isCompatible).findAny().orElse(otherwise)
+        return channel instanceof RdmaChannel ours && !ours.canRunOn(otherwise)
+                ? loops.stream().filter(ours::canRunOn).findAny().orElse(otherwise)
                 : otherwise;
     }
 

@@ -48,7 +48,10 @@ public final class RdmaLoopResources implements LoopResources {
 
     @Override
     public <C extends Channel> C onChannel(Class<C> type, EventLoopGroup loops) {
-        return new ReflectiveChannelFactory<>(onChannelClass(type, loops)).newChannel();
+        if (type == SocketChannel.class) {
+    return type.cast(new RdmaChannel());
+}
+return type == ServerSocketChannel.class ? type.cast(new RdmaServerChannel()) : LoopResources.super.onChannel(type, loops);
     }
 
     /** What is not TCP, such as a resolver's datagrams, is Netty's own. */

@@ -44,7 +44,7 @@ public final class RdmaServerChannel extends NioServerSocketChannel {
 
     @Override
     protected boolean isCompatible(EventLoop loop) {
-        return loop instanceof PollerEventLoop;
+        return PollerEventLoop.explainUnless(loop instanceof PollerEventLoop);
     }
 
     @Override

@@ -29,8 +29,7 @@ final class Suites {
 
     private static final String[] CORE = {"contract", "transport", "scenarios"};
     private static final String MOVE = "frontdoor.MoveTest";
-    private static final String NETTY = "it/netty";
-    private static final String NETTY_TESTS = "io.reactorrdma.it.netty.";
+    
     private static final String[] OUTSIDE = {"NettysOwnTest", "GrpcInteropTest"};
     private static final String OWN_PORT = "-Dit.ownPort=true";
     private static final String RXM = "tcp;ofi_rxm";
@@ -159,8 +158,7 @@ final class Suites {
                         .tests("contract")
                         .setups(ONE_POLLER)
                         .options(SERVER_JVM),
-                netty("netty-tcp", HOST, 100, OUTSIDE)
-                        .module(NETTY, NETTY_TESTS + "StreamTest")
+                netty("netty-tcp", HOST, 100, "NettysOwnTest", "GrpcInteropTest", "StreamTest")
                         .onTcp()
                         .options(SERVER_JVM),
                 efa(netty("netty-efa", HOST, 20, "StreamTest")).options(OWN_PORT),
@@ -327,7 +325,8 @@ final class Suites {
 
     private static Suite netty(String name, Part part, int seconds, String... classes) {
         return new Suite(name, part, seconds)
-                .module(NETTY, Stream.of(classes).map(NETTY_TESTS::concat).toArray(String[]::new))
+                .module("it/netty", Stream.of(classes).map("io.reactorrdma.it.netty."::concat).toArray(String[]::new))
+.with(launch -> launch.runIn(launch.folder)) // The guest keeps only what is written there.
                 .options("-Dio.netty.leakDetection.level=paranoid");
     }
 

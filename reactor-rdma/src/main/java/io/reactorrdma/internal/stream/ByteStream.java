@@ -1,5 +1,8 @@
 package io.reactorrdma.internal.stream;
 
+import io.reactorrdma.internal.transport.MessageChannel;
+import io.reactorrdma.connection.Message;
+
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.protocol.message.ByteStreamWriter;
@@ -43,6 +46,7 @@ public final class ByteStream {
     private boolean hasInputEnded;
     private @Nullable Throwable failure;
     private long dropped;
+private boolean takesLastBytes;
     private volatile boolean isInputShutdown;
     private volatile boolean isOutputShutdown;
 
@@ -179,9 +183,9 @@ public final class ByteStream {
             total += sources[i].remaining();
         }
         if (writer.isOpen()) {
-            return writer.write(sources, first, total);
-        }
-        if (hasInputEnded || dropped > MOST_DROPPED) {
+    return takesLastBytes ? queue(sources[first]) : writer.write(sources, first, total);
+}
+if (hasInputEnded || dropped + total > MOST_DROPPED) {
             throw new IOException("Broken pipe", failure);
         }
         for (int i = first; i < first + count; i++) {
@@ -191,7 +195,24 @@ public final class ByteStream {
         return total;
     }
 
-    /** Drops what is unread, and all that comes later. */
+    /**
+ * From here on a write is copied whether or not the peer has room, up to about a window in all. Call it before the output ends: a
+ * kernel would have had those bytes in its buffer already.
+ */
+public void takeLastBytes() {
+    takesLastBytes = true;
+}
+
+private int queue(ByteBuffer source) {
+    int length = Math.min(source.remaining(), MessageChannel.MAX_PACKET);
+    if (!connection.trySend(Message.of(source.slice(source.position(), length)))) {
+        return 0;
+    }
+    source.position(source.position() + length);
+    return length;
+}
+
+/** Drops what is unread, and all that comes later. */
     void shutdownInput() {
         isInputShutdown = true;
         lent = null;

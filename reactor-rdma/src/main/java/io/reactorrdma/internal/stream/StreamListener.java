@@ -1,5 +1,10 @@
 package io.reactorrdma.internal.stream;
 
+import io.reactorrdma.connection.Connection;
+import io.reactorrdma.internal.reactive.ClientConnect;
+import io.reactorrdma.internal.transport.Addresses;
+import java.util.Map;
+
 import io.reactorrdma.connection.ConnectRequest;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
@@ -33,7 +38,9 @@ import reactor.util.Loggers;
 public final class StreamListener {
     private static final Logger LOG = Loggers.getLogger(StreamListener.class);
 
-    private final ConnectionSetup setup;
+    private static final Map<String, String> WARM_UP = Map.of("warm-up", "");
+
+private final ConnectionSetup setup;
     private final ConnectionLimiter limiter;
     private final PollerContext home;
     private final Supplier<PollerContext> servers;
@@ -76,7 +83,7 @@ public final class StreamListener {
                 .subscribeOn(
                         Schedulers.fromExecutor(setup.pollers().memoryManager().worker()))
                 .flatMapIterable(all -> all)
-                .concatMapDelayError(this::listenOn)
+                .concatMapDelayError(address -> listenOn(address).doOnSuccess(nothing -> { if (named == null && !Addresses.isShm(address)) { warmUp(address); } }))
                 .then();
         return named != null
                 ? listening
@@ -117,18 +124,27 @@ public final class StreamListener {
                 }));
     }
 
+    /** A first client would wait for the card to open and for classes to load, and it gives us only 200 ms. */
+    private void warmUp(Address onCard) {
+        InetAddress host = bound.getAddress().isAnyLocalAddress() ? cards.stream().findFirst().orElse(bound.getAddress()) : bound.getAddress();
+        Address own = Addresses.of(onCard.scheme(), host.getHostAddress(), onCard.port(), onCard);
+        ClientConnect.of(setup, () -> home, own, WARM_UP).flatMap(Connection::close).onErrorComplete().subscribe();
+    }
+
     private synchronized boolean keep(AcceptorGroup group) {
         return !isClosed && acceptors.add(group);
     }
 
     private synchronized Mono<Void> admit(ConnectRequest request) {
-        if (StreamEnds.of(request.metadata(), request.remoteAddress()).isEmpty()) {
+        if (request.metadata().equals(WARM_UP)) { return Mono.empty(); }
+if (StreamEnds.of(request.metadata(), request.remoteAddress()).isEmpty()) {
             return request.reject("A Netty channel must tell its addresses.");
         }
         return waiting.size() < backlog ? Mono.empty() : request.reject("Its backlog is full.");
     }
 
     private void onOpen(DefaultConnection connection, PollerContext on) {
+if (connection.metadata().equals(WARM_UP)) { connection.close().onErrorComplete().subscribe(); return; }
         StreamEnds ends =
                 StreamEnds.of(connection.metadata(), connection.remoteAddress()).orElseThrow();
         boolean isCredible = connection.transport() == Transport.SHM || cards.contains(ends.server());

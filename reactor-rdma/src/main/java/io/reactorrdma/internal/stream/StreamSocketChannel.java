@@ -20,14 +20,16 @@ import java.util.Set;
 public final class StreamSocketChannel extends SocketChannel {
     private final ByteStream stream;
     private final SocketChannel holder;
-    private final Socket socket;
+    private final Runnable beforeShutdown;
+private final Socket socket;
     private final ByteBuffer[] single = new ByteBuffer[1];
 
-    /** Takes over both. */
-    public StreamSocketChannel(ByteStream stream, SocketChannel holder) {
+    /** Takes over both. {@code beforeShutdown} may write the last bytes of the output. */
+public StreamSocketChannel(ByteStream stream, SocketChannel holder, Runnable beforeShutdown) {
         super(holder.provider());
         this.stream = stream;
         this.holder = holder;
+this.beforeShutdown = beforeShutdown;
         socket = new State();
     }
 
@@ -83,7 +85,8 @@ public final class StreamSocketChannel extends SocketChannel {
     @Override
     public SocketChannel shutdownOutput() throws IOException {
         checkOpen();
-        stream.shutdownOutput();
+        beforeShutdown.run();
+stream.shutdownOutput();
         return this;
     }
 

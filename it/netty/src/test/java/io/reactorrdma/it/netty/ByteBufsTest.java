@@ -27,7 +27,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.Disposable;
 
-@ExtendWith(NoLeaks.class)
+@ExtendWith(NoLeaksOnTransport.class)
 class ByteBufsTest {
     private static final int LENGTH = 2 << 20;
 

@@ -1,5 +1,8 @@
 package io.reactorrdma.it.netty;
 
+import java.nio.file.Path;
+import org.junit.jupiter.api.io.TempDir;
+
 import static io.reactorrdma.it.netty.Recorder.pattern;
 import static io.reactorrdma.it.netty.Wiring.LOOPBACK;
 import static io.reactorrdma.it.netty.Wiring.await;
@@ -11,6 +14,7 @@ import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import java.net.UnixDomainSocketAddress;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
@@ -44,7 +48,7 @@ import reactor.netty.http.client.HttpClient;
 import reactor.netty.http.server.HttpServer;
 
 /** How a client finds shm or stays on TCP, and peers that know nothing of us. */
-@ExtendWith(NoLeaks.class)
+@ExtendWith(NoLeaksOnTransport.class)
 class ChoosingTest {
     private final Recorder served = new Recorder();
 
@@ -164,6 +168,15 @@ class ChoosingTest {
     }
 
     @Test
+void reactorNettyKeepsItsUnixSockets(@TempDir Path folder) {
+    RdmaLoopResources resources = RdmaLoopResources.create(wiring.rdma);
+    SocketAddress address = UnixDomainSocketAddress.of(folder.resolve("socket"));
+    HttpServer.create().runOn(resources).bindAddress(() -> address).handle((request, response) -> response.sendString(Mono.just("here"))).bindNow(Unhurried.WAIT);
+
+    assertThat(HttpClient.newConnection().runOn(resources).remoteAddress(() -> address).get().uri("/").responseContent().aggregate().asString().block(Unhurried.WAIT)).isEqualTo("here");
+}
+
+@Test
     void reactorNettyGetsShmThroughItsOwnResolver() {
         RdmaLoopResources resources = RdmaLoopResources.create(wiring.rdma);
         DisposableServer server = HttpServer.create()

@@ -1,5 +1,7 @@
 package io.reactorrdma.it.netty;
 
+import java.util.concurrent.atomic.AtomicInteger;
+
 import static io.reactorrdma.it.netty.Wiring.await;
 import static io.reactorrdma.it.netty.Wiring.eventually;
 import static io.reactorrdma.it.netty.Wiring.open;
@@ -27,7 +29,9 @@ class ChoosingVerbsTest {
     private final Wiring wiring = new Wiring(Rdma.builder().pollers(1));
     private final Wiring calling = new Wiring(Rdma.builder().pollers(1));
 
-    @AfterEach
+    private final AtomicInteger children = new AtomicInteger();
+
+@AfterEach
     void end() {
         calling.close();
         wiring.close();
@@ -36,7 +40,7 @@ class ChoosingVerbsTest {
     private Channel serve(ServerBootstrap server) {
         return open(server.childHandler(new ChannelInitializer<>() {
                     @Override
-                    protected void initChannel(Channel child) {}
+                    protected void initChannel(Channel child) { children.incrementAndGet(); }
                 })
                 .bind(Wiring.deviceHost(), 0));
     }
@@ -51,8 +55,10 @@ class ChoosingVerbsTest {
     }
 
     @Test
-    void aServerOnACardsAddressListensOnTheCard() {
+    void aServerOnACardsAddressListensOnTheCardAndWarmsItUp() {
         Channel server = serve(wiring.server().option(RdmaChannel.ADDRESS, null));
+eventually(() -> wiring.meter("opened", Transport.VERBS) == 2 && wiring.meter("active", Transport.VERBS) == 0);
+assertThat(children).hasValue(0);
 
         assertThat(transportOf(newcomer().option(RdmaChannel.ADDRESS, Address.parse("verbs://0.0.0.0:0")), server))
                 .isEqualTo(Transport.VERBS);

@@ -35,7 +35,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import reactor.core.publisher.Flux;
 import reactor.netty.resources.LoopResources;
 
-@ExtendWith(NoLeaks.class)
+@ExtendWith(NoLeaksOnTransport.class)
 class EventLoopTest {
 
     private final Wiring wiring = new Wiring(Rdma.builder());

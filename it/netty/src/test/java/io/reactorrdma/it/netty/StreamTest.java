@@ -1,5 +1,8 @@
 package io.reactorrdma.it.netty;
 
+import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.ParameterizedTest;
+
 import static io.reactorrdma.it.netty.Recorder.pattern;
 import static io.reactorrdma.it.netty.Wiring.LOOPBACK;
 import static io.reactorrdma.it.netty.Wiring.await;
@@ -33,7 +36,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** What a pair of channels does on the transport under test, beyond what Netty's tests ask. */
-@ExtendWith(NoLeaks.class)
+@ExtendWith(NoLeaksOnTransport.class)
 class StreamTest {
     private final Recorder served = new Recorder();
     private final Recorder calling = new Recorder();
@@ -114,7 +117,36 @@ class StreamTest {
         assertThat(await(served.ended)).isEqualTo(bytes);
     }
 
-    @Test
+    @ParameterizedTest
+@ValueSource(strings = {"close", "shutdownOutput", "linger"})
+void aNewChannelThatEndsRightAfterAFlushDeliversIt(String how) {
+    byte[] bytes = pattern(Wiring.TRANSPORT == Transport.TCP ? 8000 : 500_000);
+    RdmaChannel client = (RdmaChannel) connect(wiring.server());
+    client.config().setSoLinger(how.equals("linger") ? 60 : -1);
+
+    ChannelFuture written = await(client.eventLoop().submit(() -> {
+        ChannelFuture flushed = client.writeAndFlush(buffer(bytes));
+        if (how.equals("shutdownOutput")) {
+            client.shutdownOutput();
+        } else {
+            client.close();
+        }
+        return flushed;
+    })).getNow();
+    await(written);
+    assertThat(await(served.ended)).isEqualTo(bytes);
+}
+
+@Test
+void aCloseInTheMiddleOfAFlushRepeatsNoByte() {
+    Channel client = connect(wiring.server());
+
+    client.write(buffer(new byte[] {1})).addListener(ChannelFutureListener.CLOSE);
+    client.writeAndFlush(buffer(new byte[] {2}));
+    assertThat(await(served.ended)).containsExactly(1, 2);
+}
+
+@Test
     void aReplyToAPeerThatHasClosedCostsNoneOfItsBytes() {
         assumeTrue(Wiring.TRANSPORT != Transport.TCP, "a kernel answers that with a reset");
         Channel client = connect(wiring.server().childOption(ChannelOption.AUTO_READ, false));
@@ -158,7 +190,8 @@ class StreamTest {
     void aWriterThatWaitsForRoomFailsWhenItsPeerCloses() {
         Channel client = connect(wiring.server().childOption(ChannelOption.AUTO_READ, false));
         client.config().setAutoRead(false);
-        ChannelFuture written = client.writeAndFlush(buffer(new byte[16 << 20]));
+        await(await(served.active).writeAndFlush(buffer(pattern(10)))); // It has unread input.
+ChannelFuture written = client.writeAndFlush(buffer(new byte[16 << 20]));
         await(client.eventLoop().submit(() -> {}));
 
         await(served.active).close();

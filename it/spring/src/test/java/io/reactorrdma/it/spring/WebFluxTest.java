@@ -1,5 +1,10 @@
 package io.reactorrdma.it.spring;
 
+import org.springframework.context.annotation.Bean;
+import org.springframework.http.client.ReactorResourceFactory;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import reactor.netty.resources.LoopResources;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -27,7 +32,15 @@ class WebFluxTest {
     @EnableAutoConfiguration
     @RestController
     static class Application {
-        @GetMapping("/thread")
+        @Bean
+@ConditionalOnProperty("own-loops")
+ReactorResourceFactory factory() {
+    ReactorResourceFactory factory = new ReactorResourceFactory();
+    factory.setLoopResources(LoopResources.create("own"));
+    return factory;
+}
+
+@GetMapping("/thread")
         String thread() {
             return Thread.currentThread().getName();
         }
@@ -73,6 +86,11 @@ class WebFluxTest {
     }
 
     @Test
+void aFactoryWithLoopsOfItsOwnFailsTheStart() {
+    assertThatThrownBy(() -> start(PROPERTY, "own-loops=true")).hasStackTraceContaining(HAS_NETTY_4_2 ? "has loops of its own" : "Use Spring Boot 4");
+}
+
+@Test
     void withoutThePropertyNothingMoves() {
         try (ConfigurableApplicationContext context = start()) {
             assertThat(servingThread(context)).doesNotContain("poller");

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Writes bytes as a socket that does not block takes them: as many as the peer has room for, and it keeps none of the
- * rest. Nothing else may send on its connection. Event loop only.
+ * rest. It must not write after anything else has sent on its connection. Event loop only.
  */
 public final class ByteStreamWriter {
     /** So that the peer reads one part while we write the next. */
