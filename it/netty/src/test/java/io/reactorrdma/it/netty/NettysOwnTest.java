@@ -1,5 +1,8 @@
 package io.reactorrdma.it.netty;
 
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.testsuite.transport.TestsuitePermutation;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.bootstrap.Bootstrap;
@@ -95,7 +98,12 @@ class NettysOwnTest {
         });
     }
 
-    /** Their servers are the JDK's sockets, or there are none. */
+    /** An emulated CPU has time for only one. */
+private static List<ByteBufAllocator> forMegabytes() {
+return Boolean.getBoolean("it.guest") ? List.of(ByteBufAllocator.DEFAULT) : TestsuitePermutation.allocator();
+}
+
+/** Their servers are the JDK's sockets, or there are none. */
     private static List<BootstrapFactory<Bootstrap>> clients() {
         return List.of(() -> wiring.client().option(RdmaChannel.ADDRESS, null));
     }
@@ -202,6 +210,9 @@ class NettysOwnTest {
 
     @Nested
     class FileRegion extends SocketFileRegionTest {
+@Override
+protected List<ByteBufAllocator> newAllocators() { return forMegabytes(); }
+
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
             return pairs();
@@ -218,6 +229,9 @@ class NettysOwnTest {
 
     @Nested
     class GatheringWrite extends SocketGatheringWriteTest {
+@Override
+protected List<ByteBufAllocator> newAllocators() { return forMegabytes(); }
+
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
             return pairs();
@@ -296,6 +310,9 @@ class NettysOwnTest {
 
     @Nested
     class SslEcho extends SocketSslEchoTest {
+@Override
+protected List<ByteBufAllocator> newAllocators() { return forMegabytes(); }
+
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
             return pairs();
