@@ -90,7 +90,7 @@ class ManualTest {
         String code = snippet.code();
         boolean isSpring = code.startsWith("@");
         String source = code.startsWith("import") ? code : (isSpring ? APPLICATION : PROGRAM).formatted(code);
-        String classPath = isSpring || snippet.page().equals("netty.md")
+        String classPath = isSpring || snippet.page().equals("docs/netty.md")
                 ? Files.readString(
                         Prerequisites.ROOT.resolve("samples/" + (isSpring ? "gateway" : "netty") + "/target/classpath"))
                 : System.getProperty("java.class.path")
@@ -122,7 +122,7 @@ class ManualTest {
     }
 
     private static String firstBlock(String page, String language) throws IOException {
-        return Files.readString(Prerequisites.ROOT.resolve("docs").resolve(page))
+        return Files.readString(Prerequisites.ROOT.resolve(page))
                 .replaceFirst("(?s).*?```" + language + "\n(.*?)```.*", "$1");
     }
 
@@ -137,7 +137,7 @@ class ManualTest {
         String readme = Files.readString(Prerequisites.ROOT.resolve("README.md"));
         for (Path page : Snippet.pages()) {
             if (!page.endsWith("README.md")) {
-                assertThat(readme).contains("(docs/" + page.getFileName() + ")");
+                assertThat(readme).contains("(" + Prerequisites.ROOT.relativize(page) + ")");
             }
             for (MatchResult link :
                     LINK.matcher(Files.readString(page)).results().toList()) {

@@ -14,10 +14,10 @@ import java.util.stream.Stream;
 record Snippet(String page, int line, String code) {
     private static final Pattern BLOCK = Pattern.compile("(?sm)^```java\n(.*?)^```");
 
-    /** Returns the README and the pages under docs. */
+    /** Returns the pages at the top and under docs. */
     static List<Path> pages() throws IOException {
-        try (Stream<Path> docs = Files.list(Prerequisites.ROOT.resolve("docs"))) {
-            return Stream.concat(Stream.of(Prerequisites.ROOT.resolve("README.md")), docs.sorted())
+        try (Stream<Path> docs = Files.walk(Prerequisites.ROOT.resolve("docs"))) {
+            return Stream.concat(Stream.of("README.md", "CONTRIBUTING.md", "CHANGELOG.md").map(Prerequisites.ROOT::resolve), docs.sorted())
                     .filter(page -> page.toString().endsWith(".md"))
                     .toList();
         }
@@ -28,7 +28,7 @@ record Snippet(String page, int line, String code) {
         List<Snippet> found = new ArrayList<>();
         for (Matcher block = BLOCK.matcher(text); block.find(); ) {
             int line = (int) text.substring(0, block.start()).lines().count() + 1;
-            found.add(new Snippet(page.getFileName().toString(), line, block.group(1)));
+            found.add(new Snippet(Prerequisites.ROOT.relativize(page).toString(), line, block.group(1)));
         }
         return found;
     }

@@ -15,7 +15,7 @@ import java.util.Arrays;
 import java.util.function.Consumer;
 import java.util.zip.CRC32C;
 
-/** The layout of a log, which is the same at the leader and at every follower. docs/flush.md describes it. */
+/** The layout of a log, which is the same at the leader and at every follower. docs/samples.md describes it. */
 public final class LogFile {
     static final int ID = 16;
     static final int COPY_ID = 24;
