@@ -16,6 +16,12 @@
     </license>
   </licenses>
 
+  <developers>
+    <developer>
+      <name>The reactor-rdma authors</name>
+    </developer>
+  </developers>
+
   <modules>
     <module>reactor-rdma</module>
     <module>samples</module>

@@ -9,7 +9,8 @@
     <version>0.2.0-SNAPSHOT</version>
   </parent>
   <artifactId>reactor-rdma</artifactId>
-  <description>The library, with its native code inside</description>
+  <name>reactor-rdma</name>
+  <description>RDMA, shared memory and TCP for reactive Java services</description>
 
   <dependencies>
     <dependency>
@@ -231,6 +232,32 @@
   </build>
 
   <profiles>
+    <!-- For ./run dist: a pom that needs no parent. -->
+    <profile>
+      <id>dist</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>flatten-maven-plugin</artifactId>
+            <version>1.8.0</version>
+            <configuration>
+              <flattenMode>ossrh</flattenMode>
+              <outputDirectory>${project.build.directory}</outputDirectory>
+              <flattenedPomFilename>flattened.pom</flattenedPomFilename>
+            </configuration>
+            <executions>
+              <execution>
+                <phase>process-resources</phase>
+                <goals>
+                  <goal>flatten</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- Puts the libraries for Arm into the jar too, on an x86-64 Debian. -->
     <profile>
       <id>aarch64</id>

@@ -24,6 +24,7 @@ tests libwrap0 /usr/share/doc/libwrap0
 arm gcc-aarch64-linux-gnu aarch64-linux-gnu-gcc
 arm libc6-dev-arm64-cross /usr/aarch64-linux-gnu/include/stdio.h
 arm qemu-user qemu-aarch64
+dist git git
 ssh openssh-client ssh
 bench procps kill
 bench libucx0 /usr/share/doc/libucx0

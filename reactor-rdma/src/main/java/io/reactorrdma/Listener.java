@@ -6,7 +6,14 @@ import java.time.Duration;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
 
-/** A bound address, and the connections or endpoints that were accepted on it. */
+/**
+ * A bound address, and the connections or endpoints that were accepted on it.
+ *
+ * <pre>{@code
+ * Listener server = RdmaServer.create(rdma).handle(handler).bindNow("rdma://0.0.0.0:7471");
+ * server.close(Duration.ofSeconds(10)).block(); // answers what it has accepted
+ * }</pre>
+ */
 public interface Listener extends Disposable {
     /** Returns the address that clients connect to, with the port that was picked if 0 was asked for. */
     Address address();

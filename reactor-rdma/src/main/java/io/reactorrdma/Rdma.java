@@ -1,5 +1,7 @@
 package io.reactorrdma;
 
+import io.reactorrdma.internal.annotation.Incubating;
+
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.MeterRegistry;
@@ -46,6 +48,12 @@ import reactor.util.Loggers;
 
 /**
  * The pollers, devices and memory that connections share. Most programs need one.
+ *
+ * <pre>{@code
+ * Rdma rdma = Rdma.builder().build();
+ * Listener server = RdmaServer.create(rdma).handle(c -> c.respond(Mono::just)).bindNow("rdma://127.0.0.1:0");
+ * Mono<Message> echo = RdmaClient.create(rdma).requester(server.address()).request(Message.of("hello"));
+ * }</pre>
  *
  * <p>Its threads are daemons, and an idle one uses no CPU.
  */
@@ -200,13 +208,14 @@ public final class Rdma implements Disposable {
     /**
      * Returns a region over a GPU's memory, for an {@code Endpoint} to send, receive, write and read with. No CPU can
      * touch it, so its accessors throw, and it cannot be exposed. Keep the memory and the descriptor until the region
-     * is closed and idle. This has never run on a GPU.
+     * is closed and idle. <b>Incubating:</b> this has never run on a GPU, and any release may change it.
      *
      * @param number which GPU of that runtime it is
      * @param address the GPU's own address of the first byte
      * @param dmaBufFd for verbs: a dma-buf that starts with the page that holds the first byte
      */
-    public Region gpu(Gpu runtime, int number, long address, long length, int dmaBufFd) {
+    @Incubating
+public Region gpu(Gpu runtime, int number, long address, long length, int dmaBufFd) {
         return memoryManager().gpu(new GpuRange(requireNonNull(runtime, "runtime"), number, address, dmaBufFd), length);
     }
 

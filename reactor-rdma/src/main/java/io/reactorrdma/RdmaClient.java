@@ -1,5 +1,7 @@
 package io.reactorrdma;
 
+import io.reactorrdma.internal.annotation.Incubating;
+
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Connection;
@@ -24,7 +26,15 @@ import javax.net.ssl.SSLContext;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
-/** Makes connections or endpoints. Immutable: each method returns a new client. */
+/**
+ * Makes connections or endpoints. Immutable: each method returns a new client.
+ *
+ * <pre>{@code
+ * RdmaClient client = RdmaClient.create(rdma).connectTimeout(Duration.ofSeconds(2));
+ * Mono<Connection> connection = client.connect("rdma://10.0.0.1:7471");
+ * Requester service = client.requester("rdma://a:7471", "rdma://b:7471");
+ * }</pre>
+ */
 public final class RdmaClient {
     private final Rdma rdma;
     private final Settings settings;
@@ -201,10 +211,11 @@ public final class RdmaClient {
 
     /**
      * Makes its endpoints XRC ones, on a verbs device that has that: a client's then only sends, and a server's only
-     * receives. This has never run on such a device.
+     * receives. <b>Incubating:</b> this has never run on such a device, and any release may change it.
      */
     @CheckReturnValue
-    public RdmaClient xrc() {
+    @Incubating
+public RdmaClient xrc() {
         return with(settings.xrc());
     }
 

@@ -1,5 +1,7 @@
 package io.reactorrdma;
 
+import io.reactorrdma.internal.annotation.Incubating;
+
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.ConnectRequest;
@@ -26,6 +28,12 @@ import reactor.core.publisher.Mono;
 
 /**
  * Listens for connections or endpoints. Immutable: each method returns a new server, and nothing is bound until asked.
+ *
+ * <pre>{@code
+ * Listener server = RdmaServer.create(rdma)
+ *         .handle(c -> c.respond(request -> lookUp(request.asString())))
+ *         .bindNow("rdma://0.0.0.0:7471");
+ * }</pre>
  */
 public final class RdmaServer {
     private final Rdma rdma;
@@ -228,9 +236,10 @@ public final class RdmaServer {
         return with(settings.forEndpoints(settings.type(), DefaultEndpointGroup.of(group, rdma.pollers())));
     }
 
-    /** See {@link RdmaClient#xrc}. */
+    /** <b>Incubating.</b> See {@link RdmaClient#xrc}. */
     @CheckReturnValue
-    public RdmaServer xrc() {
+    @Incubating
+public RdmaServer xrc() {
         return with(settings.xrc());
     }
 

@@ -25,6 +25,12 @@ import reactor.core.scheduler.Scheduler;
 /**
  * Messages and one-sided access between two peers, alike on every transport. A connection never reconnects.
  *
+ * <pre>{@code
+ * Mono<Message> reply = connection.request(Message.of("key"));
+ * Mono<Void> echo = connection.send(connection.receive());
+ * Mono<ByteBuffer> bytes = connection.remoteRegion("table").flatMap(table -> table.read(0, 64));
+ * }</pre>
+ *
  * <p>Nothing happens before subscription, and each subscription is one operation, from any thread. Messages arrive in
  * the order of subscription, and never before the bytes of an earlier write. Signals come on the poller, which must not
  * be blocked: move slow work off it with {@code publishOn}.

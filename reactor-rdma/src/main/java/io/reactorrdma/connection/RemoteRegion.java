@@ -14,6 +14,11 @@ import reactor.core.publisher.Mono;
 /**
  * Memory that the peer has exposed to this connection.
  *
+ * <pre>{@code
+ * connection.remoteRegion("table")
+ *         .flatMap(table -> table.write(64, data).then(table.fetchAndAdd(0, 1)));
+ * }</pre>
+ *
  * <p>Each subscription is one operation, and operations take effect in the order of subscription. A mistake in
  * bounds, rights or alignment, or a revoked grant, fails that one {@code Mono} with {@link AccessException}.
  *

@@ -16,6 +16,12 @@ import reactor.core.scheduler.Scheduler;
  * A reliable queue pair. It puts nothing on the wire that you did not post, so the peer can be a C program; and what
  * its transport lacks, it refuses with {@link UnsupportedException}.
  *
+ * <pre>{@code
+ * RdmaClient.create(rdma)
+ *         .endpoint("verbs://10.0.0.1:7471")
+ *         .flatMap(endpoint -> endpoint.connect(new byte[0]).then(endpoint.send(slice)));
+ * }</pre>
+ *
  * <p>Each subscription to an operation posts it once, in the order of subscription; operations wait while the send
  * queue is full. As in verbs, a write may pass an earlier read, and one failed operation ends the endpoint.
  *

@@ -1,6 +1,9 @@
 package io.reactorrdma.memory;
 
-/** The runtime that a GPU's memory came from. */
+import io.reactorrdma.internal.annotation.Incubating;
+
+/** The runtime that a GPU's memory came from. <b>Incubating:</b> any release may change it. */
+@Incubating
 public enum Gpu {
     CUDA,
     ROCM,

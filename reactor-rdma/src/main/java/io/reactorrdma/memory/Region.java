@@ -7,6 +7,12 @@ import reactor.core.publisher.Mono;
 /**
  * Memory outside the heap, registered with each device as it is needed. It lives until it is closed, or its
  * {@code Rdma} is disposed.
+ *
+ * <pre>{@code
+ * Region table = rdma.allocate(1 << 20);
+ * table.putLong(0, 42);
+ * Mono<Grant> grant = connection.expose("table", table, Access.READ);
+ * }</pre>
  */
 public interface Region extends Slice, AutoCloseable {
     /** Who performs the atomics on a region. Most devices are atomic only against themselves, so it is one or other. */

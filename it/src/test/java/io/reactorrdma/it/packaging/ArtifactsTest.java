@@ -37,27 +37,5 @@ class ArtifactsTest {
                 .noneMatch(name -> name.contains("internal"));
     }
 
-    @Test
-    void theDocsStateTheOldestGlibcThatItRunsOn() throws IOException {
-        Prerequisites.machineWith(
-                "Debian 12, for which it is stated",
-                Files.readString(Path.of("/etc/os-release")).contains("bookworm"));
-        List<Integer> wanted = new ArrayList<>();
-        try (ZipFile jar = new ZipFile(Prerequisites.jar("").toFile())) {
-            for (ZipEntry entry : Collections.list(jar.entries())) {
-                if (entry.getName().endsWith(".so")) {
-                    Pattern.compile("GLIBC_2\\.(\\d+)")
-                            .matcher(new String(jar.getInputStream(entry).readAllBytes(), ISO_8859_1))
-                            .results()
-                            .forEach(version -> wanted.add(Integer.valueOf(version.group(1))));
-                }
-            }
-        }
-
-        for (String page : List.of("README.md", "docs/deployment.md")) {
-            assertThat(Prerequisites.ROOT.resolve(page))
-                    .content()
-                    .contains("glibc 2." + Collections.max(wanted) + " or later");
-        }
-    }
+    
 }

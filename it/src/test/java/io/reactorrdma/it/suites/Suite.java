@@ -60,7 +60,7 @@ final class Suite {
         return this;
     }
 
-    /** It repeats the tests of another suite in another way, which a quick gate does without. */
+    /** It repeats the tests of another suite in another way, or runs others' programs. A quick gate does without it. */
     Suite variant() {
         isVariant = true;
         return this;

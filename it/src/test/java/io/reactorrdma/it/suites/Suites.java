@@ -91,7 +91,7 @@ final class Suites {
                         "EventLoopTest",
                         "StreamTest"),
                 boot("boot3", GATE, "it/spring", Build.BOOT),
-                new Suite("manual", GATE, 60).tests("packaging.ManualTest", "packaging.ArtifactsTest"),
+                
                 new Suite("stored", GATE, 5).tests("stored"));
     }
 
@@ -119,7 +119,8 @@ final class Suites {
                                 .tests("contract.MessagesTest", "contract.ModelTest", "contract.OneSidedTest", MOVE)
                                 .setups(TWO_POLLERS),
                         netty("netty-outside", GATE, 100, OUTSIDE).options(SERVER_JVM),
-                        underBlockHound("blockhound-shm", GATE, 10)
+                        new Suite("manual", GATE, 90).tests("packaging.ManualTest", "packaging.ArtifactsTest", "packaging.WirePageTest"),
+underBlockHound("blockhound-shm", GATE, 10)
                                 .tests("contract")
                                 .setups(ONE_POLLER))
                 .map(Suite::variant)
@@ -144,7 +145,10 @@ final class Suites {
                         .setups(TWO_POLLERS, MASKED)
                         .options("-Xcheck:jni")
                         .with(launch -> launch.firstOnClassPath(jarsIn("newest"))),
-                multiprocess("multiprocess-shm", 40).setups(ONE_POLLER),
+                new Suite("java25", HOST, 30).tests("contract").setups(TWO_POLLERS, MASKED)
+.with(launch -> launch.firstOnClassPath(jarsIn("newest")))
+.with(launch -> launch.javaCommand(List.of(Prerequisites.jdk(25).resolve("bin/java").toString()))),
+multiprocess("multiprocess-shm", 40).setups(ONE_POLLER),
                 multiprocess("multiprocess-tcp", 80).onTcp().setups(ONE_POLLER, MASKED, NO_WINDOWS),
                 Sanitized.of(new Suite("sanitized-shm-pollers", HOST, 10)
                         .tests("contract")
@@ -306,7 +310,8 @@ final class Suites {
                         .options("-D" + TestTransport.SOCKET_PROVIDERS + "=true")
                         .tests("hosts", "durable.FullDiskTest", "durable.KillTest")
                         .except("hosts.DeviceResetTest", "hosts.InteropTest", "hosts.OneCardTest", "hosts.PortTest"),
-                new Suite("consumer", TOOLS, 50).tests("packaging.ConsumerTest"),
+                new Suite("dist", TOOLS, 200).tests("packaging.DistTest"),
+new Suite("consumer", TOOLS, 50).tests("packaging.ConsumerTest"),
                 boot("boot4", TOOLS, "it/spring/boot4", Build.NEWEST_BOOT));
     }
 

@@ -52,7 +52,7 @@ class SuitesTest {
                         "sanitized-shm",
                         "strict",
                         "efa-slice",
-                        "netty-outside",
+                        "netty-outside", "manual",
                         "blockhound-shm");
         assertThat(names("--quick", "--only", "tls")).contains("tls");
     }
