@@ -1,7 +1,5 @@
 package io.reactorrdma;
 
-import io.reactorrdma.internal.annotation.Incubating;
-
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.MeterRegistry;
@@ -16,6 +14,7 @@ import io.reactorrdma.error.StorageException;
 import io.reactorrdma.info.RdmaInfo;
 import io.reactorrdma.info.RdmaStatus;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
+import io.reactorrdma.internal.annotation.Incubating;
 import io.reactorrdma.internal.bootstrap.PollerGroup;
 import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.endpoint.DefaultDatagramEndpoint;
@@ -215,7 +214,7 @@ public final class Rdma implements Disposable {
      * @param dmaBufFd for verbs: a dma-buf that starts with the page that holds the first byte
      */
     @Incubating
-public Region gpu(Gpu runtime, int number, long address, long length, int dmaBufFd) {
+    public Region gpu(Gpu runtime, int number, long address, long length, int dmaBufFd) {
         return memoryManager().gpu(new GpuRange(requireNonNull(runtime, "runtime"), number, address, dmaBufFd), length);
     }
 

@@ -1,7 +1,5 @@
 package io.reactorrdma;
 
-import io.reactorrdma.internal.annotation.Incubating;
-
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.Connection;
@@ -9,6 +7,7 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.EndpointGroup;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
+import io.reactorrdma.internal.annotation.Incubating;
 import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.endpoint.DefaultEndpoint;
 import io.reactorrdma.internal.endpoint.DefaultEndpointGroup;
@@ -215,7 +214,7 @@ public final class RdmaClient {
      */
     @CheckReturnValue
     @Incubating
-public RdmaClient xrc() {
+    public RdmaClient xrc() {
         return with(settings.xrc());
     }
 

@@ -1,7 +1,5 @@
 package io.reactorrdma;
 
-import io.reactorrdma.internal.annotation.Incubating;
-
 import static java.util.Objects.requireNonNull;
 
 import io.reactorrdma.connection.ConnectRequest;
@@ -11,6 +9,7 @@ import io.reactorrdma.endpoint.Endpoint;
 import io.reactorrdma.endpoint.EndpointGroup;
 import io.reactorrdma.error.InvalidArgumentException;
 import io.reactorrdma.internal.annotation.CheckReturnValue;
+import io.reactorrdma.internal.annotation.Incubating;
 import io.reactorrdma.internal.bootstrap.ConnectionRequest;
 import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.endpoint.DefaultEndpoint;
@@ -239,7 +238,7 @@ public final class RdmaServer {
     /** <b>Incubating.</b> See {@link RdmaClient#xrc}. */
     @CheckReturnValue
     @Incubating
-public RdmaServer xrc() {
+    public RdmaServer xrc() {
         return with(settings.xrc());
     }
 

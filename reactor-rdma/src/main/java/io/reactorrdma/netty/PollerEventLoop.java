@@ -1,12 +1,8 @@
 package io.reactorrdma.netty;
 
-import io.reactorrdma.internal.loop.LogThrottle;
-import reactor.util.Loggers;
-
 import static java.util.Objects.requireNonNull;
 
 import io.netty.channel.Channel;
-import reactor.util.Logger;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.DefaultChannelPromise;
@@ -23,6 +19,7 @@ import io.netty.util.concurrent.GlobalEventExecutor;
 import io.netty.util.concurrent.Promise;
 import io.netty.util.concurrent.ScheduledFuture;
 import io.netty.util.internal.ThreadExecutorMap;
+import io.reactorrdma.internal.loop.LogThrottle;
 import io.reactorrdma.internal.loop.Poller;
 import io.reactorrdma.internal.loop.ScheduledTask;
 import io.reactorrdma.internal.loop.Task;
@@ -37,6 +34,8 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
+import reactor.util.Logger;
+import reactor.util.Loggers;
 
 /**
  * A poller as one of Netty's event loops, for our channels and its own NIO ones. Shutting it down leaves the poller
@@ -44,8 +43,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class PollerEventLoop extends AbstractScheduledEventExecutor implements IoEventLoop {
     private static final Logger LOG = Loggers.getLogger(RdmaEventLoopGroup.class);
-private static final LogThrottle MISMATCHES = new LogThrottle();
-private static final Duration SHUTDOWN_BEAT = Duration.ofMillis(5);
+    private static final LogThrottle MISMATCHES = new LogThrottle();
+    private static final Duration SHUTDOWN_BEAT = Duration.ofMillis(5);
     private static final long NO_DEADLINE = -1;
 
     private enum State {
@@ -99,14 +98,17 @@ private static final Duration SHUTDOWN_BEAT = Duration.ofMillis(5);
     }
 
     /** Netty's own error has no remedy. Returns what it is given. */
-static boolean explainUnless(boolean isCompatible) {
-    if (!isCompatible) {
-        MISMATCHES.log(LOG::warn, "An RDMA channel was given a loop that it cannot run on. Give its bootstrap or builder RdmaEventLoopGroup.create(rdma), with the same Rdma for a server's boss and worker.");
+    static boolean explainUnless(boolean isCompatible) {
+        if (!isCompatible) {
+            MISMATCHES.log(
+                    LOG::warn,
+                    "An RDMA channel was given a loop that it cannot run on. Give its bootstrap or builder"
+                            + " RdmaEventLoopGroup.create(rdma), with the same Rdma for a server's boss and worker.");
+        }
+        return isCompatible;
     }
-    return isCompatible;
-}
 
-PollerContext pollerContext() {
+    PollerContext pollerContext() {
         return pollerContext;
     }
 

@@ -1,12 +1,8 @@
 package io.reactorrdma.netty;
 
-import reactor.util.Loggers;
-import io.netty.channel.ChannelOutboundBuffer;
-import io.netty.channel.internal.ChannelUtils;
-
 import io.netty.channel.Channel;
-import reactor.util.Logger;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
 import io.netty.channel.nio.NioIoOps;
@@ -30,6 +26,8 @@ import java.nio.channels.SocketChannel;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
+import reactor.util.Logger;
+import reactor.util.Loggers;
 
 /**
  * A Netty socket channel that is on shared memory or an RDMA card if its peer can be, and else is an ordinary TCP
@@ -47,11 +45,13 @@ public final class RdmaChannel extends NioSocketChannel {
     public static final ChannelOption<Address> ADDRESS = ChannelOption.valueOf(RdmaChannel.class, "ADDRESS");
 
     private static final Logger LOG = Loggers.getLogger(RdmaChannel.class);
+    /** What {@link #doWrite0} returns when nothing was taken. Its own constant is not exported. */
+    private static final int NO_ROOM = Integer.MAX_VALUE;
 
-private final Config config = new Config(super.javaChannel().socket());
+    private final Config config = new Config(super.javaChannel().socket());
     /** Netty lets go of it just before the output ends. */
-private final ChannelOutboundBuffer outbound = unsafe().outboundBuffer();
-/** Null on TCP, and until it has connected. */
+    private final ChannelOutboundBuffer outbound = unsafe().outboundBuffer();
+    /** Null on TCP, and until it has connected. */
     private volatile @Nullable StreamSocketChannel substitute;
     /** The poller whose meters count it as a TCP connection. */
     private volatile @Nullable PollerContext countedOn;
@@ -59,9 +59,9 @@ private final ChannelOutboundBuffer outbound = unsafe().outboundBuffer();
     private volatile Disposable search = Disposables.disposed();
     private volatile boolean isConnecting;
     /** Meanwhile, what waits in the outbound buffer may have been written already. */
-private boolean isWriting;
+    private boolean isWriting;
 
-private @Nullable Throwable connectFailure;
+    private @Nullable Throwable connectFailure;
     private Runnable onSocketConnected = () -> {};
 
     /** For a bootstrap. */
@@ -97,14 +97,14 @@ private @Nullable Throwable connectFailure;
     }
 
     boolean canRunOn(PollerEventLoop loop) {
-    StreamSocketChannel current = substitute;
-    return current == null || current.stream().pollerContext() == loop.pollerContext();
-}
+        StreamSocketChannel current = substitute;
+        return current == null || current.stream().pollerContext() == loop.pollerContext();
+    }
 
-@Override
-protected boolean isCompatible(EventLoop loop) {
-    return PollerEventLoop.explainUnless(loop instanceof PollerEventLoop ours && canRunOn(ours));
-}
+    @Override
+    protected boolean isCompatible(EventLoop loop) {
+        return PollerEventLoop.explainUnless(loop instanceof PollerEventLoop ours && canRunOn(ours));
+    }
 
     private PollerEventLoop loop() {
         return (PollerEventLoop) eventLoop();
@@ -208,35 +208,41 @@ protected boolean isCompatible(EventLoop loop) {
     }
 
     @Override
-protected void doWrite(ChannelOutboundBuffer flushed) throws Exception {
-    isWriting = true;
-    try {
-        super.doWrite(flushed);
-    } finally {
-        isWriting = false;
-    }
-}
-
-/** Programs close right after a flush, since a socket has taken the bytes by then. A new stream has little room yet. */
-private void writeLastBytes() {
-    StreamSocketChannel current = substitute;
-    if (current == null || isWriting || outbound.isEmpty() || unsafe().outboundBuffer() != null || !loop().inEventLoop()) {
-        return;
-    }
-    current.stream().takeLastBytes();
-    try {
-        int status = 0;
-        while (!outbound.isEmpty() && status != ChannelUtils.WRITE_STATUS_SNDBUF_FULL) {
-            status = doWrite0(outbound);
+    protected void doWrite(ChannelOutboundBuffer flushed) throws Exception {
+        isWriting = true;
+        try {
+            super.doWrite(flushed);
+        } finally {
+            isWriting = false;
         }
-    } catch (Exception e) {
-        LOG.debug("The last bytes of {} stay unwritten, and their promises fail: {}", this, e);
     }
-}
 
-@Override
+    /**
+     * Programs close right after a flush, since a socket has taken the bytes by then. A new stream has little room yet.
+     */
+    private void writeLastBytes() {
+        StreamSocketChannel current = substitute;
+        if (current == null
+                || isWriting
+                || outbound.isEmpty()
+                || unsafe().outboundBuffer() != null
+                || !loop().inEventLoop()) {
+            return;
+        }
+        current.stream().takeLastBytes();
+        try {
+            int status = 0;
+            while (!outbound.isEmpty() && status != NO_ROOM) {
+                status = doWrite0(outbound);
+            }
+        } catch (Exception e) {
+            LOG.debug("The last bytes of {} stay unwritten, and their promises fail: {}", this, e);
+        }
+    }
+
+    @Override
     protected void doDeregister() throws Exception {
-writeLastBytes(); // With SO_LINGER, another thread closes it next.
+        writeLastBytes(); // With SO_LINGER, another thread closes it next.
         if (isConnecting) {
             unsafe().close(voidPromise()); // What it looks for is tied to this loop.
         }
@@ -246,7 +252,7 @@ writeLastBytes(); // With SO_LINGER, another thread closes it next.
     @Override
     protected void doClose() throws Exception {
         writeLastBytes();
-search.dispose();
+        search.dispose();
         PollerContext counted = countedOn;
         countedOn = null;
         if (counted != null) {

@@ -2,7 +2,6 @@ package io.reactorrdma.netty;
 
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.ReflectiveChannelFactory;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.reactorrdma.Rdma;
@@ -49,9 +48,11 @@ public final class RdmaLoopResources implements LoopResources {
     @Override
     public <C extends Channel> C onChannel(Class<C> type, EventLoopGroup loops) {
         if (type == SocketChannel.class) {
-    return type.cast(new RdmaChannel());
-}
-return type == ServerSocketChannel.class ? type.cast(new RdmaServerChannel()) : LoopResources.super.onChannel(type, loops);
+            return type.cast(new RdmaChannel());
+        }
+        return type == ServerSocketChannel.class
+                ? type.cast(new RdmaServerChannel())
+                : LoopResources.super.onChannel(type, loops);
     }
 
     /** What is not TCP, such as a resolver's datagrams, is Netty's own. */

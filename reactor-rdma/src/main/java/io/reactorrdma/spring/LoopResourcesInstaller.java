@@ -1,8 +1,7 @@
 package io.reactorrdma.spring;
 
-import io.reactorrdma.error.InvalidStateException;
-
 import io.reactorrdma.Rdma;
+import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.netty.RdmaLoopResources;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -33,12 +32,13 @@ final class LoopResourcesInstaller implements BeanPostProcessor {
         return bean;
     }
 
-@Override
-public Object postProcessAfterInitialization(Object bean, String name) {
-    if (bean instanceof ReactorResourceFactory factory && !(factory.getLoopResources() instanceof RdmaLoopResources)) {
-        throw new InvalidStateException("rdma.netty.enabled is set, and your bean \"" + name + "\" has loops of its own."
-            + " Leave out its setLoopResources, or the property.");
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String name) {
+        if (bean instanceof ReactorResourceFactory factory
+                && !(factory.getLoopResources() instanceof RdmaLoopResources)) {
+            throw new InvalidStateException("rdma.netty.enabled is set, and your bean \"" + name
+                    + "\" has loops of its own." + " Leave out its setLoopResources, or the property.");
+        }
+        return bean;
     }
-    return bean;
-}
 }

@@ -242,9 +242,8 @@ public final class RdmaAutoConfiguration {
                             "reactor.netty.resources.LoopResources",
                             "org.springframework.http.client.ReactorResourceFactory")
                     .allMatch(name -> ClassUtils.isPresent(name, null))) {
-                throw new UnsupportedException(
-                        "rdma.netty.enabled needs WebFlux on Netty 4.2. Use Spring Boot 4 with"
-                                + " spring-boot-starter-webflux.");
+                throw new UnsupportedException("rdma.netty.enabled needs WebFlux on Netty 4.2. Use Spring Boot 4 with"
+                        + " spring-boot-starter-webflux.");
             }
             return LoopResourcesInstaller.of(rdma);
         }

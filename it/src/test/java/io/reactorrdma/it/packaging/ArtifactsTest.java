@@ -1,16 +1,10 @@
 package io.reactorrdma.it.packaging;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.it.support.Prerequisites;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
-import java.util.regex.Pattern;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import org.junit.jupiter.api.Test;
@@ -36,6 +30,4 @@ class ArtifactsTest {
                 .anyMatch(name -> name.endsWith("io/reactorrdma/connection/Connection.html"))
                 .noneMatch(name -> name.contains("internal"));
     }
-
-    
 }

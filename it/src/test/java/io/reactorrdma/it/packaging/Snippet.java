@@ -17,7 +17,10 @@ record Snippet(String page, int line, String code) {
     /** Returns the pages at the top and under docs. */
     static List<Path> pages() throws IOException {
         try (Stream<Path> docs = Files.walk(Prerequisites.ROOT.resolve("docs"))) {
-            return Stream.concat(Stream.of("README.md", "CONTRIBUTING.md", "CHANGELOG.md").map(Prerequisites.ROOT::resolve), docs.sorted())
+            return Stream.concat(
+                            Stream.of("README.md", "CONTRIBUTING.md", "CHANGELOG.md")
+                                    .map(Prerequisites.ROOT::resolve),
+                            docs.sorted())
                     .filter(page -> page.toString().endsWith(".md"))
                     .toList();
         }

@@ -1,22 +1,23 @@
 package io.reactorrdma.it.packaging;
 
-import java.net.InetAddress;
-import io.reactorrdma.Listener;
-import java.nio.file.Files;
-import io.reactorrdma.it.support.Prerequisites;
-import java.util.concurrent.CompletableFuture;
-import java.net.Socket;
-import org.junit.jupiter.api.AfterEach;
-import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.Rdma;
-import io.reactorrdma.testing.Unhurried;
-import java.util.regex.MatchResult;
-import java.io.IOException;
-import java.util.regex.Pattern;
-import java.util.HexFormat;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.reactorrdma.Listener;
+import io.reactorrdma.Rdma;
+import io.reactorrdma.it.support.Checks;
+import io.reactorrdma.it.support.Prerequisites;
+import io.reactorrdma.testing.Unhurried;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.util.HexFormat;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+
 /** Plays the client of the conversation in the wire protocol's page, with nothing but a socket. */
 class WirePageTest {
     private static final Pattern LINE = Pattern.compile("(?m)^([<>])((?: (?:[0-9a-f]{2}|\\.\\.))+)");
@@ -36,14 +37,16 @@ class WirePageTest {
                 .bindNow("tcp://127.0.0.1:0");
         String page = Files.readString(Prerequisites.ROOT.resolve("docs/wire-protocol.md"));
 
-        try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), server.address().port())) {
+        try (Socket socket =
+                new Socket(InetAddress.getLoopbackAddress(), server.address().port())) {
             socket.setSoTimeout((int) Checks.TIMEOUT.toMillis());
             for (MatchResult line : LINE.matcher(page).results().toList()) {
                 String digits = line.group(2).replace(" ", "");
                 if (line.group(1).equals(">")) {
                     socket.getOutputStream().write(HexFormat.of().parseHex(digits));
                 } else {
-                    assertThat(HexFormat.of().formatHex(socket.getInputStream().readNBytes(digits.length() / 2))).matches(digits);
+                    assertThat(HexFormat.of().formatHex(socket.getInputStream().readNBytes(digits.length() / 2)))
+                            .matches(digits);
                 }
             }
             Checks.await(ended);

@@ -29,7 +29,7 @@ final class Suites {
 
     private static final String[] CORE = {"contract", "transport", "scenarios"};
     private static final String MOVE = "frontdoor.MoveTest";
-    
+
     private static final String[] OUTSIDE = {"NettysOwnTest", "GrpcInteropTest"};
     private static final String OWN_PORT = "-Dit.ownPort=true";
     private static final String RXM = "tcp;ofi_rxm";
@@ -91,7 +91,6 @@ final class Suites {
                         "EventLoopTest",
                         "StreamTest"),
                 boot("boot3", GATE, "it/spring", Build.BOOT),
-                
                 new Suite("stored", GATE, 5).tests("stored"));
     }
 
@@ -119,8 +118,9 @@ final class Suites {
                                 .tests("contract.MessagesTest", "contract.ModelTest", "contract.OneSidedTest", MOVE)
                                 .setups(TWO_POLLERS),
                         netty("netty-outside", GATE, 100, OUTSIDE).options(SERVER_JVM),
-                        new Suite("manual", GATE, 90).tests("packaging.ManualTest", "packaging.ArtifactsTest", "packaging.WirePageTest"),
-underBlockHound("blockhound-shm", GATE, 10)
+                        new Suite("manual", GATE, 90)
+                                .tests("packaging.ManualTest", "packaging.ArtifactsTest", "packaging.WirePageTest"),
+                        underBlockHound("blockhound-shm", GATE, 10)
                                 .tests("contract")
                                 .setups(ONE_POLLER))
                 .map(Suite::variant)
@@ -145,10 +145,13 @@ underBlockHound("blockhound-shm", GATE, 10)
                         .setups(TWO_POLLERS, MASKED)
                         .options("-Xcheck:jni")
                         .with(launch -> launch.firstOnClassPath(jarsIn("newest"))),
-                new Suite("java25", HOST, 30).tests("contract").setups(TWO_POLLERS, MASKED)
-.with(launch -> launch.firstOnClassPath(jarsIn("newest")))
-.with(launch -> launch.javaCommand(List.of(Prerequisites.jdk(25).resolve("bin/java").toString()))),
-multiprocess("multiprocess-shm", 40).setups(ONE_POLLER),
+                new Suite("java25", HOST, 30)
+                        .tests("contract")
+                        .setups(TWO_POLLERS, MASKED)
+                        .with(launch -> launch.firstOnClassPath(jarsIn("newest")))
+                        .with(launch -> launch.javaCommand(List.of(
+                                Prerequisites.jdk(25).resolve("bin/java").toString()))),
+                multiprocess("multiprocess-shm", 40).setups(ONE_POLLER),
                 multiprocess("multiprocess-tcp", 80).onTcp().setups(ONE_POLLER, MASKED, NO_WINDOWS),
                 Sanitized.of(new Suite("sanitized-shm-pollers", HOST, 10)
                         .tests("contract")
@@ -311,7 +314,7 @@ multiprocess("multiprocess-shm", 40).setups(ONE_POLLER),
                         .tests("hosts", "durable.FullDiskTest", "durable.KillTest")
                         .except("hosts.DeviceResetTest", "hosts.InteropTest", "hosts.OneCardTest", "hosts.PortTest"),
                 new Suite("dist", TOOLS, 200).tests("packaging.DistTest"),
-new Suite("consumer", TOOLS, 50).tests("packaging.ConsumerTest"),
+                new Suite("consumer", TOOLS, 50).tests("packaging.ConsumerTest"),
                 boot("boot4", TOOLS, "it/spring/boot4", Build.NEWEST_BOOT));
     }
 
@@ -330,8 +333,12 @@ new Suite("consumer", TOOLS, 50).tests("packaging.ConsumerTest"),
 
     private static Suite netty(String name, Part part, int seconds, String... classes) {
         return new Suite(name, part, seconds)
-                .module("it/netty", Stream.of(classes).map("io.reactorrdma.it.netty."::concat).toArray(String[]::new))
-.with(launch -> launch.runIn(launch.folder)) // The guest keeps only what is written there.
+                .module(
+                        "it/netty",
+                        Stream.of(classes)
+                                .map("io.reactorrdma.it.netty."::concat)
+                                .toArray(String[]::new))
+                .with(launch -> launch.runIn(launch.folder)) // The guest keeps only what is written there.
                 .options("-Dio.netty.leakDetection.level=paranoid");
     }
 

@@ -52,7 +52,8 @@ class SuitesTest {
                         "sanitized-shm",
                         "strict",
                         "efa-slice",
-                        "netty-outside", "manual",
+                        "netty-outside",
+                        "manual",
                         "blockhound-shm");
         assertThat(names("--quick", "--only", "tls")).contains("tls");
     }

@@ -115,8 +115,8 @@ final class TransportSelector {
         }
         List<String> names = new ArrayList<>(List.of(host.getHostAddress()));
         // Our own listener on 0.0.0.0 takes IPv6 too. A socket that has that address does not.
-List<String> ofIpv6 = shmPrefix.isEmpty() ? List.of(ANY, ANY_IPV4) : List.of(ANY);
-names.addAll(host instanceof Inet4Address ? List.of(ANY_IPV4, ANY) : ofIpv6);
+        List<String> ofIpv6 = shmPrefix.isEmpty() ? List.of(ANY, ANY_IPV4) : List.of(ANY);
+        names.addAll(host instanceof Inet4Address ? List.of(ANY_IPV4, ANY) : ofIpv6);
         for (String name : names) {
             Address candidate = shm(name, address.port());
             int error = ResolvedAddress.prepare(candidate, QueuePairType.RELIABLE, false)

@@ -18,24 +18,24 @@ public final class TransportLoader {
             "libfabric1 (libfabric on Fedora, RHEL and conda-forge)",
             List.of(
                     // Else libraries that libfabric pulls in take over SIGSEGV, which the JVM needs.
-"IPATH_NO_BACKTRACE=1",
+                    "IPATH_NO_BACKTRACE=1",
                     "HFI_NO_BACKTRACE=1",
                     // Else some providers patch mmap and munmap.
-"FI_MR_CACHE_MONITOR=disabled",
+                    "FI_MR_CACHE_MONITOR=disabled",
                     // Else EFA uses libfabric's shared memory on one host.
-"FI_EFA_ENABLE_SHM_TRANSFER=0",
+                    "FI_EFA_ENABLE_SHM_TRANSFER=0",
                     // An endpoint has one peer; the default asks for deeper queues than Soft-RoCE has.
-"FI_UNIVERSE_SIZE=16",
+                    "FI_UNIVERSE_SIZE=16",
                     // Else closing a connection under traffic can touch freed memory.
-"FI_OFI_RXM_USE_SRX=1",
+                    "FI_OFI_RXM_USE_SRX=1",
                     "FI_OFI_RXM_SAR_LIMIT=0",
                     // Else 1.17 speaks a protocol that 2.x does not.
-"FI_OFI_RXM_ENABLE_DYN_RBUF=0",
+                    "FI_OFI_RXM_ENABLE_DYN_RBUF=0",
                     // The defaults cost over 80 MiB for each end of a connection.
-"FI_OFI_RXM_BUFFER_SIZE=2048",
+                    "FI_OFI_RXM_BUFFER_SIZE=2048",
                     "FI_OFI_RXM_MSG_RX_SIZE=128",
                     // Else each step of connecting can wait 10 ms.
-"FI_OFI_RXM_CM_PROGRESS_INTERVAL=1000"));
+                    "FI_OFI_RXM_CM_PROGRESS_INTERVAL=1000"));
 
     /** What {@link Errno#EPROTONOSUPPORT} means, from libfabric. */
     public static final Obstacle OLD_EFA = new Obstacle(

@@ -1,12 +1,11 @@
 package io.reactorrdma.internal.stream;
 
-import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.connection.Message;
-
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.protocol.message.ByteStreamWriter;
 import io.reactorrdma.internal.reactive.DefaultConnection;
+import io.reactorrdma.internal.transport.MessageChannel;
 import io.reactorrdma.internal.transport.queuepair.PollerContext;
 import io.reactorrdma.memory.Slice;
 import java.io.IOException;
@@ -46,7 +45,7 @@ public final class ByteStream {
     private boolean hasInputEnded;
     private @Nullable Throwable failure;
     private long dropped;
-private boolean takesLastBytes;
+    private boolean takesLastBytes;
     private volatile boolean isInputShutdown;
     private volatile boolean isOutputShutdown;
 
@@ -183,9 +182,9 @@ private boolean takesLastBytes;
             total += sources[i].remaining();
         }
         if (writer.isOpen()) {
-    return takesLastBytes ? queue(sources[first]) : writer.write(sources, first, total);
-}
-if (hasInputEnded || dropped + total > MOST_DROPPED) {
+            return takesLastBytes ? queue(sources[first]) : writer.write(sources, first, total);
+        }
+        if (hasInputEnded || dropped + total > MOST_DROPPED) {
             throw new IOException("Broken pipe", failure);
         }
         for (int i = first; i < first + count; i++) {
@@ -196,23 +195,23 @@ if (hasInputEnded || dropped + total > MOST_DROPPED) {
     }
 
     /**
- * From here on a write is copied whether or not the peer has room, up to about a window in all. Call it before the output ends: a
- * kernel would have had those bytes in its buffer already.
- */
-public void takeLastBytes() {
-    takesLastBytes = true;
-}
-
-private int queue(ByteBuffer source) {
-    int length = Math.min(source.remaining(), MessageChannel.MAX_PACKET);
-    if (!connection.trySend(Message.of(source.slice(source.position(), length)))) {
-        return 0;
+     * From here on a write is copied whether or not the peer has room, up to about a window in all. Call it before the
+     * output ends: a kernel would have had those bytes in its buffer already.
+     */
+    public void takeLastBytes() {
+        takesLastBytes = true;
     }
-    source.position(source.position() + length);
-    return length;
-}
 
-/** Drops what is unread, and all that comes later. */
+    private int queue(ByteBuffer source) {
+        int length = Math.min(source.remaining(), MessageChannel.MAX_PACKET);
+        if (!connection.trySend(Message.of(source.slice(source.position(), length)))) {
+            return 0;
+        }
+        source.position(source.position() + length);
+        return length;
+    }
+
+    /** Drops what is unread, and all that comes later. */
     void shutdownInput() {
         isInputShutdown = true;
         lent = null;

@@ -1,11 +1,7 @@
 package io.reactorrdma.internal.stream;
 
-import io.reactorrdma.connection.Connection;
-import io.reactorrdma.internal.reactive.ClientConnect;
-import io.reactorrdma.internal.transport.Addresses;
-import java.util.Map;
-
 import io.reactorrdma.connection.ConnectRequest;
+import io.reactorrdma.connection.Connection;
 import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.error.RdmaException;
@@ -14,10 +10,12 @@ import io.reactorrdma.internal.bootstrap.ConnectionLimiter;
 import io.reactorrdma.internal.bootstrap.ConnectionRequest;
 import io.reactorrdma.internal.bootstrap.PollerGroup;
 import io.reactorrdma.internal.bootstrap.StreamRoutes;
+import io.reactorrdma.internal.reactive.ClientConnect;
 import io.reactorrdma.internal.reactive.ConnectionSetup;
 import io.reactorrdma.internal.reactive.DefaultConnection;
 import io.reactorrdma.internal.reactive.Recorder;
 import io.reactorrdma.internal.reactive.ServerAccept;
+import io.reactorrdma.internal.transport.Addresses;
 import io.reactorrdma.internal.transport.queuepair.PollerContext;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -25,6 +23,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -40,7 +39,7 @@ public final class StreamListener {
 
     private static final Map<String, String> WARM_UP = Map.of("warm-up", "");
 
-private final ConnectionSetup setup;
+    private final ConnectionSetup setup;
     private final ConnectionLimiter limiter;
     private final PollerContext home;
     private final Supplier<PollerContext> servers;
@@ -83,7 +82,11 @@ private final ConnectionSetup setup;
                 .subscribeOn(
                         Schedulers.fromExecutor(setup.pollers().memoryManager().worker()))
                 .flatMapIterable(all -> all)
-                .concatMapDelayError(address -> listenOn(address).doOnSuccess(nothing -> { if (named == null && !Addresses.isShm(address)) { warmUp(address); } }))
+                .concatMapDelayError(address -> listenOn(address).doOnSuccess(nothing -> {
+                    if (named == null && !Addresses.isShm(address)) {
+                        warmUp(address);
+                    }
+                }))
                 .then();
         return named != null
                 ? listening
@@ -126,9 +129,14 @@ private final ConnectionSetup setup;
 
     /** A first client would wait for the card to open and for classes to load, and it gives us only 200 ms. */
     private void warmUp(Address onCard) {
-        InetAddress host = bound.getAddress().isAnyLocalAddress() ? cards.stream().findFirst().orElse(bound.getAddress()) : bound.getAddress();
+        InetAddress host = bound.getAddress().isAnyLocalAddress()
+                ? cards.stream().findFirst().orElse(bound.getAddress())
+                : bound.getAddress();
         Address own = Addresses.of(onCard.scheme(), host.getHostAddress(), onCard.port(), onCard);
-        ClientConnect.of(setup, () -> home, own, WARM_UP).flatMap(Connection::close).onErrorComplete().subscribe();
+        ClientConnect.of(setup, () -> home, own, WARM_UP)
+                .flatMap(Connection::close)
+                .onErrorComplete()
+                .subscribe();
     }
 
     private synchronized boolean keep(AcceptorGroup group) {
@@ -136,15 +144,20 @@ private final ConnectionSetup setup;
     }
 
     private synchronized Mono<Void> admit(ConnectRequest request) {
-        if (request.metadata().equals(WARM_UP)) { return Mono.empty(); }
-if (StreamEnds.of(request.metadata(), request.remoteAddress()).isEmpty()) {
+        if (request.metadata().equals(WARM_UP)) {
+            return Mono.empty();
+        }
+        if (StreamEnds.of(request.metadata(), request.remoteAddress()).isEmpty()) {
             return request.reject("A Netty channel must tell its addresses.");
         }
         return waiting.size() < backlog ? Mono.empty() : request.reject("Its backlog is full.");
     }
 
     private void onOpen(DefaultConnection connection, PollerContext on) {
-if (connection.metadata().equals(WARM_UP)) { connection.close().onErrorComplete().subscribe(); return; }
+        if (connection.metadata().equals(WARM_UP)) {
+            connection.close().onErrorComplete().subscribe();
+            return;
+        }
         StreamEnds ends =
                 StreamEnds.of(connection.metadata(), connection.remoteAddress()).orElseThrow();
         boolean isCredible = connection.transport() == Transport.SHM || cards.contains(ends.server());

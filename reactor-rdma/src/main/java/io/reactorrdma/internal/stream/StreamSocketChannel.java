@@ -21,15 +21,15 @@ public final class StreamSocketChannel extends SocketChannel {
     private final ByteStream stream;
     private final SocketChannel holder;
     private final Runnable beforeShutdown;
-private final Socket socket;
+    private final Socket socket;
     private final ByteBuffer[] single = new ByteBuffer[1];
 
     /** Takes over both. {@code beforeShutdown} may write the last bytes of the output. */
-public StreamSocketChannel(ByteStream stream, SocketChannel holder, Runnable beforeShutdown) {
+    public StreamSocketChannel(ByteStream stream, SocketChannel holder, Runnable beforeShutdown) {
         super(holder.provider());
         this.stream = stream;
         this.holder = holder;
-this.beforeShutdown = beforeShutdown;
+        this.beforeShutdown = beforeShutdown;
         socket = new State();
     }
 
@@ -86,7 +86,7 @@ this.beforeShutdown = beforeShutdown;
     public SocketChannel shutdownOutput() throws IOException {
         checkOpen();
         beforeShutdown.run();
-stream.shutdownOutput();
+        stream.shutdownOutput();
         return this;
     }
 

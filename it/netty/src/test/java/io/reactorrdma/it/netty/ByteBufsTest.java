@@ -16,7 +16,6 @@ import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
 import io.reactorrdma.netty.ByteBufs;
-import io.reactorrdma.testing.NoLeaks;
 import io.reactorrdma.testing.Unhurried;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;

@@ -1,8 +1,5 @@
 package io.reactorrdma.it.netty;
 
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-
 import static io.reactorrdma.it.netty.Recorder.pattern;
 import static io.reactorrdma.it.netty.Wiring.LOOPBACK;
 import static io.reactorrdma.it.netty.Wiring.await;
@@ -14,7 +11,6 @@ import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
-import java.net.UnixDomainSocketAddress;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
@@ -26,7 +22,6 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.netty.RdmaChannel;
 import io.reactorrdma.netty.RdmaLoopResources;
-import io.reactorrdma.testing.NoLeaks;
 import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
 import java.net.ConnectException;
@@ -34,6 +29,8 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.SocketAddress;
+import java.net.UnixDomainSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
@@ -42,6 +39,7 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
 import reactor.core.publisher.Mono;
 import reactor.netty.DisposableServer;
 import reactor.netty.http.client.HttpClient;
@@ -168,15 +166,28 @@ class ChoosingTest {
     }
 
     @Test
-void reactorNettyKeepsItsUnixSockets(@TempDir Path folder) {
-    RdmaLoopResources resources = RdmaLoopResources.create(wiring.rdma);
-    SocketAddress address = UnixDomainSocketAddress.of(folder.resolve("socket"));
-    HttpServer.create().runOn(resources).bindAddress(() -> address).handle((request, response) -> response.sendString(Mono.just("here"))).bindNow(Unhurried.WAIT);
+    void reactorNettyKeepsItsUnixSockets(@TempDir Path folder) {
+        RdmaLoopResources resources = RdmaLoopResources.create(wiring.rdma);
+        SocketAddress address = UnixDomainSocketAddress.of(folder.resolve("socket"));
+        HttpServer.create()
+                .runOn(resources)
+                .bindAddress(() -> address)
+                .handle((request, response) -> response.sendString(Mono.just("here")))
+                .bindNow(Unhurried.WAIT);
 
-    assertThat(HttpClient.newConnection().runOn(resources).remoteAddress(() -> address).get().uri("/").responseContent().aggregate().asString().block(Unhurried.WAIT)).isEqualTo("here");
-}
+        assertThat(HttpClient.newConnection()
+                        .runOn(resources)
+                        .remoteAddress(() -> address)
+                        .get()
+                        .uri("/")
+                        .responseContent()
+                        .aggregate()
+                        .asString()
+                        .block(Unhurried.WAIT))
+                .isEqualTo("here");
+    }
 
-@Test
+    @Test
     void reactorNettyGetsShmThroughItsOwnResolver() {
         RdmaLoopResources resources = RdmaLoopResources.create(wiring.rdma);
         DisposableServer server = HttpServer.create()

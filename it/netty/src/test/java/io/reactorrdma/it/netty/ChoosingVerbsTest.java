@@ -1,7 +1,5 @@
 package io.reactorrdma.it.netty;
 
-import java.util.concurrent.atomic.AtomicInteger;
-
 import static io.reactorrdma.it.netty.Wiring.await;
 import static io.reactorrdma.it.netty.Wiring.eventually;
 import static io.reactorrdma.it.netty.Wiring.open;
@@ -21,6 +19,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -31,7 +30,7 @@ class ChoosingVerbsTest {
 
     private final AtomicInteger children = new AtomicInteger();
 
-@AfterEach
+    @AfterEach
     void end() {
         calling.close();
         wiring.close();
@@ -40,7 +39,9 @@ class ChoosingVerbsTest {
     private Channel serve(ServerBootstrap server) {
         return open(server.childHandler(new ChannelInitializer<>() {
                     @Override
-                    protected void initChannel(Channel child) { children.incrementAndGet(); }
+                    protected void initChannel(Channel child) {
+                        children.incrementAndGet();
+                    }
                 })
                 .bind(Wiring.deviceHost(), 0));
     }
@@ -57,8 +58,8 @@ class ChoosingVerbsTest {
     @Test
     void aServerOnACardsAddressListensOnTheCardAndWarmsItUp() {
         Channel server = serve(wiring.server().option(RdmaChannel.ADDRESS, null));
-eventually(() -> wiring.meter("opened", Transport.VERBS) == 2 && wiring.meter("active", Transport.VERBS) == 0);
-assertThat(children).hasValue(0);
+        eventually(() -> wiring.meter("opened", Transport.VERBS) == 2 && wiring.meter("active", Transport.VERBS) == 0);
+        assertThat(children).hasValue(0);
 
         assertThat(transportOf(newcomer().option(RdmaChannel.ADDRESS, Address.parse("verbs://0.0.0.0:0")), server))
                 .isEqualTo(Transport.VERBS);

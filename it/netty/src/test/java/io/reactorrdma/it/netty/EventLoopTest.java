@@ -21,7 +21,6 @@ import io.reactorrdma.Listener;
 import io.reactorrdma.Rdma;
 import io.reactorrdma.RdmaClient;
 import io.reactorrdma.RdmaServer;
-import io.reactorrdma.testing.NoLeaks;
 import io.reactorrdma.testing.Unhurried;
 import java.net.InetSocketAddress;
 import java.util.List;

@@ -1,13 +1,12 @@
 package io.reactorrdma.it.netty;
 
-import io.netty.buffer.ByteBufAllocator;
-import io.netty.testsuite.transport.TestsuitePermutation;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.testsuite.transport.TestsuitePermutation;
 import io.netty.testsuite.transport.TestsuitePermutation.BootstrapComboFactory;
 import io.netty.testsuite.transport.TestsuitePermutation.BootstrapFactory;
 import io.netty.testsuite.transport.socket.AbstractSocketReuseFdTest;
@@ -99,11 +98,11 @@ class NettysOwnTest {
     }
 
     /** An emulated CPU has time for only one. */
-private static List<ByteBufAllocator> forMegabytes() {
-return Boolean.getBoolean("it.guest") ? List.of(ByteBufAllocator.DEFAULT) : TestsuitePermutation.allocator();
-}
+    private static List<ByteBufAllocator> forMegabytes() {
+        return Boolean.getBoolean("it.guest") ? List.of(ByteBufAllocator.DEFAULT) : TestsuitePermutation.allocator();
+    }
 
-/** Their servers are the JDK's sockets, or there are none. */
+    /** Their servers are the JDK's sockets, or there are none. */
     private static List<BootstrapFactory<Bootstrap>> clients() {
         return List.of(() -> wiring.client().option(RdmaChannel.ADDRESS, null));
     }
@@ -210,8 +209,10 @@ return Boolean.getBoolean("it.guest") ? List.of(ByteBufAllocator.DEFAULT) : Test
 
     @Nested
     class FileRegion extends SocketFileRegionTest {
-@Override
-protected List<ByteBufAllocator> newAllocators() { return forMegabytes(); }
+        @Override
+        protected List<ByteBufAllocator> newAllocators() {
+            return forMegabytes();
+        }
 
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
@@ -229,8 +230,10 @@ protected List<ByteBufAllocator> newAllocators() { return forMegabytes(); }
 
     @Nested
     class GatheringWrite extends SocketGatheringWriteTest {
-@Override
-protected List<ByteBufAllocator> newAllocators() { return forMegabytes(); }
+        @Override
+        protected List<ByteBufAllocator> newAllocators() {
+            return forMegabytes();
+        }
 
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
@@ -310,8 +313,10 @@ protected List<ByteBufAllocator> newAllocators() { return forMegabytes(); }
 
     @Nested
     class SslEcho extends SocketSslEchoTest {
-@Override
-protected List<ByteBufAllocator> newAllocators() { return forMegabytes(); }
+        @Override
+        protected List<ByteBufAllocator> newAllocators() {
+            return forMegabytes();
+        }
 
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {

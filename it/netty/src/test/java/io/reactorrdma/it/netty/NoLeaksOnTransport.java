@@ -1,10 +1,10 @@
 package io.reactorrdma.it.netty;
 
-import java.net.SocketAddress;
 import io.reactorrdma.Rdma;
-import java.io.IOException;
-
 import io.reactorrdma.testing.NoLeaks;
+import java.io.IOException;
+import java.net.SocketAddress;
+
 /** A device's libraries keep it open from its first use. */
 final class NoLeaksOnTransport extends NoLeaks {
     @Override
@@ -12,7 +12,9 @@ final class NoLeaksOnTransport extends NoLeaks {
         super.warmUp();
         try (Wiring wiring = new Wiring(Rdma.builder().pollers(1))) {
             Recorder served = new Recorder();
-            SocketAddress address = Wiring.open(wiring.server().childHandler(served).bind(Wiring.LOOPBACK, 0)).localAddress();
+            SocketAddress address = Wiring.open(
+                            wiring.server().childHandler(served).bind(Wiring.LOOPBACK, 0))
+                    .localAddress();
             Wiring.open(wiring.client().handler(new Recorder()).connect(address));
             Wiring.await(served.active);
         }

@@ -1,8 +1,5 @@
 package io.reactorrdma.it.netty;
 
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.ParameterizedTest;
-
 import static io.reactorrdma.it.netty.Recorder.pattern;
 import static io.reactorrdma.it.netty.Wiring.LOOPBACK;
 import static io.reactorrdma.it.netty.Wiring.await;
@@ -24,7 +21,6 @@ import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.endpoint.Transport;
 import io.reactorrdma.netty.RdmaChannel;
 import io.reactorrdma.netty.RdmaEventLoopGroup;
-import io.reactorrdma.testing.NoLeaks;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -34,6 +30,8 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a pair of channels does on the transport under test, beyond what Netty's tests ask. */
 @ExtendWith(NoLeaksOnTransport.class)
@@ -118,35 +116,36 @@ class StreamTest {
     }
 
     @ParameterizedTest
-@ValueSource(strings = {"close", "shutdownOutput", "linger"})
-void aNewChannelThatEndsRightAfterAFlushDeliversIt(String how) {
-    byte[] bytes = pattern(Wiring.TRANSPORT == Transport.TCP ? 8000 : 500_000);
-    RdmaChannel client = (RdmaChannel) connect(wiring.server());
-    client.config().setSoLinger(how.equals("linger") ? 60 : -1);
+    @ValueSource(strings = {"close", "shutdownOutput", "linger"})
+    void aNewChannelThatEndsRightAfterAFlushDeliversIt(String how) {
+        byte[] bytes = pattern(Wiring.TRANSPORT == Transport.TCP ? 8000 : 500_000);
+        RdmaChannel client = (RdmaChannel) connect(wiring.server());
+        client.config().setSoLinger(how.equals("linger") ? 60 : -1);
 
-    ChannelFuture written = await(client.eventLoop().submit(() -> {
-        ChannelFuture flushed = client.writeAndFlush(buffer(bytes));
-        if (how.equals("shutdownOutput")) {
-            client.shutdownOutput();
-        } else {
-            client.close();
-        }
-        return flushed;
-    })).getNow();
-    await(written);
-    assertThat(await(served.ended)).isEqualTo(bytes);
-}
+        ChannelFuture written = await(client.eventLoop().submit(() -> {
+                    ChannelFuture flushed = client.writeAndFlush(buffer(bytes));
+                    if (how.equals("shutdownOutput")) {
+                        client.shutdownOutput();
+                    } else {
+                        client.close();
+                    }
+                    return flushed;
+                }))
+                .getNow();
+        await(written);
+        assertThat(await(served.ended)).isEqualTo(bytes);
+    }
 
-@Test
-void aCloseInTheMiddleOfAFlushRepeatsNoByte() {
-    Channel client = connect(wiring.server());
+    @Test
+    void aCloseInTheMiddleOfAFlushRepeatsNoByte() {
+        Channel client = connect(wiring.server());
 
-    client.write(buffer(new byte[] {1})).addListener(ChannelFutureListener.CLOSE);
-    client.writeAndFlush(buffer(new byte[] {2}));
-    assertThat(await(served.ended)).containsExactly(1, 2);
-}
+        client.write(buffer(new byte[] {1})).addListener(ChannelFutureListener.CLOSE);
+        client.writeAndFlush(buffer(new byte[] {2}));
+        assertThat(await(served.ended)).containsExactly(1, 2);
+    }
 
-@Test
+    @Test
     void aReplyToAPeerThatHasClosedCostsNoneOfItsBytes() {
         assumeTrue(Wiring.TRANSPORT != Transport.TCP, "a kernel answers that with a reset");
         Channel client = connect(wiring.server().childOption(ChannelOption.AUTO_READ, false));
@@ -191,7 +190,7 @@ void aCloseInTheMiddleOfAFlushRepeatsNoByte() {
         Channel client = connect(wiring.server().childOption(ChannelOption.AUTO_READ, false));
         client.config().setAutoRead(false);
         await(await(served.active).writeAndFlush(buffer(pattern(10)))); // It has unread input.
-ChannelFuture written = client.writeAndFlush(buffer(new byte[16 << 20]));
+        ChannelFuture written = client.writeAndFlush(buffer(new byte[16 << 20]));
         await(client.eventLoop().submit(() -> {}));
 
         await(served.active).close();

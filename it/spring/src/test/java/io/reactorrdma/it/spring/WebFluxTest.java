@@ -1,10 +1,5 @@
 package io.reactorrdma.it.spring;
 
-import org.springframework.context.annotation.Bean;
-import org.springframework.http.client.ReactorResourceFactory;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
-import reactor.netty.resources.LoopResources;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -17,11 +12,15 @@ import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.SpringBootVersion;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.http.client.ReactorResourceFactory;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.reactive.function.client.WebClient;
+import reactor.netty.resources.LoopResources;
 
 /** The one property that moves WebFlux onto the Netty transport. */
 class WebFluxTest {
@@ -33,14 +32,14 @@ class WebFluxTest {
     @RestController
     static class Application {
         @Bean
-@ConditionalOnProperty("own-loops")
-ReactorResourceFactory factory() {
-    ReactorResourceFactory factory = new ReactorResourceFactory();
-    factory.setLoopResources(LoopResources.create("own"));
-    return factory;
-}
+        @ConditionalOnProperty("own-loops")
+        ReactorResourceFactory factory() {
+            ReactorResourceFactory factory = new ReactorResourceFactory();
+            factory.setLoopResources(LoopResources.create("own"));
+            return factory;
+        }
 
-@GetMapping("/thread")
+        @GetMapping("/thread")
         String thread() {
             return Thread.currentThread().getName();
         }
@@ -86,11 +85,12 @@ ReactorResourceFactory factory() {
     }
 
     @Test
-void aFactoryWithLoopsOfItsOwnFailsTheStart() {
-    assertThatThrownBy(() -> start(PROPERTY, "own-loops=true")).hasStackTraceContaining(HAS_NETTY_4_2 ? "has loops of its own" : "Use Spring Boot 4");
-}
+    void aFactoryWithLoopsOfItsOwnFailsTheStart() {
+        assertThatThrownBy(() -> start(PROPERTY, "own-loops=true"))
+                .hasStackTraceContaining(HAS_NETTY_4_2 ? "has loops of its own" : "Use Spring Boot 4");
+    }
 
-@Test
+    @Test
     void withoutThePropertyNothingMoves() {
         try (ConfigurableApplicationContext context = start()) {
             assertThat(servingThread(context)).doesNotContain("poller");
