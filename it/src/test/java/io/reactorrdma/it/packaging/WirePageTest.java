@@ -1,5 +1,7 @@
 package io.reactorrdma.it.packaging;
 
+import java.io.OutputStream;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
@@ -8,6 +10,7 @@ import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.testing.Unhurried;
 import java.io.IOException;
+import java.io.BufferedOutputStream;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Files;
@@ -40,16 +43,20 @@ class WirePageTest {
         try (Socket socket =
                 new Socket(InetAddress.getLoopbackAddress(), server.address().port())) {
             socket.setSoTimeout((int) Checks.TIMEOUT.toMillis());
-            for (MatchResult line : LINE.matcher(page).results().toList()) {
+            // A server that has only part of a record adds an ACK.
+OutputStream output = new BufferedOutputStream(socket.getOutputStream());
+for (MatchResult line : LINE.matcher(page).results().toList()) {
                 String digits = line.group(2).replace(" ", "");
                 if (line.group(1).equals(">")) {
-                    socket.getOutputStream().write(HexFormat.of().parseHex(digits));
+                    output.write(HexFormat.of().parseHex(digits));
                 } else {
+output.flush();
                     assertThat(HexFormat.of().formatHex(socket.getInputStream().readNBytes(digits.length() / 2)))
                             .matches(digits);
                 }
             }
-            Checks.await(ended);
+            output.flush();
+Checks.await(ended);
         }
     }
 }
