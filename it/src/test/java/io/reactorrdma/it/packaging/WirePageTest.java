@@ -1,7 +1,5 @@
 package io.reactorrdma.it.packaging;
 
-import java.io.OutputStream;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.reactorrdma.Listener;
@@ -9,8 +7,9 @@ import io.reactorrdma.Rdma;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.Prerequisites;
 import io.reactorrdma.testing.Unhurried;
-import java.io.IOException;
 import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Files;
@@ -44,19 +43,19 @@ class WirePageTest {
                 new Socket(InetAddress.getLoopbackAddress(), server.address().port())) {
             socket.setSoTimeout((int) Checks.TIMEOUT.toMillis());
             // A server that has only part of a record adds an ACK.
-OutputStream output = new BufferedOutputStream(socket.getOutputStream());
-for (MatchResult line : LINE.matcher(page).results().toList()) {
+            OutputStream output = new BufferedOutputStream(socket.getOutputStream());
+            for (MatchResult line : LINE.matcher(page).results().toList()) {
                 String digits = line.group(2).replace(" ", "");
                 if (line.group(1).equals(">")) {
                     output.write(HexFormat.of().parseHex(digits));
                 } else {
-output.flush();
+                    output.flush();
                     assertThat(HexFormat.of().formatHex(socket.getInputStream().readNBytes(digits.length() / 2)))
                             .matches(digits);
                 }
             }
             output.flush();
-Checks.await(ended);
+            Checks.await(ended);
         }
     }
 }
