@@ -10,6 +10,11 @@
     <property name="max" value="120"/>
     <property name="fileExtensions" value="java"/>
   </module>
+  <!-- Some tests that we inherit from Netty cannot apply. docs/testing.md lists each, with its reason. -->
+  <module name="SuppressionSingleFilter">
+    <property name="files" value="NettysOwnTest\.java"/>
+    <property name="message" value="Disabled"/>
+  </module>
   <module name="TreeWalker">
     <module name="AvoidStarImport"/>
     <module name="UnusedImports"/>

@@ -131,14 +131,7 @@ public final class ConnectionHandler implements MessageChannel.Listener, FrameRe
         heartbeats = new HeartbeatMonitor(context, control, poster, settings.heartbeatTimeout());
         HandlerTracker handler = new HandlerTracker(account, assembler);
         ReplyTracker replies = new ReplyTracker(
-                !settings.isByteStream(),
-                closeState,
-                handler,
-                calls.responder(),
-                assembler,
-                notifications,
-                messages,
-                immediates);
+                settings, closeState, handler, calls.responder(), assembler, notifications, messages, immediates);
         closeHandshake = new CloseHandshake(
                 transport, closeState, control, outbound, replies, this::isIdle, settings.closeTimeout());
         closeFollower =

@@ -1,5 +1,6 @@
 package io.reactorrdma.internal.protocol;
 
+import io.reactorrdma.internal.bootstrap.Settings;
 import io.reactorrdma.internal.protocol.call.Responder;
 import io.reactorrdma.internal.protocol.flow.CloseState;
 import io.reactorrdma.internal.protocol.message.MessageAssembler;
@@ -23,7 +24,7 @@ final class ReplyTracker {
     private final Inbound<?> notifications;
 
     ReplyTracker(
-            boolean peerTakesReplies,
+            Settings settings,
             CloseState state,
             HandlerTracker handler,
             Responder responder,
@@ -31,7 +32,7 @@ final class ReplyTracker {
             NotificationFlow notificationFlow,
             Inbound<?> messages,
             Inbound<?> notifications) {
-        this.peerTakesReplies = peerTakesReplies;
+        peerTakesReplies = !settings.isByteStream();
         this.state = state;
         this.handler = handler;
         this.responder = responder;
