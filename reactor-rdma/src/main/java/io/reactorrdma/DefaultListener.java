@@ -227,8 +227,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
         Mono<Void> closing = MonoPromise.after(() -> {
             stopAccepting().forEach(peer -> peer.windDown(timeout));
             poller.execute(() -> {
-                ScheduledTask timer =
-                        poller.schedule(timeout, () -> stopAccepting().forEach(AcceptedChild::onDrainTimeout));
+                ScheduledTask timer = poller.schedule(timeout, () -> onDrainTimeout(timeout));
                 ended.addListener(failure -> poller.execute(timer::cancel));
             });
             return ended;
@@ -239,6 +238,15 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
                         timeout,
                         () -> pollers.all().stream()
                                 .anyMatch(one -> one.poller().isBlocked()));
+    }
+
+    private void onDrainTimeout(Duration timeout) {
+        List<AcceptedChild> left = stopAccepting();
+        if (!left.isEmpty()) {
+            LOG.warn("The listener at " + address() + " has not drained within " + timeout.toMillis() + " ms, so "
+                    + left.size() + " connections are aborted, with any requests in hand. Give close more time.");
+        }
+        left.forEach(AcceptedChild::onDrainTimeout);
     }
 
     @Override

@@ -21,6 +21,7 @@ import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.it.multiprocess.ServerProcess;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.ConnectionFixture;
+import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
@@ -219,8 +220,11 @@ class EndingTest extends Contract {
         failure(ConnectFailedException.class, fixture.client().connect(listener.address()));
         assertThat(closed).isNotDone();
 
-        await(listener.close(Duration.ofMillis(1)));
-        await(closed);
+        try (Log.Copy log = Log.copy()) {
+            await(listener.close(Duration.ofMillis(1)));
+            await(closed);
+            assertThat(log.complaints()).contains(listener.address() + " has not drained within 1 ms");
+        }
         failure(ConnectionClosedException.class, endless);
     }
 

@@ -89,7 +89,7 @@ class TlsTest extends OnTcp {
                 echo(server, address.replace("-", "-" + ProcessHandle.current().pid()));
 
         assertThat(failure(ConnectFailedException.class, client.connect(listener.address())))
-                .hasMessageContainingAll(listener.address().host(), "serverName");
+                .hasMessageContainingAll("the name " + listener.address().host(), "serverName");
         failure(ConnectFailedException.class, client.serverName("another").connect(listener.address()));
         Connection connection = connect(client.serverName("Server"), listener.address());
         assertEchoes(connection, "alive");

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.reactorrdma.connection.Connection;
 import io.reactorrdma.connection.Message;
 import io.reactorrdma.endpoint.Address;
+import io.reactorrdma.internal.loop.LogThrottle;
 import io.reactorrdma.internal.loop.TimerQueue;
 import io.reactorrdma.internal.loop.VoidPromise;
 import java.time.Duration;
@@ -21,12 +22,15 @@ import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
+import reactor.util.Logger;
+import reactor.util.Loggers;
 
 /**
  * One connection to each of some addresses, made again after a pause for as long as they are asked for. Any
  * thread.
  */
 public final class ConnectionPool {
+    private static final Logger LOG = Loggers.getLogger(ConnectionPool.class);
     private static final long FIRST_PAUSE_MILLIS = 20;
     private static final long LONGEST_PAUSE_MILLIS = 2000;
 
@@ -36,6 +40,7 @@ public final class ConnectionPool {
     private final Listener listener;
     private final List<Server> servers;
     private final AtomicInteger turn = new AtomicInteger();
+    private final LogThrottle log = new LogThrottle();
 
     // Guarded by this.
     /** With those that take no more requests, and are still answering. */
@@ -155,6 +160,7 @@ public final class ConnectionPool {
 
         volatile @Nullable Link link;
         volatile String lastFailure = "It has not answered.";
+        volatile boolean hasConnected;
         volatile long pauseMillis = FIRST_PAUSE_MILLIS;
         volatile Disposable connecting = Disposables.disposed();
 
@@ -165,13 +171,23 @@ public final class ConnectionPool {
         void connectIfDue() {
             if (!isTaken.get() && isTaken.compareAndSet(false, true) && !isClosed()) {
                 connecting = Mono.defer(() -> connector.apply(address)).subscribe(this::onConnected, error -> {
+                    String why = String.valueOf(error.getMessage());
+                    report(why);
                     listener.onConnectFailed();
-                    pause(String.valueOf(error.getMessage()));
+                    pause(why);
                 });
             }
         }
 
+        /** A request's timeout hides the cause, as does another server. One that has worked may be restarting. */
+        private void report(String why) {
+            if (!why.equals(lastFailure)) {
+                log.log(hasConnected ? LOG::info : LOG::warn, "A requester cannot connect to " + address + ". " + why);
+            }
+        }
+
         private void onConnected(Connection connection) {
+            hasConnected = true;
             Link made = new Link(this, connection);
             synchronized (ConnectionPool.this) {
                 if (isClosed) {

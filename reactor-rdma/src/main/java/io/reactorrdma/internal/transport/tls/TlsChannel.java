@@ -59,6 +59,7 @@ public final class TlsChannel implements MessageChannel, MessageChannel.Listener
     private final Counters counters;
     private final MessageChannel inner;
     private final boolean isClient;
+    private final String advice;
     private final boolean endsInPlaintext;
 
     private State state = State.HANDSHAKING;
@@ -84,6 +85,7 @@ public final class TlsChannel implements MessageChannel, MessageChannel.Listener
         inner = channel.messages();
         Address server = terms.server;
         isClient = server != null;
+        advice = settings.advice(server);
         endsInPlaintext = terms.endsInPlaintext;
         unconfirmed = terms;
         handshake = new TlsHandshake(context, threads, () -> settings.newEngine(server), this);
@@ -139,10 +141,8 @@ public final class TlsChannel implements MessageChannel, MessageChannel.Listener
         if (state == State.ENCRYPTED) {
             error = new ProtocolViolationException("TLS says: " + why);
         } else {
-            error = new ConnectFailedException("TLS with " + context.peer() + " failed: " + why.replaceFirst("\\.$", "")
-                    + ". Check that the server has its key, and the client too if the server requires a certificate,"
-                    + " that each trusts the other's"
-                    + (isClient ? ", and that the server's has the name that was dialled, or serverName." : "."));
+            error = new ConnectFailedException(
+                    "TLS with " + context.peer() + " failed: " + why.replaceFirst("\\.$", "") + ". " + advice);
             if (!isClient) {
                 counters.countRefusal(Counters.Refusal.TLS);
             }

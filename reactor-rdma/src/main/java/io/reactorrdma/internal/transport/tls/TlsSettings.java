@@ -78,13 +78,25 @@ public record TlsSettings(
         return transport == Transport.SHM || (trustsFabric && transport != Transport.TCP);
     }
 
+    /** Says what a handshake needs: to the client of a server, or to a server for null. */
+    String advice(@Nullable Address server) {
+        String name = server == null
+                ? ""
+                : " The server's must have the name " + nameOf(server) + ", which serverName can change.";
+        return "Each end that shows a certificate needs its key. The certificate must be in date,"
+                + " and trusted by the other end." + name
+                + (needsClientCertificate ? " A client sends none unless we trust its issuer." : "");
+    }
+
+    private String nameOf(Address server) {
+        return serverName != null ? serverName : Addresses.withoutZone(server.host());
+    }
+
     /** Returns a client's engine for a server, or a server's for null. Slow. */
     SSLEngine newEngine(@Nullable Address server) {
         SSLEngine engine = server == null
                 ? requireNonNull(context).createSSLEngine()
-                : requireNonNull(context)
-                        .createSSLEngine(
-                                serverName != null ? serverName : Addresses.withoutZone(server.host()), server.port());
+                : requireNonNull(context).createSSLEngine(nameOf(server), server.port());
         engine.setUseClientMode(server != null);
         SSLParameters parameters = engine.getSSLParameters();
         parameters.setProtocols(new String[] {PROTOCOL});
