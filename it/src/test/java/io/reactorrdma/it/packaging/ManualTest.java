@@ -102,7 +102,7 @@ class ManualTest {
         Files.writeString(folder.resolve("Example.java"), source);
 
         if (code.contains(".p12")) {
-            run(folder, keytoolCommandOf(snippet.page()));
+            firstBlock(snippet.page(), "sh").lines().forEach(line -> run(folder, jdkCommand(line)));
         }
         run(folder, List.of(jdkTool("javac"), "-proc:none", "-parameters", "-cp", classPath, "Example.java"));
         List<String> printed = run(folder, Child.java("-cp", "." + File.pathSeparator + classPath, "Example"));
@@ -115,8 +115,8 @@ class ManualTest {
         return Path.of(System.getProperty("java.home"), "bin", name).toString();
     }
 
-    private static List<String> keytoolCommandOf(String page) throws IOException {
-        String[] words = firstBlock(page, "sh").strip().split(" ");
+    private static List<String> jdkCommand(String line) {
+        String[] words = line.split(" ");
         words[0] = jdkTool(words[0]);
         return List.of(words);
     }
