@@ -89,7 +89,8 @@ class StreamTest {
         await(served.active).config().setAutoRead(true);
         await(written);
         // Netty completes a write before it takes its bytes off the count.
-        assertThat(await(client.eventLoop().submit(client::isWritable))).isTrue();
+        await(client.eventLoop().submit(() -> {}));
+        assertThat(client.isWritable()).isTrue();
         client.close();
         assertThat(await(served.ended)).isEqualTo(bytes);
         assertThat(served.threads).singleElement().asString().contains("-poller-");
