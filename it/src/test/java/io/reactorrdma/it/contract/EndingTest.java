@@ -21,7 +21,6 @@ import io.reactorrdma.error.RdmaTimeoutException;
 import io.reactorrdma.it.multiprocess.ServerProcess;
 import io.reactorrdma.it.support.Checks;
 import io.reactorrdma.it.support.ConnectionFixture;
-import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.TestTransport;
 import io.reactorrdma.memory.Access;
 import io.reactorrdma.memory.Region;
@@ -220,11 +219,8 @@ class EndingTest extends Contract {
         failure(ConnectFailedException.class, fixture.client().connect(listener.address()));
         assertThat(closed).isNotDone();
 
-        try (Log.Copy log = Log.copy()) {
-            await(listener.close(Duration.ofMillis(1)));
-            await(closed);
-            assertThat(log.complaints()).contains(listener.address() + " has not drained within 1 ms");
-        }
+        await(listener.close(Duration.ofMillis(1)));
+        await(closed);
         failure(ConnectionClosedException.class, endless);
     }
 

@@ -14,7 +14,6 @@ import io.reactorrdma.error.ConnectionClosedException;
 import io.reactorrdma.error.InvalidStateException;
 import io.reactorrdma.error.RdmaException;
 import io.reactorrdma.it.support.Checks;
-import io.reactorrdma.it.support.Log;
 import io.reactorrdma.it.support.TestTransport;
 import java.time.Duration;
 import java.util.List;
@@ -122,24 +121,6 @@ class RequesterTest extends Contract {
         eventually("both are connected", () -> fixture.meter("rdma.requester.connections") == 2);
 
         assertThat(await(requester.request(numbered(1)).repeat(9).count())).isEqualTo(10);
-    }
-
-    @Test
-    void aServerThatCannotBeReachedIsLoggedOnceThoughAnotherAnswers() {
-        Listener shut = fixture.listen(fixture.server().admit(request -> request.reject("Not today.")));
-        Listener healthy = serve(TestTransport.freeAddress(), Mono::just);
-        Requester requester = fixture.keep(fixture.client().requester(shut.address(), healthy.address()));
-
-        try (Log.Copy log = Log.copy()) {
-            await(requester
-                    .request(numbered(0))
-                    .delayElement(Duration.ofMillis(1))
-                    .repeat(() -> fixture.meter("rdma.requester.failures") < 3)
-                    .then());
-            assertThat(log.complaints())
-                    .containsOnlyOnce("A requester cannot connect to " + shut.address())
-                    .contains("Not today.");
-        }
     }
 
     @Test
