@@ -23,6 +23,7 @@ import io.reactorrdma.memory.Region;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -284,7 +285,8 @@ class ReactiveTest extends Contract {
         List<String> all = new ArrayList<>(
                 await(pair.server().receive().map(Message::asString).collectList()));
         assertThat(discarded).isNotEmpty();
-        all.addAll(discarded);
+        // Reactor gives discards no order: what is emitted during a cancel goes before what has waited.
+        discarded.stream().sorted(Comparator.comparingInt(Integer::parseInt)).forEach(all::add);
         assertThat(all).isEqualTo(strings(0, produced.get()));
     }
 
