@@ -32,6 +32,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 import reactor.netty.resources.LoopResources;
 
 @ExtendWith(NoLeaksOnTransport.class)
@@ -59,7 +60,9 @@ class EventLoopTest {
 
         assertThat(Flux.range(0, 4)
                         .concatMap(i -> RdmaClient.create(wiring.rdma).connect(listener.address()))
-                        .map(connection -> Thread.currentThread().getName())
+                        .concatMap(connection -> Mono.fromSupplier(
+                                        () -> Thread.currentThread().getName())
+                                .subscribeOn(connection.scheduler()))
                         .collectList()
                         .block(Unhurried.WAIT))
                 .hasSize(4)
