@@ -60,6 +60,9 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
     private final Set<AcceptedChild> served = new HashSet<>();
     private boolean unbound;
 
+    /** The timeout of a close, until that is up or a dispose comes. */
+    private @Nullable Duration drain;
+
     /** Handlers that may be working through what a graceful close left them. Weak: one may wait for nothing at all. */
     private final Set<Disposable> outliving = Collections.newSetFromMap(new WeakHashMap<>());
 
@@ -123,12 +126,22 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
 
     /** Runs the handler of a new peer, on the peer's poller. */
     void serve(AcceptedChild peer, Supplier<? extends Publisher<Void>> handler) {
-        if (!enlist(peer)) {
+        Duration lateFor;
+        boolean isEnlisted;
+        synchronized (this) {
+            // A client may have been told that it is connected just before a drain began, and have sent a request.
+            lateFor = drain;
+            isEnlisted = (!stopping || drain != null) && !unbound && served.add(peer);
+        }
+        if (!isEnlisted) {
             peer.dispose();
             return;
         }
         peer.onHandlerStart();
         Disposable running = run(peer, handler);
+        if (lateFor != null) {
+            peer.windDown(lateFor);
+        }
         peer.onDispose().subscribe(null, SafeRunner::report, () -> {
             peer.loss()
                     .ifPresent(why ->
@@ -185,10 +198,6 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
         }
     }
 
-    private synchronized boolean enlist(AcceptedChild peer) {
-        return !stopping && !unbound && served.add(peer);
-    }
-
     @Override
     public void onClosed() {
         endIf(() -> unbound = true);
@@ -206,11 +215,12 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
         }
     }
 
-    private List<AcceptedChild> stopAccepting() {
+    private List<AcceptedChild> stopAccepting(@Nullable Duration drainTimeout) {
         requireNonNull(acceptor).close();
         limiter.close();
         synchronized (this) {
             stopping = true;
+            drain = drainTimeout;
             return List.copyOf(served);
         }
     }
@@ -225,7 +235,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
         requireNonNull(timeout, "timeout");
         Poller poller = home.poller();
         Mono<Void> closing = MonoPromise.after(() -> {
-            stopAccepting().forEach(peer -> peer.windDown(timeout));
+            stopAccepting(timeout).forEach(peer -> peer.windDown(timeout));
             poller.execute(() -> {
                 ScheduledTask timer = poller.schedule(timeout, () -> onDrainTimeout(timeout));
                 ended.addListener(failure -> poller.execute(timer::cancel));
@@ -241,7 +251,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
     }
 
     private void onDrainTimeout(Duration timeout) {
-        List<AcceptedChild> left = stopAccepting();
+        List<AcceptedChild> left = stopAccepting(null);
         if (!left.isEmpty()) {
             LOG.warn("The listener at " + address() + " has not drained within " + timeout.toMillis() + " ms, so "
                     + left.size() + " connections are aborted, with any requests in hand. Give close more time.");
@@ -251,7 +261,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
 
     @Override
     public void dispose() {
-        stopAccepting().forEach(AcceptedChild::dispose);
+        stopAccepting(null).forEach(AcceptedChild::dispose);
         List<Disposable> handlers;
         synchronized (this) {
             handlers = new ArrayList<>(outliving);
