@@ -81,7 +81,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
 
         this.accept = accept;
         this.home = home;
-        limiter = new ConnectionLimiter(settings);
+        limiter = new ConnectionLimiter(settings, () -> endIf(() -> {}));
     }
 
     /** The bind runs its course, and after a cancel its listener is disposed. */
@@ -131,7 +131,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
         synchronized (this) {
             // A client may have been told that it is connected just before a drain began, and have sent a request.
             lateFor = drain;
-            isEnlisted = (!stopping || drain != null) && !unbound && served.add(peer);
+            isEnlisted = (!stopping || drain != null) && served.add(peer);
         }
         if (!isEnlisted) {
             peer.dispose();
@@ -200,6 +200,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
 
     @Override
     public void onClosed() {
+        limiter.close();
         endIf(() -> unbound = true);
     }
 
@@ -208,13 +209,15 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
         boolean nothingLeft;
         synchronized (this) {
             change.run();
-            nothingLeft = unbound && served.isEmpty();
+            // The limiter also knows of a client that has been told that it is connected, and is not yet served.
+            nothingLeft = unbound && served.isEmpty() && limiter.isEmpty();
         }
         if (nothingLeft) {
             ended.complete(null);
         }
     }
 
+    /** Returns the peers so far. One that comes later is drained within the timeout, or ended if there is none. */
     private List<AcceptedChild> stopAccepting(@Nullable Duration drainTimeout) {
         requireNonNull(acceptor).close();
         limiter.close();

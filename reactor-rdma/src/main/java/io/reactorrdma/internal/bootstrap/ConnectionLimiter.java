@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** A listener's limits on its clients, and on those of them that have not finished their handshake. Any thread. */
 public final class ConnectionLimiter {
     private final Settings settings;
+    private final Runnable onEmpty;
     private final LogThrottle log = new LogThrottle();
 
     /** The channels that are in their handshake. */
@@ -27,8 +28,10 @@ public final class ConnectionLimiter {
         int arriving;
     }
 
-    public ConnectionLimiter(Settings settings) {
+    /** {@code onEmpty} runs on the poller of a last channel, as that ends. */
+    public ConnectionLimiter(Settings settings, Runnable onEmpty) {
         this.settings = settings;
+        this.onEmpty = onEmpty;
     }
 
     /** Returns what limits the listener's lines about single clients. */
@@ -77,9 +80,19 @@ public final class ConnectionLimiter {
         handshakes -= place != null && --place.arriving == 0 ? 1 : 0;
     }
 
-    private synchronized void leave(ChannelContext channel, Place place) {
-        onEstablished(channel);
-        taken -= --place.channels == 0 ? 1 : 0;
+    private void leave(ChannelContext channel, Place place) {
+        synchronized (this) {
+            onEstablished(channel);
+            taken -= --place.channels == 0 ? 1 : 0;
+        }
+        if (isEmpty()) {
+            onEmpty.run();
+        }
+    }
+
+    /** Returns whether no client has a channel, in its handshake or beyond. */
+    public synchronized boolean isEmpty() {
+        return taken == 0;
     }
 
     private synchronized boolean isArriving(ChannelContext channel) {

@@ -65,7 +65,7 @@ public final class StreamListener {
     public StreamListener(Pollers pollers, InetSocketAddress bound, int backlog, Runnable onAcceptable) {
         setup = new ConnectionSetup(
                 pollers.group, ByteStream.settings().connectTimeout(Duration.ofMinutes(1)), pollers.recorder);
-        limiter = new ConnectionLimiter(setup.settings());
+        limiter = new ConnectionLimiter(setup.settings(), () -> {});
         home = pollers.home;
         servers = pollers.servers;
         this.bound = bound;
