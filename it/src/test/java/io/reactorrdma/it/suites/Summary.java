@@ -16,6 +16,7 @@ final class Summary {
     private static final int SLOWEST_CLASSES = 3;
     private static final int FAILURES_SHOWN = 10;
     private static final int LINES_OF_A_FAILURE = 45;
+    private static final int LINES_OF_A_GIST = 8;
     private static final String FRAMEWORK_FRAME = "\\s*at (org\\.junit|java\\.base)\\b.*";
 
     private Summary() {}
@@ -53,7 +54,9 @@ final class Summary {
             result.verdicts().stream()
                     .filter(Verdict::isSkippedForThisMachine)
                     .forEach(skip -> System.out.println("SKIPPED " + title(result, skip) + ": " + reasonOf(skip)));
-            result.with(Status.FAILED).forEach(failure -> System.out.println("FAILED " + title(result, failure)));
+            result.with(Status.FAILED)
+                    .forEach(
+                            failure -> System.out.println("FAILED " + title(result, failure) + ": " + gistOf(failure)));
         }
         System.out.printf(
                 "It took %s: %s to install and build, %s to test. Logs and JUnit XML are in %s.%n",
@@ -65,6 +68,17 @@ final class Summary {
 
     private static String title(Result result, Verdict verdict) {
         return result.job().suite().name + ":" + verdict.simpleClassName() + "#" + verdict.name();
+    }
+
+    /** For a reader who has only the end of the output. */
+    private static String gistOf(Verdict failure) {
+        return failure.details()
+                .lines()
+                .map(String::strip)
+                .filter(line ->
+                        !line.isEmpty() && (!line.startsWith("at ") || line.startsWith("at io.reactorrdma.it.")))
+                .limit(LINES_OF_A_GIST)
+                .collect(joining(" | "));
     }
 
     private static String reasonOf(Verdict skip) {
