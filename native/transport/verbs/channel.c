@@ -79,6 +79,9 @@ static bool translate(const struct rdma_cm_event *source, struct verbs_endpoint 
         return rdma_resolve_route(source->id, endpoint->timeout_ms) != 0 &&
                ended(event, verbs_errno());
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
+        if (verbs_port_is_taken(source->id)) {
+            return ended(event, -EADDRINUSE);
+        }
         event->kind = RR_EVENT_RESOLVED;
         describe_route(source->id, event);
         return true;

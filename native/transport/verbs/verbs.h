@@ -276,6 +276,8 @@ int verbs_device_event(struct rr_event *event, int timeout_ms);
 void verbs_nudges_start(struct verbs_endpoint *endpoint);
 /* Sends those that are due, and returns the milliseconds until the next. */
 int verbs_nudge(struct verbs_cq *cq);
+/* Whether an iWARP client has been given a port that a TCP socket has. */
+bool verbs_port_is_taken(struct rdma_cm_id *cm);
 
 /* post.c */
 int verbs_post(struct rr_endpoint *base, const struct rr_wr *work, int count);

@@ -134,6 +134,8 @@ public final class Exercise {
         Checks.assertSame(bytesOf(back), bytesOf(data));
         if (client.maxInlineBytes() > 0 && client.maxSegments() > 1) {
             CompletableFuture<Completion> received = ends.get(0).receive(inbox).toFuture();
+            Checks.awaitIteration(ends.get(0).scheduler()); // on iWARP, a send cannot wait for it
+
             await(client.batch()
                     .send(data.slice(0, 3), data.slice(8, 4))
                     .inline()

@@ -208,7 +208,7 @@ public final class AcceptorGroup {
     private Stream<Address> bindDevice(Route device, boolean hasIwarp, List<String> lacks) {
         Acceptor acceptor =
                 listen(device.onPort(device.transport() == Transport.VERBS && !hasIwarp ? address.port() : 0));
-        for (int attempt = 1; acceptor.isPortTaken() && attempt < PORT_ATTEMPTS; attempt++) {
+        if (acceptor.isPortTaken()) {
             acceptor = listen(device.onPort(0));
         }
         RdmaException failure = acceptor.failure();
@@ -221,6 +221,11 @@ public final class AcceptorGroup {
 
     private Acceptor listen(Route route) {
         Acceptor acceptor = route.listen(context);
+        // Soft-iWARP picks a port without asking TCP.
+        boolean picks = route.transport() == Transport.VERBS && route.address().port() == 0;
+        for (int attempt = 1; picks && acceptor.isPortTaken() && attempt < PORT_ATTEMPTS; attempt++) {
+            acceptor = route.listen(context);
+        }
         if (acceptor.failure() == null) {
             open.add(acceptor);
         }

@@ -58,6 +58,11 @@ public final class DefaultEndpoint implements Endpoint, AcceptedChild, PostTarge
     private volatile boolean disposed;
     private @Nullable HandshakeOperation handshake;
 
+    /** A connect or accept that waits until the receives up to a mark have had their memory registered. */
+    private @Nullable Runnable held;
+
+    private long heldBehind;
+
     private DefaultEndpoint(
             TransportEndpoint transport,
             PollerContext pollerContext,
@@ -157,8 +162,23 @@ public final class DefaultEndpoint implements Endpoint, AcceptedChild, PostTarge
     }
 
     @Override
+    public void postReceivesThen(Runnable step) {
+        held = step;
+        heldBehind = endpoint.receives().mark();
+        progress();
+    }
+
+    @Override
     public void progress() {
         endpoint.progress();
+        Runnable step = held;
+        // Receives that lack demand may get it only once this is connected.
+        if (step != null
+                && context.isUsable()
+                && (endpoint.receives().hasPosted(heldBehind) || !completions.admits(endpoint, true))) {
+            held = null;
+            step.run();
+        }
     }
 
     @Override

@@ -44,6 +44,9 @@ final class EndpointOperation<T> extends UserOperation<T> {
     private int completed;
     private long source;
 
+    /** The mark of the receives that go first: the peer may answer at once. */
+    private long earlierReceives;
+
     private EndpointOperation(
             PostTarget target,
             List<WorkRequestSpec> requests,
@@ -158,6 +161,7 @@ final class EndpointOperation<T> extends UserOperation<T> {
         posting = queues.postingOf(requests, target.takesDatagrams());
         OperationQueue receives = endpoint.receives();
         if (!receives()) {
+            earlierReceives = receives.mark();
             endpoint.sends().admit(this);
         } else if (receives.size() < endpoint.depth()) {
             receives.append(this);
@@ -182,6 +186,9 @@ final class EndpointOperation<T> extends UserOperation<T> {
             pinned.get(i).checkCopy(0, 0, false);
         }
 
+        if (!endpoint.receives().hasPosted(earlierReceives)) {
+            return false;
+        }
         EndpointQueues.Posting begun = requireNonNull(posting);
         if (posted == 0 && !(target.completionStream().admits(endpoint, receives()) && hasRoom() && begun.open())) {
             return false;

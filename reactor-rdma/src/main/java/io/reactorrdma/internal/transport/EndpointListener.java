@@ -10,6 +10,12 @@ public interface EndpointListener {
     /** One that dialled has its queues, and can connect. */
     default void onOpen() {}
 
+    /** Posts the receives that wait, since the peer may send once it has this end's connect or accept. */
+    default void postReceivesThen(Runnable handshake) {
+        progress();
+        handshake.run();
+    }
+
     /** Operations can be posted. The private data is the acceptor's, on the side that dialled. */
     default void onConnected(byte[] privateData) {}
 

@@ -115,12 +115,12 @@ public abstract class TransportEndpoint implements IoHandler, ChannelContext.Dri
 
     public final void connect(byte[] privateData) {
         beginHandshake();
-        sendConnect(privateData);
+        listener.postReceivesThen(() -> sendConnect(privateData));
     }
 
     public final void accept(byte[] privateData) {
         beginHandshake();
-        sendAccept(privateData);
+        listener.postReceivesThen(() -> sendAccept(privateData));
     }
 
     /** It needs no queues. */
@@ -138,8 +138,6 @@ public abstract class TransportEndpoint implements IoHandler, ChannelContext.Dri
             throw new InvalidStateException("This endpoint has connected or answered already. Do that only once.");
         }
         setup = Setup.CONNECTING;
-        // The receives must be posted before the peer can send.
-        listener.progress();
     }
 
     /** Returns whether a listener has accepted or rejected this. */
