@@ -52,7 +52,8 @@ public interface Endpoint extends Disposable {
     byte[] privateData();
 
     /**
-     * Posts a receive, which is allowed before connecting, and goes before any later connect, accept or send. Emits when a send has filled the slice, or a write with
+     * Posts a receive, which is allowed before connecting. It goes before any later connect, accept or send, unless a
+     * subscriber of {@link #completions()} has no demand. Emits when a send has filled the slice, or a write with
      * immediate has landed. Fails with {@link LimitException} if the receive queue is full. A cancelled receive that
      * was posted still takes a message.
      */
