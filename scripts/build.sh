@@ -28,8 +28,10 @@ build() {
         is_stale "$stamp" "${sources[@]}" || exit 0
         echo "Building..." >&2
         touch "$stamp.started"
-        # A build is over before the optimizing compiler would pay for itself.
-        if ! MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS:-}" maven package -DskipLint "${@:2}" >"$stamp.log" 2>&1; then
+        # A build is over before the optimizing compiler would pay for itself. Without it the JVM
+        # shrinks its code cache to 48 MB, which a build can fill.
+        export MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m ${MAVEN_OPTS:-}"
+        if ! maven package -DskipLint "${@:2}" >"$stamp.log" 2>&1; then
             cat "$stamp.log" >&2
             exit 1
         fi
