@@ -83,6 +83,11 @@ public final class Poller extends AbstractEventLoop {
         return idleStrategy.lag.isBlocked();
     }
 
+    /** Returns whether it is in a sleep from which nobody has woken it. */
+    boolean isSleeping() {
+        return sleeping.get();
+    }
+
     @Override
     void wakeUp() {
         // The poller sets the flag before its last look at the queue, so one of us sees the other.
@@ -264,8 +269,7 @@ public final class Poller extends AbstractEventLoop {
                 && (sockets == null || sockets.cool())
                 && rings.arm();
         if (idle) {
-            sleepCount++;
-            idleStrategy.lag.onSleep();
+            idleStrategy.lag.onSleep(++sleepCount);
         }
         if (idle && natives == null) {
             sockets().sleep(millis);

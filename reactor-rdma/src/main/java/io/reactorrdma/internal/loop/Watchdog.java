@@ -87,6 +87,7 @@ public final class Watchdog {
 
     private void check(Watch watch) {
         LoopLag lag = watch.poller.lag();
+        lag.awakenIf(() -> !watch.poller.isSleeping());
         long seen = lag.seenAtNanos();
         boolean blocked = seen == watch.seenAtNanos && lag.currentNanos() > 0 && !watch.poller.hasEnded();
         int ticks = blocked ? lag.blockedTicks + 1 : 0;
