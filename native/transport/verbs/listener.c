@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define BACKLOG 1024
+#define PORT_ATTEMPTS 16
 
 struct verbs_listener {
     struct rr_listener base;
@@ -44,6 +45,13 @@ static int bind_and_listen(struct verbs_listener *listener, struct rdma_event_ch
     return 0;
 }
 
+static void unbind(struct verbs_listener *listener) {
+    if (listener->cm) {
+        (void)rdma_destroy_id(listener->cm);
+        listener->cm = NULL;
+    }
+}
+
 int verbs_listen(struct rr_event_channel *channel, const struct rr_address *address, uint64_t id,
                  struct rr_listener **out) {
     struct verbs_listener *listener = calloc(1, sizeof *listener);
@@ -52,7 +60,13 @@ int verbs_listen(struct rr_event_channel *channel, const struct rr_address *addr
     }
     listener->base.transport = channel->transport;
     listener->owner.id = id;
-    int error = bind_and_listen(listener, ((struct verbs_channel *)channel)->events, address);
+    struct rdma_event_channel *events = ((struct verbs_channel *)channel)->events;
+    int error = bind_and_listen(listener, events, address);
+    /* Soft-iWARP picks a port without asking TCP. */
+    for (int i = 1; error == -EADDRINUSE && address->port == 0 && i < PORT_ATTEMPTS; i++) {
+        unbind(listener);
+        error = bind_and_listen(listener, events, address);
+    }
     if (error) {
         verbs_listener_close(&listener->base);
         return error;
@@ -63,8 +77,6 @@ int verbs_listen(struct rr_event_channel *channel, const struct rr_address *addr
 
 void verbs_listener_close(struct rr_listener *base) {
     struct verbs_listener *listener = (struct verbs_listener *)base;
-    if (listener->cm) {
-        (void)rdma_destroy_id(listener->cm);
-    }
+    unbind(listener);
     free(listener);
 }

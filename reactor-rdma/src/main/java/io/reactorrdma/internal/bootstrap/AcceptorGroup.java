@@ -221,11 +221,6 @@ public final class AcceptorGroup {
 
     private Acceptor listen(Route route) {
         Acceptor acceptor = route.listen(context);
-        // Soft-iWARP picks a port without asking TCP.
-        boolean picks = route.transport() == Transport.VERBS && route.address().port() == 0;
-        for (int attempt = 1; picks && acceptor.isPortTaken() && attempt < PORT_ATTEMPTS; attempt++) {
-            acceptor = route.listen(context);
-        }
         if (acceptor.failure() == null) {
             open.add(acceptor);
         }
