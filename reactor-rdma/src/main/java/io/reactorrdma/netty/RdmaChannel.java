@@ -8,7 +8,6 @@ import io.netty.channel.EventLoop;
 import io.netty.channel.nio.NioIoOps;
 import io.netty.channel.socket.DefaultSocketChannelConfig;
 import io.netty.channel.socket.SocketChannelConfig;
-import io.netty.channel.socket.nio.NioChannelOption;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.util.concurrent.PromiseNotifier;
 import io.netty.util.internal.PlatformDependent;
@@ -48,6 +47,7 @@ public final class RdmaChannel extends NioSocketChannel {
     /** What {@link #doWrite0} returns when nothing was taken. Its own constant is not exported. */
     private static final int NO_ROOM = Integer.MAX_VALUE;
 
+    private final ExtraOptions extras = new ExtraOptions(super.config());
     private final Config config = new Config(super.javaChannel().socket());
     /** Netty lets go of it just before the output ends. */
     private final ChannelOutboundBuffer outbound = unsafe().outboundBuffer();
@@ -151,7 +151,7 @@ public final class RdmaChannel extends NioSocketChannel {
             doBind(local);
         }
         isConnecting = true;
-        Address named = config.address;
+        Address named = extras.address();
         search = loop().parent()
                 .connector()
                 .connect(loop().pollerContext(), super.javaChannel(), server, named)
@@ -261,34 +261,19 @@ public final class RdmaChannel extends NioSocketChannel {
         super.doClose();
     }
 
-    /** Netty's own cannot be extended, and keeps the options of the JDK. */
     private final class Config extends DefaultSocketChannelConfig {
-        private volatile @Nullable Address address;
-
         Config(Socket socket) {
             super(RdmaChannel.this, socket);
         }
 
         @Override
         public <T> boolean setOption(ChannelOption<T> option, T value) {
-            if (RdmaChannel.ADDRESS.equals(option)) {
-                address = (Address) value;
-                return true;
-            }
-            return option instanceof NioChannelOption
-                    ? RdmaChannel.super.config().setOption(option, value)
-                    : super.setOption(option, value);
+            return ExtraOptions.has(option) ? extras.set(option, value) : super.setOption(option, value);
         }
 
         @Override
-        @SuppressWarnings("unchecked")
         public <T> @Nullable T getOption(ChannelOption<T> option) {
-            if (RdmaChannel.ADDRESS.equals(option)) {
-                return (T) address;
-            }
-            return option instanceof NioChannelOption
-                    ? RdmaChannel.super.config().getOption(option)
-                    : super.getOption(option);
+            return ExtraOptions.has(option) ? extras.get(option) : super.getOption(option);
         }
 
         @Override

@@ -8,9 +8,7 @@ import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
 import io.netty.channel.socket.DefaultServerSocketChannelConfig;
 import io.netty.channel.socket.ServerSocketChannelConfig;
-import io.netty.channel.socket.nio.NioChannelOption;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
-import io.reactorrdma.endpoint.Address;
 import io.reactorrdma.internal.stream.ByteStream;
 import io.reactorrdma.internal.stream.StreamListener;
 import java.io.IOException;
@@ -30,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 // Whoever uses this requires Netty, and nobody else should have to. Its futures are heard through listeners.
 @SuppressWarnings({"exports", "FutureReturnValueIgnored"})
 public final class RdmaServerChannel extends NioServerSocketChannel {
+    private final ExtraOptions extras = new ExtraOptions(super.config());
     private final Config config = new Config(javaChannel().socket());
     private final CompletableFuture<@Nullable Void> listening = new CompletableFuture<>();
     private volatile @Nullable StreamListener streams;
@@ -83,7 +82,7 @@ public final class RdmaServerChannel extends NioServerSocketChannel {
                 config.getBacklog(),
                 this::onAcceptable);
         streams = listener;
-        listener.listen(loop.parent().routes(), config.address)
+        listener.listen(loop.parent().routes(), extras.address())
                 .subscribe(null, listening::completeExceptionally, () -> listening.complete(null));
     }
 
@@ -144,34 +143,19 @@ public final class RdmaServerChannel extends NioServerSocketChannel {
         }
     }
 
-    /** Netty's own cannot be extended, and keeps the options of the JDK. */
     private final class Config extends DefaultServerSocketChannelConfig {
-        private volatile @Nullable Address address;
-
         Config(ServerSocket socket) {
             super(RdmaServerChannel.this, socket);
         }
 
         @Override
         public <T> boolean setOption(ChannelOption<T> option, T value) {
-            if (RdmaChannel.ADDRESS.equals(option)) {
-                address = (Address) value;
-                return true;
-            }
-            return option instanceof NioChannelOption
-                    ? RdmaServerChannel.super.config().setOption(option, value)
-                    : super.setOption(option, value);
+            return ExtraOptions.has(option) ? extras.set(option, value) : super.setOption(option, value);
         }
 
         @Override
-        @SuppressWarnings("unchecked")
         public <T> @Nullable T getOption(ChannelOption<T> option) {
-            if (RdmaChannel.ADDRESS.equals(option)) {
-                return (T) address;
-            }
-            return option instanceof NioChannelOption
-                    ? RdmaServerChannel.super.config().getOption(option)
-                    : super.getOption(option);
+            return ExtraOptions.has(option) ? extras.get(option) : super.getOption(option);
         }
 
         @Override
