@@ -81,7 +81,7 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
 
         this.accept = accept;
         this.home = home;
-        limiter = new ConnectionLimiter(settings, () -> endIf(() -> {}));
+        limiter = new ConnectionLimiter(settings, this::endIfNothingIsLeft);
     }
 
     /** The bind runs its course, and after a cancel its listener is disposed. */
@@ -150,12 +150,13 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
                 SafeRunner.run(running::dispose);
                 logUntaken(peer);
             }
-            endIf(() -> {
+            synchronized (this) {
                 served.remove(peer);
                 if (!running.isDisposed()) {
                     outliving.add(running);
                 }
-            });
+            }
+            endIfNothingIsLeft();
         });
     }
 
@@ -201,14 +202,15 @@ final class DefaultListener implements Listener, AcceptorGroup.Owner {
     @Override
     public void onClosed() {
         limiter.close();
-        endIf(() -> unbound = true);
+        synchronized (this) {
+            unbound = true;
+        }
+        endIfNothingIsLeft();
     }
 
-    /** Makes a change, and ends the listener if nothing is left of it then. */
-    private void endIf(Runnable change) {
+    private void endIfNothingIsLeft() {
         boolean nothingLeft;
         synchronized (this) {
-            change.run();
             // The limiter also knows of a client that has been told that it is connected, and is not yet served.
             nothingLeft = unbound && served.isEmpty() && limiter.isEmpty();
         }
