@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
@@ -59,7 +60,7 @@ public final class TlsChannel implements MessageChannel, MessageChannel.Listener
     private final Counters counters;
     private final MessageChannel inner;
     private final boolean isClient;
-    private final String advice;
+    private final Supplier<String> advice;
     private final boolean endsInPlaintext;
 
     private State state = State.HANDSHAKING;
@@ -85,7 +86,7 @@ public final class TlsChannel implements MessageChannel, MessageChannel.Listener
         inner = channel.messages();
         Address server = terms.server;
         isClient = server != null;
-        advice = settings.advice(server);
+        advice = () -> settings.advice(server);
         endsInPlaintext = terms.endsInPlaintext;
         unconfirmed = terms;
         handshake = new TlsHandshake(context, threads, () -> settings.newEngine(server), this);
@@ -142,7 +143,7 @@ public final class TlsChannel implements MessageChannel, MessageChannel.Listener
             error = new ProtocolViolationException("TLS says: " + why);
         } else {
             error = new ConnectFailedException(
-                    "TLS with " + context.peer() + " failed: " + why.replaceFirst("\\.$", "") + ". " + advice);
+                    "TLS with " + context.peer() + " failed: " + why.replaceFirst("\\.$", "") + ". " + advice.get());
             if (!isClient) {
                 counters.countRefusal(Counters.Refusal.TLS);
             }
