@@ -31,7 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** What is particular to libfabric's {@code efa} provider, over the device of {@code it/c/efa_device.c}. */
+/** What is particular to libfabric's {@code efa} provider, over the device of {@code it/c/efa_device}. */
 class EfaTest {
     private static Child start(Class<?> main, List<String> prefix, String... arguments) {
         List<String> command = new ArrayList<>(prefix);

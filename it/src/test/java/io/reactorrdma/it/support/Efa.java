@@ -5,7 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Sets up {@code it/c/efa_device.c}. */
+/** Sets up {@code it/c/efa_device}. */
 public final class Efa {
     private Efa() {}
 

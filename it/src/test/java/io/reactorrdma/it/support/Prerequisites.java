@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.reactorrdma.samples.support.Shell;
 import io.reactorrdma.testing.Certificates;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
@@ -120,12 +121,17 @@ public final class Prerequisites {
         return prefix;
     }
 
-    /** Compiles a file of {@code it/c}, and returns the result. */
+    /** Compiles a file or a folder of {@code it/c}, and returns the result. */
     public static Path compiled(Path folder, String name, String... options) {
         Path output = folder.resolve(name);
         List<String> command = new ArrayList<>(List.of(
                 "cc", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror", "-o", output.toString()));
-        command.add(ROOT.resolve("it/c/" + name + ".c").toString());
+        File[] parts = ROOT.resolve("it/c/" + name).toFile().listFiles((parent, file) -> file.endsWith(".c"));
+        if (parts == null) {
+            command.add(ROOT.resolve("it/c/" + name + ".c").toString());
+        } else {
+            Stream.of(parts).map(File::toString).forEach(command::add);
+        }
         command.addAll(List.of(options));
         Child.Outcome outcome = new Child(new ProcessBuilder(command)).outcome();
         assertThat(outcome.status()).as(outcome.text()).isZero();
