@@ -9,6 +9,7 @@ import io.reactorrdma.connection.Message;
 import io.reactorrdma.it.support.ConnectionFixture;
 import io.reactorrdma.it.support.Setup;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -34,7 +35,7 @@ abstract class Contract {
         String chosen = System.getProperty("it.setups");
         return chosen == null
                 ? Stream.of(Setup.values())
-                : Stream.of(chosen.split(",")).map(Setup::valueOf);
+                : Stream.of(chosen.toUpperCase(Locale.ROOT).split(",")).map(Setup::valueOf);
     }
 
     @BeforeEach

@@ -111,8 +111,9 @@ final class Execution {
                     .map(suite -> suite.name)
                     .filter(name -> !name.equals(job.suite().name))
                     .toList();
-            String words = "No test like %s ran. It has another name, or applies only to another of the suites %s.";
-            ownFailures.add(Verdict.failure("ran what was asked for", words.formatted(Job.glob(wanted), suites)));
+            String words = "No test like " + Job.glob(wanted) + " ran. It has another name"
+                    + (suites.isEmpty() ? "." : ", or applies only to another of the suites " + suites + ".");
+            ownFailures.add(Verdict.failure("ran what was asked for", words));
         }
     }
 

@@ -19,6 +19,7 @@ record Job(Suite suite, List<String> classes, List<String> methods, boolean isWh
     private static final Pattern FORM = Pattern.compile(
             "(?<alone>[a-z*][a-z0-9*-]*)|(?:(?<suite>[a-z0-9*-]+):)?(?<class>[\\w.*]+)(?:#(?<method>[\\w*]+))?");
 
+    private static final String HINT = "; case matters, and ./run test --list shows the classes of each suite";
     private static final String ANY_PACKAGE = "(.*\\.)?";
 
     static Job whole(Suite suite) {
@@ -29,7 +30,7 @@ record Job(Suite suite, List<String> classes, List<String> methods, boolean isWh
     static List<Job> matching(String pattern, List<Suite> suites) {
         // A file's name, or a test's as a run prints it, will do.
         Matcher form = FORM.matcher(pattern.replaceFirst("(?<=\\w)(\\(.*|\\.java)$", ""));
-        Failure.require(form.matches(), "\"" + pattern + "\" is not SUITE, CLASS, SUITE:CLASS or CLASS#METHOD");
+        Failure.require(form.matches(), "\"" + pattern + "\" is not SUITE, CLASS, SUITE:CLASS or CLASS#METHOD" + HINT);
         if (form.group("alone") != null) {
             return named(form.group("alone"), suites).stream().map(Job::whole).toList();
         }
@@ -50,7 +51,7 @@ record Job(Suite suite, List<String> classes, List<String> methods, boolean isWh
                 jobs.add(new Job(suite, classes, List.of(methods), false));
             }
         }
-        Failure.require(!jobs.isEmpty(), "no test class matches \"" + pattern + "\"; ./run test --list shows them");
+        Failure.require(!jobs.isEmpty(), "no test class matches \"" + pattern + "\"" + HINT);
         return jobs;
     }
 
@@ -72,7 +73,7 @@ record Job(Suite suite, List<String> classes, List<String> methods, boolean isWh
     private static List<Suite> named(String glob, List<Suite> suites) {
         List<Suite> found =
                 suites.stream().filter(suite -> suite.name.matches(regex(glob))).toList();
-        Failure.require(!found.isEmpty(), "there is no suite \"" + glob + "\"; ./run test --list shows them");
+        Failure.require(!found.isEmpty(), "there is no suite \"" + glob + "\"" + HINT);
         return found;
     }
 

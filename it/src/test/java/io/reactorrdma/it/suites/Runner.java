@@ -20,6 +20,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 
 /** {@code ./run test}, once everything is built. That script describes the options. */
 @Command(name = "./run test")
@@ -44,6 +45,9 @@ public final class Runner extends Launcher implements Callable<Integer> {
 
     @Option(names = "-D", paramLabel = "NAME=VALUE")
     Map<String, String> properties = new LinkedHashMap<>();
+
+    @Parameters(hidden = true)
+    List<String> strays = new ArrayList<>();
 
     public static void main(String[] arguments) {
         new Runner().launch(arguments);
@@ -100,14 +104,26 @@ public final class Runner extends Launcher implements Callable<Integer> {
     }
 
     List<Job> chosenJobs() {
+        Failure.require(
+                strays.isEmpty(),
+                strays + " is no option, and no part of --full (gate, host, device, tools); name a test after --only");
+        Failure.require(!properties.containsKey("it.seed"), "give the seed with --seed, not with -Dit.seed");
         Failure.require(parts == null || patterns == null, "--full and --only do not go together; leave one out");
         List<Suite> suites = Suites.all();
-        Stream<Job> chosen = patterns != null
-                ? patterns.stream().flatMap(pattern -> Job.matching(pattern, suites).stream())
-                : suites.stream().filter(suite -> isChosen(suite.part)).map(Job::whole);
-        List<Job> jobs = chosen.filter(job -> !quick || isQuick(job.suite())).toList();
-        Failure.require(!jobs.isEmpty(), "all of that needs a verbs device or the guest; leave out --quick");
-        return Job.merge(jobs);
+        if (patterns == null) {
+            return allowed(
+                    "all of that",
+                    suites.stream().filter(suite -> isChosen(suite.part)).map(Job::whole));
+        }
+        return Job.merge(patterns.stream()
+                .flatMap(pattern -> allowed(pattern, Job.matching(pattern, suites).stream()).stream())
+                .toList());
+    }
+
+    private List<Job> allowed(String name, Stream<Job> asked) {
+        List<Job> jobs = asked.filter(job -> !quick || isQuick(job.suite())).toList();
+        Failure.require(!jobs.isEmpty(), name + " needs a verbs device or the guest; leave out --quick");
+        return jobs;
     }
 
     private boolean isQuick(Suite suite) {

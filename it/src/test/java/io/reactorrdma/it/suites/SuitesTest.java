@@ -90,6 +90,10 @@ class SuitesTest {
         "--only tcp:NoSuchTest, no test class matches",
         "--only (, is not SUITE",
         "--only verbs --quick, leave out --quick",
+        "--only shm verbs:TagsTest --quick, verbs:TagsTest needs a verbs device",
+        "--only shm -Dit.seed=5, with --seed",
+        "--full hots, 'gate, host, device, tools'",
+        "TagsTest, after --only",
         "--only shm --full, do not go together"
     })
     void aChoiceOfNothingIsRefused(String options, String words) {
