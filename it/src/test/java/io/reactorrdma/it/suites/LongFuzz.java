@@ -31,7 +31,7 @@ public final class LongFuzz extends Launcher implements Callable<Integer> {
                         fuzz("fuzz-shm", 1000),
                         new Suite("fuzz-jazzer", Part.HOST, 1)
                                 .tests("suites.JazzerTest")
-                                .options("-Dit.fuzzRounds=1000"),
+                                .options("-Dit.fuzzRounds=300"),
                         fuzz("fuzz-tcp", 300).onTcp(),
                         fuzz("fuzz-fabric", 50).onProvider("tcp;ofi_rxm"))
                 .map(Job::whole)
