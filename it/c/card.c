@@ -6,7 +6,7 @@
  * traffic class of each queue pair. With CARD_SMALL_MTU, the port says that its MTU is 1024.
  * CARD_POSTS names a file that gets a line for each doorbell: an opcode and a length for each
  * request, and "!" if it is signalled. With CARD_SLOW_BINDS, no completion is seen from a bind
- * until a send has followed it.
+ * until a send with more than a packet header has followed it.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -19,6 +19,7 @@
 #include <string.h>
 
 #define MAX_CHAIN 64
+#define PACKET_HEADER 8
 #define REAL(function) ((__typeof__(function) *)dlvsym(RTLD_NEXT, #function, "IBVERBS_1.1"))
 
 enum behaviour {
@@ -284,9 +285,11 @@ static void record(const struct ibv_send_wr *first) {
         (void)fprintf(posts, "%d:%u%s%c", request->opcode, length,
                       request->send_flags & IBV_SEND_SIGNALED ? "!" : "",
                       request->next ? ' ' : '\n');
-        hides_completions = request->opcode == IBV_WR_BIND_MW
-                                ? getenv("CARD_SLOW_BINDS") != NULL
-                                : hides_completions && request->opcode != IBV_WR_SEND;
+        if (request->opcode == IBV_WR_BIND_MW) {
+            hides_completions = getenv("CARD_SLOW_BINDS") != NULL;
+        } else if (request->opcode == IBV_WR_SEND && length > PACKET_HEADER) {
+            hides_completions = false;
+        }
     }
     if (posts) {
         (void)fclose(posts);

@@ -66,8 +66,9 @@ final class Posts {
         steady.run();
         record("steady", steady);
         Runnable resume = fixture.pause(pair.server().scheduler());
+        Mono<Void> unanswered = stream(pair.client(), 40_000, 100).cache();
         record("unanswered", () -> {
-            stream(pair.client(), 40_000, 100).onErrorComplete().subscribe();
+            unanswered.onErrorComplete().subscribe();
             eventually("the sender has run out", () -> {
                 Checks.awaitIteration(pair.client().scheduler());
                 return pair.client().pendingBytes() > 0;
@@ -75,7 +76,9 @@ final class Posts {
             Checks.awaitSleep(pair.client().scheduler());
         });
         resume.run();
-        eventually("all has gone", () -> pair.client().pendingBytes() == 0);
+        await(unanswered);
+        // The stand-in hides all completions after a bind, so the offer must need none to find room.
+        fixture.settle(pair);
         Region memory = fixture.region(fixture.clientSide, 4096);
         record(
                 "grant",
