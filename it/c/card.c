@@ -6,7 +6,7 @@
  * traffic class of each queue pair. With CARD_SMALL_MTU, the port says that its MTU is 1024.
  * CARD_POSTS names a file that gets a line for each doorbell: an opcode and a length for each
  * request, and "!" if it is signalled. With CARD_SLOW_BINDS, no completion is seen from a bind
- * until a send with more than a packet header has followed it.
+ * until a send that is long enough for an offer has followed it.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -19,7 +19,7 @@
 #include <string.h>
 
 #define MAX_CHAIN 64
-#define PACKET_HEADER 8
+#define IDLE_PACKET 48 /* An offer is longer, and what an idle connection says is not. */
 #define REAL(function) ((__typeof__(function) *)dlvsym(RTLD_NEXT, #function, "IBVERBS_1.1"))
 
 enum behaviour {
@@ -287,7 +287,7 @@ static void record(const struct ibv_send_wr *first) {
                       request->next ? ' ' : '\n');
         if (request->opcode == IBV_WR_BIND_MW) {
             hides_completions = getenv("CARD_SLOW_BINDS") != NULL;
-        } else if (request->opcode == IBV_WR_SEND && length > PACKET_HEADER) {
+        } else if (request->opcode == IBV_WR_SEND && length > IDLE_PACKET) {
             hides_completions = false;
         }
     }
